@@ -1,0 +1,1 @@
+"""Parse arguments, call a flow or a query, print."""

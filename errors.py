@@ -1,0 +1,37 @@
+"""The two errors that a user is meant to see. Anything else is a bug in Saiten."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class InputError(Exception):
+    """Bad configuration or input. The message gives the place, the cause and the fix (exit code 2)."""
+
+
+class RunStopped(Exception):
+    """The run stopped early, and the same command resumes it (exit code 3)."""
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid name nearest to a wrong one, or else lists them."""
+    by_folded = {choice.casefold(): choice for choice in valid}
+    if nearest := difflib.get_close_matches(name.casefold(), by_folded, n=1):
+        return f'Did you mean "{by_folded[nearest[0]]}"?'
+    choices = list(by_folded.values())
+    if not choices:
+        return "There are none to choose from."
+    return f"Choose from: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else ''}."
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import a module that an extra provides, or say how to install that extra."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'{purpose} needs the "{extra}" extra ({error.name} is not installed).\n'
+            f"In a clone of Saiten, run: pip install '.[{extra}]'\n"
+            f"Or from its git URL: pip install 'saiten[{extra}] @ git+URL'"
+        ) from error

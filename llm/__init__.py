@@ -1,0 +1,1 @@
+"""Getting a reply: transports, limiter, journal, budget and the local runtime."""

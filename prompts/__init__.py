@@ -1,0 +1,1 @@
+"""Suites as data, and their loader."""

@@ -1,0 +1,49 @@
+"""What the models of the project file and of the suite share."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+Select = Literal["mae", "pearson", "spearman", "order", "panel"]
+
+
+class KeyProblem(ValueError):
+    """A validator's complaint about one key below its own section, so that the error can give that key's line."""
+
+    def __init__(self, path: tuple[str | int, ...], message: str) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+class Strict(BaseModel):
+    """A section of a YAML file, in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Scale(Strict):
+    """The lowest and the highest score."""
+
+    min: float = 1
+    max: float = 10
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.min >= self.max:
+            raise ValueError(f"min ({self.min:g}) must be less than max ({self.max:g})")
+        return self
+
+    @property
+    def span(self) -> float:
+        return self.max - self.min
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether a judge is asked for whole numbers. On a scale of 0 to 1 it is asked for fractions."""
+        return float(self.min).is_integer() and float(self.max).is_integer() and self.span >= 2
+
+    def holds(self, score: float) -> bool:
+        return self.min <= score <= self.max
+
+    def __str__(self) -> str:
+        return f"{self.min:g} to {self.max:g}"

@@ -1,0 +1,76 @@
+"""A model, as the project file declares it."""
+
+import re
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from .base import Strict
+
+_SECRET_NAME = re.compile(r"(?i)(api.?key|secret|password|authorization|credentials|(^|_)token$)")
+
+
+class Price(Strict):
+    """USD per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class Model(Strict):
+    """How to reach one model. A bare string is its litellm name."""
+
+    model: str = Field(min_length=1)
+    api_base: str | None = None
+    api_key_env: str | None = None
+    params: dict[str, Any] = {}
+    price: Price | None = None
+    rpm: float | None = Field(None, gt=0)
+    tpm: float | None = Field(None, gt=0)
+    max_concurrency: int | None = Field(None, gt=0)
+    timeout_s: float | None = Field(None, gt=0)
+    transport: Literal["direct", "litellm"] | None = None
+    family: str | None = None
+    reasoning: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"model": value} if isinstance(value, str) else value
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _check_variable(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise ValueError("give the name of the environment variable that holds the key, never the key itself")
+        return name
+
+    @field_validator("api_base")
+    @classmethod
+    def _check_address(cls, url: str | None) -> str | None:
+        return None if url is None else check_url(url)
+
+    @field_validator("params")
+    @classmethod
+    def _refuse_keys(cls, params: dict[str, Any]) -> dict[str, Any]:
+        for name, value in params.items():
+            if _SECRET_NAME.search(name):
+                raise ValueError(f'"{name}" would write a key down. Name its variable in api_key_env instead')
+            if name in ("headers", "extra_headers") and isinstance(value, dict):
+                cls._refuse_keys(value)
+        return params
+
+    @property
+    def is_local(self) -> bool:
+        return self.model.startswith("local/")
+
+
+def check_url(url: str) -> str:
+    """Accept an http(s) address with no password in it, since settings are stored with each run."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("must be an address that starts with http:// or https://")
+    if parts.password or _SECRET_NAME.search(parts.query) or re.search(r"(?i)(^|&)(key|token)=", parts.query):
+        raise ValueError("the address holds a password or a key. Name its variable in api_key_env instead")
+    return url

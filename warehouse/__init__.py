@@ -1,0 +1,1 @@
+"""Parquet parts, manifests and the SQL views."""
