@@ -1,0 +1,55 @@
+"""What goes into a call, and what comes out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..schemas.model import Model
+
+
+@dataclass(slots=True)
+class Request:
+    """One call to make.
+
+    `buyer` names the row that the reply is for, so that a reply which two rows share is accounted for once.
+    `sample` and `attempt` tell apart calls that are otherwise the same. A fresh request reuses no earlier run's reply.
+    """
+
+    model: Model
+    messages: list[dict[str, Any]]
+    buyer: str
+    schema: dict[str, Any] | None = None
+    tools: list[dict[str, Any]] | None = None
+    sample: int = 0
+    attempt: int = 0
+    is_fresh: bool = False
+
+
+@dataclass(slots=True)
+class Reply:
+    """What a model said, unparsed. A cached reply is one that another run or another buyer paid for."""
+
+    content: str | None
+    reasoning: str | None
+    tool_calls: list[dict[str, Any]] | None
+    finish_reason: str | None
+    served_model: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    latency_ms: float
+    is_cached: bool
+
+
+class CallFailed(Exception):
+    """One item got no reply, and the run goes on.
+
+    `kind` is too_long, filtered, bad_request, rate_limited, timeout or provider_error.
+    """
+
+    def __init__(self, kind: str, detail: str) -> None:
+        super().__init__(kind, detail)
+        self.kind = kind
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.detail}"
