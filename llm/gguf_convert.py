@@ -1,0 +1,206 @@
+"""Convert a Llama-architecture model from safetensors to a Q8_0 GGUF file, without torch.
+
+A setting that the file would not reproduce is refused: a wrongly converted model still answers, only worse.
+"""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from gguf.utility import LocalTensor, SafetensorsLocal
+from tqdm import tqdm
+
+from ..errors import InputError
+from .local_weights import USE_GGUF, list_weights, read_json
+
+STORED_TYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
+Q8_0, F32 = gguf.GGMLQuantizationType.Q8_0, gguf.GGMLQuantizationType.F32
+Q8_0_BLOCK = gguf.GGML_QUANT_SIZES[Q8_0][0]
+_BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}
+PRE_TOKENIZERS = {  # llama.cpp's name for each way of splitting text
+    "smollm": [{"type": "Digits", "individual_digits": True}, _BYTE_LEVEL],
+    "gpt-2": [_BYTE_LEVEL],
+}
+
+
+@dataclass
+class Model:
+    """Everything about a model but its weights."""
+
+    config: dict[str, Any]
+    tokenizer: dict[str, Any]
+    tokenizer_config: dict[str, Any]
+    pre_tokenizer: str
+    chat_template: str
+
+    @property
+    def heads(self) -> int:
+        return self.config["num_attention_heads"]
+
+    @property
+    def kv_heads(self) -> int:
+        return self.config.get("num_key_value_heads") or self.heads
+
+
+def read_model(folder: Path, name: str) -> Model:
+    """Read a model's settings, and raise InputError if it cannot be converted."""
+    if not (folder / "config.json").is_file():
+        raise InputError(f"{name} has no config.json, so it cannot be converted.\n{USE_GGUF}")
+    config = read_json(folder / "config.json")
+    if unsupported := _find_unsupported(config):
+        raise _refuse(name, unsupported)
+    tokenizer, tokenizer_config = read_json(folder / "tokenizer.json"), read_json(folder / "tokenizer_config.json")
+    if not (pre_tokenizer := _name_pre_tokenizer(tokenizer)):
+        raise _refuse(name, "its kind of tokenizer")
+    if not (template := _read_chat_template(folder, tokenizer_config)):
+        raise InputError(f"{name} has no chat template, so it cannot answer messages. Choose its Instruct version.")
+    return Model(config, tokenizer, tokenizer_config, pre_tokenizer, template)
+
+
+def convert(folder: Path, target: Path, name: str) -> None:
+    """Write the model in `folder` to `target`, with one tensor in memory at a time. Errors call it `name`."""
+    model = read_model(folder, name)
+    writer = gguf.GGUFWriter(target, "llama")
+    try:
+        _add_architecture(writer, model)
+        _add_tokenizer(writer, model)
+        _write_tensors(writer, model, _index_tensors(folder, model, name))
+    except (KeyError, ValueError) as error:
+        raise InputError(f"{name} is incomplete or damaged ({error!r}). Save or copy the model again.") from error
+    finally:
+        writer.close()
+
+
+def _refuse(name: str, what: str) -> InputError:
+    return InputError(f"{name}: Saiten converts models of the SmolLM2 family, and cannot convert {what}.\n{USE_GGUF}")
+
+
+def _rope(config: dict[str, Any]) -> dict[str, Any]:
+    """The rotary settings, which transformers 5 gathers under one key."""
+    older = {"rope_theta": config.get("rope_theta", 10000.0), **(config.get("rope_scaling") or {})}
+    return older | (config.get("rope_parameters") or {})
+
+
+def _find_unsupported(config: dict[str, Any]) -> str | None:
+    rope = _rope(config)
+    if config.get("model_type") != "llama":
+        return f'the architecture "{config.get("model_type")}"'
+    if (kind := rope.get("rope_type", rope.get("type", "default"))) != "default":
+        return f'the rope scaling "{kind}"'
+    if config.get("hidden_act", "silu") != "silu":
+        return f'the activation "{config["hidden_act"]}"'
+    return "weights that are already quantized" if config.get("quantization_config") else None
+
+
+def _name_pre_tokenizer(tokenizer: dict[str, Any]) -> str | None:
+    if tokenizer.get("model", {}).get("type") != "BPE" or tokenizer.get("normalizer"):
+        return None
+    splitter = tokenizer.get("pre_tokenizer") or {}
+    steps = [
+        {key: step[key] for key in step if key != "trim_offsets"} for step in splitter.get("pretokenizers", [splitter])
+    ]
+    return next((name for name, known in PRE_TOKENIZERS.items() if steps == known), None)
+
+
+def _read_chat_template(folder: Path, tokenizer_config: dict[str, Any]) -> str | None:
+    if (file := folder / "chat_template.jinja").is_file():
+        return file.read_text(encoding="utf-8")
+    template = tokenizer_config.get("chat_template")
+    if isinstance(template, list):
+        return next((entry["template"] for entry in template if entry["name"] == "default"), None)
+    return template
+
+
+def _add_architecture(writer: gguf.GGUFWriter, model: Model) -> None:
+    config = model.config
+    head_size = config.get("head_dim") or config["hidden_size"] // model.heads
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_vocab_size(config["vocab_size"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count(model.heads)
+    writer.add_head_count_kv(model.kv_heads)
+    writer.add_key_length(head_size)
+    writer.add_value_length(head_size)
+    writer.add_rope_dimension_count(head_size)
+    writer.add_rope_freq_base(_rope(config)["rope_theta"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+
+
+def _add_tokenizer(writer: gguf.GGUFWriter, model: Model) -> None:
+    bpe = model.tokenizer["model"]
+    entries = {index: (token, gguf.TokenType.NORMAL) for token, index in bpe["vocab"].items()}
+    for added in model.tokenizer.get("added_tokens", []):
+        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        entries[added["id"]] = (added["content"], kind)
+    # The embedding matrix may have more rows than there are tokens.
+    rows = [entries.get(index, (f"[PAD{index}]", gguf.TokenType.UNUSED)) for index in range(model.config["vocab_size"])]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(model.pre_tokenizer)
+    writer.add_token_list([token for token, _ in rows])
+    writer.add_token_types([kind for _, kind in rows])
+    writer.add_token_merges([merge if isinstance(merge, str) else " ".join(merge) for merge in bpe["merges"]])
+    ids = {token: index for index, (token, _) in entries.items()}
+    writer.add_eos_token_id(ids[_special_token(model, "eos_token")])
+    writer.add_bos_token_id(ids[_special_token(model, "bos_token") or _special_token(model, "eos_token")])
+    # llama.cpp drops a template's own opening token only when told to add one; transformers adds none to a chat.
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(model.chat_template)
+
+
+def _special_token(model: Model, key: str) -> str | None:
+    token = model.tokenizer_config.get(key)
+    return token["content"] if isinstance(token, dict) else token
+
+
+def _index_tensors(folder: Path, model: Model, name: str) -> dict[str, LocalTensor]:
+    """Where each tensor is stored, by its GGUF name."""
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, model.config["num_hidden_layers"])
+    tensors = {}
+    for file in list_weights(folder):
+        for stored_name, tensor in SafetensorsLocal(file).tensors.items():
+            if stored_name.endswith("rotary_emb.inv_freq"):  # derived from the settings
+                continue
+            if tensor.dtype not in STORED_TYPES:
+                raise _refuse(name, f"weights of type {tensor.dtype}")
+            if not (gguf_name := names.get_name(stored_name, try_suffixes=(".weight", ".bias"))):
+                raise _refuse(name, f'the tensor "{stored_name}"')
+            tensors[gguf_name] = tensor
+    if "output.weight" not in tensors and not model.config.get("tie_word_embeddings"):
+        raise KeyError("lm_head.weight")  # llama.cpp would silently use the embeddings in its place
+    return tensors
+
+
+def _write_tensors(writer: gguf.GGUFWriter, model: Model, tensors: dict[str, LocalTensor]) -> None:
+    types = {name: Q8_0 if len(t.shape) == 2 and t.shape[1] % Q8_0_BLOCK == 0 else F32 for name, t in tensors.items()}
+    for name, tensor in tensors.items():
+        size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, types[name]))
+        writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), size, raw_dtype=types[name])
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    for name, tensor in tqdm(tensors.items(), unit="tensor", leave=False, disable=None):
+        values = _load(tensor)
+        if not np.isfinite(values).all():
+            raise ValueError(f"{name} holds NaN or infinity, as after training that diverged")
+        if ".attn_q." in name or ".attn_k." in name:
+            values = _interleave(values, model.heads if ".attn_q." in name else model.kv_heads)
+        writer.write_tensor_data(gguf.quantize(values, types[name]))
+
+
+def _load(tensor: LocalTensor) -> np.ndarray:
+    stored = np.asarray(tensor.mmap_bytes()).view(STORED_TYPES[tensor.dtype]).reshape(tensor.shape)
+    if tensor.dtype == "BF16":  # the upper half of a float32
+        return np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
+    return stored.astype(np.float32)
+
+
+def _interleave(values: np.ndarray, heads: int) -> np.ndarray:
+    """Reorder each head's rows: transformers rotates its two halves together, llama.cpp neighbouring pairs."""
+    return values.reshape(heads, 2, -1, *values.shape[1:]).swapaxes(1, 2).reshape(values.shape)

@@ -1,0 +1,125 @@
+"""Run a `local/` model in place: a hub name, a folder or a GGUF file becomes an OpenAI-compatible server."""
+
+import contextlib
+import importlib.util
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from ..errors import InputError, import_extra
+from .local_weights import identify, locate, prepare_gguf
+
+CONTEXT_TOKENS = 8192
+SLOTS = 2
+MAX_THREADS = 8  # decoding is bound by memory, and gains little from more
+LOG_TAIL_LINES = 12
+
+
+@dataclass
+class LocalServer:
+    """A running model. It ends on `stop()`, or with this process however that ends."""
+
+    api_base: str
+    api_key: str = field(repr=False)
+    slots: int
+    """How many calls it works on at once; more wait in its queue."""
+    process: subprocess.Popen[bytes] = field(repr=False)
+
+    def stop(self) -> None:
+        """End the server and free its memory. Stopping twice is harmless."""
+        _end(self.process)
+
+
+def fingerprint(name: str, base_dir: Path) -> str:
+    """The identity of a model's weights: a hub model's name, or a hash of a folder's or file's content. No network."""
+    return identify(locate(name, base_dir))
+
+
+def check_available(name: str, base_dir: Path) -> None:
+    """Raise InputError if the `local` extra is missing or `name` is a path that holds no model. No network."""
+    for module in ("xllamacpp", "gguf", "huggingface_hub"):
+        if importlib.util.find_spec(module) is None:  # llama.cpp is only ever loaded in the child
+            import_extra(module, "local", name)
+    locate(name, base_dir)
+
+
+def start_server(name: str, base_dir: Path) -> LocalServer:
+    """Serve a model, first downloading and converting it if need be. Blocks until it is ready; thread-safe."""
+    check_available(name, base_dir)
+    settings = {
+        "name": name,
+        "context": _read_setting("SAITEN_LOCAL_CONTEXT", CONTEXT_TOKENS),
+        "slots": _read_setting("SAITEN_LOCAL_SLOTS", SLOTS),
+        "threads": _read_setting("SAITEN_LOCAL_THREADS", min(_count_cores(), MAX_THREADS)),
+        "api_key": secrets.token_urlsafe(32),
+        "gguf": str(prepare_gguf(locate(name, base_dir))),
+    }
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(
+            # -P keeps this folder's modules from shadowing the libraries that the script imports.
+            [sys.executable, "-P", str(Path(__file__).with_name("local_server.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            start_new_session=True,  # Ctrl-C must not cut off the calls that the parent still wants to finish
+        )
+        try:
+            if not (address := _await_address(process, settings)):
+                raise InputError(_explain_failure(name, process.wait(), log))
+        except BaseException:
+            _end(process)
+            raise
+    return LocalServer(f"{address}/v1", settings["api_key"], settings["slots"], process)
+
+
+def _await_address(process: subprocess.Popen[bytes], settings: dict[str, object]) -> str:
+    """Send the settings, and wait for the child's address; empty if it died first."""
+    assert process.stdin and process.stdout
+    with contextlib.suppress(BrokenPipeError):
+        process.stdin.write(json.dumps(settings).encode() + b"\n")
+        process.stdin.flush()
+    with process.stdout:
+        return process.stdout.readline().decode().strip()
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    process.kill()  # it holds nothing that needs saving
+    process.wait()
+    if process.stdin:
+        with contextlib.suppress(BrokenPipeError):
+            process.stdin.close()
+
+
+def _explain_failure(name: str, exit_code: int, log: IO[bytes]) -> str:
+    log.seek(0)
+    text = log.read().decode("utf-8", errors="replace")
+    if "libgomp" in text:
+        fix = "llama.cpp needs the OpenMP library. Install it: apt-get install libgomp1 (or dnf install libgomp)."
+    elif exit_code == -4:  # SIGILL
+        fix = "This processor lacks an instruction that llama.cpp was built for (AVX2 on x86). Use a hosted model."
+    elif exit_code == -9 or "failed to allocate" in text:
+        fix = "Memory seems to have run out. Choose a smaller model, or set SAITEN_LOCAL_SLOTS=1."
+    else:
+        fix = "Name a complete GGUF file of a chat model that llama.cpp supports, as local/path/to/model.gguf."
+    tail = [f"  {line}" for line in text.splitlines() if line.strip()][-LOG_TAIL_LINES:]
+    return "\n".join([f"{name}: the model's server did not start (exit code {exit_code}).", *tail, fix])
+
+
+def _read_setting(variable: str, default: int) -> int:
+    if not (value := os.environ.get(variable)):
+        return default
+    if not value.isdecimal() or int(value) < 1:
+        raise InputError(f'{variable} is "{value}". Set it to a whole number above 0, or unset it to use {default}.')
+    return int(value)
+
+
+def _count_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,171 @@
+"""Find a local model's weights, identify them, and turn them once into a GGUF file in the cache."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+from ..errors import InputError
+from ..paths import cache_dir
+
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+SETTINGS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+WEIGHTS_FILE = "model.safetensors"
+SHARD_INDEX = "model.safetensors.index.json"
+CONVERSION_VERSION = 1  # raise it when the converter's output changes
+USE_GGUF = "Get the model as a GGUF file, and name it as local/path/to/model.gguf."
+TIMESTAMP_GRAIN_S = 2
+
+
+def locate(name: str, base_dir: Path) -> Path | str:
+    """The folder or GGUF file that a `local/` name points to, or else its name on the hub."""
+    target = name.removeprefix("local/")
+    path = (base_dir / os.path.expanduser(target)).absolute()  # noqa: PTH111 (pathlib raises on an unknown user)
+    if target and path.is_dir():
+        list_weights(path)
+        return path
+    if path.is_file():
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            if file.read(4) == b"GGUF":
+                return path
+        raise InputError(f"{name}: {path} is not a readable GGUF file. Name a GGUF file, or a model's whole folder.")
+    # Under a folder that exists, "runs/student" is a mistyped path and not something to ask the hub for.
+    if HUB_NAME.fullmatch(target) and not target.lower().endswith(".gguf") and not path.parent.is_dir():
+        return target
+    problem = f"{path} does not exist" if target else "no model is named"
+    raise InputError(
+        f"{name}: {problem}.\nAfter local/, give a model's folder or a GGUF file, relative to the project file, "
+        "or a hub name such as HuggingFaceTB/SmolLM2-360M-Instruct."
+    )
+
+
+def list_weights(folder: Path) -> list[Path]:
+    """A folder's safetensors files, chosen as transformers does: the single file, or else the index's shards."""
+    if (folder / WEIGHTS_FILE).is_file():
+        return [folder / WEIGHTS_FILE]
+    if not (folder / SHARD_INDEX).is_file():
+        if (folder / "adapter_config.json").is_file():
+            raise InputError(f"{folder} holds only a LoRA adapter. Save it with merge_and_unload().save_pretrained().")
+        raise InputError(f"{folder} has no {WEIGHTS_FILE}. Name a folder written by save_pretrained().\n{USE_GGUF}")
+    shards = [folder / shard for shard in sorted(set(read_json(folder / SHARD_INDEX).get("weight_map", {}).values()))]
+    if missing := [shard.name for shard in shards if not shard.is_file()]:
+        raise InputError(f"{folder} lacks {', '.join(missing)}, which {SHARD_INDEX} lists. Copy the model again.")
+    return shards
+
+
+def read_json(path: Path) -> dict:
+    """One of a model's settings files."""
+    try:
+        content = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. Save both the model and its tokenizer in that folder.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as JSON ({error}). Save or copy the model again.") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} is not a JSON object. Save or copy the model again.")
+    return content
+
+
+def identify(source: Path | str) -> str:
+    """A hub model's name, or a hash of every file that decides what the model at a path says."""
+    if isinstance(source, str):
+        return f"hub:{source}"
+    if source.is_file():
+        return f"sha256:{_hash_file(source)}"
+    files = [*(source / name for name in SETTINGS_FILES if (source / name).is_file()), *list_weights(source)]
+    listing = json.dumps([(file.name, _hash_file(file)) for file in files])
+    return f"sha256:{_hash_text(listing)}"
+
+
+def prepare_gguf(source: Path | str) -> Path:
+    """The GGUF file to serve. Of several threads or processes, one converts while the others wait."""
+    if isinstance(source, Path) and source.is_file():
+        return source
+    label = source.replace("/", "--") if isinstance(source, str) else "folder"
+    target = cache_dir() / "models" / f"{label}-{_hash_text(identify(source))[:16]}-v{CONVERSION_VERSION}-q8_0.gguf"
+    if target.is_file():
+        return target
+    from filelock import FileLock
+
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if not target.is_file():
+                _build(source, target)
+    except OSError as error:
+        raise InputError(
+            f"{source} could not be converted into {target.parent}: {error}\n"
+            "Free some space there, or set SAITEN_CACHE to a folder that you can write to."
+        ) from error
+    return target
+
+
+def _build(source: Path | str, target: Path) -> None:
+    from .gguf_convert import convert, read_model
+
+    if isinstance(source, str):
+        print(f"Downloading {source} (only this once)", file=sys.stderr)
+        read_model(_download(source, [*SETTINGS_FILES]), source)  # refuse it before fetching gigabytes
+        folder = _download(source, [WEIGHTS_FILE, SHARD_INDEX, "model-*.safetensors"])
+    else:
+        folder = source
+    print(f"Converting {source} to 8-bit GGUF (only this once)", file=sys.stderr)
+    partial = target.with_suffix(".partial")
+    try:
+        convert(folder, partial, str(source))
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _download(hub_name: str, patterns: list[str]) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read on import
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HfHubHTTPError
+
+    try:
+        return Path(snapshot_download(hub_name, allow_patterns=patterns))
+    except Exception as error:  # the hub's, its HTTP client's and its storage client's errors share no base
+        refusal = error if isinstance(error, HfHubHTTPError) else error.__cause__
+        status = refusal.response.status_code if isinstance(refusal, HfHubHTTPError) else None
+        if status in (401, 403, 404):
+            problem = (
+                f"the hub has no such model, or does not let you read it (HTTP {status}), and no such folder exists"
+            )
+            fix = "Check the spelling. For a private or gated model, set HF_TOKEN."
+        else:
+            problem = f"the download failed ({type(error).__name__}: {str(error).strip().partition(chr(10))[0]})"
+            fix = "Check the name, the connection and the free disk space, then try again."
+        raise InputError(f"local/{hub_name}: {problem}.\n{fix} A folder or a GGUF file needs no download.") from error
+
+
+def _hash_file(path: Path) -> str:
+    """A file's SHA-256, remembered until the file is touched, so that gigabytes are read once."""
+    stat = path.stat()
+    stamp = json.dumps([str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+    memo = cache_dir() / "digests" / _hash_text(stamp)
+    with contextlib.suppress(OSError, ValueError):
+        if re.fullmatch(r"[0-9a-f]{64}", digest := memo.read_text(encoding="ascii")):
+            return digest
+    # A file written just now could change again within the same timestamp.
+    is_settled = time.time() - stat.st_ctime > TIMESTAMP_GRAIN_S
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}). Check its permissions.") from error
+    if is_settled:
+        with contextlib.suppress(OSError):  # a read-only cache costs only time
+            memo.parent.mkdir(parents=True, exist_ok=True)
+            memo.write_text(digest, encoding="ascii")
+    return digest
+
+
+def _hash_text(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
