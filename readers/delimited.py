@@ -1,0 +1,124 @@
+"""CSV and TSV."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from ..errors import InputError
+from .headers import Cells, Names, Record
+from .limits import MAX_CELL_CHARS, MAX_TITLE_ROWS
+
+Lines = Callable[[], Iterator[str]]  # reads the file from its start
+
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
+_QUOTING = 'Put a cell in double quotes if it holds a delimiter, a line break or a quote, and write each " in it as "".'
+
+
+def read_delimited(lines: Lines, name: str, names: Names, prefer_tabs: bool) -> Iterator[Record]:
+    """The records below the header. An empty cell is None, and any other is text."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))  # the module has one limit for all its users
+    delimiter, header_line = _find_layout(lines, name, names, prefer_tabs)
+    dialect: dict[str, Any] = {"delimiter": delimiter, "strict": True}
+    if delimiter == "\t" and _has_bare_quotes(lines, header_line):
+        dialect["quoting"] = csv.QUOTE_NONE
+    elif delimiter != "\t":
+        dialect["skipinitialspace"] = _is_padded(next(islice(lines(), header_line - 1, None)), delimiter)
+    rows = _parse(lines, name, header_line, dialect)
+    _, header = next(rows)
+    plan = list(names.plan_table(header, f"{name}:{header_line}").items())
+    named = max((index + 1 for _, index in plan), default=0)
+    for line, cells in _check_widths(rows, name, len(header), named):
+        if cells != header or len(plan) == 1:  # files that were joined end to end repeat the header
+            yield line, {column: cells[index] or None for column, index in plan}
+
+
+def _check_widths(rows: Iterator[Cells], name: str, expected: int, named: int) -> Iterator[Cells]:
+    """Refuse ragged rows.
+
+    Empty cells past the last named column may be missing or extra, but only in every row alike: in one row alone,
+    an extra cell is what a stray delimiter pushed there.
+    """
+    first_line, width = 0, 0
+    for line, cells in rows:
+        if not width:
+            first_line, width = line, len(cells)
+        if len(cells) != width or width != expected:
+            if len(cells) == expected:
+                raise _ragged(name, first_line, width, expected)
+            if len(cells) != width or width < named or any(map(str.strip, cells[expected:])):
+                raise _ragged(name, line, len(cells), expected)
+        yield line, cells
+
+
+def _ragged(name: str, line: int, count: int, expected: int) -> InputError:
+    fix = _QUOTING if count > expected else f"Give every row all its cells, even empty ones. {_QUOTING}"
+    cells = "1 cell" if count == 1 else f"{count} cells"
+    return InputError(f"{name}:{line}: this row has {cells}, but the header has {expected}.\n{fix}")
+
+
+def _parse(lines: Lines, name: str, start: int, dialect: dict[str, Any]) -> Iterator[Cells]:
+    """The rows that are not empty, from line `start` on."""
+    reader = csv.reader(islice(lines(), start - 1, None), **dialect)
+    line = start
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield line, cells
+            line = start + reader.line_num
+    except csv.Error as error:
+        if "field limit" in str(error):
+            cause = f"a cell is longer than the limit of {MAX_CELL_CHARS:,} characters, or a quote is never closed"
+        elif "end of data" in str(error):
+            cause = "a quote that opens in this row is never closed"
+        else:
+            cause = f"a quote in this row is not closed, or text follows it (on line {start + reader.line_num - 1})"
+        raise _Misquoted(f"{name}:{line}: {cause}.\n{_QUOTING}") from error
+
+
+class _Misquoted(InputError):
+    """The file does not parse with this delimiter and quoting."""
+
+
+def _find_layout(lines: Lines, name: str, names: Names, prefer_tabs: bool) -> tuple[str, int]:
+    """The delimiter that shows the most known headers, or else the most columns, and the header's line."""
+    hint = _EXCEL_HINT.fullmatch(next(lines(), ""))
+    delimiters = hint[1] if hint and hint[1] != '"' else "\t,;|" if prefer_tabs else ",;\t|"
+    layouts: dict[tuple[str, int], tuple[int, int]] = {}
+    for delimiter in delimiters:
+        head: list[Cells] = []
+        dialect = {"delimiter": delimiter, "skipinitialspace": True}
+        with suppress(_Misquoted):  # the strict reading reports it, if this delimiter wins
+            head.extend(islice(_parse(lines, name, 2 if hint else 1, dialect), MAX_TITLE_ROWS + 1))
+        if head:
+            line, header = names.find_header(head)
+            known = names.count_known(header)
+            if not known and line != head[0][0] and 2 * sum(len(row) == len(header) for _, row in head) <= len(head):
+                line, header = head[0]  # a few texts that hold this character do not make it the delimiter
+            layouts[delimiter, line] = (known, len(header))
+    if not layouts:
+        next(_parse(lines, name, 2 if hint else 1, {"delimiter": delimiters[0]}), None)  # raises if that is the cause
+        raise InputError(f"{name}: the file is empty. It needs a header, and a row for each record.")
+    return max(layouts, key=layouts.__getitem__)
+
+
+def _is_padded(header: str, delimiter: str) -> bool:
+    """Whether the file was typed with a space after each delimiter, which is then no part of a cell."""
+    return 0 < header.count(delimiter) == header.count(f"{delimiter} ")
+
+
+def _has_bare_quotes(lines: Lines, start: int) -> bool:
+    """Whether quotes in a TSV are only text. Spreadsheets quote cells, but scripts mostly just join them with tabs."""
+    if not any(line.startswith('"') or '\t"' in line for line in lines()):
+        return False
+    tabs = {line.count("\t") for line in islice(lines(), start - 1, None) if line.strip()}
+    if len(tabs) > 1:
+        return False
+    try:
+        # Every line is a whole row, so a cell that takes in the tabs of several lines began at a stray quote.
+        rows = _parse(lines, "", start, {"delimiter": "\t", "strict": True})
+        return any("\n" in cell and "\t" in cell for _, cells in rows for cell in cells)
+    except _Misquoted:
+        return True

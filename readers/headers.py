@@ -1,0 +1,125 @@
+"""Finding a table's header, and turning the user's names and values into ours."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+from ..errors import InputError, suggest
+from ..schemas.source import FileSource
+from .cells import as_text, is_empty
+from .limits import MAX_COLUMNS
+
+Record = tuple[int, dict[str, Any]]  # a line, and its values under our names
+Cells = tuple[int, list[Any]]  # a line, and its values in order
+
+_IGNORED = re.compile(r"[\s_\-\u2010-\u2015\u2212\u00ad\u200b-\u200f\u2060\ufeff]")
+_PANDAS_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+
+
+def fold(name: str) -> str:
+    """A name as names compare: without regard to case, character width, spaces, hyphens and underscores."""
+    return _IGNORED.sub("", unicodedata.normalize("NFKC", name).casefold())
+
+
+class Names:
+    """The column names that the caller knows, with the `columns` and `values` of one source."""
+
+    def __init__(self, source: FileSource, known: Collection[str]) -> None:
+        self._exact = set(known)
+        self._known = {fold(name): name for name in sorted(known, reverse=True)}
+        self._columns = {self._ours(ours): theirs for ours, theirs in source.columns.items()}
+        self._values = {self._ours(column): pairs for column, pairs in source.values.items()}
+        self._loose_values = {
+            column: {_loosen(theirs): ours for theirs, ours in pairs.items()} for column, pairs in self._values.items()
+        }
+        self._known = {fold(name): name for name in [*self._columns, *self._values]} | self._known
+        self._expected = (self._known.keys() | map(fold, self._columns.values())) - {""}
+
+    def count_known(self, cells: Iterable[Any]) -> int:
+        """How many of the cells would be understood as headers."""
+        return len({fold(cell) for cell in cells if isinstance(cell, str) and len(cell) < 500} & self._expected)
+
+    def find_header(self, rows: Sequence[Cells]) -> Cells:
+        """The header among a table's first rows, none of which is empty. What stands above it is a title."""
+        filled = [sum(not is_empty(cell) for cell in cells) for _, cells in rows]
+        hits = [self.count_known(cells) for _, cells in rows]
+        best = 0
+        for index in range(1, len(rows)):
+            # Data may hold known names too (a rubric's, in a `rubric` column), but is no wider than its header.
+            is_wider = filled[index] > filled[best]
+            follows_title = not hits[best] and hits[index] >= min(2, filled[index])
+            if hits[index] > hits[best] and (is_wider or follows_title):
+                best = index
+        if not hits[best]:
+            best = next(index for index, count in enumerate(filled) if 2 * count > max(filled))
+        return rows[best]
+
+    def plan(self, header: Sequence[Any], where: str) -> dict[str, int]:
+        """For each column to return, its name and its position in the header."""
+        if len(header) > MAX_COLUMNS:
+            raise InputError(f"{where}: there are more columns than the limit of {MAX_COLUMNS:,}.")
+        titles = [(as_text(cell) or "").strip() for cell in header]
+        mapped = {ours: _positions(theirs, titles) for ours, theirs in self._columns.items()}
+        plan: dict[str, int] = {}
+        for index, title in enumerate(titles):
+            names = [ours for ours, positions in mapped.items() if index in positions]
+            if not names and title and not _PANDAS_INDEX.fullmatch(title):
+                name = self._ours(title)
+                while name in mapped or (name != self._ours(title) and name in titles):
+                    name += "_original"
+                names = [name]
+            for name in names:
+                if name in plan:
+                    raise InputError(
+                        f'{where}: columns {plan[name] + 1} ("{titles[plan[name]]}") and {index + 1} ("{title}") '
+                        f'are both "{name}". Rename or remove one.'
+                    )
+                plan[name] = index
+        return plan
+
+    def find_absent(self, header: Iterable[Any]) -> str | None:
+        """What to say if `columns` or `values` names a column that the header lacks."""
+        titles = [title for cell in header if (title := (as_text(cell) or "").strip())]
+        for ours, theirs in self._columns.items():
+            if not _positions(theirs, titles):
+                return f'`columns` takes {ours} from "{theirs}", but there is no such column. {suggest(theirs, titles)}'
+        for column in self._values:
+            if column not in self._columns and not _positions(column, titles):
+                choices = [*self._columns, *titles]
+                return f'`values` is given for "{column}", but there is no such column. {suggest(column, choices)}'
+        return None
+
+    def plan_table(self, header: Sequence[Any], where: str) -> dict[str, int]:
+        """`plan`, for a header that names every column of its file."""
+        if absent := self.find_absent(header):
+            raise InputError(f"{where}: {absent}")
+        return self.plan(header, where)
+
+    def map_values(self, records: Iterator[Record]) -> Iterator[Record]:
+        """Apply `values`. A value that it does not list stays as it is."""
+        return map(self._map_record, records) if self._values else records
+
+    def _map_record(self, record: Record) -> Record:
+        values = record[1]
+        for column, pairs in self._values.items():
+            if (text := as_text(values.get(column))) is not None:
+                ours = pairs[text] if text in pairs else self._loose_values[column].get(_loosen(text))
+                if ours is not None:
+                    values[column] = ours
+        return record
+
+    def _ours(self, title: str) -> str:
+        return title if title in self._exact else self._known.get(fold(title), title)
+
+
+def _positions(name: str, titles: Sequence[str]) -> list[int]:
+    """Where a name stands among titles. Its exact spelling wins over others."""
+    folded = fold(name)
+    exact = [index for index, title in enumerate(titles) if title == name.strip()]
+    return exact or [index for index, title in enumerate(titles) if title and fold(title) == folded]
+
+
+def _loosen(value: str) -> str:
+    """Unlike `fold`, this keeps hyphens: "-1" is not "1"."""
+    return unicodedata.normalize("NFKC", value).strip().casefold()

@@ -1,0 +1,208 @@
+"""JSON Lines and JSON. The content tells which it is, since people use either suffix for both."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ..errors import InputError
+from .cells import EXACT_FLOATS, TOO_DEEP, clean
+from .encoding import read_lines
+from .headers import Names, Record
+from .limits import MAX_CELL_CHARS, MAX_JSON_BYTES
+
+_DECODER = json.JSONDecoder()
+_SPACE = re.compile(r"\s*")
+_MAX_PLANS = 1024  # rows may each have keys of their own, and memory must not grow with them
+
+
+def read_json(path: Path, name: str, encoding: str, names: Names) -> Iterator[Record]:
+    """The objects of a file, with their types. Each has the keys that it was written with, under our names."""
+    if _is_json_lines(path, name, encoding):
+        objects = partial(_read_json_lines, path, name, encoding)
+    else:
+        objects = partial(_iter_document, _read_document(path, name, encoding), name, names)
+    _require_mapped(objects, name, names)
+    plans: dict[tuple[str, ...], list[tuple[str, str]] | None] = {}
+    for line, values in objects():
+        keys = tuple(values)
+        if keys not in plans:
+            if len(plans) == _MAX_PLANS:
+                plans.clear()
+            pairs = [(column, keys[index]) for column, index in names.plan(keys, f"{name}:{line}").items()]
+            plans[keys] = None if pairs == [(key, key) for key in keys] else pairs
+        plan = plans[keys]
+        yield line, values if plan is None else {column: values[key] for column, key in plan}
+
+
+def _require_mapped(objects: Callable[[], Iterator[Record]], name: str, names: Names) -> None:
+    """Read on until each column that the source maps has been seen, which is mostly in the first object."""
+    seen: dict[str, None] = {}
+    absent = None
+    for _, values in objects():
+        if not values.keys() <= seen.keys():
+            seen |= dict.fromkeys(values)
+            if not (absent := names.find_absent(seen)):
+                return
+    if absent:
+        raise InputError(f"{name}: {absent}")
+
+
+def _is_json_lines(path: Path, name: str, encoding: str) -> bool:
+    lines = filter(str.strip, read_lines(path, name, encoding, MAX_JSON_BYTES))
+    first = next(lines, "").strip()
+    if not first:
+        raise InputError(f"{name}: the file is empty. It needs a JSON object for each record.")
+    return not first.startswith("[") and first.endswith("}") and next(lines, None) is not None
+
+
+def _read_json_lines(path: Path, name: str, encoding: str) -> Iterator[Record]:
+    for line, text in enumerate(read_lines(path, name, encoding), 1):
+        try:
+            values = _parse_quickly(text)
+        except ValueError:
+            if not text.strip():
+                continue
+            parser = _Parser(text, name, line)
+            _, values = parser.read_record()
+            if parser.peek():
+                raise parser.fail("more follows the object. Put each object on a line of its own") from None
+        yield line, values
+
+
+def _parse_quickly(text: str) -> dict[str, Any]:
+    """An ordinary line. Raises ValueError for any other, which the slower parser then reads or explains."""
+    values = orjson.loads(text)
+    if type(values) is not dict:
+        raise ValueError
+    for key, value in values.items():
+        kind = type(value)
+        if kind is str:
+            if "\r" in value or len(value) > MAX_CELL_CHARS:
+                raise ValueError
+        elif kind is float:
+            if abs(value) > EXACT_FLOATS:  # orjson rounds an integer past 64 bits, which may be an id
+                raise ValueError
+        elif kind is list or kind is dict:
+            values[key] = clean(value)
+    return values
+
+
+def _read_document(path: Path, name: str, encoding: str) -> str:
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise InputError(
+            f"{name}: this JSON document is larger than the limit of {MAX_JSON_BYTES // 2**20} MiB.\n"
+            "Save it as JSON Lines, with one object on each line."
+        )
+    return "".join(read_lines(path, name, encoding, MAX_JSON_BYTES))
+
+
+def _iter_document(text: str, name: str, names: Names) -> Iterator[Record]:
+    """The records of an array, of objects one after another, or of a lone object that wraps an array."""
+    parser = _Parser(text, name)
+    if parser.peek() == "{":
+        wrapper = parser.read_value()
+        key = None if parser.peek() else _find_wrapped(wrapper, name, names)
+        parser = _Parser(text, name)
+        if key is not None:
+            parser.enter(key)
+            yield from parser.read_array()
+            return
+    while start := parser.peek():
+        if start == "[":
+            yield from parser.read_array()
+        else:
+            yield parser.read_record()
+
+
+def _find_wrapped(wrapper: dict[str, Any], name: str, names: Names) -> str | None:
+    """The key that holds the records, as in {"data": [...]}, or None if the object is itself a record."""
+    arrays = [key for key, value in wrapper.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    tables = [key for key in arrays if names.count_known(wrapper[key][0]) and not names.count_known([key])]
+    if not names.count_known(wrapper):
+        tables = tables or arrays
+    elif not tables:
+        if len(wrapper) > 1 and all(isinstance(value, dict) for value in wrapper.values()):
+            raise InputError(
+                f"{name}: this JSON holds an object for each column. It needs one for each record, "
+                'which pandas writes with orient="records".'
+            )
+    elif names.count_known(wrapper) >= max(names.count_known(wrapper[key][0]) for key in tables):
+        return None
+    if len(tables) > 1:
+        raise InputError(f"{name}: several arrays hold records ({', '.join(tables)}). Save each as a file of its own.")
+    return tables[0] if tables else None
+
+
+class _Parser:
+    """A place in JSON text that knows its line. It accepts the NaN that Python writes, and keeps long integers."""
+
+    def __init__(self, text: str, name: str, line: int = 1) -> None:
+        self._text, self._name, self._line = text.rstrip(), name, line
+        self._at = 0
+
+    def peek(self) -> str:
+        """The next character that is not a space, or "" at the end."""
+        if space := _SPACE.match(self._text, self._at):
+            self._move(space.end())
+        return self._text[self._at : self._at + 1]
+
+    def fail(self, cause: str) -> InputError:
+        return InputError(f"{self._name}:{self._line}: {cause}.")
+
+    def read_value(self) -> Any:
+        self.peek()
+        try:
+            value, end = _DECODER.raw_decode(self._text, self._at)
+        except json.JSONDecodeError as error:
+            self._move(error.pos)
+            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+            raise self.fail(f"this is not valid JSON ({cause}). Mend or remove the record") from error
+        except RecursionError:
+            raise self.fail(TOO_DEEP) from None
+        except ValueError:
+            raise self.fail("a number has too many digits. Put it in quotes") from None
+        self._move(end)
+        return value
+
+    def read_record(self) -> Record:
+        self.peek()
+        line = self._line
+        value = self.read_value()
+        try:
+            if not isinstance(value, dict):
+                raise ValueError('a record must be a JSON object, such as {"input": "..."}')
+            return line, clean(value, mend=True, depth=-1)
+        except ValueError as error:
+            raise InputError(f"{self._name}:{line}: {error}.") from error
+
+    def read_array(self) -> Iterator[Record]:
+        self._take("[")
+        while self.peek() != "]":
+            yield self.read_record()
+            if self.peek() != "]":
+                self._take(",")
+        self._take("]")
+
+    def enter(self, key: str) -> None:
+        """Go to the value of a key of the object that starts here."""
+        self._take("{")
+        while self.read_value() != key:
+            self._take(":")
+            self.read_value()
+            self._take(",")
+        self._take(":")
+
+    def _take(self, mark: str) -> None:
+        if (found := self.peek()) != mark:
+            cause = f'expected "{mark}"' if found else "the file ends in the middle of an array"
+            raise self.fail(f"this is not valid JSON ({cause})")
+        self._move(self._at + 1)
+
+    def _move(self, to: int) -> None:
+        self._line += self._text.count("\n", self._at, to)
+        self._at = to

@@ -1,0 +1,11 @@
+"""Limits on users' tables. Each is well above real use, and there so that a wrong file is refused quickly."""
+
+MAX_FILE_BYTES = 64 * 2**30  # CSV, TSV, JSON Lines and Parquet, which are streamed
+MAX_JSON_BYTES = 512 * 2**20  # a JSON document, which is held in memory
+MAX_WORKBOOK_BYTES = 2**30  # a workbook once unpacked, which is held in memory
+MAX_SHEET_CELLS = 50_000_000  # the rectangle from A1 to a sheet's last row and column with a value
+MAX_LINE_CHARS = 64_000_000
+MAX_CELL_CHARS = 16_000_000
+MAX_COLUMNS = 16_384  # as many as Excel has
+MAX_NESTING = 100  # lists and objects inside one cell
+MAX_TITLE_ROWS = 50  # rows with content above the header

@@ -1,0 +1,39 @@
+"""Parquet, a batch at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..errors import InputError
+from .cells import clean
+from .headers import Names, Record
+
+_BATCH_ROWS = 1024
+
+
+def read_parquet(path: Path, name: str, names: Names) -> Iterator[Record]:
+    """The rows of a file with their types, numbered from 1."""
+    line = 1
+    try:
+        # With a buffer, a row group is read page by page: one group may be the whole file.
+        with path.open("rb") as stream, pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False) as file:
+            plan = names.plan_table(file.schema_arrow.names, name)
+            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+                for cells in zip(*(_to_python(batch.column(index)) for index in plan.values()), strict=True):
+                    yield line, dict(zip(plan, map(clean, cells), strict=True))
+                    line += 1
+    except (pa.ArrowException, OSError, UnicodeError, OverflowError, KeyError) as error:
+        raise InputError(f"{name}: this Parquet file cannot be read ({error}). Write or copy it again.") from error
+    except ValueError as error:
+        raise InputError(f"{name}:{line}: {error}.") from error
+
+
+def _to_python(column: pa.Array) -> list[Any]:
+    if pa.types.is_float32(column.type):  # by way of text, so that 7.1 does not become 7.099999904632568
+        column = column.cast(pa.string()).cast(pa.float64())
+    elif pa.types.is_timestamp(column.type) and column.type.unit == "ns":  # finer than Python's datetime
+        column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
+    return column.to_pylist(maps_as_pydicts="strict")

@@ -1,0 +1,66 @@
+"""From the patterns in a project file to the files that they name."""
+
+import glob
+import os
+from datetime import date, timedelta
+from pathlib import Path
+
+from ..errors import InputError, suggest
+from ..schemas.source import FileSource
+
+# Office's lock files, and the resource forks that macOS leaves in archives and on shared drives.
+_LITTER = ("~$", "._")
+
+
+def expand(source: FileSource, base_dir: Path, today: date) -> list[Path]:
+    """The files of a source, each once: patterns in the order given, and each pattern's matches sorted."""
+    found: dict[Path, Path] = {}
+    for pattern in source.file:
+        dated = pattern.replace("{today}", today.isoformat())
+        dated = dated.replace("{yesterday}", (today - timedelta(days=1)).isoformat())
+        try:
+            matches = _match(dated, base_dir)
+            if not matches:
+                raise InputError(_explain_no_match(pattern, dated, base_dir))
+        except (OSError, ValueError) as error:
+            raise InputError(f"{pattern}: this path cannot be read ({error}).") from error
+        for path in matches:
+            found.setdefault(path.resolve(), path)
+    return list(found.values())
+
+
+def display_name(path: Path, base_dir: Path) -> str:
+    """A path as the user would write it in the project file."""
+    name = (path.relative_to(base_dir) if path.is_relative_to(base_dir) else path).as_posix()
+    # Under an ASCII locale the bytes of a name arrive as surrogates, which no table can store.
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def _native(pattern: str) -> str:
+    """The pattern as the file system spells it, which differs only under an ASCII locale."""
+    try:
+        os.fsencode(pattern)
+    except UnicodeEncodeError:
+        pattern = os.fsdecode(pattern.encode("utf-8"))
+    return os.path.expanduser(pattern)  # noqa: PTH111 (Path.expanduser raises on a name such as "~$a.xlsx")
+
+
+def _match(pattern: str, base_dir: Path) -> list[Path]:
+    pattern = _native(pattern)
+    if (base_dir / pattern).is_file():  # first, since a real name may hold brackets
+        return [base_dir / pattern]
+    names = glob.glob(pattern, root_dir=base_dir, recursive=True)  # noqa: PTH207 (Path.glob refuses absolute patterns)
+    paths = (base_dir / name for name in sorted(names))
+    return [path for path in paths if path.is_file() and not path.name.startswith(_LITTER)]
+
+
+def _explain_no_match(pattern: str, dated: str, base_dir: Path) -> str:
+    path = base_dir / _native(dated)
+    shown = pattern if dated == pattern else f"{pattern} (here {dated})"
+    if "://" in pattern:
+        return f"{shown}: only local files are read. Download it, and give its path."
+    if path.is_dir():
+        return f"{shown}: this is a folder. Name its files, as in {pattern.rstrip('/')}/*.csv."
+    message = f"{shown}: no file matches. Paths are relative to {base_dir}."
+    beside = sorted(other.name for other in path.parent.iterdir() if other.is_file()) if path.parent.is_dir() else []
+    return f"{message} {suggest(path.name, beside)}" if beside else message
