@@ -1,0 +1,64 @@
+"""Separate a model's reasoning trace from its answer."""
+
+import re
+
+_OPENER = re.compile(r"[\s\ufeff]*+<(think|thinking)>", re.IGNORECASE)
+_CLOSERS = {name: re.compile(f"</{name}>", re.IGNORECASE) for name in ("think", "thinking")}
+_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+_JSON_START = re.compile(r'[\s\ufeff]*+(?:\[\s*+)?[{\[]\s*+"')
+_LINE_END = re.compile(r"[ \t]*+(?:[\r\n]|\Z)")
+_FENCE = re.compile(r"^ {0,3}```|```[ \t\r]*+$", re.MULTILINE)
+_QUOTE_MARKS = tuple("`\"'“‘「『(（")
+_SENTENCE_ENDS = tuple(".!?。！？}]\n")
+
+
+def split_reasoning(content: str | None) -> tuple[str | None, str | None]:
+    """The answer and the trace, each None where there is none. Text with no trace is returned unchanged.
+
+    A trace is the leading <think> or <thinking> blocks, or what precedes a lone closing tag whose opener was in the
+    chat template. An unclosed block leaves no answer. A tag that an answer merely quotes is left alone.
+    """
+    if content is None or "<" not in content:
+        return content, None
+    traces, position = [], 0
+    while opener := _OPENER.match(content, position):
+        closer = _CLOSERS[opener[1].lower()].search(content, opener.end())
+        traces.append(content[opener.end() : closer.start() if closer else None])
+        position = closer.end() if closer else len(content)
+    answer = content[position:]
+    if closer := _find_lone_closer(answer):
+        traces.append(answer[: closer.start()])
+        answer = answer[closer.end() :]
+    if not traces:
+        return content, None
+    return answer.strip() or None, "\n\n".join(filter(None, map(str.strip, traces))) or None
+
+
+def _find_lone_closer(text: str) -> re.Match[str] | None:
+    """The first closing tag that has no opener and is not in a code block, a string or the middle of a sentence."""
+    is_json = _JSON_START.match(text) is not None
+    fences = quotes = position = 0
+    is_open = False
+    for tag in _TAG.finditer(text):
+        passed, position = text[position : tag.start()], tag.end()
+        fences += len(_FENCE.findall(passed))
+        if not is_json and "\n" in passed:  # a stray quotation mark in prose reaches no further than its line
+            quotes, passed = 0, passed[passed.rindex("\n") :]
+        quotes += passed.replace("\\\\", "").replace('\\"', "").count('"')
+        if not tag[1] or is_open:
+            is_open = not tag[1]
+            continue
+        ends_line = _LINE_END.match(text, position) is not None
+        is_in_string = quotes % 2 and (is_json or not ends_line)
+        if not (fences % 2 or is_in_string) and (ends_line or not _is_mentioned(passed, text[position])):
+            return tag
+    return None
+
+
+def _is_mentioned(before: str, following: str) -> bool:
+    """Whether a tag in the middle of a line stands there as a word of a sentence."""
+    if before.endswith(_QUOTE_MARKS):
+        return True
+    if not before.strip() or before.rstrip(" ").endswith(_SENTENCE_ENDS) or following in "{[":
+        return False
+    return before[-1] == " " or not before[-1].isascii()  # Chinese and Japanese put no space around a word

@@ -1,0 +1,192 @@
+"""Find the JSON in a model's reply, forgiving its spelling but never guessing at a value.
+
+Repair libraries close a cut-off number and keep the last of two equal keys, either of which can make a wrong score.
+Here a doubtful part is marked (`Unclosed`, `Repeated`, `Bare`) for the caller to refuse. No text is parsed twice, so
+time is linear.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import orjson
+
+from .escapes import protect_latex
+
+_MAX_DEPTH = 40
+_CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "＂": "＂", "「": "」"}
+_LITERALS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
+
+_GAP = r"(?:\s++|//[^\n]{0,200}+|/\*[^*]{0,200}+\*/)*+"
+_NAME = r"""(?:"(?:[^"\\\n]|\\.){0,500}+"|['“‘＂「][^'”’＂」\n]{0,100}+['”’＂」])"""
+_BARE_NAME = r"[^\W\d]\w{0,60}+"
+_ANY_KEY = rf"(?:{_NAME}|{_BARE_NAME})\s*+[:：]"
+_SKIP = re.compile(_GAP)
+_KEY = re.compile(rf"({_NAME}|{_BARE_NAME})\s*+[:：]")
+_START = re.compile(rf"(?:[\[［]\s*+)?[{{｛]{_GAP}{_ANY_KEY}")
+_THINK_OR_START = re.compile(rf"(?P<tag>(?i:</?think(?:ing)?>))|{_START.pattern}")
+_THINK_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+_WORD = re.compile(r"""(?:[^,，{}｛｝\[\]［］"\n/]|/(?![/*]))++""")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_STRING_MARKS = {quote: re.compile(rf"\\.|[{{}}｛｝{quote}]", re.DOTALL) for quote in _CLOSING_QUOTES.values()}
+_UNESCAPED_QUOTE = re.compile(r'(\\.)|"', re.DOTALL)
+
+# A quotation mark ends a string only where the structure can go on after it.
+_NEXT_KEY = rf"[,，]{_GAP}{_ANY_KEY}|(?<=\s){_NAME}\s*+[:：]|[,，]?{_GAP}\Z"
+_AFTER_OUTER_VALUE = re.compile(rf"{_GAP}(?:{_NEXT_KEY}|[,，]?{_GAP}[}}｝])")
+_AFTER_INNER_VALUE = re.compile(rf"{_GAP}(?:{_NEXT_KEY}|[,，]?{_GAP}[}}｝]{_GAP}(?:[,，{{｛}}｝\]］`]|\Z))")
+_AFTER_ELEMENT = re.compile(rf"{_GAP}(?:[,，\]］]|\Z)")
+
+
+class Unclosed(dict[str, Any]):
+    """The members of an object that were complete when the text ended or stopped making sense."""
+
+
+class Repeated(tuple[Any, ...]):
+    """Every value of a key that an object gives more than once."""
+
+
+class Bare(str):
+    """Unquoted text where a value belongs, such as NaN, 8/10 or <integer>."""
+
+
+class Found(NamedTuple):
+    value: Any
+    start: int
+    end: int
+
+
+def find_json(text: str) -> list[Found]:
+    """Every outermost object, or list of objects, in a text, except drafts between reasoning tags."""
+    value = _load_strict(text)
+    return scan_json(text) if value is None else [Found(value, 0, len(text))]
+
+
+def scan_json(text: str) -> list[Found]:
+    """As `find_json`, without its fast path. Integers of any size stay exact."""
+    found: list[Found] = []
+    parser = _Parser(text)
+    has_closer = True
+    while start := _THINK_OR_START.search(text, parser.position):
+        parser.position = start.end()
+        if not start["tag"]:
+            found.append(parser.read_from(start.start()))
+        elif "/" in start["tag"]:
+            found.clear()
+        elif has_closer and (closer := _THINK_END.search(text, start.end())):
+            parser.position = closer.end()
+        elif text[start.start() - 1 : start.start()] in ("", "\n"):
+            break
+        else:
+            has_closer = False
+    return found
+
+
+def find_any_json(text: str) -> Iterator[Any]:
+    """Every outermost object, or list of objects, in a text, wherever it stands."""
+    parser = _Parser(text)
+    while start := _START.search(text, parser.position):
+        yield parser.read_from(start.start()).value
+
+
+def _load_strict(text: str) -> Any:
+    """The object or list that the whole text is, in a code fence or not, if it is valid and repeats no key."""
+    if text.startswith("```"):
+        text = text.rstrip().strip("`").removeprefix("json")
+    try:
+        value = orjson.loads(protect_latex(text))
+        # A repeated key is dropped along with its colon. An escaped colon could hide that.
+        is_whole = orjson.dumps(value).count(b":") == text.count(":") and "\\u003" not in text
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return None
+    return value if is_whole and isinstance(value, dict | list) else None
+
+
+def _decode(body: str) -> str:
+    if "\\" in body:
+        escaped = _UNESCAPED_QUOTE.sub(lambda match: match[1] or '\\"', protect_latex(body))
+        body = json.loads(f'"{escaped}"', strict=False)
+    return body.encode("utf-8", "replace").decode("utf-8")  # half a surrogate pair cannot be stored
+
+
+class _Parser:
+    """Recursive descent that stops where it is lost, and hands back what was complete."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.position = 0
+        self.is_lost = False
+
+    def read_from(self, start: int) -> Found:
+        self.position, self.is_lost = start, False
+        return Found(self._read_value(0, _AFTER_ELEMENT), start, self.position)
+
+    def _peek(self) -> str:
+        if gap := _SKIP.match(self.text, self.position):
+            self.position = gap.end()
+        return self.text[self.position : self.position + 1]
+
+    def _take(self, marks: str) -> bool:
+        is_next = (mark := self._peek()) != "" and mark in marks
+        self.position += is_next
+        return is_next
+
+    def _read_value(self, depth: int, follower: re.Pattern[str]) -> Any:
+        if depth < _MAX_DEPTH and self._take("{｛"):
+            return self._read_object(depth)
+        if depth < _MAX_DEPTH and self._take("[［"):
+            return self._read_list(depth)
+        if quote := _CLOSING_QUOTES.get(self._peek()):
+            return self._read_string(quote, follower)
+        return self._read_word()
+
+    def _read_object(self, depth: int) -> dict[str, Any]:
+        members: dict[str, list[Any]] = {}
+        while not self.is_lost and not self._take("}｝"):
+            if not (key := _KEY.match(self.text, self.position)):
+                self.is_lost = True
+                break
+            self.position = key.end()
+            value = self._read_value(depth + 1, _AFTER_INNER_VALUE if depth else _AFTER_OUTER_VALUE)
+            name = _decode(key[1][1:-1]) if key[1][0] in _CLOSING_QUOTES else key[1]
+            members.setdefault(name, []).append(value)
+            self._take(",，")
+        merged = {name: values[0] if len(values) == 1 else Repeated(values) for name, values in members.items()}
+        return Unclosed(merged) if self.is_lost else merged
+
+    def _read_list(self, depth: int) -> list[Any]:
+        elements = []
+        while not self.is_lost and not self._take("]］"):
+            elements.append(self._read_value(depth + 1, _AFTER_ELEMENT))
+            self._take(",，")
+        return elements
+
+    def _read_string(self, quote: str, follower: re.Pattern[str]) -> str:
+        start = self.position + 1
+        braces, has_inner_quote = 0, False
+        for mark in _STRING_MARKS[quote].finditer(self.text, start):
+            if mark[0] in "{｛":
+                braces += 1
+            elif mark[0] in "}｝":
+                braces = max(0, braces - 1)
+            elif mark[0] == quote:
+                # Inside JSON that is quoted without escapes, what looks like the next key belongs to the quotation.
+                if not (has_inner_quote and braces) and follower.match(self.text, mark.end()):
+                    self.position = mark.end()
+                    return _decode(self.text[start : mark.start()])
+                has_inner_quote = True
+        self.position, self.is_lost = len(self.text), True
+        return Bare()
+
+    def _read_word(self) -> Any:
+        match = _WORD.match(self.text, self.position)
+        if match:
+            self.position = match.end()
+        if not match or not self._peek():  # at the very end, 1 may be the start of 10
+            self.is_lost = True
+            return Bare()
+        word = match[0].strip()
+        if number := _NUMBER.fullmatch(word):
+            return float(word) if number[1] or number[2] else int(word)
+        return _LITERALS.get(word, Bare(word))

@@ -1,0 +1,112 @@
+"""Read the JSON that a model was asked for, or say why it cannot be read."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from ..llm.reasoning import split_reasoning
+from .loose_json import Bare, Found, Repeated, Unclosed, find_json, scan_json
+
+CUT_OFF = "The reply was cut off at the token limit. Raise max_tokens in the model's params."
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_FENCE_ONLY = re.compile(r"[\s\ufeff`]*+(?:json)?\s*+", re.IGNORECASE)
+
+
+class Unreadable(Exception):
+    """A reply that has no one clear meaning. `kind` is the failure's name in the warehouse."""
+
+    def __init__(self, kind: str, detail: str) -> None:
+        super().__init__(kind, detail)
+        self.kind = kind
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+def fold(name: str) -> str:
+    """A name without its case, width, spacing and punctuation."""
+    return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_cut_off(finish_reason: str | None) -> bool:
+    return finish_reason in ("length", "max_tokens")
+
+
+def read_json(content: str | None, finish_reason: str | None) -> tuple[str, list[Found]]:
+    """A reply's answer, without its reasoning, and the JSON values in it. Raises Unreadable if there are none."""
+    if finish_reason == "content_filter":
+        raise Unreadable("filtered", "The provider's content filter stopped the reply.")
+    answer = split_reasoning(content)[0] or ""
+    found = find_json(answer)
+    if is_cut_off(finish_reason):
+        # JSON amid cut-off prose may be a draft that the model had yet to revise.
+        if not found or not (is_blank(answer[: found[0].start]) and is_blank(answer[found[0].end :])):
+            raise Unreadable("truncated", CUT_OFF)
+    elif not found:
+        if answer.strip():
+            raise Unreadable("unreadable", "The reply holds no JSON object.")
+        raise Unreadable("empty", "The reply holds no answer.")
+    return answer, found
+
+
+def is_blank(text: str) -> bool:
+    """Whether a text is no more than white space and the edge of a code fence."""
+    return _FENCE_ONLY.fullmatch(text) is not None
+
+
+def read_fields(content: str | None, finish_reason: str | None, fields: Sequence[str]) -> dict[str, str]:
+    """The fields of a generated item as text, from the last object that has any of them.
+
+    Raises Unreadable if the reply was cut off, or a field is missing, empty or given twice with different values.
+    """
+    if is_cut_off(finish_reason):
+        raise Unreadable("truncated", CUT_OFF)
+    answer, found = read_json(content, finish_reason)
+    values = _pick_fields(found, fields)
+    if not all(isinstance(value, str) for value in values.values()):
+        values = _pick_fields(scan_json(answer) or found, fields)  # orjson rounds integers beyond 64 bits
+    return {field: _write_field(field, values.get(field)) for field in fields}
+
+
+def _pick_fields(found: list[Found], fields: Sequence[str]) -> dict[str, Any]:
+    for value, _, _ in reversed(found):
+        while value and isinstance(value, dict | list):
+            if isinstance(value, Unclosed):
+                raise Unreadable("unreadable", "The reply's JSON breaks off before its end.")
+            if isinstance(value, dict) and (picked := _match_keys(value, fields)):
+                return picked
+            if isinstance(value, dict) and len(value) > 1:
+                break
+            value = value[0] if isinstance(value, list) else next(iter(value.values()))  # a wrapper around the item
+    return {}
+
+
+def _match_keys(members: dict[str, Any], fields: Sequence[str]) -> dict[str, Any]:
+    picked = {field: members[field] for field in fields if field in members}
+    if len(picked) < len(fields):
+        others = {fold(key): value for key, value in members.items() if key not in picked}
+        picked = {field: others[fold(field)] for field in fields if fold(field) in others} | picked
+    return picked
+
+
+def _write_field(field: str, value: Any) -> str:
+    value = _settle(field, value)
+    if value is None or value in ([], {}) or (isinstance(value, str) and not value.strip()):
+        raise Unreadable("missing", f'The field "{field}" is missing or empty.')
+    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _settle(field: str, value: Any) -> Any:
+    """A value as plain JSON, if no part of it is in doubt."""
+    if isinstance(value, Bare):
+        raise Unreadable("unreadable", f'The field "{field}" holds text without quotation marks.')
+    if isinstance(value, Repeated):
+        if any(other != value[0] for other in value):
+            raise Unreadable("conflicting", f'The field "{field}" is given twice, with different values.')
+        return _settle(field, value[0])
+    if isinstance(value, dict):
+        return {key: _settle(field, member) for key, member in value.items()}
+    return [_settle(field, element) for element in value] if isinstance(value, list) else value

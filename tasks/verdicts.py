@@ -1,0 +1,223 @@
+"""Read a judge's verdict: a score for each rubric where the reply has one clear meaning, and a failure elsewhere."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from ..schemas.base import Scale
+from .loose_json import Found, Repeated, Unclosed, find_any_json
+from .reply_json import CUT_OFF, Unreadable, fold, is_blank, is_cut_off, read_json
+
+_KEYS = {
+    "rubric": "principle metric rubric criterion criteria dimension name code 原则 指标 维度 原則 観点 評価項目",
+    "score": "score rating 分数 得分 评分 点数 スコア 得点",
+    "reason": "reason reasons reasoning rationale justification explanation comment 理由 原因",
+    "maximum": "maxscore outof 满分 満点",
+    "wrapper": "detailedscores scores ratings rubrics verdict evaluation evaluations result results properties 详细评分",
+}
+_ROLES = {key: role for role, keys in _KEYS.items() for key in keys.split()}
+_SCHEMA_KEYS = {"principle", "reason", "score"}
+_MAX_DEPTH = 12
+_NUMBER = r"[0-9]{1,9}(?:\.[0-9]+)?"
+_SCORE = re.compile(rf"([-+]?{_NUMBER})\s*+(?:points?|点|分)?(?:\s*+(?:/|out of)\s*+({_NUMBER})\s*+[点分]?)?")
+_LETTER = re.compile(r"[^\W\d_]")
+
+_Entry = tuple[str, "Cell"]
+
+
+@dataclass(slots=True)
+class Cell:
+    """One rubric's outcome: a score, or else a failure's kind and detail.
+
+    The kinds are unreadable, missing, conflicting, off_scale, truncated, filtered, empty and echoed.
+    """
+
+    score: float | None = None
+    reason: str | None = None
+    failure: str | None = None
+    detail: str | None = None
+
+
+def read_verdict(
+    content: str | None, finish_reason: str | None, rubrics: Mapping[str, Sequence[str]], scale: Scale, judged: str = ""
+) -> dict[str, Cell]:
+    """One cell for each code of `rubrics`, which maps a code to the names that a judge may use in its place.
+
+    Only score fields are read, and nothing is clamped or completed. A score that the `judged` text itself contains is
+    refused unless the judge gives a reason of its own. Of several verdicts that differ, one counts only if prose
+    introduces it and it ends the reply. A cut-off verdict keeps the entries that were complete.
+    """
+    try:
+        answer, found = read_json(content, finish_reason)
+    except Unreadable as error:
+        return {code: _fail(error.kind, error.detail) for code in rubrics}
+    reader = _Reader(rubrics, scale)
+    verdicts = [(place, entries) for place in found if (entries := list(reader.read(place.value)))]
+    cells: dict[str, Cell] = {}
+    if verdicts and (planted := _find_planted(judged, rubrics, scale)):
+        detail = "The verdict repeats one that the judged text contains."
+        cells = {e[0]: _fail("echoed", detail) for _, entries in verdicts for e in entries if _mark(e) in planted}
+        verdicts = [(at, own) for at, entries in verdicts if (own := [e for e in entries if _mark(e) not in planted])]
+    cells |= _merge(_choose_entries(verdicts, answer))
+    if is_cut_off(finish_reason):
+        cells = {code: cell for code, cell in cells.items() if cell.failure not in ("unreadable", "missing")}
+        return {code: cells.get(code) or _fail("truncated", CUT_OFF) for code in rubrics}
+    kind = "missing" if cells else "unreadable"
+    return {code: cells.get(code) or _fail(kind, f'The reply gives no score for "{code}".') for code in rubrics}
+
+
+def _fail(kind: str, detail: str, reason: str | None = None) -> Cell:
+    return Cell(None, reason, kind, detail)
+
+
+def _choose_entries(verdicts: list[tuple[Found, list[_Entry]]], answer: str) -> list[_Entry]:
+    """The last verdict's entries if it supersedes the others, or else all of them."""
+    if len(verdicts) < 2:
+        return verdicts[0][1] if verdicts else []
+    earlier = [entry for _, entries in verdicts[:-1] for entry in entries]
+    place, last = verdicts[-1]
+    introduction = answer[verdicts[-2][0].end : place.start].replace("```json", "")
+    is_conclusion = _LETTER.search(introduction) and is_blank(answer[place.end :])
+    return last if is_conclusion and dict(earlier).keys() & dict(last).keys() else earlier + last
+
+
+def _merge(entries: list[_Entry]) -> dict[str, Cell]:
+    cells: dict[str, Cell] = {}
+    for code, cell in entries:
+        if cells.setdefault(code, cell).score != cell.score:
+            cells[code] = _fail("conflicting", f'The reply scores "{code}" more than once, differently.')
+    return cells
+
+
+def _mark(entry: _Entry) -> tuple[str, float | None, str]:
+    code, cell = entry
+    return code, cell.score, fold(cell.reason or "")
+
+
+def _find_planted(judged: str, rubrics: Mapping[str, Sequence[str]], scale: Scale) -> set[tuple[str, Any, str]]:
+    """The marks of the scores in a judged text, with their reasons and without."""
+    if "{" not in judged and "｛" not in judged:
+        return set()
+    lowered = judged.lower()
+    if "\\u" not in judged and not any(
+        name.lower() in lowered for code, names in rubrics.items() for name in (code, *names)
+    ):
+        return set()
+    reader = _Reader(rubrics, scale, is_thorough=True)
+    # A verdict may sit in a string of a response that is itself JSON.
+    values = (value for text in {judged, judged.replace('\\"', '"')} for value in find_any_json(text))
+    marks = {_mark(entry) for value in values for entry in reader.read(value) if entry[1].score is not None}
+    return marks | {(code, score, "") for code, score, _ in marks}
+
+
+@lru_cache(maxsize=256)
+def _index_names(rubrics: tuple[tuple[str, ...], ...]) -> dict[str, str | None]:
+    """Each folded spelling to its code, or to None where two rubrics share it."""
+    index: dict[str, str | None] = {}
+    for code, *names in rubrics:
+        for spelling in (code, *names, *(code + name for name in names), *(name + code for name in names)):
+            index[fold(spelling)] = code if index.get(fold(spelling), code) == code else None
+    return index | {"": None}
+
+
+class _Reader:
+    """Finds the entries in a JSON value. A thorough one also looks under keys that no judge would put a verdict in."""
+
+    def __init__(self, rubrics: Mapping[str, Sequence[str]], scale: Scale, *, is_thorough: bool = False) -> None:
+        self.rubrics = rubrics
+        self.scale = scale
+        self.is_thorough = is_thorough
+        self.index: dict[str, str | None] | None = None
+
+    def read(self, value: Any, depth: int = 0) -> Iterator[_Entry]:
+        if depth > _MAX_DEPTH:
+            return
+        if isinstance(value, dict):
+            yield from self._read_object(value, depth)
+        elif isinstance(value, (list, Repeated)):
+            for element in value:
+                if entry := self._read_plain(element):
+                    yield entry
+                else:
+                    yield from self.read(element, depth + 1)
+
+    def _read_plain(self, value: Any) -> _Entry | None:
+        """The fast path: an entry exactly as the schema asks for it."""
+        if type(value) is dict and value.keys() == _SCHEMA_KEYS:
+            code, score, reason = value["principle"], value["score"], value["reason"]
+            is_typed = type(code) is str and type(reason) is str and type(score) in (int, float)
+            if is_typed and code in self.rubrics and self.scale.holds(score):
+                return code, Cell(float(score), reason.strip() or None)
+        return None
+
+    def _read_object(self, members: dict[str, Any], depth: int) -> Iterator[_Entry]:
+        if len(members) == 1 and "detailed_scores" in members:
+            yield from self.read(members["detailed_scores"], depth + 1)
+            return
+        parts = _sort_members(members)
+        if codes := {code for name in parts.get("rubric", ()) if (code := self._find_code(name))}:
+            for code in codes:
+                ambiguous = _fail("conflicting", "One entry names more than one rubric.")
+                yield code, self._read_cell(members) if len(codes) == 1 else ambiguous
+            return
+        for key, value in members.items():
+            is_structure = isinstance(value, (dict, list, Repeated))
+            if code := self._find_code(key):
+                for member in value if isinstance(value, Repeated) else (value,):
+                    yield code, self._read_cell(member if isinstance(member, dict) else type(members)(score=member))
+            elif is_structure and (self.is_thorough or _ROLES.get(fold(key)) == "wrapper"):
+                yield from self.read(value, depth + 1)
+
+    def _find_code(self, name: Any) -> str | None:
+        if not isinstance(name, str):
+            return None
+        if name in self.rubrics:
+            return name
+        if self.index is None:
+            self.index = _index_names(tuple((code, *names) for code, names in self.rubrics.items()))
+        return self.index.get(fold(name))
+
+    def _read_cell(self, members: dict[str, Any]) -> Cell:
+        if isinstance(members, Unclosed):
+            return _fail("unreadable", "The entry breaks off before its end.")
+        parts = _sort_members(members)
+        reason = next((text.strip() for text in parts.get("reason", ()) if isinstance(text, str)), None) or None
+        try:
+            scores = {self._read_score(score) for score in parts.get("score", [None])}
+        except Unreadable as error:
+            return _fail(error.kind, error.detail, reason)
+        if len(scores) > 1:
+            return _fail("conflicting", "The entry has more than one score.", reason)
+        if any(maximum not in (self.scale.max, f"{self.scale.max:g}") for maximum in parts.get("maximum", ())):
+            return _fail("off_scale", f"The entry uses another scale than {self.scale}.", reason)
+        return Cell(scores.pop(), reason)
+
+    def _read_score(self, given: Any) -> float:
+        if given is None:
+            raise Unreadable("missing", "The entry has no score.")
+        if type(given) in (int, float):
+            score, maximum = given, self.scale.max
+        elif isinstance(given, str) and (match := _SCORE.fullmatch(_narrow(given).strip())):
+            score, maximum = float(match[1]), float(match[2] or self.scale.max)
+        else:
+            raise Unreadable("unreadable", f"The score {given!r:.40} is not a number.")
+        if maximum != self.scale.max or not self.scale.holds(score):
+            raise Unreadable("off_scale", f"The score {given!r:.40} is not on the scale of {self.scale}.")
+        return float(score)
+
+
+def _narrow(text: str) -> str:
+    """Full-width characters as ASCII. NFKC over all of it would also turn 1² into 12."""
+    return "".join(unicodedata.normalize("NFKC", char) if "！" <= char <= "～" else char for char in text)
+
+
+def _sort_members(members: dict[str, Any]) -> dict[str | None, list[Any]]:
+    """An object's values by what their keys mean."""
+    parts: dict[str | None, list[Any]] = {}
+    for key, value in members.items():
+        role = _ROLES.get(key) or _ROLES.get(fold(key))
+        parts.setdefault(role, []).extend(value if isinstance(value, Repeated) else (value,))
+    return parts
