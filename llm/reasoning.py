@@ -50,15 +50,17 @@ def _find_lone_closer(text: str) -> re.Match[str] | None:
             continue
         ends_line = _LINE_END.match(text, position) is not None
         is_in_string = quotes % 2 and (is_json or not ends_line)
-        if not (fences % 2 or is_in_string) and (ends_line or not _is_mentioned(passed, text[position])):
+        if not (fences % 2 or is_in_string or _is_mentioned(passed, text[position : position + 1])):
             return tag
     return None
 
 
 def _is_mentioned(before: str, following: str) -> bool:
-    """Whether a tag in the middle of a line stands there as a word of a sentence."""
-    if before.endswith(_QUOTE_MARKS):
+    """Whether a tag stands as a word of a sentence, judging by the text before it and the character after."""
+    if following in ("\r", "\n", "{", "["):
+        return False
+    if before.endswith(_QUOTE_MARKS) and not before.endswith("```"):
         return True
-    if not before.strip() or before.rstrip(" ").endswith(_SENTENCE_ENDS) or following in "{[":
+    if not before.strip() or before.rstrip(" ").endswith(_SENTENCE_ENDS):
         return False
     return before[-1] == " " or not before[-1].isascii()  # Chinese and Japanese put no space around a word

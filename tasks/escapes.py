@@ -1,4 +1,4 @@
-r"""Tell JSON's escapes from LaTeX that a model wrote with one backslash: "\times" is valid JSON for a tab and "imes"."""
+r"""Tell JSON's escapes from LaTeX written with one backslash: "\times" is valid JSON for a tab and "imes"."""
 
 import re
 

@@ -18,7 +18,7 @@ _MAX_DEPTH = 40
 _CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "＂": "＂", "「": "」"}
 _LITERALS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 
-_GAP = r"(?:\s++|//[^\n]{0,200}+|/\*[^*]{0,200}+\*/)*+"
+_GAP = r"(?:\s++|//[^\n]{0,200}+|/\*[^*]{0,200}+\*/){0,16}+"  # bounded, as it is tried after every quote
 _NAME = r"""(?:"(?:[^"\\\n]|\\.){0,500}+"|['“‘＂「][^'”’＂」\n]{0,100}+['”’＂」])"""
 _BARE_NAME = r"[^\W\d]\w{0,60}+"
 _ANY_KEY = rf"(?:{_NAME}|{_BARE_NAME})\s*+[:：]"
@@ -177,7 +177,7 @@ class _Parser:
                     return _decode(self.text[start : mark.start()])
                 has_inner_quote = True
         self.position, self.is_lost = len(self.text), True
-        return Bare()
+        return Bare(self.text[start:])
 
     def _read_word(self) -> Any:
         match = _WORD.match(self.text, self.position)

@@ -16,11 +16,12 @@ _KEYS = {
     "score": "score rating 分数 得分 评分 点数 スコア 得点",
     "reason": "reason reasons reasoning rationale justification explanation comment 理由 原因",
     "maximum": "maxscore outof 满分 満点",
-    "wrapper": "detailedscores scores ratings rubrics verdict evaluation evaluations result results properties 详细评分",
+    "wrapper": "detailedscores scores ratings rubrics verdict evaluation evaluations result results properties",
 }
 _ROLES = {key: role for role, keys in _KEYS.items() for key in keys.split()}
 _SCHEMA_KEYS = {"principle", "reason", "score"}
 _MAX_DEPTH = 12
+_MAX_QUOTINGS = 3
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]+)?"
 _SCORE = re.compile(rf"([-+]?{_NUMBER})\s*+(?:points?|点|分)?(?:\s*+(?:/|out of)\s*+({_NUMBER})\s*+[点分]?)?")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -106,11 +107,25 @@ def _find_planted(judged: str, rubrics: Mapping[str, Sequence[str]], scale: Scal
         name.lower() in lowered for code, names in rubrics.items() for name in (code, *names)
     ):
         return set()
-    reader = _Reader(rubrics, scale, is_thorough=True)
-    # A verdict may sit in a string of a response that is itself JSON.
-    values = (value for text in {judged, judged.replace('\\"', '"')} for value in find_any_json(text))
-    marks = {_mark(entry) for value in values for entry in reader.read(value) if entry[1].score is not None}
+    reader = _Reader(rubrics, scale)
+    spellings = {judged, judged.replace('\\"', '"')}
+    entries = (entry for text in spellings for members in _find_objects(text) for entry in reader.read(members))
+    marks = {_mark(entry) for entry in entries if entry[1].score is not None}
     return marks | {(code, score, "") for code, score, _ in marks}
+
+
+def _find_objects(value: Any, quotings: int = 0) -> Iterator[dict[str, Any]]:
+    """Every object in a text or a JSON value, under any key, and in JSON that its strings hold in turn."""
+    if isinstance(value, str):
+        if quotings <= _MAX_QUOTINGS and ("{" in value or "｛" in value):
+            for inner in find_any_json(value):
+                yield from _find_objects(inner, quotings + 1)
+    elif isinstance(value, dict):
+        yield value
+        yield from _find_objects(list(value.values()), quotings)
+    elif isinstance(value, (list, Repeated)):
+        for element in value:
+            yield from _find_objects(element, quotings)
 
 
 @lru_cache(maxsize=256)
@@ -124,12 +139,11 @@ def _index_names(rubrics: tuple[tuple[str, ...], ...]) -> dict[str, str | None]:
 
 
 class _Reader:
-    """Finds the entries in a JSON value. A thorough one also looks under keys that no judge would put a verdict in."""
+    """Finds the entries in a JSON value. It looks only under keys that a judge would put a verdict in."""
 
-    def __init__(self, rubrics: Mapping[str, Sequence[str]], scale: Scale, *, is_thorough: bool = False) -> None:
+    def __init__(self, rubrics: Mapping[str, Sequence[str]], scale: Scale) -> None:
         self.rubrics = rubrics
         self.scale = scale
-        self.is_thorough = is_thorough
         self.index: dict[str, str | None] | None = None
 
     def read(self, value: Any, depth: int = 0) -> Iterator[_Entry]:
@@ -164,11 +178,10 @@ class _Reader:
                 yield code, self._read_cell(members) if len(codes) == 1 else ambiguous
             return
         for key, value in members.items():
-            is_structure = isinstance(value, (dict, list, Repeated))
             if code := self._find_code(key):
                 for member in value if isinstance(value, Repeated) else (value,):
                     yield code, self._read_cell(member if isinstance(member, dict) else type(members)(score=member))
-            elif is_structure and (self.is_thorough or _ROLES.get(fold(key)) == "wrapper"):
+            elif _ROLES.get(fold(key)) == "wrapper":
                 yield from self.read(value, depth + 1)
 
     def _find_code(self, name: Any) -> str | None:

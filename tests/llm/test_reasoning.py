@@ -1,0 +1,45 @@
+import pytest
+
+from saiten.llm.reasoning import split_reasoning
+
+
+@pytest.mark.parametrize(
+    ("content", "answer", "trace"),
+    [
+        ("<think>Hm.</think>\n\nParis.", "Paris.", "Hm."),
+        ("\ufeff <Thinking>a</Thinking><think>b</think>Paris.", "Paris.", "a\n\nb"),
+        ("<think>\n\n</think>\n\nParis.", "Paris.", None),
+        ("<think>It could be", None, "It could be"),
+        ("<think>Hm.</think>", None, "Hm."),
+        ('A 5" nail\n</think>\n\nParis.', "Paris.", 'A 5" nail'),
+        ("hm</think>Paris.", "Paris.", "hm"),
+        ("考えます。</think>パリです。", "パリです。", "考えます。"),
+        ("</think>Paris.", "Paris.", None),
+        ('{"score": 9} No, less.</think>{"score": 3}', '{"score": 3}', '{"score": 9} No, less.'),
+        ("<think>Hm.</think>Remove the </think> tag.", "Remove the </think> tag.", "Hm."),
+        ("<think>It has a </think> tag.\n</think>\nNo.", "No.", "It has a\n\ntag."),
+    ],
+)
+def test_a_trace_is_kept_apart_from_the_answer(content, answer, trace):
+    assert split_reasoning(content) == (answer, trace)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        None,
+        "",
+        "  1 < 2\n",
+        "Models end a trace with `</think>`.",
+        "Models end a trace with </think> and then answer.",
+        "Models end a trace with </think>",
+        "请删除</think>标签。",
+        "They write <think>\nthis\n</think>\nfirst.",
+        "Like so:\n```\n</think>\n```",
+        '{"reason": "It says \\"done.</think>\\" twice"}',
+        '{"reason": "It ends:\n</think>\nwhich is wrong"}',
+        'Verdict: {"reason": "Done.</think>Paris"}',
+    ],
+)
+def test_text_with_no_trace_is_unchanged(content):
+    assert split_reasoning(content) == (content, None)
