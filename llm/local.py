@@ -16,8 +16,8 @@ from ..errors import InputError, import_extra
 from .local_weights import identify, locate, prepare_gguf
 
 CONTEXT_TOKENS = 8192
-SLOTS = 2
-MAX_THREADS = 8  # decoding is bound by memory, and gains little from more
+SLOTS = 1  # on two cores more were no faster, and each takes its own memory and reads the rubrics again
+MAX_THREADS = 16
 LOG_TAIL_LINES = 12
 
 
@@ -104,7 +104,7 @@ def _explain_failure(name: str, exit_code: int, log: IO[bytes]) -> str:
     elif exit_code == -4:  # SIGILL
         fix = "This processor lacks an instruction that llama.cpp was built for (AVX2 on x86). Use a hosted model."
     elif exit_code == -9 or "failed to allocate" in text:
-        fix = "Memory seems to have run out. Choose a smaller model, or set SAITEN_LOCAL_SLOTS=1."
+        fix = "Memory seems to have run out. Choose a smaller model, or lower SAITEN_LOCAL_CONTEXT."
     else:
         fix = "Name a complete GGUF file of a chat model that llama.cpp supports, as local/path/to/model.gguf."
     tail = [f"  {line}" for line in text.splitlines() if line.strip()][-LOG_TAIL_LINES:]

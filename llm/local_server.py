@@ -38,7 +38,9 @@ def serve(settings: dict[str, Any]) -> Any:
     params.n_ctx = settings["context"] * settings["slots"]  # llama.cpp divides it among the slots
     params.cache_prompt = True
     params.cache_ram_mib = PROMPT_CACHE_MIB
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
+    params.cpuparams_batch.n_threads = settings["threads"]
+    # Writing a token is many short steps, and with a thread on every core they mostly wait for one another.
+    params.cpuparams.n_threads = max(1, settings["threads"] // 2)
     params.ui = params.endpoint_slots = params.warmup = False
     params.verbosity = LOG_WARNINGS
     return llama.Server(params)
