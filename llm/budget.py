@@ -1,0 +1,101 @@
+"""Keeping a run within its budget, with the calls in flight counted."""
+
+from dataclasses import dataclass
+
+from ..schemas.model import Model, Price
+from .halt import Halt
+from .prices import compute_cost, estimate_json_tokens, find_max_output, find_price
+from .types import Reply
+
+_UNLISTED_MAX_OUTPUT = 16_384
+_DEAR_PRICE = Price(input=15, output=75)
+_ROUNDING_USD = 1e-12
+
+
+class Meter:
+    """What one model's replies have cost, and so what its next one may."""
+
+    def __init__(self, model: Model, *, has_budget: bool) -> None:
+        self.price = find_price(model)
+        self._assumed_price = self.price or (_DEAR_PRICE if has_budget else Price(input=0, output=0))
+        self._max_output = find_max_output(model) if has_budget else None
+        self.is_free = self._assumed_price.input == self._assumed_price.output == 0
+        self.count = self.in_flight = 0
+        self._total_usd = self._dearest_usd = 0.0
+        self._total_tokens = 0
+
+    def charge(self, reply: Reply, tokens: int) -> float:
+        """What the budget counts for a reply to a request of about `tokens` tokens: its cost, or else an estimate."""
+        if reply.cost_usd is not None:
+            return reply.cost_usd
+        written = reply.output_tokens or estimate_json_tokens([reply.content, reply.reasoning, reply.tool_calls])
+        return compute_cost(self._assumed_price, reply.input_tokens or tokens, written)
+
+    def observe(self, charge_usd: float, tokens: int) -> None:
+        self.count += 1
+        self._total_usd += charge_usd
+        self._total_tokens += tokens
+        self._dearest_usd = max(self._dearest_usd, charge_usd)
+
+    def expect(self, tokens: int) -> float:
+        """The mean cost so far, adjusted for the length of this prompt."""
+        count = self.count or 1
+        return max(
+            0, self._total_usd / count + compute_cost(self._assumed_price, tokens - self._total_tokens / count, 0)
+        )
+
+    def bound(self, tokens: int, max_tokens: int | None) -> float:
+        """The most that a call can cost. The prompt counts twice, since its length is only an estimate."""
+        written = max_tokens or self._max_output or _UNLISTED_MAX_OUTPUT
+        return max(compute_cost(self._assumed_price, 2 * tokens, written), 2 * self._dearest_usd)
+
+
+@dataclass(slots=True)
+class Reservation:
+    meter: Meter | None
+    usd: float
+
+
+class Budget:
+    """Calls run side by side while their worst cases all fit, and then one at a time while the next is expected to.
+
+    Only a call that runs alone can pass the budget, so it is passed by one reply at most.
+    """
+
+    def __init__(self, budget_usd: float | None, spent_usd: float, workers: int, halt: Halt) -> None:
+        self.spent_usd = spent_usd
+        self.bell = halt.make_bell()
+        self._budget_usd, self._workers, self._halt = budget_usd, workers, halt
+        self._limit_usd = None if budget_usd is None else spent_usd + (budget_usd - spent_usd) / workers
+        self._reserved_usd = 0.0
+        self._in_flight = 0
+
+    def reserve(self, meter: Meter, tokens: int, max_tokens: int | None) -> Reservation | None:
+        """Set money aside for a call. None means wait for the bell; RunStopped, that the budget is spent."""
+        if self._limit_usd is None or meter.is_free:
+            return Reservation(None, 0)
+        left_usd = self._limit_usd - self.spent_usd + _ROUNDING_USD
+        worst_usd = meter.bound(tokens, max_tokens)
+        if self._in_flight:
+            if self._reserved_usd + worst_usd > left_usd or (meter.in_flight and not meter.count):
+                return None
+        elif meter.expect(tokens) > left_usd or self.spent_usd >= self._limit_usd:
+            raise self._halt.stop(self._describe_stop())
+        self._reserved_usd += worst_usd
+        self._in_flight += 1
+        meter.in_flight += 1
+        return Reservation(meter, worst_usd)
+
+    def release(self, reservation: Reservation) -> None:
+        if reservation.meter is not None:
+            self._reserved_usd -= reservation.usd
+            self._in_flight -= 1
+            reservation.meter.in_flight -= 1
+            self.bell.ring()
+
+    def _describe_stop(self) -> str:
+        share = "this worker's share of " if self._workers > 1 else ""
+        return (
+            f"The next call would not fit in {share}the budget of ${self._budget_usd:g}: "
+            f"${self.spent_usd:.4f} is spent.\nRaise budget_usd and run the same command to go on from here."
+        )

@@ -1,0 +1,233 @@
+"""The one way to get a reply: from the journal if it is there, and otherwise bought once and recorded."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import RunStopped
+from ..schemas.model import Model
+from .budget import Budget
+from .encoding import dump_json
+from .endpoint import Endpoint
+from .halt import Halt
+from .journal import Journal, Row
+from .ledger import Ledger, OnPaid
+from .limiter import Limiter
+from .loop import submit
+from .prices import estimate_tokens
+from .purchase import Purchase, Shared
+from .retries import read_retry_base
+from .routes import Route, find_address, make_memo_key
+from .segments import Segments
+from .types import CallFailed, Reply, Request
+
+_MOST_MODEL_OBJECTS = 1024
+
+
+@dataclass(frozen=True)
+class ClientSettings:
+    """Everything that a process needs to make a run's calls. `workers` is how many share its quotas and budget."""
+
+    run_id: str
+    journal_path: Path
+    segments_url: str | None
+    base_dir: Path
+    budget_usd: float | None = None
+    workers: int = 1
+
+
+@dataclass(slots=True)
+class _Order:
+    """A row on its way, which any number of identical requests wait for."""
+
+    task: asyncio.Task[Row]
+    abandon: Callable[[], bool]
+    askers: int = 0
+
+
+class Client:
+    """`ask` and `remember` run on the loop of `loop.submit`. The other methods are for any other thread.
+
+    A read-only client creates and writes nothing, and can only `peek`.
+    """
+
+    def __init__(self, settings: ClientSettings, *, read_only: bool = False) -> None:
+        self.notices: list[str] = []
+        self._settings, self._is_read_only = settings, read_only
+        retry_base_s = read_retry_base()
+        self._journal = Journal(settings.journal_path, read_only=read_only)
+        self._segments = self._open_segments()
+        self._halt = Halt()
+        spent_usd = self._journal.sum_charges(settings.run_id)
+        self._budget = Budget(settings.budget_usd, spent_usd, settings.workers, self._halt)
+        self._ledger = Ledger(self._journal, settings.run_id, self._budget)
+        self._shared = Shared(
+            self._ledger, self._budget, self._halt, self._halt.make_bell(), retry_base_s, self._notify
+        )
+        self._endpoints: dict[tuple[str, str], Endpoint] = {}
+        self._routes: dict[bytes, Route] = {}
+        self._route_by_id: dict[int, tuple[Model, Route]] = {}  # holding the model keeps its id from being reused
+        self._routing = threading.Lock()
+        self._orders: dict[str, _Order] = {}
+        self._is_stopped = self._is_closed = False
+
+    @property
+    def spent_usd(self) -> float:
+        """What this run has spent, across resumes, with an estimate for each reply that came without its usage."""
+        return self._budget.spent_usd
+
+    async def ask(self, request: Request, on_paid: OnPaid | None = None) -> Reply:
+        """Raises CallFailed if this item has no reply, and RunStopped if no item will.
+
+        `on_paid` gets each reply that this buyer was billed for but that was unusable, again on a resume.
+        Cancelling an ask does not cancel an attempt in flight, whose reply is paid for and so is still recorded.
+        """
+        self._check_usable()
+        route = self._find_route(request.model)
+        key = route.make_key(request)
+        if row := self._ledger.find(key, is_own_only=request.is_fresh):
+            route.endpoint.health.answered += 1
+            if self._settings.budget_usd is not None and row.run_id == self._settings.run_id:
+                route.meter.observe(row.charge_usd, estimate_tokens(request))
+        elif key in self._orders:
+            row = await self._wait_for(key)
+        else:
+            row = await self._buy(key, Purchase(key, request, route, self._shared), on_paid)
+        return self._ledger.read(row, request.buyer, on_paid)
+
+    def peek(self, request: Request) -> Reply | None:
+        """The reply that `ask` would return without a call, if there is one."""
+        row = self._ledger.find(self._find_route(request.model).make_key(request), is_own_only=request.is_fresh)
+        return None if row is None else self._ledger.read(row, request.buyer)
+
+    async def remember(self, key: str, produce: Callable[[], Awaitable[Reply]]) -> Reply:
+        """The reply that this run recorded under `key`, or else `produce`'s. Other runs never see it."""
+        self._check_usable()
+        memo_key = make_memo_key(key)
+
+        async def produce_row() -> Row:
+            self._halt.check()
+            reply = await produce()
+            return self._ledger.record(memo_key, memo_key, reply, reply.cost_usd or 0.0)
+
+        if (row := self._ledger.find(memo_key, is_own_only=True)) is None:
+            if memo_key not in self._orders:
+                self._place(memo_key, produce_row(), lambda: True)
+            row = await self._wait_for(memo_key)
+        return self._ledger.read(row, memo_key)
+
+    def stop(self, reason: str) -> None:
+        """Make waiting and later asks raise RunStopped. Calls in flight finish and are recorded."""
+        self._halt.stop(reason)
+        self._is_stopped = True
+
+    def flush(self) -> None:
+        """Copy the replies so far to the warehouse. Raises RunStopped if it cannot be written."""
+        if self._segments is not None and not self._is_read_only and not self._is_closed:
+            self._segments.push()
+
+    def close(self) -> None:
+        """Cancel what is in flight, flush, and let go of servers, connections and the journal."""
+        if self._is_closed:
+            return
+        self._is_closed = True
+        try:
+            if not self._is_read_only:
+                self.stop("The run was closed.")
+                submit(self._cancel_all()).result()
+                if self._segments is not None:
+                    self._segments.close()
+        finally:
+            for endpoint in self._endpoints.values():
+                endpoint.stop_server()
+            self._journal.close()
+
+    def _open_segments(self) -> Segments | None:
+        if self._settings.segments_url is None:
+            return None
+        try:
+            segments = Segments(self._settings.segments_url, self._journal, self._notify)
+            segments.pull()
+        except BaseException:
+            self._journal.close()
+            raise
+        if not self._is_read_only:
+            segments.start()
+        return segments
+
+    def _check_usable(self) -> None:
+        if self._is_read_only:
+            raise RuntimeError("A read-only client can only peek.")
+        if self._is_stopped:  # a spent budget or a dead provider, unlike `stop`, still lets recorded replies through
+            self._halt.check()
+
+    def _notify(self, sentence: str) -> None:
+        if sentence not in self.notices:
+            self.notices.append(sentence)
+
+    def _find_route(self, model: Model) -> Route:
+        if known := self._route_by_id.get(id(model)):
+            return known[1]
+        with self._routing:
+            declaration = dump_json(model.model_dump())
+            if declaration not in self._routes:
+                self._routes[declaration] = self._make_route(model)
+            if len(self._route_by_id) >= _MOST_MODEL_OBJECTS:
+                self._route_by_id.clear()
+            self._route_by_id[id(model)] = (model, self._routes[declaration])
+            return self._routes[declaration]
+
+    def _make_route(self, model: Model) -> Route:
+        settings = self._settings
+        place = (model.model, find_address(model, settings.base_dir))
+        if place not in self._endpoints:
+            self._endpoints[place] = Endpoint(*place, Limiter(settings.workers, self._shared.retry_base_s), self._halt)
+        route = Route(model, self._endpoints[place], settings.base_dir, has_budget=settings.budget_usd is not None)
+        if settings.budget_usd is not None and route.meter.price is None:
+            self._notify(f"{model.model} has no known price, so the budget assumes a high one. Give it a price.")
+        return route
+
+    async def _buy(self, key: str, purchase: Purchase, on_paid: OnPaid | None) -> Row:
+        self._place(key, purchase.run(), purchase.abandon)
+        try:
+            return await self._wait_for(key)
+        except (CallFailed, RunStopped):
+            if on_paid is not None:
+                for reply in purchase.wasted:
+                    on_paid(reply)
+            raise
+
+    def _place(self, key: str, work: Coroutine[Any, Any, Row], abandon: Callable[[], bool]) -> None:
+        def forget(task: asyncio.Task[Row]) -> None:
+            del self._orders[key]
+            if not task.cancelled():
+                task.exception()  # marks it as seen, in case every asker has left
+
+        self._orders[key] = order = _Order(asyncio.create_task(work), abandon)
+        order.task.add_done_callback(forget)
+
+    async def _wait_for(self, key: str) -> Row:
+        order = self._orders[key]
+        order.askers += 1
+        try:
+            return await asyncio.shield(order.task)
+        except asyncio.CancelledError:
+            asker = asyncio.current_task()
+            if asker is not None and not asker.cancelling():
+                self._halt.check()  # it was `close` that cancelled the order
+            elif order.askers == 1 and order.abandon():
+                order.task.cancel()
+            raise
+        finally:
+            order.askers -= 1
+
+    async def _cancel_all(self) -> None:
+        tasks = [order.task for order in self._orders.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        for route in list(self._routes.values()):
+            await route.close()

@@ -1,0 +1,75 @@
+"""Reading a chat completion in OpenAI's shape, which both transports produce."""
+
+from typing import Any
+
+from .encoding import dump_json
+from .faults import Fault, classify
+from .types import Reply
+
+
+def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
+    """The reply in a response body. Raises Fault where there is none, with what was billed for it."""
+    if not isinstance(data, dict):
+        raise Fault("provider_error", f"The reply is not a chat completion: {dump_json(data).decode()}")
+    choices = data.get("choices")
+    choice = _as_dict(choices[0]) if isinstance(choices, list) and choices else {}
+    message, usage = _as_dict(choice.get("message")), _as_dict(data.get("usage"))
+    tool_calls = message.get("tool_calls")
+    reply = Reply(
+        content=_read_text(message.get("content")),
+        reasoning=_read_text(message.get("reasoning_content") or message.get("reasoning")),
+        tool_calls=tool_calls if tool_calls and isinstance(tool_calls, list) else None,
+        finish_reason=_read_text(choice.get("finish_reason")),
+        served_model=_read_text(data.get("model")),
+        input_tokens=_read_count(usage.get("prompt_tokens")),
+        output_tokens=_read_count(usage.get("completion_tokens")),
+        cost_usd=cost_usd,
+        latency_ms=0.0,
+        is_cached=False,
+    )
+    if not reply.input_tokens and not reply.output_tokens:  # zeros are how litellm and some servers say "unknown"
+        reply.input_tokens = reply.output_tokens = reply.cost_usd = None
+    if refusal := _read_text(
+        message.get("refusal") or _as_dict(message.get("provider_specific_fields")).get("refusal")
+    ):
+        reply.content, reply.finish_reason = refusal, "refusal"
+    is_empty = reply.content is None and not reply.tool_calls
+    if reply.finish_reason == "error" or (is_empty and reply.finish_reason not in ("length", "content_filter")):
+        raise _explain_absence(data, choice, reply)
+    return reply
+
+
+def describe_error(data: Any) -> str:
+    """The message in an error body, with the code and the parameter that it gives."""
+    error = data.get("error", data) if isinstance(data, dict) else data
+    if isinstance(error, dict) and isinstance(message := error.get("message"), str):
+        notes = [f"{name}: {error[name]}" for name in ("code", "type", "status", "param") if error.get(name)]
+        return f"{message} ({', '.join(notes)})" if notes else message
+    return error if isinstance(error, str) else dump_json(error).decode()
+
+
+def _explain_absence(data: dict[str, Any], choice: dict[str, Any], reply: Reply) -> Fault:
+    paid = reply if choice or reply.input_tokens else None
+    if error := data.get("error") or choice.get("error"):  # gateways report errors with status 200
+        message, code = describe_error(error), _as_dict(error).get("code")
+        return Fault(classify(code if isinstance(code, int) else 500, message), message, paid=paid)
+    if not choice:
+        return Fault("provider_error", "The reply has no choices.", paid=paid)
+    return Fault(
+        "provider_error", f"The reply has no usable content (finish_reason: {reply.finish_reason}).", paid=paid
+    )
+
+
+def _as_dict(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _read_text(value: Any) -> str | None:
+    if isinstance(value, list):
+        parts = [text for part in value if isinstance(text := _as_dict(part).get("text"), str)]
+        return "".join(parts) if parts else None
+    return value if isinstance(value, str) else None
+
+
+def _read_count(value: Any) -> int | None:
+    return int(value) if isinstance(value, int | float) and value >= 0 else None

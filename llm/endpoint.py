@@ -1,0 +1,50 @@
+"""What all the calls to one model at one address share."""
+
+import asyncio
+import threading
+from pathlib import Path
+from typing import Any
+
+from .halt import Halt
+from .limiter import Limiter
+from .loop import run_in_thread
+from .retries import Health
+
+
+class Endpoint:
+    """Its queue, its limiter, its health, the parameters that it refuses and, for a local model, its server."""
+
+    def __init__(self, name: str, address: str, limiter: Limiter, halt: Halt) -> None:
+        self.name, self.address, self.limiter = name, address, limiter
+        self.queue = asyncio.Lock()  # first in, first out: only its holder watches the limiter and the budget
+        self.bell = halt.make_bell()
+        self.health = Health()
+        self.refused_params: dict[str, str | None] = {}  # each with the name to send instead, if any
+        self._starting: asyncio.Future[Any] | None = None
+        self._server: Any = None
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    async def start_server(self, base_dir: Path) -> Any:
+        if self._starting is None:
+            self._starting = run_in_thread(lambda: self._start_server(base_dir))
+        server = await self._starting
+        self.limiter.cap(server.slots)
+        return server
+
+    def stop_server(self) -> None:
+        """A server that is still starting is stopped as soon as it is up."""
+        with self._lock:
+            server, self._server, self._is_closed = self._server, None, True
+        if server is not None:
+            server.stop()
+
+    def _start_server(self, base_dir: Path) -> Any:
+        from . import local
+
+        server = local.start_server(self.name, base_dir)
+        with self._lock:
+            self._server = server
+        if self._is_closed:
+            self.stop_server()
+        return server

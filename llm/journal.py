@@ -1,0 +1,177 @@
+"""Every reply ever bought, in SQLite, so that none is bought again."""
+
+import contextlib
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import InputError, RunStopped
+
+FORMAT_VERSION = 1
+_BUSY_TIMEOUT_S = 60
+
+_SCHEMA = f"""
+begin immediate;
+create table if not exists replies (
+    id integer primary key,
+    key text not null,
+    run_id text not null,
+    buyer text not null,
+    bought_at real not null,
+    charge_usd real not null,
+    body text not null,
+    is_imported integer not null,
+    unique (key, run_id)
+);
+create index if not exists spending on replies (run_id, charge_usd);
+create table if not exists segments (name text primary key, last_id integer not null) without rowid;
+create index if not exists progress on segments (last_id);
+pragma user_version = {FORMAT_VERSION};
+commit;
+"""
+_COLUMNS = "key, run_id, buyer, bought_at, charge_usd, body"
+_INSERT = f"insert or ignore into replies ({_COLUMNS}, is_imported) values (?, ?, ?, ?, ?, ?, ?)"
+_FIND_OWN = f"select {_COLUMNS} from known_replies where key = ? and run_id = ?"
+_FIND_BEST = f"select {_COLUMNS} from known_replies where key = ? order by run_id = ? desc, bought_at desc limit 1"
+
+
+class Row(NamedTuple):
+    """One purchase. `charge_usd` is what the budget counts: the cost, or an estimate where that is unknown."""
+
+    key: str
+    run_id: str
+    buyer: str
+    bought_at: float
+    charge_usd: float
+    body: str
+
+
+class Journal:
+    """Safe to share among threads and processes. A read-only journal keeps what it imports in a scratch database."""
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        try:
+            self._db = self._open_to_read() if read_only else self._open_to_write()
+        except (OSError, sqlite3.Error) as error:
+            raise self._explain(error) from error
+
+    def find(self, key: str, run_id: str, *, is_own_only: bool) -> Row | None:
+        """This run's row, or else the newest."""
+        rows = self._execute(_FIND_OWN if is_own_only else _FIND_BEST, (key, run_id))
+        return Row(*rows[0]) if rows else None
+
+    def add(self, row: Row) -> bool:
+        """Commit a row. False if another process of the same run got there first."""
+        try:
+            with self._lock:
+                return self._db.execute(_INSERT, (*row, False)).rowcount == 1
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def sum_charges(self, run_id: str) -> float:
+        return self._execute("select total(charge_usd) from known_replies where run_id = ?", (run_id,))[0][0]
+
+    def list_segments(self) -> set[str]:
+        return {name for (name,) in self._execute("select name from known_segments")}
+
+    def read_unsent(self, limit: int) -> tuple[list[Row], int]:
+        """The oldest rows bought here that are in no segment yet, and the id to pass to `mark_sent`."""
+        rows = self._execute(
+            f"select id, {_COLUMNS} from replies "
+            "where id > (select coalesce(max(last_id), 0) from segments) and not is_imported order by id limit ?",
+            (limit,),
+        )
+        return [Row(*row[1:]) for row in rows], rows[-1][0] if rows else 0
+
+    def mark_sent(self, segment: str, last_id: int) -> None:
+        self._execute("insert or replace into segments values (?, ?)", (segment, last_id))
+
+    def import_segment(self, segment: str, rows: Iterable[Row]) -> None:
+        try:
+            with self._lock, self._db:
+                self._db.execute("begin immediate")
+                self._db.executemany(_INSERT, ((*row, True) for row in rows))
+                self._db.execute("insert or ignore into segments values (?, 0)", (segment,))
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def _execute(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
+        try:
+            with self._lock:
+                return self._db.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def _open_to_write(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        db = _connect(self._path.resolve().as_uri())
+        is_new = self._read_version(db, "main") == 0
+        _switch_to_wal(db)
+        # NORMAL survives the death of the process. A power cut may lose the last commits, but not the file.
+        db.execute("pragma synchronous = normal")
+        if is_new:
+            db.executescript(_SCHEMA)
+        _create_views(db, ["main"])
+        return db
+
+    def _open_to_read(self) -> sqlite3.Connection:
+        db = _connect("")
+        db.executescript(_SCHEMA)
+        sources = ["main"]
+        if self._path.exists():
+            # Even a read-only connection would leave -wal and -shm files beside a journal that nobody has open.
+            mode = "mode=ro" if Path(f"{self._path}-wal").exists() else "immutable=1"
+            db.execute("attach ? as stored", (f"{self._path.resolve().as_uri()}?{mode}",))
+            if self._read_version(db, "stored"):
+                sources.append("stored")
+        _create_views(db, sources)
+        return db
+
+    def _read_version(self, db: sqlite3.Connection, source: str) -> int:
+        (version,) = db.execute(f"pragma {source}.user_version").fetchone()
+        check_format(version, str(self._path))
+        return version
+
+    def _explain(self, error: Exception) -> RunStopped:
+        if getattr(error, "sqlite_errorname", None) in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+            fix = "Move it away and run the same command: it is rebuilt from the warehouse."
+        else:
+            fix = "Check that its disk has room and can be written to, then run the same command."
+        return RunStopped(f"The journal of replies, {self._path}, cannot be used: {error}.\n{fix}")
+
+
+def check_format(version: int, place: str) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{place} was written by a newer Saiten (format {version}; this one reads {FORMAT_VERSION}). "
+            "Upgrade Saiten."
+        )
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    return sqlite3.connect(uri, uri=True, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
+
+
+def _switch_to_wal(db: sqlite3.Connection) -> None:
+    # When two processes create the file at once, SQLite fails this pragma in one of them without waiting.
+    for _ in range(100):
+        with contextlib.suppress(sqlite3.OperationalError):
+            db.execute("pragma journal_mode = wal")
+            return
+        time.sleep(0.02)
+    db.execute("pragma journal_mode = wal")
+
+
+def _create_views(db: sqlite3.Connection, sources: list[str]) -> None:
+    for table in ("replies", "segments"):
+        union = " union all ".join(f"select * from {source}.{table}" for source in sources)
+        db.execute(f"create temp view known_{table} as {union}")

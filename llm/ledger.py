@@ -1,0 +1,52 @@
+"""One run's dealings with the journal: who paid for which reply."""
+
+import dataclasses
+import time
+import uuid
+from collections.abc import Callable, Sequence
+
+from .budget import Budget
+from .encoding import dump_json, load_json
+from .journal import Journal, Row
+from .types import Reply
+
+OnPaid = Callable[[Reply], None]
+_STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name != "is_cached"]
+
+
+class Ledger:
+    """Turns replies into rows and back, and keeps the budget's total equal to the journal's."""
+
+    def __init__(self, journal: Journal, run_id: str, budget: Budget) -> None:
+        self._journal, self._run_id, self._budget = journal, run_id, budget
+
+    def find(self, key: str, *, is_own_only: bool) -> Row | None:
+        return self._journal.find(key, self._run_id, is_own_only=is_own_only)
+
+    def record(self, key: str, buyer: str, reply: Reply, charge_usd: float, wasted: Sequence[Reply] = ()) -> Row:
+        """Commit a reply, with the unusable ones that were billed on the way to it."""
+        body = {"reply": _pack(reply), "wasted": [_pack(each) for each in wasted]}
+        row = Row(key, self._run_id, buyer, time.time(), charge_usd, dump_json(body).decode())
+        if self._journal.add(row):
+            self._budget.spent_usd += charge_usd
+            return row
+        self.record_waste(buyer, reply, charge_usd)  # another worker bought the same reply, and its copy stands
+        return self.find(key, is_own_only=True) or row
+
+    def record_waste(self, buyer: str, reply: Reply, charge_usd: float) -> None:
+        """Commit a charge under a key that nothing asks for, so that a resumed run still counts it."""
+        self.record(f"waste-{uuid.uuid4().hex}", buyer, reply, charge_usd)
+
+    def read(self, row: Row, buyer: str, on_paid: OnPaid | None = None) -> Reply:
+        """The reply in a row, as this buyer sees it. Only the one who paid is told of the cost and the waste."""
+        body = load_json(row.body.encode())
+        if row.run_id != self._run_id or row.buyer != buyer:
+            return Reply(**(body["reply"] | {"cost_usd": 0.0}), is_cached=True)
+        if on_paid is not None:
+            for fields in body["wasted"]:
+                on_paid(Reply(**fields, is_cached=False))
+        return Reply(**body["reply"], is_cached=False)
+
+
+def _pack(reply: Reply) -> dict[str, object]:
+    return {name: getattr(reply, name) for name in _STORED_FIELDS}

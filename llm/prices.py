@@ -1,0 +1,71 @@
+"""What a call costs, known without importing litellm, which takes five seconds."""
+
+import functools
+import importlib.util
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ..schemas.model import Model, Price
+from .encoding import dump_json
+from .types import Request
+
+_FREE = Price(input=0, output=0)
+
+
+def find_price(model: Model) -> Price | None:
+    """The declared price, else nothing for a local model, else litellm's list price. None if it is unknown."""
+    if model.price is not None:
+        return model.price
+    if model.is_local:
+        return _FREE
+    entry = _find_entry(model.model)
+    if "input_cost_per_token" not in entry or "output_cost_per_token" not in entry:
+        return None
+    return Price(
+        input=round(entry["input_cost_per_token"] * 1e6, 9), output=round(entry["output_cost_per_token"] * 1e6, 9)
+    )
+
+
+def find_max_output(model: Model) -> int | None:
+    """The most tokens that the model can write in one reply, where litellm lists it."""
+    return None if model.is_local else _find_entry(model.model).get("max_output_tokens")
+
+
+def compute_cost(price: Price, input_tokens: float, output_tokens: float) -> float:
+    return (input_tokens * price.input + output_tokens * price.output) / 1e6
+
+
+def estimate_tokens(request: Request) -> int:
+    """Roughly how many input tokens a request holds, its schema and tools included."""
+    return estimate_json_tokens([request.messages, request.schema or "", request.tools or ""])
+
+
+def estimate_json_tokens(value: Any) -> int:
+    """Four ASCII characters to a token, and one token for each Chinese or Japanese character (three bytes)."""
+    data = dump_json(value)
+    if data.isascii():
+        return len(data) // 4
+    plain = len(data.decode("ascii", errors="ignore"))
+    return plain // 4 + (len(data) - plain) // 3
+
+
+def _find_entry(name: str) -> dict[str, Any]:
+    entries = _load_price_list()
+    if name in entries:
+        return entries[name]
+    # "openai/gpt-4o" is listed as "gpt-4o", but that is not the price of "hosted_vllm/gpt-4o".
+    provider, _, bare_name = name.partition("/")
+    entry = entries.get(bare_name, {})
+    return entry if entry.get("litellm_provider", "").startswith(provider) else {}
+
+
+@functools.cache
+def _load_price_list() -> dict[str, dict[str, Any]]:
+    spec = importlib.util.find_spec("litellm")
+    if spec is None or spec.origin is None:
+        return {}
+    entries = orjson.loads(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes())
+    wanted = ("input_cost_per_token", "output_cost_per_token", "max_output_tokens", "litellm_provider")
+    return {name: {key: entry[key] for key in wanted if entry.get(key) is not None} for name, entry in entries.items()}

@@ -1,0 +1,183 @@
+"""Buying one reply: wait for a turn, send, commit, and try again where that may help."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import RunStopped
+from .budget import Budget, Reservation
+from .credentials import scrub
+from .faults import Fault, find_refused_parameter
+from .halt import Bell, Halt
+from .journal import Row
+from .ledger import Ledger
+from .limiter import Ticket
+from .prices import compute_cost, estimate_tokens
+from .retries import POLICIES
+from .routes import Route
+from .transports import DirectTransport, LitellmTransport
+from .types import CallFailed, Reply, Request
+
+_LONGEST_RETRY_AFTER_S = 900
+_LONGEST_MESSAGE = 1000
+
+
+@dataclass(slots=True)
+class Shared:
+    """What all the purchases of one client have in common. `alarm` rings only when the run stops."""
+
+    ledger: Ledger
+    budget: Budget
+    halt: Halt
+    alarm: Bell
+    retry_base_s: float
+    notify: Callable[[str], None]
+
+
+class Purchase:
+    """The attempts at one request."""
+
+    def __init__(self, key: str, request: Request, route: Route, shared: Shared) -> None:
+        self.wasted: list[Reply] = []
+        self._key, self._request, self._route, self._shared = key, request, route, shared
+        self._endpoint = route.endpoint
+        self._tokens = estimate_tokens(request)
+        self._failures: Counter[str] = Counter()
+        self._is_sending = self._is_abandoned = False
+
+    def abandon(self) -> bool:
+        """Make no further attempt. True if none is in flight, so that cancelling loses nothing paid for."""
+        self._is_abandoned = True
+        return not self._is_sending
+
+    async def run(self) -> Row:
+        """The committed row. Raises CallFailed or RunStopped."""
+        self._endpoint.health.untried += 1
+        try:
+            while True:
+                outcome = await self._attempt()
+                if isinstance(outcome, Row):
+                    return outcome
+                if self._is_abandoned:
+                    raise asyncio.CancelledError
+                await self._shared.alarm.wait(outcome)
+        except RunStopped as error:
+            raise self._shared.halt.stop(str(error)) from None
+        finally:
+            self._endpoint.health.untried -= not self._failures
+
+    async def _attempt(self) -> Row | float:
+        """The row, or the seconds to wait before the next attempt. The slot is held until the commit."""
+        async with self._endpoint.queue:
+            transport = self._route.transport or await self._open_transport()
+            params, reservation = await self._wait_for_turn()
+            ticket = self._endpoint.limiter.start(self._tokens, time.monotonic())
+        self._is_sending = True
+        try:
+            reply, headers = await transport.send(self._request.messages, params)
+        except Fault as fault:
+            return self._handle(fault, ticket, params, transport.key)
+        else:
+            limiter = self._endpoint.limiter
+            limiter.note_headers(headers)
+            used_tokens = (reply.input_tokens or 0) + (reply.output_tokens or 0)
+            limiter.note_success(ticket, time.monotonic(), used_tokens, self._route.timeout_s)
+            self._endpoint.health.note_success()
+            charge_usd = self._settle(reply, ticket)
+            return self._shared.ledger.record(self._key, self._request.buyer, reply, charge_usd, self.wasted)
+        finally:
+            self._is_sending = False
+            self._shared.budget.release(reservation)
+            self._endpoint.limiter.finish()
+            self._endpoint.bell.ring()
+
+    async def _open_transport(self) -> DirectTransport | LitellmTransport:
+        self._shared.halt.check()
+        opening, bell = self._route.open(), self._endpoint.bell
+        opening.add_done_callback(lambda _: bell.ring())
+        while not opening.done():
+            await bell.wait()
+        return opening.result()
+
+    async def _wait_for_turn(self) -> tuple[dict[str, Any], Reservation]:
+        budget = self._shared.budget
+        while True:
+            self._shared.halt.check()
+            if (delay_s := self._endpoint.limiter.find_delay(time.monotonic())) != 0:
+                await self._endpoint.bell.wait(delay_s)
+                continue
+            params = self._route.make_params(self._request)
+            cap = params.get("max_completion_tokens") or params.get("max_tokens")
+            if reservation := budget.reserve(self._route.meter, self._tokens, cap if isinstance(cap, int) else None):
+                return params, reservation
+            await budget.bell.wait()
+
+    def _settle(self, reply: Reply, ticket: Ticket) -> float:
+        """Fill in a reply's latency and cost, and return what the budget is charged."""
+        meter = self._route.meter
+        reply.latency_ms = (time.monotonic() - ticket.sent_at) * 1000
+        # litellm's own figure knows of cached-prompt discounts, so it yields only to a declared price.
+        if meter.price is not None and (reply.cost_usd is None or self._route.model.price is not None):
+            if reply.input_tokens is not None and reply.output_tokens is not None:
+                reply.cost_usd = compute_cost(meter.price, reply.input_tokens, reply.output_tokens)
+            else:
+                reply.cost_usd = 0.0 if meter.is_free else None
+        charge_usd = meter.charge(reply, self._tokens)
+        meter.observe(charge_usd, self._tokens)
+        return charge_usd
+
+    def _handle(self, fault: Fault, ticket: Ticket, params: dict[str, Any], key: str | None) -> float:
+        """The seconds to wait before trying again, unless the fault ends the item or the run."""
+        message = " ".join(scrub(fault.message, key).split())[:_LONGEST_MESSAGE].encode(errors="replace").decode()
+        if fault.paid is not None:
+            self.wasted.append(fault.paid)
+            self._shared.ledger.record_waste(self._request.buyer, fault.paid, self._settle(fault.paid, ticket))
+        if fault.kind == "fatal":
+            raise RunStopped(f"{self._endpoint.name} cannot be used. The provider says: {message}")
+        if fault.kind == "bad_request" and (name := find_refused_parameter(fault.message, params)):
+            self._drop(name, message)
+            return 0
+        if fault.kind not in POLICIES:
+            raise CallFailed(fault.kind, message)
+        self._slow_down(fault, ticket)
+        return self._plan_retry(fault, message)
+
+    def _drop(self, name: str, message: str) -> None:
+        if name in self._endpoint.refused_params:
+            return
+        successor = "max_completion_tokens"
+        is_renamed = name == "max_tokens" and successor in message and successor not in self._endpoint.refused_params
+        self._endpoint.refused_params[name] = successor if is_renamed else None
+        outcome = f"it is sent as {successor}" if is_renamed else "it was dropped for that model"
+        self._shared.notify(f'{self._endpoint.name} refused "{name}", so {outcome}. The provider says: {message}')
+
+    def _slow_down(self, fault: Fault, ticket: Ticket) -> None:
+        limiter, now = self._endpoint.limiter, time.monotonic()
+        limiter.note_headers(fault.headers)
+        limiter.pause(now + fault.retry_after_s)
+        if fault.kind == "rate_limited":
+            limiter.note_refusal(ticket, now, is_repeat=fault.kind in self._failures)
+        elif fault.kind == "timeout":
+            limiter.note_timeout(ticket, now)
+        elif self._endpoint.health.is_failing_widely(limiter.in_flight):
+            limiter.pause(now + self._shared.retry_base_s)  # or the whole queue would be thrown at a dead server
+
+    def _plan_retry(self, fault: Fault, message: str) -> float:
+        name, health, base_s = self._endpoint.name, self._endpoint.health, self._shared.retry_base_s
+        if fault.retry_after_s > _LONGEST_RETRY_AFTER_S:
+            raise RunStopped(f"{name} takes no calls for {fault.retry_after_s:.0f} s. The provider says: {message}")
+        is_first = not self._failures
+        health.untried -= is_first
+        self._failures[fault.kind] += 1
+        policy, failures = POLICIES[fault.kind], self._failures[fault.kind]
+        failing_s = health.note_failure(time.monotonic(), is_first=is_first)
+        is_spent = failures >= policy.attempts
+        is_down = fault.is_unreachable or health.is_to_blame(self._endpoint.limiter.in_flight)
+        if is_down and (is_spent or failing_s >= policy.patience * base_s + fault.retry_after_s):
+            raise RunStopped(f"Every call to {name} has failed for {failing_s:.0f} s. The last error: {message}")
+        if is_spent:
+            raise CallFailed(fault.kind, f"Gave up after {self._failures.total()} attempts. {message}")
+        return max(policy.draw_wait(failures) * base_s, fault.retry_after_s)

@@ -1,0 +1,73 @@
+"""How long to keep trying, and telling a provider that is down from an item that it cannot answer."""
+
+import math
+import os
+import random
+from typing import NamedTuple
+
+from ..errors import InputError
+
+_MANY_ITEMS = 16
+_FEW_ITEMS, _TELLING_SHARE = 3, 0.2
+
+
+class Policy(NamedTuple):
+    """Times are in units of SAITEN_RETRY_BASE_S."""
+
+    attempts: int
+    longest_wait: float
+    patience: float
+
+    def draw_wait(self, failures: int) -> float:
+        return min(2.0 ** (failures - 2), self.longest_wait) * random.uniform(0.8, 1.2)
+
+
+POLICIES = {
+    "provider_error": Policy(attempts=8, longest_wait=8, patience=20),
+    "timeout": Policy(attempts=6, longest_wait=8, patience=20),  # each is slow, and may be billed
+    "rate_limited": Policy(attempts=10, longest_wait=16, patience=62),  # outlasts a quota that renews each minute
+}
+
+
+def read_retry_base() -> float:
+    """The seconds by which every back-off is scaled."""
+    text = os.environ.get("SAITEN_RETRY_BASE_S") or "1"
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise InputError(f'SAITEN_RETRY_BASE_S is "{text}". Give a number of seconds, such as 1, or unset it.')
+    return max(seconds, 1e-4)
+
+
+class Health:
+    """The failures at one provider since its last success."""
+
+    def __init__(self) -> None:
+        self.answered = 0  # recorded replies count too: a rerun may have only the hopeless items left to ask
+        self.untried = 0  # items whose first attempt has not ended
+        self._failing_items = 0
+        self._failing_since: float | None = None
+
+    def note_success(self) -> None:
+        self.answered += 1
+        self._failing_items, self._failing_since = 0, None
+
+    def note_failure(self, now: float, *, is_first: bool) -> float:
+        """Returns how long everything has been failing."""
+        self._failing_items += is_first
+        if self._failing_since is None:
+            self._failing_since = now
+        return now - self._failing_since
+
+    def is_failing_widely(self, in_flight: int) -> bool:
+        return self._failing_items >= max(_MANY_ITEMS, in_flight)
+
+    def is_to_blame(self, in_flight: int) -> bool:
+        """Whether too many items are failing for the fault to be their own."""
+        if self.is_failing_widely(in_flight):
+            return True
+        if self.untried:
+            return False
+        return not self.answered or self._failing_items >= max(_FEW_ITEMS, _TELLING_SHARE * self.answered)

@@ -1,0 +1,105 @@
+"""From a model's declaration to what its calls need: a journal key, an endpoint and a transport."""
+
+import asyncio
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, RunStopped
+from ..schemas.model import Model
+from .budget import Meter
+from .checks import check_model
+from .credentials import read_key
+from .encoding import dump_json
+from .endpoint import Endpoint
+from .loop import run_in_thread
+from .transports import DirectTransport, LitellmTransport, import_litellm, is_direct
+from .types import Request
+
+_TIMEOUT_S, _LOCAL_TIMEOUT_S = 600, 900
+_LOCAL_MAX_TOKENS = 1024
+_KEY_LENGTH = 32
+
+
+class Route:
+    """One declaration of a model. Several may share an endpoint, with different parameters."""
+
+    def __init__(self, model: Model, endpoint: Endpoint, base_dir: Path, *, has_budget: bool) -> None:
+        self.model, self.endpoint = model, endpoint
+        self.meter = Meter(model, has_budget=has_budget)
+        self.timeout_s = model.timeout_s or (_LOCAL_TIMEOUT_S if model.is_local else _TIMEOUT_S)
+        self._base_dir = base_dir
+        self._prefix = hashlib.sha256(dump_json([model.model, endpoint.address, model.params], is_sorted=True))
+        self._params = {name: value for name, value in model.params.items() if name not in ("stream", "stream_options")}
+        if model.is_local and "max_completion_tokens" not in self._params:
+            self._params.setdefault("max_tokens", _LOCAL_MAX_TOKENS)
+        self._opening: asyncio.Task[DirectTransport | LitellmTransport] | None = None
+        self.transport: DirectTransport | LitellmTransport | None = None
+
+    def make_key(self, request: Request) -> str:
+        """Names everything that shapes the reply. The order of a schema's fields does, so it is not sorted."""
+        digest = self._prefix.copy()
+        digest.update(dump_json(request.messages, is_sorted=True))
+        digest.update(dump_json([request.schema, request.tools, request.sample, request.attempt]))
+        return digest.hexdigest()[:_KEY_LENGTH]
+
+    def make_params(self, request: Request) -> dict[str, Any]:
+        """The parameters to send, less those that the model has refused."""
+        params = dict(self._params)
+        if request.schema is not None:
+            json_schema = {"name": "reply", "strict": True, "schema": request.schema}
+            params["response_format"] = {"type": "json_schema", "json_schema": json_schema}
+        if request.tools:
+            params["tools"] = request.tools
+        for name, replacement in self.endpoint.refused_params.items():
+            value = params.pop(name, None)
+            if replacement is not None and value is not None:
+                params[replacement] = value
+        return params
+
+    def open(self) -> asyncio.Task[DirectTransport | LitellmTransport]:
+        """Start making the transport, once. That may mean downloading a model and starting its server."""
+        if self._opening is None:
+            self._opening = asyncio.create_task(self._open())
+        return self._opening
+
+    async def close(self) -> None:
+        if self._opening is not None:
+            self._opening.cancel()
+            await asyncio.gather(self._opening, return_exceptions=True)
+        if self.transport is not None:
+            await self.transport.close()
+
+    async def _open(self) -> DirectTransport | LitellmTransport:
+        model = self.model
+        self.endpoint.limiter.obey(model)
+        try:
+            check_model(model.model, model, self._base_dir)
+            if model.is_local:
+                server = await self.endpoint.start_server(self._base_dir)
+                self.transport = DirectTransport(model.model, server.api_base, server.api_key, self.timeout_s)
+            elif model.api_base is not None and is_direct(model):
+                key = read_key(model.model, model)
+                self.transport = DirectTransport(model.model, model.api_base, key, self.timeout_s)
+            else:
+                await run_in_thread(import_litellm)
+                self.transport = LitellmTransport(model, read_key(model.model, model), self.timeout_s)
+        except InputError as error:
+            raise RunStopped(str(error)) from error
+        return self.transport
+
+
+def find_address(model: Model, base_dir: Path) -> str:
+    """What tells this model from another of the same name."""
+    if model.is_local:
+        from . import local
+
+        return local.fingerprint(model.model, base_dir)
+    provider = model.model.partition("/")[0].upper() if "/" in model.model else "OPENAI"
+    ambient = os.environ.get(f"{provider}_BASE_URL") or os.environ.get(f"{provider}_API_BASE")  # litellm reads these
+    return (model.api_base or ambient or "").rstrip("/")
+
+
+def make_memo_key(name: str) -> str:
+    return hashlib.sha256(dump_json({"memo": name})).hexdigest()[:_KEY_LENGTH]

@@ -1,0 +1,115 @@
+"""The journal's copy in the warehouse: immutable files from which another machine can resume."""
+
+import contextlib
+import gzip
+import threading
+import time
+import uuid
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+import fsspec
+import orjson
+from fsspec.implementations.local import LocalFileSystem
+
+from ..errors import RunStopped
+from .journal import FORMAT_VERSION, Journal, Row, check_format
+
+_SUFFIX = ".json.gz"
+_INTERVAL_S = 3
+_ROWS_PER_SEGMENT = 2000
+_SEGMENTS_PER_FETCH = 32
+
+
+class Segments:
+    """Moves rows between a journal and a folder. A row may travel twice, which does no harm."""
+
+    def __init__(self, url: str, journal: Journal, notify: Callable[[str], None]) -> None:
+        self._url, self._journal, self._notify = url, journal, notify
+        self._fs, self._root = fsspec.url_to_fs(url)
+        self._lock = threading.Lock()
+        self._is_closing = threading.Event()
+
+    def pull(self) -> None:
+        """Import the segments that this journal has not seen."""
+        seen = self._journal.list_segments()
+        try:
+            self._fs.invalidate_cache(self._root)
+            paths = sorted(self._fs.find(self._root))
+            paths = [path for path in paths if path.endswith(_SUFFIX) and _name(path) not in seen]
+            for start in range(0, len(paths), _SEGMENTS_PER_FETCH):
+                batch = paths[start : start + _SEGMENTS_PER_FETCH]
+                whole = [None] * len(batch)  # unlike cat(), this takes no "[" in a path for a pattern
+                for path, data in zip(batch, self._fs.cat_ranges(batch, whole, whole), strict=True):
+                    if isinstance(data, Exception):
+                        raise OSError(data)
+                    self._import(path, data)
+        except OSError as error:
+            raise RunStopped(f"The recorded replies in {self._url} cannot be read: {error}") from error
+
+    def push(self) -> None:
+        """Write out every row that is in no segment yet, those of a killed process included."""
+        with self._lock:
+            while True:
+                rows, last_id = self._journal.read_unsent(_ROWS_PER_SEGMENT)
+                if rows:
+                    name = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex}{_SUFFIX}"
+                    document = {"format": FORMAT_VERSION, "rows": [tuple(row) for row in rows]}
+                    self._write(name, gzip.compress(orjson.dumps(document), compresslevel=1))
+                    self._journal.mark_sent(name, last_id)
+                if len(rows) < _ROWS_PER_SEGMENT:
+                    return
+
+    def start(self) -> None:
+        """Push every few seconds, until `close`."""
+        threading.Thread(target=self._keep_pushing, name="saiten-segments", daemon=True).start()
+
+    def close(self) -> None:
+        """Push for the last time. A failure is only a notice, since the rows are safe in the journal."""
+        self._is_closing.set()
+        try:
+            self.push()
+        except RunStopped as error:
+            self._notify(str(error))
+
+    def _keep_pushing(self) -> None:
+        while not self._is_closing.wait(_INTERVAL_S):
+            with contextlib.suppress(RunStopped):  # the rows stay unsent, and the next flush reports a lasting fault
+                self.push()
+
+    def _import(self, path: str, data: bytes) -> None:
+        try:
+            document = orjson.loads(gzip.decompress(data))
+            check_format(document["format"], path)
+            rows = [Row(*row) for row in document["rows"]]
+        except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError, TypeError):
+            self._notify(f"{path} is damaged and was skipped, so the replies in it may be bought again.")
+        else:
+            self._journal.import_segment(_name(path), rows)
+
+    def _write(self, name: str, data: bytes) -> None:
+        path = f"{self._root}/{name}"
+        try:
+            if isinstance(self._fs, LocalFileSystem):
+                self._write_by_renaming(path, data)
+            else:
+                self._fs.pipe_file(path, data)  # an object appears whole or not at all
+        except Exception as error:  # each store's library has errors of its own
+            raise RunStopped(
+                f"Replies could not be copied to {self._url}: {error}.\n"
+                "They are kept in this machine's journal, and the next run copies them."
+            ) from error
+
+    def _write_by_renaming(self, path: str, data: bytes) -> None:
+        draft = f"{path}.tmp"
+        self._fs.makedirs(self._root, exist_ok=True)
+        try:
+            self._fs.pipe_file(draft, data)
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]

@@ -1,0 +1,162 @@
+"""The two ways to send one attempt: straight to an OpenAI-compatible server, or through litellm."""
+
+import asyncio
+import functools
+import os
+import urllib.request
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from ..schemas.model import Model
+from .completion import describe_error, read_completion
+from .encoding import dump_json, load_json
+from .faults import Fault, classify
+from .types import Reply
+
+_SELF_HOSTED = ("openai/", "hosted_vllm/")
+_SIGNED_BY_CLOUD = ("bedrock", "sagemaker", "vertex_ai")
+_CONNECT_TIMEOUT_S = 10
+# Unless told otherwise, litellm downloads two files from GitHub and loads any .env that it finds.
+_LITELLM_SETTINGS = {
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_MODE": "PRODUCTION",
+}
+
+Messages = list[dict[str, Any]]
+Answer = tuple[Reply, Mapping[str, str]]
+
+
+def is_direct(model: Model) -> bool:
+    if model.transport is not None:
+        return model.transport == "direct"
+    return model.api_base is not None and model.model.startswith(_SELF_HOSTED)
+
+
+class DirectTransport:
+    """Posts with aiohttp, at a twentieth of litellm's CPU. To be made on the loop."""
+
+    def __init__(self, name: str, api_base: str, key: str | None, timeout_s: float) -> None:
+        self.key = key
+        self._name = name.partition("/")[2] if name.startswith((*_SELF_HOSTED, "local/")) else name
+        base = urlsplit(api_base)
+        self._url = base._replace(
+            path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        ).geturl()
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(total=timeout_s, sock_connect=_CONNECT_TIMEOUT_S),
+            headers={"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {}),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=_find_proxy(api_base),
+        )
+        self._timeout_s = timeout_s
+
+    async def send(self, messages: Messages, params: dict[str, Any]) -> Answer:
+        """Make one attempt. Raises Fault."""
+        body = {**params, "model": self._name, "messages": messages}
+        headers = {str(name): str(value) for name, value in body.pop("extra_headers", {}).items()}
+        body |= body.pop("extra_body", {})
+        try:
+            async with self._session.post(
+                self._url, data=dump_json(body), headers=headers, allow_redirects=False
+            ) as response:
+                raw = await response.read()
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise Fault("provider_error", str(error), is_unreachable=True) from error
+        except TimeoutError as error:
+            raise Fault("timeout", f"No reply within {self._timeout_s:g} s (timeout_s).") from error
+        except (aiohttp.ClientError, OSError) as error:
+            raise Fault("provider_error", f"{type(error).__name__}: {error}") from error
+        try:
+            data = load_json(raw)
+        except (ValueError, RecursionError):
+            data = raw.decode(errors="replace")
+        if response.status >= 300:
+            message = f"HTTP {response.status}: {describe_error(data) or response.reason}"
+            raise Fault(classify(response.status, message), message, headers=response.headers)
+        return read_completion(data), response.headers
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+class LitellmTransport:
+    """Reaches every provider that litellm knows, with its retries switched off."""
+
+    def __init__(self, model: Model, key: str | None, timeout_s: float) -> None:
+        self.key = key
+        self._litellm = import_litellm()
+        self._timeout_s = timeout_s
+        if key is None and model.api_base is not None and not model.model.startswith(_SIGNED_BY_CLOUD):
+            key = "none"  # or litellm would send OPENAI_API_KEY to an address that it was never meant for
+        self._fixed = {"model": model.model, "api_base": model.api_base, "api_key": key, "timeout": timeout_s}
+        self._fixed |= {"max_retries": 0, "num_retries": 0}
+
+    async def send(self, messages: Messages, params: dict[str, Any]) -> Answer:
+        """Make one attempt. Raises Fault."""
+        arguments = load_json(dump_json({**params, "messages": messages}))  # a copy, since litellm edits them
+        try:
+            async with asyncio.timeout(self._timeout_s + 5):
+                response = await self._litellm.acompletion(**(arguments | self._fixed))
+        except Exception as error:  # litellm's errors share no base class of its own
+            raise self._explain(error) from error
+        hidden = response._hidden_params
+        headers = {
+            name.removeprefix("llm_provider-"): str(value)
+            for name, value in (hidden.get("additional_headers") or {}).items()
+        }
+        data = load_json(dump_json(response.model_dump(warnings=False)))
+        return read_completion(data, hidden.get("response_cost") or None), headers
+
+    async def close(self) -> None:
+        """litellm's connections belong to the process."""
+
+    def _explain(self, error: Exception) -> Fault:
+        if isinstance(error, TimeoutError):
+            return Fault("timeout", f"No reply within {self._timeout_s:g} s (timeout_s).")
+        message = str(error).partition("Traceback (most recent call last)")[0].strip()
+        status = getattr(error, "status_code", None)
+        is_garbled = status == 422 and ("json response" in message or "Expecting value" in message)
+        kind = classify(status if isinstance(status, int) and not is_garbled else 500, message)
+        headers = getattr(error, "litellm_response_headers", None) or {}
+        causes = _list_causes(error)
+        if any(isinstance(cause, ImportError) for cause in causes):
+            kind = "fatal"
+        return Fault(
+            kind,
+            message,
+            headers={name.lower(): value for name, value in headers.items()},
+            is_unreachable=any(isinstance(cause, aiohttp.ClientConnectorError) for cause in causes),
+        )
+
+
+@functools.cache
+def import_litellm() -> ModuleType:
+    """Takes seconds, so it is never called first on the loop."""
+    for name, value in _LITELLM_SETTINGS.items():
+        os.environ.setdefault(name, value)
+    import litellm
+
+    litellm.suppress_debug_info = True
+    return litellm
+
+
+def _list_causes(error: BaseException | None) -> list[BaseException]:
+    causes = []
+    while error is not None and error not in causes:
+        causes.append(error)
+        error = error.__cause__ or error.__context__
+    return causes
+
+
+def _find_proxy(url: str) -> str | None:
+    """Looked up once, where aiohttp's trust_env would do so in a thread for every request."""
+    parts = urlsplit(url)
+    if parts.hostname in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(parts.netloc):
+        return None
+    return urllib.request.getproxies().get(parts.scheme)
