@@ -14,6 +14,8 @@ from .limits import MAX_CELL_CHARS, MAX_TITLE_ROWS
 Lines = Callable[[], Iterator[str]]  # reads the file from its start
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
+# Inside one cell, the end of a row and the start of the next. Code that is indented with tabs does not match.
+_SWALLOWED_ROW = re.compile(r"\n[^\t\n]+\t|\t.*\n[^\t\n]+\Z")
 _QUOTING = 'Put a cell in double quotes if it holds a delimiter, a line break or a quote, and write each " in it as "".'
 
 
@@ -22,7 +24,7 @@ def read_delimited(lines: Lines, name: str, names: Names, prefer_tabs: bool) -> 
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))  # the module has one limit for all its users
     delimiter, header_line = _find_layout(lines, name, names, prefer_tabs)
     dialect: dict[str, Any] = {"delimiter": delimiter, "strict": True}
-    if delimiter == "\t" and _has_bare_quotes(lines, header_line):
+    if delimiter == "\t" and _has_bare_quotes(lines, name, header_line):
         dialect["quoting"] = csv.QUOTE_NONE
     elif delimiter != "\t":
         dialect["skipinitialspace"] = _is_padded(next(islice(lines(), header_line - 1, None)), delimiter)
@@ -87,6 +89,7 @@ def _find_layout(lines: Lines, name: str, names: Names, prefer_tabs: bool) -> tu
     hint = _EXCEL_HINT.fullmatch(next(lines(), ""))
     delimiters = hint[1] if hint and hint[1] != '"' else "\t,;|" if prefer_tabs else ",;\t|"
     layouts: dict[tuple[str, int], tuple[int, int]] = {}
+    starts: dict[str, set[int]] = {}
     for delimiter in delimiters:
         head: list[Cells] = []
         dialect = {"delimiter": delimiter, "skipinitialspace": True}
@@ -98,10 +101,19 @@ def _find_layout(lines: Lines, name: str, names: Names, prefer_tabs: bool) -> tu
             if not known and line != head[0][0] and 2 * sum(len(row) == len(header) for _, row in head) <= len(head):
                 line, header = head[0]  # a few texts that hold this character do not make it the delimiter
             layouts[delimiter, line] = (known, len(header))
+            starts[delimiter] = {start for start, _ in head}
     if not layouts:
         next(_parse(lines, name, 2 if hint else 1, {"delimiter": delimiters[0]}), None)  # raises if that is the cause
         raise InputError(f"{name}: the file is empty. It needs a header, and a row for each record.")
-    return max(layouts, key=layouts.__getitem__)
+    # A line inside a cell of a table that starts earlier is no header: responses hold tables of their own.
+    outermost = [
+        (delimiter, line)
+        for delimiter, line in layouts
+        if not any(
+            earlier < line and line not in starts[other] and layouts[other, earlier][0] for other, earlier in layouts
+        )
+    ]
+    return max(outermost, key=layouts.__getitem__)
 
 
 def _is_padded(header: str, delimiter: str) -> bool:
@@ -109,7 +121,7 @@ def _is_padded(header: str, delimiter: str) -> bool:
     return 0 < header.count(delimiter) == header.count(f"{delimiter} ")
 
 
-def _has_bare_quotes(lines: Lines, start: int) -> bool:
+def _has_bare_quotes(lines: Lines, name: str, start: int) -> bool:
     """Whether quotes in a TSV are only text. Spreadsheets quote cells, but scripts mostly just join them with tabs."""
     if not any(line.startswith('"') or '\t"' in line for line in lines()):
         return False
@@ -117,8 +129,12 @@ def _has_bare_quotes(lines: Lines, start: int) -> bool:
     if len(tabs) > 1:
         return False
     try:
-        # Every line is a whole row, so a cell that takes in the tabs of several lines began at a stray quote.
-        rows = _parse(lines, "", start, {"delimiter": "\t", "strict": True})
-        return any("\n" in cell and "\t" in cell for _, cells in rows for cell in cells)
+        for line, cells in _parse(lines, name, start, {"delimiter": "\t", "strict": True}):
+            if any(_SWALLOWED_ROW.search(cell) for cell in cells):
+                raise InputError(
+                    f"{name}:{line}: a quote here either opens a cell of several lines, or is only text, "
+                    "and the file reads well both ways.\nSave it as CSV or JSON Lines."
+                )
     except _Misquoted:
         return True
+    return False

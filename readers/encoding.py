@@ -33,7 +33,7 @@ _CLEAR_LEAD_BITS = 5
 _RARE_BITS = 20
 # For each encoding: (first code, last code, bits for each character).
 _RANGES = {
-    "cp932": ((0x829F, 0x82F1, 7), (0x8140, 0x8396, 9), (0x889F, 0x9872, 12), (0xA1, 0xDF, 8.5)),
+    "cp932": ((0x829F, 0x82F1, 7), (0x8140, 0x8396, 9), (0x889F, 0x9872, 12), (0xA1, 0xDF, 7)),
     "gb18030": ((0xA1A1, 0xA3FE, 9), (0xA4A1, 0xA5FE, 13), (0xB0A1, 0xD7FE, 12), (0xD8A1, 0xF7FE, 17)),
     "euc_jp": ((0xA4A1, 0xA5FE, 7), (0xA1A1, 0xA3FE, 9), (0xB0A1, 0xCFFE, 12)),
     "big5": ((0xA140, 0xA3BF, 9), (0xA440, 0xC67E, 13)),
@@ -41,6 +41,8 @@ _RANGES = {
     "cp1251": ((0xE0, 0xFF, 5.5), (0xC0, 0xDF, 9), (0x91, 0x97, 8)),
 }
 _WESTERN = "àáâãäåæçèéêëíîïñóôõöøùúûüßœìòÄÅÀÇÉÖØÜ‘“”„–—…«»€£°¿¡•×\xa0"
+# Latin, Greek, Cyrillic or Hebrew, with any signs such as « and ° around it.
+_ONE_ALPHABET = re.compile("[\xa1-\u036f]+|[\xa1-\xbf\u0386-\u03ce]+|[\xa1-\xbf\u0400-\u045f]+|[\u0591-\u05f4]+")
 
 _UNDECODED = "\udfff"
 codecs.register_error("saiten.mark", lambda error: (_UNDECODED, error.end))  # pyright: ignore[reportAttributeAccessIssue]
@@ -57,9 +59,9 @@ def detect_encoding(path: Path, name: str, declared: str | None) -> str:
     if declared and declared != "utf-16":
         return declared
     even, odd = head[0::2].count(0), head[1::2].count(0)
-    if declared or (max(even, odd) > len(head) / 50 and max(even, odd) > 3 * min(even, odd)):
+    if declared or (max(even, odd) > max(2, len(head) / 200) and max(even, odd) > 3 * min(even, odd)):
         return "utf-16-be" if even > odd else "utf-16-le"
-    if b"\0" in head[:64]:
+    if head[:64].count(0) > 2:
         raise InputError(f"{name}: this is not a text file. Use CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")
     return _choose(_sample(path), name)
 
@@ -118,6 +120,8 @@ def _decode(sample: bytes, encoding: str, errors: str = "strict") -> str | None:
 
 def _choose(sample: bytes, name: str) -> str:
     if _is_utf8(sample):
+        if _may_be_chinese(sample):
+            raise _uncertain(name, {encoding: _decode(sample, encoding) or "" for encoding in ("gb18030", "utf-8")})
         return "utf-8"
     texts = {encoding: text for encoding in _DETECTED + _NEIGHBOURS if (text := _decode(sample, encoding))}
     bits = {encoding: _surprise(text, encoding) for encoding, text in texts.items()}
@@ -127,11 +131,22 @@ def _choose(sample: bytes, name: str) -> str:
     close = [encoding for encoding in ranked if bits[encoding] < bits[ranked[0]] + _CLEAR_LEAD_BITS]
     if len(close) == 1 and close[0] in _DETECTED:
         return close[0]
-    readings = " or ".join(f'{encoding} ("{_excerpt(texts[encoding])}")' for encoding in close)
-    raise InputError(
-        f"{name}: the file is not UTF-8, and its encoding is not certain.{f' It may be {readings}.' if close else ''}\n"
-        f"Save it as UTF-8, or set `encoding`, as in {{file: {name}, encoding: {close[0] if close else 'cp932'}}}."
-    )
+    raise _uncertain(name, {encoding: texts[encoding] for encoding in close})
+
+
+def _uncertain(name: str, texts: dict[str, str]) -> InputError:
+    readings = " or ".join(f'{encoding} ("{_excerpt(text)}")' for encoding, text in texts.items())
+    cause = f"the encoding is not certain. It may be {readings}" if texts else "the encoding is none of the usual ones"
+    example = f"{{file: {name}, encoding: {next(iter(texts), 'cp1250')}}}"
+    return InputError(f"{name}: {cause}.\nSave it as UTF-8, or set `encoding`, as in {example}.")
+
+
+def _may_be_chinese(sample: bytes) -> bool:
+    """A few Chinese words in GB18030 are valid UTF-8 by chance, as a jumble of rare letters: 学习 reads "ѧϰ"."""
+    if not re.fullmatch(rb"(?:[\0-\x7f]|[\xc2-\xd7][\xa1-\xbf])*", sample):
+        return False
+    words = re.findall(r"[^\0-\x7f]{2,}", sample.decode("utf-8"))
+    return not all(map(_ONE_ALPHABET.fullmatch, words))
 
 
 def _is_utf8(sample: bytes) -> bool:

@@ -57,7 +57,8 @@ def _is_json_lines(path: Path, name: str, encoding: str) -> bool:
     first = next(lines, "").strip()
     if not first:
         raise InputError(f"{name}: the file is empty. It needs a JSON object for each record.")
-    return not first.startswith("[") and first.endswith("}") and next(lines, None) is not None
+    is_whole_object = not first.startswith("[") and first.endswith("}")
+    return is_whole_object and (path.suffix.lower() != ".json" or next(lines, None) is not None)
 
 
 def _read_json_lines(path: Path, name: str, encoding: str) -> Iterator[Record]:
@@ -159,9 +160,9 @@ class _Parser:
         try:
             value, end = _DECODER.raw_decode(self._text, self._at)
         except json.JSONDecodeError as error:
-            self._move(error.pos)
-            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-            raise self.fail(f"this is not valid JSON ({cause}). Mend or remove the record") from error
+            line = self._line + self._text.count("\n", self._at, error.pos)
+            cause = f"{error.msg.removesuffix(' at')} at line {line}, column {error.colno}"
+            raise self.fail(f"this is not valid JSON ({cause}). Mend or remove what starts here") from error
         except RecursionError:
             raise self.fail(TOO_DEEP) from None
         except ValueError:

@@ -23,6 +23,7 @@ __all__ = ["Row", "fold", "read_rows"]
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "this is an old .xls workbook, or one with a password. Save it as xlsx without a password",
     b"\x1f\x8b": "this file is compressed with gzip. Unpack it first",
+    b"```": "the file starts with a Markdown code fence. Remove that line and the closing one",
     b"version https://git-lfs": "this is a Git LFS pointer, not the data. Run: git lfs pull",
 }
 
