@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..schemas.model import Model
+from . import local
 from .credentials import read_key
 
 
@@ -21,11 +22,9 @@ def check_model(name: str, model: Model, base_dir: Path) -> None:
 
 
 def _check_local(name: str, model: Model, base_dir: Path) -> None:
-    from . import local
-
     if model.api_base is not None or model.transport == "litellm":
         raise InputError(
             f'Model "{name}" is local, so Saiten serves it itself. Remove its api_base and transport, '
             "or name it hosted_vllm/... to call a server of your own."
         )
-    local.check(model.model, base_dir)
+    local.check_available(model.model, base_dir)

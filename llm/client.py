@@ -96,7 +96,7 @@ class Client:
             row = await self._wait_for(key)
         else:
             row = await self._buy(key, Purchase(key, request, route, self._shared), on_paid)
-        return self._ledger.read(row, request.buyer, on_paid)
+        return await self.ask(request, on_paid) if row is None else self._ledger.read(row, request.buyer, on_paid)
 
     def peek(self, request: Request) -> Reply | None:
         """The reply that `ask` would return without a call, if there is one."""
@@ -117,7 +117,7 @@ class Client:
             if memo_key not in self._orders:
                 self._place(memo_key, produce_row(), lambda: True)
             row = await self._wait_for(memo_key)
-        return self._ledger.read(row, memo_key)
+        return await self.remember(key, produce) if row is None else self._ledger.read(row, memo_key)
 
     def stop(self, reason: str) -> None:
         """Make waiting and later asks raise RunStopped. Calls in flight finish and are recorded."""
@@ -190,7 +190,7 @@ class Client:
             self._notify(f"{model.model} has no known price, so the budget assumes a high one. Give it a price.")
         return route
 
-    async def _buy(self, key: str, purchase: Purchase, on_paid: OnPaid | None) -> Row:
+    async def _buy(self, key: str, purchase: Purchase, on_paid: OnPaid | None) -> Row | None:
         self._place(key, purchase.run(), purchase.abandon)
         try:
             return await self._wait_for(key)
@@ -209,7 +209,8 @@ class Client:
         self._orders[key] = order = _Order(asyncio.create_task(work), abandon)
         order.task.add_done_callback(forget)
 
-    async def _wait_for(self, key: str) -> Row:
+    async def _wait_for(self, key: str) -> Row | None:
+        """None if the order was cancelled under this asker, by `close` or by an earlier asker who left."""
         order = self._orders[key]
         order.askers += 1
         try:
@@ -217,8 +218,8 @@ class Client:
         except asyncio.CancelledError:
             asker = asyncio.current_task()
             if asker is not None and not asker.cancelling():
-                self._halt.check()  # it was `close` that cancelled the order
-            elif order.askers == 1 and order.abandon():
+                return None
+            if order.askers == 1 and order.abandon():
                 order.task.cancel()
             raise
         finally:

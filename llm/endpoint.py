@@ -3,8 +3,8 @@
 import asyncio
 import threading
 from pathlib import Path
-from typing import Any
 
+from . import local
 from .halt import Halt
 from .limiter import Limiter
 from .loop import run_in_thread
@@ -20,12 +20,12 @@ class Endpoint:
         self.bell = halt.make_bell()
         self.health = Health()
         self.refused_params: dict[str, str | None] = {}  # each with the name to send instead, if any
-        self._starting: asyncio.Future[Any] | None = None
-        self._server: Any = None
+        self._starting: asyncio.Future[local.LocalServer] | None = None
+        self._server: local.LocalServer | None = None
         self._is_closed = False
         self._lock = threading.Lock()
 
-    async def start_server(self, base_dir: Path) -> Any:
+    async def start_server(self, base_dir: Path) -> local.LocalServer:
         if self._starting is None:
             self._starting = run_in_thread(lambda: self._start_server(base_dir))
         server = await self._starting
@@ -39,9 +39,7 @@ class Endpoint:
         if server is not None:
             server.stop()
 
-    def _start_server(self, base_dir: Path) -> Any:
-        from . import local
-
+    def _start_server(self, base_dir: Path) -> local.LocalServer:
         server = local.start_server(self.name, base_dir)
         with self._lock:
             self._server = server

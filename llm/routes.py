@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import InputError, RunStopped
 from ..schemas.model import Model
+from . import local
 from .budget import Meter
 from .checks import check_model
 from .credentials import read_key
@@ -93,8 +94,6 @@ class Route:
 def find_address(model: Model, base_dir: Path) -> str:
     """What tells this model from another of the same name."""
     if model.is_local:
-        from . import local
-
         return local.fingerprint(model.model, base_dir)
     provider = model.model.partition("/")[0].upper() if "/" in model.model else "OPENAI"
     ambient = os.environ.get(f"{provider}_BASE_URL") or os.environ.get(f"{provider}_API_BASE")  # litellm reads these

@@ -6,7 +6,7 @@ import threading
 import time
 import uuid
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import fsspec
@@ -33,20 +33,8 @@ class Segments:
 
     def pull(self) -> None:
         """Import the segments that this journal has not seen."""
-        seen = self._journal.list_segments()
-        try:
-            self._fs.invalidate_cache(self._root)
-            paths = sorted(self._fs.find(self._root))
-            paths = [path for path in paths if path.endswith(_SUFFIX) and _name(path) not in seen]
-            for start in range(0, len(paths), _SEGMENTS_PER_FETCH):
-                batch = paths[start : start + _SEGMENTS_PER_FETCH]
-                whole = [None] * len(batch)  # unlike cat(), this takes no "[" in a path for a pattern
-                for path, data in zip(batch, self._fs.cat_ranges(batch, whole, whole), strict=True):
-                    if isinstance(data, Exception):
-                        raise OSError(data)
-                    self._import(path, data)
-        except OSError as error:
-            raise RunStopped(f"The recorded replies in {self._url} cannot be read: {error}") from error
+        for path, data in self._fetch_unseen(self._journal.list_segments()):
+            self._import(path, data)
 
     def push(self) -> None:
         """Write out every row that is in no segment yet, those of a killed process included."""
@@ -77,6 +65,21 @@ class Segments:
         while not self._is_closing.wait(_INTERVAL_S):
             with contextlib.suppress(RunStopped):  # the rows stay unsent, and the next flush reports a lasting fault
                 self.push()
+
+    def _fetch_unseen(self, seen: set[str]) -> Iterator[tuple[str, bytes]]:
+        try:
+            self._fs.invalidate_cache(self._root)
+            paths = sorted(self._fs.find(self._root))
+            paths = [path for path in paths if path.endswith(_SUFFIX) and _name(path) not in seen]
+            for start in range(0, len(paths), _SEGMENTS_PER_FETCH):
+                batch = paths[start : start + _SEGMENTS_PER_FETCH]
+                whole = [None] * len(batch)  # unlike cat(), this takes no "[" in a path for a pattern
+                for path, data in zip(batch, self._fs.cat_ranges(batch, whole, whole), strict=True):
+                    if isinstance(data, Exception):
+                        raise data
+                    yield path, data
+        except Exception as error:  # each store's library has errors of its own
+            raise RunStopped(f"The recorded replies in {self._url} cannot be read: {error}") from error
 
     def _import(self, path: str, data: bytes) -> None:
         try:
