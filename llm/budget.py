@@ -64,14 +64,13 @@ class Budget:
 
     def __init__(self, budget_usd: float | None, spent_usd: float, workers: int, halt: Halt) -> None:
         self.spent_usd = spent_usd
-        self.bell = halt.make_bell()
         self._budget_usd, self._workers, self._halt = budget_usd, workers, halt
         self._limit_usd = None if budget_usd is None else spent_usd + (budget_usd - spent_usd) / workers
         self._reserved_usd = 0.0
         self._in_flight = 0
 
     def reserve(self, meter: Meter, tokens: int, max_tokens: int | None) -> Reservation | None:
-        """Set money aside for a call. None means wait for the bell; RunStopped, that the budget is spent."""
+        """Set money aside for a call. None means wait for a call to end; RunStopped, that the budget is spent."""
         if self._limit_usd is None or meter.is_free:
             return Reservation(None, 0)
         left_usd = self._limit_usd - self.spent_usd + _ROUNDING_USD
@@ -91,7 +90,6 @@ class Budget:
             self._reserved_usd -= reservation.usd
             self._in_flight -= 1
             reservation.meter.in_flight -= 1
-            self.bell.ring()
 
     def _describe_stop(self) -> str:
         share = "this worker's share of " if self._workers > 1 else ""

@@ -1,11 +1,9 @@
 """The one way to get a reply: from the journal if it is there, and otherwise bought once and recorded."""
 
-import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..errors import RunStopped
 from ..schemas.model import Model
@@ -17,6 +15,7 @@ from .journal import Journal, Row
 from .ledger import Ledger, OnPaid
 from .limiter import Limiter
 from .loop import submit
+from .orders import Orders
 from .prices import estimate_tokens
 from .purchase import Purchase, Shared
 from .retries import read_retry_base
@@ -39,15 +38,6 @@ class ClientSettings:
     workers: int = 1
 
 
-@dataclass(slots=True)
-class _Order:
-    """A row on its way, which any number of identical requests wait for."""
-
-    task: asyncio.Task[Row]
-    abandon: Callable[[], bool]
-    askers: int = 0
-
-
 class Client:
     """`ask` and `remember` run on the loop of `loop.submit`. The other methods are for any other thread.
 
@@ -64,14 +54,12 @@ class Client:
         spent_usd = self._journal.sum_charges(settings.run_id)
         self._budget = Budget(settings.budget_usd, spent_usd, settings.workers, self._halt)
         self._ledger = Ledger(self._journal, settings.run_id, self._budget)
-        self._shared = Shared(
-            self._ledger, self._budget, self._halt, self._halt.make_bell(), retry_base_s, self._notify
-        )
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
+        self._shared = Shared(self._ledger, self._budget, self._halt, self._endpoints, retry_base_s, self._notify)
         self._routes: dict[bytes, Route] = {}
         self._route_by_id: dict[int, tuple[Model, Route]] = {}  # holding the model keeps its id from being reused
         self._routing = threading.Lock()
-        self._orders: dict[str, _Order] = {}
+        self._orders = Orders()
         self._is_stopped = self._is_closed = False
 
     @property
@@ -93,9 +81,17 @@ class Client:
             if self._settings.budget_usd is not None and row.run_id == self._settings.run_id:
                 route.meter.observe(row.charge_usd, estimate_tokens(request))
         elif key in self._orders:
-            row = await self._wait_for(key)
+            row = await self._orders.wait_for(key)
         else:
-            row = await self._buy(key, Purchase(key, request, route, self._shared), on_paid)
+            purchase = Purchase(key, request, route, self._shared)
+            self._orders.place(key, purchase.run(), purchase.abandon)
+            try:
+                row = await self._orders.wait_for(key)
+            except (CallFailed, RunStopped):
+                for reply in purchase.wasted:
+                    if on_paid is not None:
+                        on_paid(reply)
+                raise
         return await self.ask(request, on_paid) if row is None else self._ledger.read(row, request.buyer, on_paid)
 
     def peek(self, request: Request) -> Reply | None:
@@ -115,8 +111,8 @@ class Client:
 
         if (row := self._ledger.find(memo_key, is_own_only=True)) is None:
             if memo_key not in self._orders:
-                self._place(memo_key, produce_row(), lambda: True)
-            row = await self._wait_for(memo_key)
+                self._orders.place(memo_key, produce_row(), lambda: True)
+            row = await self._orders.wait_for(memo_key)
         return await self.remember(key, produce) if row is None else self._ledger.read(row, memo_key)
 
     def stop(self, reason: str) -> None:
@@ -190,45 +186,7 @@ class Client:
             self._notify(f"{model.model} has no known price, so the budget assumes a high one. Give it a price.")
         return route
 
-    async def _buy(self, key: str, purchase: Purchase, on_paid: OnPaid | None) -> Row | None:
-        self._place(key, purchase.run(), purchase.abandon)
-        try:
-            return await self._wait_for(key)
-        except (CallFailed, RunStopped):
-            if on_paid is not None:
-                for reply in purchase.wasted:
-                    on_paid(reply)
-            raise
-
-    def _place(self, key: str, work: Coroutine[Any, Any, Row], abandon: Callable[[], bool]) -> None:
-        def forget(task: asyncio.Task[Row]) -> None:
-            del self._orders[key]
-            if not task.cancelled():
-                task.exception()  # marks it as seen, in case every asker has left
-
-        self._orders[key] = order = _Order(asyncio.create_task(work), abandon)
-        order.task.add_done_callback(forget)
-
-    async def _wait_for(self, key: str) -> Row | None:
-        """None if the order was cancelled under this asker, by `close` or by an earlier asker who left."""
-        order = self._orders[key]
-        order.askers += 1
-        try:
-            return await asyncio.shield(order.task)
-        except asyncio.CancelledError:
-            asker = asyncio.current_task()
-            if asker is not None and not asker.cancelling():
-                return None
-            if order.askers == 1 and order.abandon():
-                order.task.cancel()
-            raise
-        finally:
-            order.askers -= 1
-
     async def _cancel_all(self) -> None:
-        tasks = [order.task for order in self._orders.values()]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._orders.cancel_all()
         for route in list(self._routes.values()):
             await route.close()

@@ -9,6 +9,7 @@ from .halt import Halt
 from .limiter import Limiter
 from .loop import run_in_thread
 from .retries import Health
+from .waiting import Queue
 
 
 class Endpoint:
@@ -16,8 +17,7 @@ class Endpoint:
 
     def __init__(self, name: str, address: str, limiter: Limiter, halt: Halt) -> None:
         self.name, self.address, self.limiter = name, address, limiter
-        self.queue = asyncio.Lock()  # first in, first out: only its holder watches the limiter and the budget
-        self.bell = halt.make_bell()
+        self.queue = Queue(limiter, halt)
         self.health = Health()
         self.refused_params: dict[str, str | None] = {}  # each with the name to send instead, if any
         self._starting: asyncio.Future[local.LocalServer] | None = None

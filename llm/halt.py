@@ -1,6 +1,8 @@
-"""Waiting that ends as soon as the run stops."""
+"""Ending every wait as soon as the run stops."""
 
 import asyncio
+from collections.abc import Callable
+from typing import Any
 
 from ..errors import RunStopped
 from .loop import get_loop
@@ -11,52 +13,46 @@ class Halt:
 
     def __init__(self) -> None:
         self.reason: str | None = None
-        self._bells: list[Bell] = []
+        self._listeners: list[Callable[[], None]] = [self._wake_all]
+        self._sleepers: set[asyncio.Future[None]] = set()
 
-    def make_bell(self) -> "Bell":
-        self._bells.append(bell := Bell(self))
-        return bell
+    def listen(self, listener: Callable[[], None]) -> None:
+        """Have a function called on the loop when the run stops."""
+        self._listeners.append(listener)
 
     def stop(self, reason: str) -> RunStopped:
         """Wake every waiter, from any thread. Returns the error for the caller to raise."""
         if self.reason is None:
             self.reason = reason
-            for bell in list(self._bells):
-                get_loop().call_soon_threadsafe(bell.ring)
+            for listener in list(self._listeners):
+                get_loop().call_soon_threadsafe(listener)
         return RunStopped(self.reason)
 
     def check(self) -> None:
         if self.reason is not None:
             raise RunStopped(self.reason)
 
-
-class Bell:
-    """Something to wait for on the loop."""
-
-    def __init__(self, halt: Halt) -> None:
-        self._halt = halt
-        self._waiters: set[asyncio.Future[None]] = set()
-
-    def ring(self) -> None:
-        for waiter in self._waiters:
-            _wake(waiter)
-
-    async def wait(self, timeout_s: float | None = None) -> None:
-        """Return when the bell rings or the time is up. Raises RunStopped if the run stops first."""
-        self._halt.check()
+    async def wait(self, *, seconds: float | None = None, until: asyncio.Future[Any] | None = None) -> None:
+        """Return when the time is up or the future is done. Raises RunStopped if the run stops first."""
+        self.check()
         loop = asyncio.get_running_loop()
-        waiter = loop.create_future()
-        timer = None if timeout_s is None else loop.call_later(timeout_s, _wake, waiter)
-        self._waiters.add(waiter)
+        sleeper = loop.create_future()
+        if seconds is not None:
+            loop.call_later(seconds, _wake, sleeper)
+        if until is not None:
+            until.add_done_callback(lambda _: _wake(sleeper))
+        self._sleepers.add(sleeper)
         try:
-            await waiter
+            await sleeper
         finally:
-            self._waiters.discard(waiter)
-            if timer is not None:
-                timer.cancel()
-        self._halt.check()
+            self._sleepers.discard(sleeper)
+        self.check()
+
+    def _wake_all(self) -> None:
+        for sleeper in self._sleepers:
+            _wake(sleeper)
 
 
-def _wake(waiter: asyncio.Future[None]) -> None:
-    if not waiter.done():
-        waiter.set_result(None)
+def _wake(sleeper: asyncio.Future[None]) -> None:
+    if not sleeper.done():
+        sleeper.set_result(None)

@@ -4,6 +4,7 @@ Two things hold a call back. The window bounds the calls in flight, and grows un
 The pace spaces them evenly, at the lowest of the user's limits, the provider's stated limits and a learned rate.
 """
 
+import itertools
 import math
 from collections import deque
 from collections.abc import Mapping
@@ -15,9 +16,11 @@ _FIRST_WINDOW = 16
 _DEFAULT_MAX_CONCURRENCY = 256
 _MEMORY_S = 2.0  # how far back the first refusal looks for the rate that was accepted
 _CATCH_UP_S = 0.05  # timers fire late, and that time is not to be lost
-_CUT = 0.85
-_FAST_GROWTH, _SLOW_GROWTH = 0.2, 0.02  # per second
-_CALM_S = 15.0  # this long without a refusal suggests that the limit has risen
+_CUT, _DEEP_CUT = 0.85, 0.5
+_STREAK = 5  # this many refusals with nothing accepted between them earn the deep cut
+_FIRST_GROWTH = 0.4  # per second, from the first refusal to the second
+_GROWTH = 0.002  # per success from then on, so that the same small share is refused at any quota
+_CALM_CALLS = 150  # this many successes without a refusal suggest that the limit has risen
 
 
 @dataclass(slots=True)
@@ -41,40 +44,44 @@ class LearnedRate:
         self._cut_at = self._grown_at = -math.inf
         self._last_good = 0.0
         self._has_worked = False
+        self._calm_calls = 0
 
     def note_sent(self, ticket: Ticket) -> None:
         self._recent.append(ticket)
-        while self._recent[0].sent_at < ticket.sent_at - _MEMORY_S:
+        while len(self._recent) > _STREAK and self._recent[0].sent_at < ticket.sent_at - _MEMORY_S:
             self._recent.popleft()
 
     def cut(self, ticket: Ticket, now: float, stated_per_s: float) -> None:
         """Slow down, once for all the calls that were sent too fast together."""
         is_new_episode = ticket.sent_at > self._cut_at
         if not self._cuts or (self._cuts == 1 and not is_new_episode):
-            accepted = sum(not sent.is_refused for sent in self._recent)
+            accepted = sum(not sent.is_refused and sent.sent_at >= now - _MEMORY_S for sent in self._recent)
             self._cuts, self.per_s = 1, max(accepted / _MEMORY_S, 20 * self._floor)
         elif is_new_episode:
             per_s = min(self.per_s, stated_per_s)
             if self._has_worked or self._cuts == 1:
                 self._last_good = per_s
-            self._cuts, self.per_s = self._cuts + 1, max(per_s * _CUT, self._floor)
+            latest = itertools.islice(reversed(self._recent), _STREAK)
+            factor = _DEEP_CUT if all(sent.is_refused for sent in latest) else _CUT
+            self._cuts, self.per_s = self._cuts + 1, max(per_s * factor, self._floor)
         if is_new_episode:
             self._cut_at = self._grown_at = now
-            self._has_worked = False
+            self._has_worked, self._calm_calls = False, 0
 
     def grow(self, ticket: Ticket, now: float, *, is_wanted: bool) -> None:
         """Speed up after a success, but only while this rate is what holds calls back."""
-        elapsed_s, self._grown_at = min(now - self._grown_at, _MEMORY_S), now
+        elapsed_s, self._grown_at = min(now - self._grown_at, 1), now
         self._has_worked |= ticket.sent_at > self._cut_at
         if not is_wanted or not self._cuts:
             return
-        if self.per_s < self._last_good * _CUT**3 and self._has_worked:
-            self.per_s *= 1.1  # a spell in which everything was refused says little about the quota
+        self._calm_calls += 1
+        if self._has_worked and self.per_s < self._last_good * _CUT**4:
+            # A spell in which everything was refused, like the end of a quota's minute, says little about the rate.
+            self.per_s = min(2 * self.per_s, self._last_good * _CUT**4)
         elif self._cuts == 1:
-            self.per_s *= (1 + _FAST_GROWTH) ** elapsed_s
+            self.per_s *= (1 + _FIRST_GROWTH) ** elapsed_s
         else:
-            growth = min(_FAST_GROWTH, _SLOW_GROWTH * max(1, (now - self._cut_at) / _CALM_S) ** 3)
-            self.per_s *= (1 + growth) ** elapsed_s
+            self.per_s *= 1 + _GROWTH * max(1, self._calm_calls / _CALM_CALLS)
 
 
 class Limiter:

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,15 +9,16 @@ from typing import Any
 from ..errors import RunStopped
 from .budget import Budget, Reservation
 from .credentials import scrub
+from .endpoint import Endpoint
 from .faults import Fault, find_refused_parameter
-from .halt import Bell, Halt
+from .halt import Halt
 from .journal import Row
 from .ledger import Ledger
 from .limiter import Ticket
 from .prices import compute_cost, estimate_tokens
 from .retries import POLICIES
 from .routes import Route
-from .transports import DirectTransport, LitellmTransport
+from .transports import Transport
 from .types import CallFailed, Reply, Request
 
 _LONGEST_RETRY_AFTER_S = 900
@@ -27,12 +27,12 @@ _LONGEST_MESSAGE = 1000
 
 @dataclass(slots=True)
 class Shared:
-    """What all the purchases of one client have in common. `alarm` rings only when the run stops."""
+    """What all the purchases of one client have in common."""
 
     ledger: Ledger
     budget: Budget
     halt: Halt
-    alarm: Bell
+    endpoints: dict[tuple[str, str], Endpoint]
     retry_base_s: float
     notify: Callable[[str], None]
 
@@ -45,7 +45,7 @@ class Purchase:
         self._key, self._request, self._route, self._shared = key, request, route, shared
         self._endpoint = route.endpoint
         self._tokens = estimate_tokens(request)
-        self._failures: Counter[str] = Counter()
+        self._failures: dict[str, int] = {}
         self._is_sending = self._is_abandoned = False
 
     def abandon(self) -> bool:
@@ -57,63 +57,72 @@ class Purchase:
         """The committed row. Raises CallFailed or RunStopped."""
         self._endpoint.health.untried += 1
         try:
+            transport = self._route.transport or await self._open_transport()
             while True:
-                outcome = await self._attempt()
+                outcome = await self._attempt(transport)
                 if isinstance(outcome, Row):
                     return outcome
                 if self._is_abandoned:
                     raise asyncio.CancelledError
-                await self._shared.alarm.wait(outcome)
+                await self._shared.halt.wait(seconds=outcome)
         except RunStopped as error:
             raise self._shared.halt.stop(str(error)) from None
         finally:
             self._endpoint.health.untried -= not self._failures
 
-    async def _attempt(self) -> Row | float:
+    async def _attempt(self, transport: Transport) -> Row | float:
         """The row, or the seconds to wait before the next attempt. The slot is held until the commit."""
-        async with self._endpoint.queue:
-            transport = self._route.transport or await self._open_transport()
-            params, reservation = await self._wait_for_turn()
-            ticket = self._endpoint.limiter.start(self._tokens, time.monotonic())
+        turn = self._endpoint.queue.join(self._start)
+        try:
+            ticket, _, params = await turn
+            self._shared.halt.check()
+            return await self._send(transport, ticket, params)
+        except RunStopped as error:
+            raise self._shared.halt.stop(str(error)) from None  # before the slot is freed for another call
+        finally:
+            self._is_sending = False
+            if turn.done() and not turn.cancelled() and turn.exception() is None:
+                self._finish(turn.result()[1])
+
+    def _start(self) -> tuple[Ticket, Reservation, dict[str, Any]] | None:
+        params = self._route.make_params(self._request)
+        cap = params.get("max_completion_tokens") or params.get("max_tokens")
+        reservation = self._shared.budget.reserve(
+            self._route.meter, self._tokens, cap if isinstance(cap, int) else None
+        )
+        if reservation is None:
+            return None
+        return self._endpoint.limiter.start(self._tokens, time.monotonic()), reservation, params
+
+    def _finish(self, reservation: Reservation) -> None:
+        self._shared.budget.release(reservation)
+        self._endpoint.limiter.finish()
+        if reservation.meter is not None:
+            # The other models go first, or this one could keep the budget to itself.
+            for endpoint in list(self._shared.endpoints.values()):
+                if endpoint is not self._endpoint:
+                    endpoint.queue.advance()
+        self._endpoint.queue.advance()
+
+    async def _send(self, transport: Transport, ticket: Ticket, params: dict[str, Any]) -> Row | float:
         self._is_sending = True
         try:
             reply, headers = await transport.send(self._request.messages, params)
         except Fault as fault:
             return self._handle(fault, ticket, params, transport.key)
-        else:
-            limiter = self._endpoint.limiter
-            limiter.note_headers(headers)
-            used_tokens = (reply.input_tokens or 0) + (reply.output_tokens or 0)
-            limiter.note_success(ticket, time.monotonic(), used_tokens, self._route.timeout_s)
-            self._endpoint.health.note_success()
-            charge_usd = self._settle(reply, ticket)
-            return self._shared.ledger.record(self._key, self._request.buyer, reply, charge_usd, self.wasted)
-        finally:
-            self._is_sending = False
-            self._shared.budget.release(reservation)
-            self._endpoint.limiter.finish()
-            self._endpoint.bell.ring()
+        limiter = self._endpoint.limiter
+        limiter.note_headers(headers)
+        used_tokens = (reply.input_tokens or 0) + (reply.output_tokens or 0)
+        limiter.note_success(ticket, time.monotonic(), used_tokens, self._route.timeout_s)
+        self._endpoint.health.note_success()
+        charge_usd = self._settle(reply, ticket)
+        return self._shared.ledger.record(self._key, self._request.buyer, reply, charge_usd, self.wasted)
 
-    async def _open_transport(self) -> DirectTransport | LitellmTransport:
+    async def _open_transport(self) -> Transport:
         self._shared.halt.check()
-        opening, bell = self._route.open(), self._endpoint.bell
-        opening.add_done_callback(lambda _: bell.ring())
-        while not opening.done():
-            await bell.wait()
+        opening = self._route.open()
+        await self._shared.halt.wait(until=opening)
         return opening.result()
-
-    async def _wait_for_turn(self) -> tuple[dict[str, Any], Reservation]:
-        budget = self._shared.budget
-        while True:
-            self._shared.halt.check()
-            if (delay_s := self._endpoint.limiter.find_delay(time.monotonic())) != 0:
-                await self._endpoint.bell.wait(delay_s)
-                continue
-            params = self._route.make_params(self._request)
-            cap = params.get("max_completion_tokens") or params.get("max_tokens")
-            if reservation := budget.reserve(self._route.meter, self._tokens, cap if isinstance(cap, int) else None):
-                return params, reservation
-            await budget.bell.wait()
 
     def _settle(self, reply: Reply, ticket: Ticket) -> float:
         """Fill in a reply's latency and cost, and return what the budget is charged."""
@@ -171,7 +180,7 @@ class Purchase:
             raise RunStopped(f"{name} takes no calls for {fault.retry_after_s:.0f} s. The provider says: {message}")
         is_first = not self._failures
         health.untried -= is_first
-        self._failures[fault.kind] += 1
+        self._failures[fault.kind] = self._failures.get(fault.kind, 0) + 1
         policy, failures = POLICIES[fault.kind], self._failures[fault.kind]
         failing_s = health.note_failure(time.monotonic(), is_first=is_first)
         is_spent = failures >= policy.attempts
@@ -179,5 +188,5 @@ class Purchase:
         if is_down and (is_spent or failing_s >= policy.patience * base_s + fault.retry_after_s):
             raise RunStopped(f"Every call to {name} has failed for {failing_s:.0f} s. The last error: {message}")
         if is_spent:
-            raise CallFailed(fault.kind, f"Gave up after {self._failures.total()} attempts. {message}")
+            raise CallFailed(fault.kind, f"Gave up after {sum(self._failures.values())} attempts. {message}")
         return max(policy.draw_wait(failures) * base_s, fault.retry_after_s)

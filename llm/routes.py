@@ -15,7 +15,7 @@ from .credentials import read_key
 from .encoding import dump_json
 from .endpoint import Endpoint
 from .loop import run_in_thread
-from .transports import DirectTransport, LitellmTransport, import_litellm, is_direct
+from .transports import DirectTransport, LitellmTransport, Transport, import_litellm, is_direct
 from .types import Request
 
 _TIMEOUT_S, _LOCAL_TIMEOUT_S = 600, 900
@@ -35,8 +35,8 @@ class Route:
         self._params = {name: value for name, value in model.params.items() if name not in ("stream", "stream_options")}
         if model.is_local and "max_completion_tokens" not in self._params:
             self._params.setdefault("max_tokens", _LOCAL_MAX_TOKENS)
-        self._opening: asyncio.Task[DirectTransport | LitellmTransport] | None = None
-        self.transport: DirectTransport | LitellmTransport | None = None
+        self._opening: asyncio.Task[Transport] | None = None
+        self.transport: Transport | None = None
 
     def make_key(self, request: Request) -> str:
         """Names everything that shapes the reply. The order of a schema's fields does, so it is not sorted."""
@@ -59,7 +59,7 @@ class Route:
                 params[replacement] = value
         return params
 
-    def open(self) -> asyncio.Task[DirectTransport | LitellmTransport]:
+    def open(self) -> asyncio.Task[Transport]:
         """Start making the transport, once. That may mean downloading a model and starting its server."""
         if self._opening is None:
             self._opening = asyncio.create_task(self._open())
@@ -72,7 +72,7 @@ class Route:
         if self.transport is not None:
             await self.transport.close()
 
-    async def _open(self) -> DirectTransport | LitellmTransport:
+    async def _open(self) -> Transport:
         model = self.model
         self.endpoint.limiter.obey(model)
         try:

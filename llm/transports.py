@@ -120,6 +120,8 @@ class LitellmTransport:
         if isinstance(error, TimeoutError):
             return Fault("timeout", f"No reply within {self._timeout_s:g} s (timeout_s).")
         message = str(error).partition("Traceback (most recent call last)")[0].strip()
+        if isinstance(body := getattr(error, "body", None), dict) and body.get("code"):
+            message += f" (code: {body['code']})"  # the only thing that tells spent credit from a rate limit
         status = getattr(error, "status_code", None)
         is_garbled = status == 422 and ("json response" in message or "Expecting value" in message)
         kind = classify(status if isinstance(status, int) and not is_garbled else 500, message)
@@ -133,6 +135,9 @@ class LitellmTransport:
             headers={name.lower(): value for name, value in headers.items()},
             is_unreachable=any(isinstance(cause, aiohttp.ClientConnectorError) for cause in causes),
         )
+
+
+Transport = DirectTransport | LitellmTransport
 
 
 @functools.cache

@@ -1,0 +1,55 @@
+"""The line of calls that wait for one model."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ..errors import RunStopped
+from .halt import Halt
+from .limiter import Limiter
+
+T = TypeVar("T")
+
+
+class Queue:
+    """First in, first out. Only the call at its head is ever looked at, however many wait."""
+
+    def __init__(self, limiter: Limiter, halt: Halt) -> None:
+        self._limiter, self._halt = limiter, halt
+        self._waiting: deque[tuple[asyncio.Future[Any], Callable[[], Any]]] = deque()
+        self._timer: asyncio.TimerHandle | None = None
+        halt.listen(self.advance)
+
+    def join(self, start: Callable[[], T | None]) -> asyncio.Future[T]:
+        """What `start` returns, once the limiter has room. If that is None, it is tried again at the next advance."""
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting.append((turn, start))
+        if len(self._waiting) == 1 or self._halt.reason is not None:
+            self.advance()
+        return turn
+
+    def advance(self) -> None:
+        """Start every call that may start now."""
+        while self._waiting:
+            turn, start = self._waiting[0]
+            if not turn.cancelled():
+                try:
+                    self._halt.check()
+                    if not self._has_room() or (started := start()) is None:
+                        return
+                    turn.set_result(started)
+                except RunStopped as error:
+                    turn.set_exception(error)
+            self._waiting.popleft()
+
+    def _has_room(self) -> bool:
+        delay_s = self._limiter.find_delay(time.monotonic())
+        if delay_s and self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(delay_s, self._wake)
+        return delay_s == 0
+
+    def _wake(self) -> None:
+        self._timer = None
+        self.advance()

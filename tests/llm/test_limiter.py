@@ -1,0 +1,133 @@
+"""The limiter against a simulated provider, on a simulated clock, so that nothing here depends on the machine."""
+
+import heapq
+import itertools
+import random
+from collections import Counter
+
+import pytest
+
+from saiten.llm.limiter import Limiter
+from saiten.llm.types import Reply
+from saiten.schemas.model import Model
+
+TOKENS = 500
+
+
+def bucket(find_quota, burst_s=1.0):
+    """Accepts calls as a token bucket does, at a rate that may change with the time."""
+    used = last = 0.0
+
+    def accepts(now):
+        nonlocal used, last
+        used, last = max(0, used - (now - last) * find_quota(now)), now
+        is_accepted = used + 1 <= max(1, find_quota(now) * burst_s)
+        used += is_accepted
+        return is_accepted
+
+    return accepts
+
+
+def simulate(seconds, accepts=lambda _: True, latency_s=0.5, headers=None, slots=None, timeout_s=600, **declared):
+    """Each call's start and outcome, with endless work waiting."""
+    limiter, rng = Limiter(declared.pop("workers", 1), retry_base_s=1), random.Random(0)
+    limiter.obey(Model(model="m", **declared))
+    now, order, ending, log = 0.0, itertools.count(), [], []
+    free_at = [0.0] * (slots or 10_000)
+    while now < seconds:
+        delay_s = limiter.find_delay(now)
+        if delay_s == 0:
+            outcome, end = "refused", now + 0.01
+            if accepts(now):
+                end = max(now, heapq.heappop(free_at)) + latency_s * rng.uniform(0.95, 1.05)
+                heapq.heappush(free_at, end)
+                outcome, end = ("answered", end) if end < now + timeout_s else ("timeout", now + timeout_s)
+            heapq.heappush(ending, (end, next(order), outcome, limiter.start(TOKENS, now)))
+            log.append((now, outcome))
+            now += 0.0003
+        elif delay_s is not None and (not ending or now + delay_s < ending[0][0]):
+            now += delay_s + 0.001
+        else:
+            end, _, outcome, ticket = heapq.heappop(ending)
+            now = max(now, end)
+            limiter.note_headers(headers or {})
+            if outcome == "answered":
+                limiter.note_success(ticket, now, 2 * TOKENS, timeout_s)
+            elif outcome == "refused":
+                limiter.note_refusal(ticket, now, is_repeat=False)
+            else:
+                limiter.note_timeout(ticket, now)
+            limiter.finish()
+    return log
+
+
+def measure(log, start, end):
+    """Answers a second, and the share of calls that were not answered."""
+    counts = Counter(outcome for at, outcome in log if start <= at < end)
+    return counts["answered"] / (end - start), 1 - counts["answered"] / counts.total()
+
+
+@pytest.mark.parametrize("latency_s", [0.5, 2])
+@pytest.mark.parametrize("headers", [{"x-ratelimit-limit-requests": "1800"}, {"x-ratelimit-limit-tokens": "1800000"}])
+def test_a_stated_quota_is_filled(latency_s, headers):
+    rate, refused = measure(simulate(60, bucket(lambda _: 30), latency_s, headers), 0, 60)
+    assert rate >= 0.97 * 30
+    assert refused < 0.02
+
+
+@pytest.mark.parametrize("latency_s", [0.5, 2])
+@pytest.mark.parametrize(("quota", "burst_s", "seconds"), [(30, 1, 60), (30, 0.1, 120), (100, 1, 60), (1, 10, 900)])
+def test_an_untold_quota_is_found(latency_s, quota, burst_s, seconds):
+    rate, refused = measure(simulate(seconds, bucket(lambda _: quota, burst_s), latency_s), 0, seconds)
+    assert rate >= 0.9 * quota
+    assert refused < 0.05
+
+
+@pytest.mark.parametrize("later", [5, 100])
+def test_a_quota_that_moves_is_followed(later):
+    rate, refused = measure(simulate(150, bucket(lambda now: 30 if now < 30 else later)), 70, 150)
+    assert rate >= 0.9 * later
+    assert refused < 0.05
+
+
+def test_a_quota_that_renews_each_minute_is_filled():
+    used = Counter()
+
+    def accepts(now):
+        used[now // 60] += 1
+        return used[now // 60] <= 600
+
+    rate, refused = measure(simulate(900, accepts), 0, 900)
+    assert rate >= 0.95 * 10
+    assert refused < 0.12  # with no Retry-After, only a refusal shows that the minute has not ended
+
+
+@pytest.mark.parametrize(
+    "declared", [{"rpm": 600}, {"tpm": 600_000}, {"max_concurrency": 5}, {"rpm": 1200, "workers": 2}]
+)
+def test_the_users_limits_are_kept(declared):
+    rate, _ = measure(simulate(60, **declared), 0, 60)
+    assert rate == pytest.approx(10, rel=0.03)
+
+
+def test_a_server_that_queues_is_kept_busy_without_time_outs():
+    rate, failed = measure(simulate(1200, latency_s=2, slots=2, timeout_s=60), 0, 1200)
+    assert rate >= 0.99
+    assert failed == 0
+
+
+def test_calls_go_out_in_order_and_within_max_concurrency(calls):
+    provider = calls.provider(latency_s=0.002)
+    calls.ask(calls.client(), calls.requests(provider, 40, max_concurrency=1))
+    assert [body["messages"][0]["content"] for body in provider.requests] == [f"q{n}" for n in range(40)]
+    assert provider.stats["peak_in_flight"] == 1
+
+
+@pytest.mark.parametrize("transport", ["direct", "litellm"])
+@pytest.mark.parametrize("sends_headers", [True, False])
+def test_a_real_quota_loses_nothing(calls, monkeypatch, transport, sends_headers):
+    monkeypatch.setenv("SAITEN_RETRY_BASE_S", "0.05")
+    provider, client = calls.provider(requests_per_s=50, burst_s=0.2, sends_headers=sends_headers), calls.client()
+    assert {type(each) for each in calls.ask(client, calls.requests(provider, 30, transport=transport))} == {Reply}
+    [endpoint] = client._endpoints.values()
+    assert (endpoint.limiter._stated["requests"] == 50) == sends_headers
