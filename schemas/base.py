@@ -1,8 +1,15 @@
 """What the models of the project file and of the suite share."""
 
-from typing import Literal, Self
+import hashlib
+import json
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
+
+from ..errors import suggest
+
+STAGES = ("generate", "quality", "collect", "judge", "export")
+KINDS = ("manual", "scheduled", "pr", "student")
 
 Select = Literal["mae", "pearson", "spearman", "order", "panel"]
 
@@ -19,6 +26,17 @@ class Strict(BaseModel):
     """A section of a YAML file, in which an unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, value: Any) -> Any:
+        for key in value if isinstance(value, dict) else ():
+            if key not in cls.model_fields:
+                hint = suggest(str(key), cls.model_fields)
+                if key == "api_key":
+                    hint = "Keys are never written down: put the name of its variable in api_key_env."
+                raise KeyProblem((key,), f"unknown key. {hint}")
+        return value
 
 
 class Scale(Strict):
@@ -47,3 +65,18 @@ class Scale(Strict):
 
     def __str__(self) -> str:
         return f"{self.min:g} to {self.max:g}"
+
+
+def to_json(value: Any) -> str:
+    """JSON with real characters, as every stored or shown value has them."""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def hash_text(*texts: str) -> str:
+    """Sixteen hex digits that name these texts. Stored ids are made of it, so it must never change."""
+    return hashlib.sha256("\x1f".join(texts).encode("utf-8", "replace")).hexdigest()[:16]
+
+
+def hash_value(value: Any) -> str:
+    """The same for settings, whatever the order of their keys."""
+    return hash_text(json.dumps(value, sort_keys=True, default=str))

@@ -1,8 +1,8 @@
 """A user's file, as the project file names it."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from .base import Strict
 
@@ -25,3 +25,21 @@ class FileSource(Strict):
     @classmethod
     def _as_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
+
+
+def _as_sources(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+Sources = Annotated[list[FileSource], BeforeValidator(_as_sources)]
+
+
+def gather_file_keys(section: Any) -> Any:
+    """Move `columns`, `values`, `encoding` and `sheet` from beside a section's `file` into it."""
+    if not isinstance(section, dict) or "file" not in section:
+        return section
+    options = {key: section[key] for key in FileSource.model_fields if key != "file" and key in section}
+    if not options:
+        return section
+    files = [options | (one if isinstance(one, dict) else {"file": one}) for one in _as_sources(section["file"])]
+    return {key: value for key, value in section.items() if key not in options} | {"file": files}

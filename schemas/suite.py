@@ -109,6 +109,8 @@ class Suite(Strict):
 def _check_listed(path: tuple[str, ...], listed: list[str], declared: dict[str, Any]) -> None:
     for index, name in enumerate(listed):
         if name not in declared:
-            raise KeyProblem((*path, index), f'"{name}" is not under the suite\'s {path[-1]}. {suggest(name, declared)}')
+            raise KeyProblem(
+                (*path, index), f'"{name}" is not under the suite\'s {path[-1]}. {suggest(name, declared)}'
+            )
         if name in listed[:index]:
             raise KeyProblem((*path, index), f'"{name}" is listed twice')

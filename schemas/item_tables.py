@@ -1,0 +1,52 @@
+"""The tables of items, of the responses to them, and of what was exported."""
+
+# pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
+
+from .table import Table, TextList, number, optional, required
+
+
+class Items(Table):
+    """One row per item, dropped ones too."""
+
+    item_id: str = required("The user's id, or a hash of the item's content.", unique=True)
+    scenario: str = required("The suite's scenario.")
+    language: str = required("The language that the item is asked and judged in.")
+    split: str = required("test or train.", isin=["test", "train"])
+    input: str = required("What a system is asked: text, or chat messages as JSON.")
+    context: str = required("Its axes and generated fields, or the file's other columns, as a JSON object.")
+    reference: TextList = optional("Reference answers. No system sees them.")
+    position: int = required("Its place in the file, or its slot in the generator's grid, from 0.", ge=0)
+    is_kept: bool = required("Whether later stages use it.")
+    dropped_reason: str = optional("exact_copy, near_copy or low_quality; null if it is kept.")
+
+    class Config:
+        name = "items"
+
+
+class Responses(Table):
+    """One row per item and system: every system on the test items, and the teachers on the train items."""
+
+    item_id: str = required("The item that was asked.")
+    system: str = required("The system that was asked.")
+    response_id: str = optional("A hash of the input and the response; null after a failure.")
+    response: str = optional("The answer, without its reasoning trace; null after a failure.")
+    tool_calls: str = optional("The tools that it called, as a JSON list of name and arguments.")
+    reasoning: str = optional("The reasoning trace, which is never judged.")
+    finish_reason: str = optional("Why the model stopped. `length` means that the answer was cut off.")
+    failure: str = optional("Why there is no response; the `failures` view has the detail.")
+
+    class Config:
+        name = "responses"
+        unique = ["item_id", "system"]
+
+
+class ExportRows(Table):
+    """One row per exported example."""
+
+    item_id: str = required("The train item.")
+    format: str = required("The file that holds it.", isin=["sft", "dpo"])
+    teacher: str = required("The system whose answer it teaches.")
+    score: float = number("That answer's raw overall score; null if it was not judged.")
+
+    class Config:
+        name = "export_rows"

@@ -1,0 +1,174 @@
+"""The project file, `saiten.yaml`."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ..errors import suggest
+from .base import KeyProblem, Select, Strict
+from .model import Model
+from .source import Sources, gather_file_keys
+
+
+class Generate(Strict):
+    """Items written by a model, from the suite's grid of contexts."""
+
+    model: str
+    count: int = Field(gt=0)
+    languages: list[str] | None = Field(None, min_length=1)
+    scenarios: list[str] | None = Field(None, min_length=1)
+    seed: int = 0
+
+
+class Items(Strict):
+    """Where the items come from, and how many are for the test."""
+
+    generate: Generate | None = None
+    file: Sources = []
+    test: int | None = Field(None, gt=0)
+    sample: int | None = Field(None, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"file": value} if isinstance(value, str | list) else gather_file_keys(value)
+
+    @model_validator(mode="after")
+    def _check_one_source(self) -> Self:
+        if bool(self.generate) == bool(self.file):
+            raise ValueError("give either `generate` or `file`")
+        if self.generate and self.sample:
+            raise KeyProblem(("sample",), "only a file can be sampled. Lower generate.count instead")
+        if self.generate and self.test and self.test > self.generate.count:
+            raise KeyProblem(("test",), f"is more than generate.count ({self.generate.count})")
+        return self
+
+
+class Judge(Strict):
+    """A model, perhaps with a prompt of its own, or a file of what was recorded. A bare string is a model."""
+
+    name: str | None = Field(None, min_length=1)
+    model: str | None = None
+    prompt: str | None = None
+    file: Sources = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"model": value} if isinstance(value, str) else gather_file_keys(value)
+
+    @classmethod
+    def kinds(cls) -> tuple[str, ...]:
+        return ("model", "file")
+
+    @model_validator(mode="after")
+    def _check_one_kind(self) -> Self:
+        if sum(bool(getattr(self, kind)) for kind in self.kinds()) != 1:
+            raise ValueError(f"give exactly one of: {', '.join(self.kinds())}")
+        if self.prompt and not self.model:
+            raise KeyProblem(("prompt",), "only a model takes a prompt")
+        return self
+
+    @property
+    def title(self) -> str:
+        """The name that the results use. Empty for a file that names its own."""
+        return self.name or self.model or ""
+
+
+class System(Judge):
+    """What is being evaluated."""
+
+
+class Scoring(Strict):
+    """What the two scoring stages share."""
+
+    judges: list[Judge] = []
+    labels: Sources = []
+    select: Select | None = None
+    prefer_cheaper: bool = False
+    repeats: int = Field(1, ge=1, le=100)
+
+
+class Quality(Scoring):
+    """Scoring the items."""
+
+    judges: list[Judge] = Field(min_length=1)  # pyright: ignore[reportGeneralTypeIssues]
+    min_score: float | None = None
+
+
+class Judging(Scoring):
+    """Scoring the responses."""
+
+
+class Export(Strict):
+    """The distillation set."""
+
+    formats: list[Literal["sft"]] = Field(["sft"], min_length=1)
+
+
+class Settings(Strict):
+    """The whole file. Only `suite` and `items` are required."""
+
+    suite: str
+    warehouse: str = "results"
+    models: dict[str, Model] = {}
+    items: Items
+    quality: Quality | None = None
+    systems: list[System] = []
+    judging: Judging = Judging()
+    export: Export | None = None
+    budget_usd: float | None = Field(None, ge=0)
+    max_failure_rate: float = Field(0.05, ge=0, le=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_bare_export(cls, value: Any) -> Any:
+        """`export:` with nothing under it asks for the stage with its defaults."""
+        return value | {"export": {}} if isinstance(value, dict) and value.get("export", {}) is None else value
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        for path, name in self.model_names():
+            if name not in self.models and (hint := suggest(name, self.models)).startswith("Did") and "/" not in name:
+                raise KeyProblem(path, f'"{name}" is not under `models`. {hint} Or write it as provider/{name}')
+        for path, entries in self.entry_lists():
+            titles = [entry.title for entry in entries]
+            for index, title in enumerate(titles):
+                if title and title in titles[:index]:
+                    raise KeyProblem((*path, index), f'"{title}" is listed twice. Give one of them another `name`')
+        if self.export and not (self.systems and self.judging.judges):
+            raise KeyProblem(("export",), "needs `systems` and `judging.judges`, to find each scenario's teacher")
+        return self
+
+    def entry_lists(self) -> Iterator[tuple[tuple[str, ...], list[Judge] | list[System]]]:
+        """Each list of systems or judges, with its place in the file."""
+        if self.quality:
+            yield ("quality", "judges"), self.quality.judges
+        yield ("systems",), self.systems
+        yield ("judging", "judges"), self.judging.judges
+
+    def model_names(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
+        """Each model that a run would call, with its place in the file."""
+        if self.items.generate:
+            yield ("items", "generate", "model"), self.items.generate.model
+        for path, entries in self.entry_lists():
+            yield from (((*path, index), entry.model) for index, entry in enumerate(entries) if entry.model)
+
+    def model(self, name: str) -> Model:
+        return self.models.get(name) or Model.model_validate(name)
+
+    def scoring(self, stage: str) -> Scoring:
+        return (self.quality or Scoring()) if stage == "quality" else self.judging
+
+    @property
+    def stages(self) -> list[str]:
+        """The stages that this project has."""
+        given = {
+            "generate": True,
+            "quality": self.quality,
+            "collect": self.systems,
+            "judge": self.systems or self.judging.judges,
+            "export": self.export,
+        }
+        return [stage for stage, is_given in given.items() if is_given]

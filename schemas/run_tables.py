@@ -1,0 +1,92 @@
+"""The tables that say what a run did."""
+
+# pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
+
+from .base import KINDS, STAGES
+from .table import Table, Timestamp, number, optional, required
+
+
+class Runs(Table):
+    """One row per run."""
+
+    name: str = optional("The name given with --name.")
+    kind: str = required("manual, scheduled, pr or student.", isin=KINDS)
+    suite: str = required("The suite's name.")
+    status: str = required(
+        "running, stopped, failed (too many failures), partial (--until) or complete.",
+        isin=["running", "stopped", "failed", "partial", "complete"],
+    )
+    status_detail: str = optional("Why it stopped or failed.")
+    started_at: Timestamp = required("When it first started.")
+    finished_at: Timestamp = optional("When it last ended; null while it runs.")
+    git_sha: str = optional("The commit of the project's repository; null outside one.")
+    is_dirty: bool = optional("Whether tracked files had uncommitted changes.")
+    judging_hash: str = optional("Names the rubrics, judges, labels and choice. Compare only runs that share it.")
+    tags: str = required("The --tag values, as a JSON object.")
+    scale_min: float = required("The lowest score of the suite's scale.")
+    scale_max: float = required("The highest score of the suite's scale.")
+    cost_usd: float = number("What the run spent on calls with a known price, over all its resumes.")
+    config: str = required("The project file's settings, as JSON.")
+    prompt_hashes: str = required("A hash of the suite and of each prompt file, as a JSON object.")
+    versions: str = required("The versions of Saiten, Python and the main libraries, as a JSON object.")
+
+    class Config:
+        name = "runs"
+
+
+class Stages(Table):
+    """One row per finished stage."""
+
+    stage: str = required("generate, quality, collect, judge or export.", isin=STAGES)
+    duration_s: float = required("Wall time of the attempt that finished it.", ge=0)
+    n_total: int = required("What it set out to get: items, responses, or rubric cells of the final scores.", ge=0)
+    n_failed: int = required("How many of those it did not get.", ge=0)
+    n_calls: int = required("Replies that it bought.", ge=0)
+    n_cached: int = required("Replies that came from the journal.", ge=0)
+    cost_usd: float = number("What its calls cost; null if any of them has no known price.")
+
+    class Config:
+        name = "stages"
+
+
+class Notices(Table):
+    """One row per warning in the run's summary."""
+
+    stage: str = required("The stage that it concerns.", isin=STAGES)
+    kind: str = required("A short code to filter on, such as unvalidated.")
+    message: str = required("What happened and what to do, in plain words.")
+
+    class Config:
+        name = "notices"
+
+
+class Failures(Table):
+    """One row per failure. A failure is never a score."""
+
+    stage: str = required("The stage in which it happened.", isin=STAGES)
+    item_id: str = optional("The item; null where one could not be generated.")
+    system: str = optional("The system that was asked, or whose response was being scored.")
+    judge: str = optional("The judge that was asked.")
+    rubric: str = optional("The rubric left unscored.")
+    kind: str = required("What went wrong, such as unreadable, off_scale, truncated, missing or timeout.")
+    detail: str = required("The cause, followed by the raw reply where there was one.")
+    raw_reply: str = optional("The raw reply alone.")
+
+    class Config:
+        name = "failures"
+
+
+class Calls(Table):
+    """One row per reply that the run used or paid for."""
+
+    stage: str = required("The stage that asked.", isin=STAGES)
+    model: str = required("The model, as the project file names it.")
+    served_model: str = optional("The model that the provider says it served.")
+    input_tokens: int = optional("As the provider counted them.", ge=0)
+    output_tokens: int = optional("As the provider counted them.", ge=0)
+    cost_usd: float = number("0 for a cached reply; null where the price is unknown.")
+    latency_ms: float = number("How long the provider took when the reply was bought.")
+    is_cached: bool = required("Whether the reply had been bought before.")
+
+    class Config:
+        name = "calls"

@@ -1,0 +1,111 @@
+"""The tables of scores, from judges and from people."""
+
+# pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
+
+from typing import Any
+
+import pandera.pyarrow as pa
+import pyarrow.compute as pc
+
+from .table import Table, number, optional, required
+
+SCORING_STAGES = ["quality", "judge"]
+
+
+class _Verdicts(Table):
+    @pa.dataframe_check
+    @classmethod
+    def has_score_or_failure(cls, data: Any) -> bool:
+        """A failure is never a score, and no score is missing without a reason."""
+        return not pc.any(pc.equal(data.table["score"].is_null(), data.table["failure"].is_null())).as_py()  # pyright: ignore[reportAttributeAccessIssue]
+
+
+class ItemScores(_Verdicts):
+    """One row per item, judge and quality rubric."""
+
+    item_id: str = required("The item that was scored.")
+    judge: str = required("The judge.")
+    rubric: str = required("The quality rubric's code.")
+    score: float = number("The mean over the repeats; null after a failure.")
+    reason: str = optional("The judge's reason.")
+    failure: str = optional("Why there is no score.")
+
+    class Config:
+        name = "item_scores"
+
+
+class Scores(_Verdicts):
+    """One row per response, judge, rubric and repeat."""
+
+    item_id: str = required("The item that was answered.")
+    system: str = required("The system that answered.")
+    judge: str = required("The judge.")
+    rubric: str = required("The rubric's code.")
+    repeat: int = required("Which of the judge's repeated verdicts this is, from 0.", ge=0)
+    score: float = number("Null after a failure.")
+    reason: str = optional("The judge's reason.")
+    failure: str = optional("Why there is no score.")
+
+    class Config:
+        name = "scores"
+
+
+class Labels(Table):
+    """One row per score that a person gave."""
+
+    stage: str = required("quality for an item, judge for a response.", isin=SCORING_STAGES)
+    item_id: str = required("The item, or a hash of the input where it is not one of this run's.")
+    system: str = optional("The system that the label names, if any.")
+    response_id: str = optional("A hash of the input and the response; null for an item.")
+    rater: str = optional("Who gave it.")
+    rubric: str = required("A rubric's code, or overall.")
+    score: float = required("The label.")
+
+    class Config:
+        name = "labels"
+
+
+class LabelScores(_Verdicts):
+    """One row per labelled text, judge and rubric: what agreement is computed from."""
+
+    stage: str = required("quality for an item, judge for a response.", isin=SCORING_STAGES)
+    item_id: str = required("The item, or a hash of the input where it is not one of this run's.")
+    system: str = optional("The system that the label names, if any.")
+    response_id: str = optional("A hash of the input and the response; null for an item.")
+    judge: str = required("The candidate judge.")
+    rubric: str = required("A rubric's code, or overall.")
+    score: float = number("The mean over the repeats; null after a failure.")
+    reason: str = optional("The judge's reason.")
+    failure: str = optional("Why there is no score.")
+    human_score: float = number("The mean of the raters on the same cell.")
+
+    class Config:
+        name = "label_scores"
+
+
+class FinalScores(Table):
+    """One row per response and rubric: the chosen judge's score, or the panel's."""
+
+    item_id: str = required("The item that was answered.")
+    system: str = required("The system that answered.")
+    rubric: str = required("The rubric's code.")
+    raw_score: float = number("The mean over repeats, then over the panel's judges; null if none scored it.")
+    score: float = number("The raw score, calibrated if the project asks for that.")
+
+    class Config:
+        name = "final_scores"
+
+
+class ResponseScores(Table):
+    """One row per response, with its overall score: the suite's rule over its rubrics, null if any is unscored."""
+
+    item_id: str = required("The item that was answered.")
+    system: str = required("The system that answered.")
+    scenario: str = required("The item's scenario.")
+    language: str = required("The item's language.")
+    split: str = required("test or train. The leaderboard counts test items only.", isin=["test", "train"])
+    raw_score: float = number("The overall score from the raw final scores.")
+    score: float = number("The same, calibrated if the project asks for that.")
+
+    class Config:
+        name = "response_scores"

@@ -1,0 +1,56 @@
+"""The base of every stored table. One declaration gives the checks, the Arrow and SQL types and the comments."""
+
+from functools import cache
+from typing import Any
+
+import pandera.pyarrow as pa
+import pyarrow
+
+Timestamp: Any = pyarrow.timestamp("us", "UTC")
+TextList: Any = pyarrow.list_(pyarrow.string())
+
+_TYPES = {
+    "String": (pyarrow.string(), "VARCHAR"),
+    "Int64": (pyarrow.int64(), "BIGINT"),
+    "Float64": (pyarrow.float64(), "DOUBLE"),
+    "Boolean": (pyarrow.bool_(), "BOOLEAN"),
+    "List": (TextList, "VARCHAR[]"),
+    "Datetime": (Timestamp, "TIMESTAMPTZ"),
+}
+
+
+def required(description: str, **checks: Any) -> Any:
+    return pa.Field(description=description, **checks)
+
+
+def optional(description: str, **checks: Any) -> Any:
+    return pa.Field(description=description, nullable=True, **checks)
+
+
+def number(description: str) -> Any:
+    """A float that may be null, and is never NaN or infinite."""
+    return optional(description, in_range={"min_value": -1e300, "max_value": 1e300})
+
+
+class Table(pa.DataFrameModel):
+    """The docstring of a subclass says what one row is, and its Config names its view."""
+
+    run_id: str = required("The run that this row belongs to.")
+
+
+@cache
+def columns_of(table: type[Table]) -> dict[str, tuple[pyarrow.DataType, str, str]]:
+    """Each column's Arrow type, SQL type and description, in order."""
+    return {
+        name: (*_TYPES[str(column.dtype.type).partition("(")[0]], column.description)
+        for name, column in table.to_schema().columns.items()
+    }
+
+
+@cache
+def arrow_schema(table: type[Table]) -> pyarrow.Schema:
+    return pyarrow.schema([(name, arrow_type) for name, (arrow_type, _, _) in columns_of(table).items()])
+
+
+def view_name(table: type[Table]) -> str:
+    return str(table.to_schema().name)

@@ -1,0 +1,38 @@
+"""Every stored table, by the name of its view."""
+
+from .item_tables import ExportRows, Items, Responses
+from .result_tables import (
+    JudgeAgreement,
+    Leaderboard,
+    LeaderboardByLanguage,
+    LeaderboardByRubric,
+    LeaderboardByScenario,
+)
+from .run_tables import Calls, Failures, Notices, Runs, Stages
+from .score_tables import FinalScores, ItemScores, Labels, LabelScores, ResponseScores, Scores
+from .table import Table, view_name
+
+TABLES: dict[str, type[Table]] = {
+    view_name(table): table
+    for table in (
+        Runs,
+        Stages,
+        Notices,
+        Items,
+        ItemScores,
+        Responses,
+        Scores,
+        Labels,
+        LabelScores,
+        FinalScores,
+        ResponseScores,
+        JudgeAgreement,
+        Leaderboard,
+        LeaderboardByScenario,
+        LeaderboardByRubric,
+        LeaderboardByLanguage,
+        ExportRows,
+        Failures,
+        Calls,
+    )
+}

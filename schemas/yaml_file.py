@@ -1,0 +1,155 @@
+"""Reading a YAML file into a model, with errors that give the line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from ..errors import InputError
+from .base import KeyProblem
+
+MAX_BYTES = 5_000_000
+MAX_DEPTH = 50
+MAX_NODES = 500_000  # with every alias written out
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
+KeyPath = Sequence[str | int]
+_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class _Loader(_Parser):  # pyright: ignore[reportGeneralTypeIssues, reportUntypedBaseClass]
+    """YAML in which `no`, `on`, `007` and dates stay text, since they are language codes, names and ids."""
+
+
+def _bool_or_text(loader: _Loader, node: yaml.ScalarNode) -> bool | str:
+    return node.value.lower() == "true" if node.value.lower() in ("true", "false") else node.value
+
+
+def _int_or_text(loader: _Loader, node: yaml.ScalarNode) -> int | str:
+    is_padded = len(node.value) > 1 and node.value.startswith("0")
+    return node.value if is_padded or ":" in node.value else loader.construct_yaml_int(node)
+
+
+def _map_with_text_keys(loader: _Loader, node: yaml.MappingNode) -> dict[str, Any]:
+    loader.flatten_mapping(node)
+    return {str(key.value): loader.construct_object(value, deep=True) for key, value in node.value}
+
+
+_Loader.add_constructor("tag:yaml.org,2002:bool", _bool_or_text)
+_Loader.add_constructor("tag:yaml.org,2002:int", _int_or_text)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Loader.add_constructor("tag:yaml.org,2002:map", _map_with_text_keys)
+
+
+def read_text(path: Path, shown: str) -> str:
+    """A settings or prompt file: UTF-8, or UTF-16 with its byte order mark."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{shown}: cannot be read ({error.strerror}). Check the path.") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{shown}: is over the limit of {MAX_BYTES // 10**6} MB. Data belongs in an items file.")
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{shown}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+class YamlFile:
+    """A parsed file that can say on which line a key stands."""
+
+    def __init__(self, path: Path, shown: str) -> None:
+        self.shown = shown
+        self.text = read_text(path, shown)
+        try:
+            self._check_size()
+            loader = _Loader(self.text)
+            self._root = loader.get_single_node()
+            if not isinstance(self._root, yaml.MappingNode):
+                raise InputError(f"{shown}:1: expected `key: value` lines. `saiten init` writes an example.")
+            self._check_keys(self._root, set())
+            self._data = loader.construct_document(self._root)
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            raise InputError(
+                f"{shown}:{mark.line + 1 if mark else 1}: not valid YAML: {getattr(error, 'problem', error)}.\n"
+                "Indent with spaces, and put quotes round text that holds a colon or starts with { or *."
+            ) from None
+
+    def _check_size(self) -> None:
+        """Count on the stream of events, before anything is built, so that an alias bomb costs nothing."""
+        sizes: dict[str, int] = {}
+        opened: list[tuple[str | None, int]] = []
+        total = 0
+        for event in yaml.parse(self.text, Loader=_Parser):
+            if isinstance(event, yaml.AliasEvent):
+                is_loop = any(anchor == event.anchor for anchor, _ in opened)
+                total += MAX_NODES + 1 if is_loop else sizes.get(event.anchor or "", 1)
+            elif isinstance(event, yaml.CollectionStartEvent):
+                opened.append((event.anchor, total))
+            elif isinstance(event, yaml.CollectionEndEvent):
+                anchor, start = opened.pop()
+                sizes[anchor or ""] = total - start
+            total += 1
+            if total > MAX_NODES or len(opened) > MAX_DEPTH:
+                raise InputError(
+                    f"{self.shown}:{event.start_mark.line + 1}: over the limit of {MAX_DEPTH} levels, or of "
+                    f"{MAX_NODES:,} values with aliases written out. Simplify the file."
+                )
+
+    def _check_keys(self, node: yaml.Node, visited: set[int]) -> None:
+        """YAML lets a second key silently replace the first."""
+        if isinstance(node, yaml.ScalarNode) or id(node) in visited:
+            return
+        visited.add(id(node))
+        lines: dict[str, int] = {}
+        for child in node.value:
+            if isinstance(node, yaml.MappingNode):
+                key, child = child
+                line = key.start_mark.line + 1
+                if not isinstance(key, yaml.ScalarNode):
+                    raise InputError(f"{self.shown}:{line}: text that starts with {{{{ needs quotes round it.")
+                if key.value in lines and key.value != "<<":
+                    first = lines[key.value]
+                    raise InputError(f'{self.shown}:{line}: "{key.value}" is also on line {first}. Remove one.')
+                lines[key.value] = line
+            self._check_keys(child, visited)
+
+    def locate(self, path: KeyPath) -> str:
+        """`file:line: key.path`, leaving out the steps that a short form does not write."""
+        node, line, written = self._root, 1, ""
+        for step in path:
+            if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+                node = node.value[step]
+                line, written = node.start_mark.line + 1, f"{written}[{step}]"
+            elif isinstance(node, yaml.MappingNode):
+                for key, value in node.value:
+                    if key.value == step:
+                        node, line, written = value, key.start_mark.line + 1, f"{written}.{step}"
+                        break
+        return f"{self.shown}:{line}: {written.lstrip('.')}".removesuffix(": ")
+
+    def error(self, path: KeyPath, message: str) -> InputError:
+        return InputError(f"{self.locate(path)}: {message}")
+
+    def validate(self, model: type[ModelT]) -> ModelT:
+        try:
+            return model.model_validate(self._data)
+        except ValidationError as invalid:
+            raise InputError("\n".join(dict.fromkeys(map(self._describe, invalid.errors()[:10])))) from None
+
+    def _describe(self, problem: Any) -> str:
+        """Pydantic's own text is not used whole: it repeats the value, which may be a key."""
+        path, cause = problem["loc"], problem.get("ctx", {}).get("error")
+        if isinstance(cause, KeyProblem):
+            path = (*path, *cause.path)
+        if problem["type"] == "missing":
+            return f'{self.locate(path[:-1])}: "{path[-1]}" is required. Add it.'
+        if problem["type"] in ("model_type", "dict_type"):
+            cause = "expected `key: value` lines here"
+        message = str(cause or problem["msg"].replace("Input should", "should"))
+        return f"{self.locate(path)}: {message}{'' if message[-1] in '.?' else '.'}"
