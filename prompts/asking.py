@@ -1,0 +1,104 @@
+"""What a generator and a system are asked."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..schemas.base import to_json
+from ..schemas.records import Item, Message, as_chat
+from ..schemas.suite import Generation, Suite, in_language
+from .suite import defaults, prompt_fields
+from .templates import render, variables_of
+
+_ANSWER_NAME = re.compile(
+    r"(?i)^(expected|reference|gold|ground.?truth)|^(correct.?)?(answer|solution|target|label)s?$"
+)
+
+
+def localise(suite: Suite, values: Mapping[str, Any], language: str) -> dict[str, Any]:
+    """The same values, with each axis id replaced by its text."""
+    texts = dict(values)
+    for name in suite.axes.keys() & values.keys():
+        if isinstance(values[name], str) and values[name] in suite.axes[name]:
+            texts[name] = in_language(suite.axes[name][values[name]], language)
+    return texts
+
+
+def make_input(suite: Suite, scenario: str, language: str, fields: Mapping[str, Any]) -> str:
+    """An item's `input`: the scenario's prompt filled in, unless that prompt wraps an input of its own."""
+    spec = suite.scenarios[scenario]
+    if spec.prompt is None or "input" in prompt_fields(spec, language):
+        return fields["input"]
+    return render(in_language(spec.prompt, language), localise(suite, fields, language))
+
+
+def answer_fields(suite: Suite, scenario: str, language: str, names: Iterable[str]) -> list[str]:
+    """Those of an item's fields that give its answer away: generated or named so, and not part of the question."""
+    spec = suite.scenarios[scenario]
+    generated = spec.generate.fields if spec.generate else []
+    answers = (name for name in names if name in generated or _ANSWER_NAME.search(name))
+    return [name for name in answers if name not in prompt_fields(spec, language)]
+
+
+def item_values(suite: Suite, item: Item) -> dict[str, Any]:
+    """What a system may know of an item: never its references or its expected answer."""
+    hidden = answer_fields(suite, item.scenario, item.language, item.context)
+    context = {name: value for name, value in item.context.items() if name not in hidden}
+    own = {"item_id": item.item_id, "input": item.input, "scenario": item.scenario, "language": item.language}
+    return context | own
+
+
+def system_messages(suite: Suite, item: Item, own_prompt: str | None = None) -> list[Message]:
+    """The conversation that a model answers.
+
+    A system's own prompt with variables replaces the scenario's. One without is a system message before it.
+    """
+    scenario, chat = suite.scenarios[item.scenario], as_chat(item.input)
+    if own_prompt and variables_of(own_prompt):
+        return _with_last_turn(suite, item, own_prompt, chat)
+    opening = [{"role": "system", "content": render(own_prompt, {})}] if own_prompt else []
+    if scenario.prompt and "input" in prompt_fields(scenario, item.language):
+        return opening + _with_last_turn(suite, item, in_language(scenario.prompt, item.language), chat)
+    return opening + (chat or [{"role": "user", "content": item.input}])
+
+
+def _with_last_turn(suite: Suite, item: Item, template: str, chat: list[Message] | None) -> list[Message]:
+    """In a conversation, a template rewrites the user's last turn and leaves the rest."""
+    values = localise(suite, item_values(suite, item), item.language)
+    turns = [index for index, message in enumerate(chat or []) if message["role"] == "user"]
+    if not chat or not turns:
+        return [{"role": "user", "content": render(template, values)}]
+    last = turns[-1]
+    content = render(template, values | {"input": chat[last].get("content")})
+    return [*chat[:last], chat[last] | {"content": content}, *chat[last + 1 :]]
+
+
+def generation_prompt(suite: Suite, spec: Generation, language: str, axes: Mapping[str, str], variation: int) -> str:
+    """The request for one item. `variation` sets it apart from others with the same context."""
+    examples = in_language(spec.examples, language) if spec.examples else []
+    task = render(in_language(spec.prompt, language), localise(suite, axes, language) | {"language": language})
+    ending = {
+        "example": to_json(examples[variation % len(examples)]) if examples else "",
+        "variation": variation,
+        "fields": ", ".join(f'"{name}"' for name in spec.fields),
+    }
+    return f"{task}\n\n{render(in_language(defaults().generation_format, language), ending)}"
+
+
+def generation_schema(spec: Generation) -> dict[str, Any]:
+    return strict_object({name: {"type": "string"} for name in spec.fields})
+
+
+def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
+    """An object as OpenAI's strict mode wants it: everything required and nothing else allowed."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def question_text(suite: Suite, item: Item) -> str:
+    """What sets an item apart from others: its question, without the words that the scenario puts round it."""
+    names = sorted(prompt_fields(suite.scenarios[item.scenario], item.language) - suite.axes.keys())
+    if names and all(isinstance(item.context.get(name), str) for name in names):
+        return "\n".join(item.context[name] for name in names)
+    if chat := as_chat(item.input):
+        return "\n".join(str(message.get("content") or "") for message in chat if message["role"] != "system")
+    return item.input

@@ -1,0 +1,100 @@
+"""Finding, loading and checking a suite."""
+
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+
+from ..errors import suggest
+from ..schemas.base import Strict
+from ..schemas.suite import Rubric, Scenario, Suite, Text, in_language
+from ..schemas.yaml_file import KeyPath, YamlFile
+from .templates import find_problem, variables_of
+
+_FOLDER = Path(__file__).parent
+
+
+class Defaults(Strict):
+    """The texts of defaults.yaml."""
+
+    rubrics_heading: Text
+    judge_instructions: Text
+    quality_instructions: Text
+    judge_prompt: Text
+    quality_prompt: Text
+    verdict_format: Text
+    verdict_retry: Text
+    generation_format: Text
+    quality: dict[str, Rubric]
+
+
+@cache
+def defaults() -> Defaults:
+    return YamlFile(_FOLDER / "defaults.yaml", "defaults.yaml").validate(Defaults)
+
+
+def built_in_suites() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((_FOLDER / "suites").glob("*.yaml"))}
+
+
+def find_suite(name: str, base_dir: Path) -> Path:
+    """The file of a built-in name or a path. Raises LookupError with the fix."""
+    path = built_in_suites().get(name, base_dir / name)
+    if not path.is_file():
+        raise LookupError(f'"{name}" is neither a built-in suite nor a file. {suggest(name, built_in_suites())}')
+    return path
+
+
+def load_suite(path: Path, shown: str) -> Suite:
+    file = YamlFile(path, shown)
+    suite = file.validate(Suite)
+    _check_judge_prompt(file, "judge_prompt", suite.judge_prompt, "response")
+    _check_judge_prompt(file, "quality_prompt", suite.quality_prompt, "input")
+    for code, scenario in suite.scenarios.items():
+        _check_scenario(file, code, scenario)
+    has_quality = suite.quality or all(scenario.quality for scenario in suite.scenarios.values())
+    quality = suite.quality if has_quality else defaults().quality
+    return suite.model_copy(update={"name": suite.name or path.stem, "quality": quality})
+
+
+def prompt_fields(scenario: Scenario, language: str) -> frozenset[str]:
+    """The fields that make a scenario's question."""
+    return variables_of(in_language(scenario.prompt, language)) if scenario.prompt else frozenset({"input"})
+
+
+def find_judge_prompt_problem(source: str, judged: str) -> str | None:
+    """A judge's prompt is plain instructions, or a template that shows the judged text."""
+    if problem := find_problem(source):
+        return problem
+    if variables_of(source) and judged not in variables_of(source):
+        return f"this template never shows the judge {{{{ {judged} }}}}. Add it, or use no variables at all"
+    return None
+
+
+def _check_judge_prompt(file: YamlFile, key: str, prompt: dict[str, str] | None, judged: str) -> None:
+    for language, source in (prompt or {}).items():
+        if problem := find_judge_prompt_problem(source, judged):
+            raise file.error((key, language), problem)
+
+
+def _check_scenario(file: YamlFile, code: str, scenario: Scenario) -> None:
+    path, generate = ("scenarios", code), scenario.generate
+    allowed = [*generate.fields, *generate.axes] if generate else None
+    _check_templates(file, (*path, "prompt"), scenario.prompt, allowed)
+    if not generate:
+        return
+    _check_templates(file, (*path, "generate", "prompt"), generate.prompt, [*generate.axes, "language"])
+    if not scenario.prompt and "input" not in generate.fields:
+        raise file.error(path, 'needs a `prompt` that makes a question of its fields, or a field named "input".')
+    for language, examples in generate.examples.items():
+        for index, example in enumerate(examples):
+            if set(example) != set(generate.fields):
+                place = (*path, "generate", "examples", language, index)
+                raise file.error(place, f"an example has exactly these keys: {', '.join(generate.fields)}.")
+
+
+def _check_templates(
+    file: YamlFile, path: KeyPath, text: dict[str, str] | None, allowed: Collection[str] | None
+) -> None:
+    for language, source in (text or {}).items():
+        if problem := find_problem(source, allowed):
+            raise file.error((*path, language), problem)
