@@ -1,0 +1,126 @@
+"""`warehouse.duckdb`: a file of views, replaced whole, so that an analyst never blocks a run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+from filelock import FileLock
+
+from ..errors import InputError
+from ..schemas.base import hash_text
+from .store import Warehouse
+
+if TYPE_CHECKING:
+    import pyarrow
+
+FILE_NAME = "warehouse.duckdb"
+_SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
+_VIEWS_VERSION = "1"  # raise it when a view changes, so that existing files are rebuilt
+
+
+def _signature(warehouse: Warehouse) -> str:
+    """Changes with every commit, with a move of the folder, and with an upgrade."""
+    return hash_text(_VIEWS_VERSION, version("saiten"), warehouse.location, *warehouse.newest_manifest_names())
+
+
+def _new_connection() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config=_SETTINGS)
+    connection.execute("set enable_progress_bar = false; set timezone = 'UTC'")
+    return connection
+
+
+def _create_views(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse) -> None:
+    from .views import view_statements  # imports pandera, which a query on a current file need not wait for
+
+    signature = _signature(warehouse)  # before the manifests are read, so that a commit in between shows as stale
+    statements = [*view_statements(warehouse, warehouse.runs()), f"create macro built_from() as '{signature}'"]
+    try:
+        connection.execute(";\n".join(["begin", *statements, "commit"]))
+    except (duckdb.IOException, duckdb.InvalidInputException) as error:
+        raise InputError(f"{warehouse.location}: a part is missing or damaged. Restore it.\n{error}") from None
+
+
+def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str) -> None:
+    quoted = str(path).replace("'", "''")
+    connection.execute(f"attach '{quoted}' as warehouse ({options}); use warehouse")
+
+
+def rebuild(warehouse: Warehouse) -> None:
+    """Raises OSError if the file cannot be written."""
+    with FileLock(warehouse.local_dir / "locks" / "catalog.lock"), warehouse.writing(FILE_NAME) as draft:
+        try:
+            with _new_connection() as connection:
+                _attach(connection, draft, "storage_version 'v1.0.0'")  # the format that DuckDB 1.1 opens
+                _create_views(connection, warehouse)
+                connection.execute("checkpoint")
+        except duckdb.Error as error:
+            raise OSError(str(error)) from None
+        finally:
+            Path(f"{draft}.wal").unlink(missing_ok=True)
+        # A log left by an analyst who wrote to the old file would be replayed into the new one.
+        log = warehouse.local_dir / f"{FILE_NAME}.wal"
+        with suppress(FileNotFoundError):
+            log.replace(log.with_suffix(".wal.old"))
+
+
+def _open_if_current(warehouse: Warehouse) -> duckdb.DuckDBPyConnection | None:
+    connection = _new_connection()
+    with suppress(duckdb.Error):
+        _attach(connection, warehouse.local_dir / FILE_NAME, "read_only")
+        if connection.execute("select built_from()").fetchall() == [(_signature(warehouse),)]:
+            return connection
+    connection.close()
+    return None
+
+
+def _is_held(warehouse: Warehouse) -> bool:
+    """Whether an analyst has the file open for writing. A query has no call to replace it under them."""
+    with _new_connection() as connection:
+        try:
+            _attach(connection, warehouse.local_dir / FILE_NAME, "read_only")
+        except duckdb.Error as error:
+            return "lock" in str(error).lower().partition('"')[0]
+    return False
+
+
+def connect(warehouse: Warehouse) -> duckdb.DuckDBPyConnection:
+    """A connection to current views. Where the file cannot be brought up to date, they are built in memory."""
+    if connection := _open_if_current(warehouse):
+        return connection
+    warehouse.find_run()
+    if not _is_held(warehouse):
+        with suppress(OSError):
+            rebuild(warehouse)
+        if connection := _open_if_current(warehouse):
+            return connection
+    connection = _new_connection()
+    _create_views(connection, warehouse)
+    return connection
+
+
+@contextmanager
+def _execute(warehouse: Warehouse, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    with connect(warehouse) as connection:
+        try:
+            if not connection.extract_statements(sql):
+                raise InputError('The query is empty. Try: saiten sql "from latest.leaderboard"')
+            yield connection.execute(sql)
+        except duckdb.Error as error:
+            raise InputError(f'{error}\nTo list the views: saiten sql "show tables"') from None
+
+
+def query(warehouse: Warehouse, sql: str) -> "pyarrow.Table":
+    with _execute(warehouse, sql) as result:
+        return result.to_arrow_table()
+
+
+@contextmanager
+def stream_query(warehouse: Warehouse, sql: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
+    """The names of the result's columns, and its rows."""
+    with _execute(warehouse, sql) as result:
+        names = [column[0] for column in result.description]
+        yield names, chain.from_iterable(iter(lambda: result.fetchmany(1000), []))

@@ -1,0 +1,46 @@
+"""A manifest: the whole state of one run at one moment. A run's newest manifest is the only one that counts."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+FORMAT_VERSION = 1
+
+
+class Manifest(BaseModel):
+    """Beside `parts` and the bookkeeping, its fields are the run's row in the `runs` view."""
+
+    format_version: int = FORMAT_VERSION
+    run_id: str
+    sequence: int = 0
+    resume_key: str
+    stages: list[str] = []  # the finished ones
+    parts: dict[str, list[str]] = {}  # by table, relative to the warehouse
+    state: dict[str, Any] = {}  # decisions that later stages and runs stand on, such as the chosen judge
+
+    name: str | None = None
+    kind: str
+    suite: str
+    status: str = "running"
+    status_detail: str | None = None
+    started_at: datetime
+    finished_at: datetime | None = None
+    git_sha: str | None = None
+    is_dirty: bool | None = None
+    judging_hash: str | None = None
+    tags: dict[str, str] = {}
+    scale_min: float
+    scale_max: float
+    cost_usd: float | None = None
+    config: dict[str, Any]
+    prompt_hashes: dict[str, str]
+    versions: dict[str, str]
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.run_id})" if self.name else self.run_id
+
+    @property
+    def can_be_latest(self) -> bool:
+        return self.status == "complete" and self.kind in ("manual", "scheduled")

@@ -1,0 +1,123 @@
+"""Validating rows, writing them as Parquet parts, and committing the parts with one manifest."""
+
+import uuid
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import pyarrow
+import pyarrow.parquet as pq
+
+from ..schemas.base import to_json
+from ..schemas.table import arrow_schema
+from ..schemas.tables import TABLES
+from .manifest import Manifest
+from .store import Warehouse
+
+_GROUP_BYTES = 4 * 2**20  # what is held in memory, for each table, before it is validated and written
+
+
+def to_table(table: str, run_id: str, rows: Sequence[dict[str, Any]]) -> pyarrow.Table:
+    """Rows as Arrow, with the run's id in front. A column that the rows leave out is null."""
+    schema = arrow_schema(TABLES[table])
+    if rows and (unknown := rows[0].keys() - set(schema.names)):
+        raise KeyError(f"{table} has no column {sorted(unknown)}")
+    body = pyarrow.array(rows, type=pyarrow.struct(list(schema)[1:])).flatten()
+    return pyarrow.Table.from_arrays([pyarrow.repeat(run_id, len(rows)), *body], schema=schema)
+
+
+class _Part:
+    """One table's file, written a row group at a time."""
+
+    def __init__(self, warehouse: Warehouse, relative: str, table: str) -> None:
+        self.relative, self._warehouse, self._model = relative, warehouse, TABLES[table]
+        self._draft = warehouse.draft_path(relative)
+        self._writer: pq.ParquetWriter | None = None
+        self._pending: list[pyarrow.Table] = []
+        self._pending_bytes = 0
+
+    def add(self, rows: pyarrow.Table) -> None:
+        self._pending.append(rows)
+        self._pending_bytes += rows.nbytes
+        if self._pending_bytes >= _GROUP_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._pending:
+            group = pyarrow.concat_tables(self._pending)
+            self._pending, self._pending_bytes = [], 0
+            self._model.validate(group)
+            self._writer = self._writer or pq.ParquetWriter(self._draft, group.schema, compression="zstd")
+            self._writer.write_table(group)
+
+    def finish(self) -> None:
+        self._flush()
+        if self._writer:
+            self._writer.close()
+            self._warehouse.place(self._draft, self.relative)
+
+    def discard(self) -> None:
+        try:
+            if self._writer:
+                self._writer.close()
+        except OSError:
+            pass  # the disk is full, and the draft is deleted next
+        self._draft.unlink(missing_ok=True)
+        self._warehouse.remove(self.relative)
+
+
+class Commit:
+    """Changes to one run that appear all at once or not at all. Use it as a context manager."""
+
+    def __init__(self, warehouse: Warehouse, run: Manifest, label: str) -> None:
+        self._warehouse, self._run, self._label = warehouse, run, label
+        self._parts: dict[str, _Part] = {}
+
+    def __enter__(self) -> "Commit":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for part in self._parts.values():
+            part.discard()
+
+    def add(self, table: str, rows: Sequence[dict[str, Any]] | pyarrow.Table) -> None:
+        if not len(rows):
+            return
+        if table not in self._parts:
+            name = f"parts/{self._run.run_id}/{self._label}-{table}-{uuid.uuid4().hex[:8]}.parquet"
+            self._parts[table] = _Part(self._warehouse, name, table)
+        self._parts[table].add(rows if isinstance(rows, pyarrow.Table) else to_table(table, self._run.run_id, rows))
+
+    def finish(self, changes: dict[str, Any], replace: Collection[str] = ()) -> Manifest:
+        """Commit the rows and the changes to the manifest. Tables in `replace` lose their earlier rows."""
+        run = self._run.model_copy(update=changes | {"sequence": self._run.sequence + 1})
+        self.add("runs", [_runs_row(run)])
+        parts = {table: list(files) for table, files in run.parts.items() if table not in ("runs", *replace)}
+        for table, part in self._parts.items():
+            part.finish()
+            parts.setdefault(table, []).append(part.relative)
+        run = run.model_copy(update={"parts": parts})
+        # From here an interruption must not delete the parts: the manifest may already name them.
+        written, self._parts = self._parts, {}
+        try:
+            self._warehouse.write_manifest(run)
+        except OSError:
+            self._parts = written
+            raise
+        return run
+
+
+def update_run(warehouse: Warehouse, run: Manifest, **changes: Any) -> Manifest:
+    with Commit(warehouse, run, "run") as commit:
+        return commit.finish(changes)
+
+
+def remove_leftovers(warehouse: Warehouse, run: Manifest) -> None:
+    """Delete the drafts that a killed attempt left. Only the holder of the run's lock may do this."""
+    for name in warehouse.names_in(f"parts/{run.run_id}"):
+        if name.endswith(".tmp"):
+            warehouse.remove(f"parts/{run.run_id}/{name}")
+
+
+def _runs_row(run: Manifest) -> dict[str, Any]:
+    row = run.model_dump(include=set(arrow_schema(TABLES["runs"]).names))
+    return {key: to_json(value) if isinstance(value, dict) else value for key, value in row.items()}
