@@ -1,0 +1,186 @@
+"""Reading every table that a project names, before anything is called or written."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+from ..errors import InputError
+from ..prompts.asking import answer_fields
+from ..prompts.judging import JUDGE_VARIABLES
+from ..prompts.templates import find_problem
+from ..schemas.base import hash_value
+from ..schemas.project import Judge, System
+from ..schemas.records import Item
+from ..schemas.source import FileSource
+from .cells import as_id
+from .items import ItemParser, load_items, sample_and_split
+from .paths import expand
+from .problems import BadRow, Problems, Unmatched
+from .project import Project
+from .responses import RESPONSE_COLUMNS, load_response, system_of
+from .rows import Row, read_rows
+from .scored_text import TextFinder
+from .scores import Labels, ScoreReader
+from .scratch import Scratch
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A judge by its name in the results. One entry of recorded scores may hold several."""
+
+    name: str
+    entry: Judge
+    is_overall_only: bool = False
+
+    @property
+    def is_recorded(self) -> bool:
+        return not self.entry.model
+
+
+class Inputs:
+    """A project's items, recorded responses, labels and recorded scores."""
+
+    def __init__(self, project: Project, today: date, generated: Iterable[Item] | None = None) -> None:
+        """Where items are generated, the other files are read twice: for their form first, and then with the items."""
+        self._project, self._today, self._parser = project, today, ItemParser(project.suite)
+        self._problems, self._awaits_items = Problems(), bool(project.settings.items.generate) and generated is None
+        self.scratch = Scratch()
+        self.labels: dict[str, Labels] = {}
+        self.candidates: dict[str, list[Candidate]] = {}
+        self._check_prompts(self._load_items(generated))
+        self.systems = self._load_responses()  # each name, in order, with its entry
+        for stage in ("quality", "judge"):
+            self._load_scores(stage)
+        self._problems.raise_errors()
+        self.notes = self._problems.notes()
+
+    def with_generated(self, items: Iterable[Item]) -> "Inputs":
+        self.scratch.close()
+        return Inputs(self._project, self._today, items)
+
+    def digest(self, sources: Iterable[FileSource]) -> str:
+        """Names the content of files, and how they are read."""
+        return hash_value(
+            [
+                (source.columns, source.values, source.sheet, [hash_file(path) for path in self._paths(source)])
+                for source in sources
+            ]
+        )
+
+    def _paths(self, source: FileSource) -> list[Path]:
+        return expand(source, self._project.base_dir, self._today)
+
+    def _rows(self, sources: list[FileSource], columns: Collection[str]) -> Iterator[Row]:
+        for source in sources:
+            yield from read_rows(source, self._project.base_dir, self._today, columns)
+
+    def _read(self, rows: Iterable[Row], read_row: Callable[[Row], None]) -> None:
+        for row in rows:
+            try:
+                read_row(row)
+            except Unmatched as problem:
+                if not self._project.settings.items.generate:
+                    self._problems.refuse(row, str(problem))
+                elif not self._awaits_items:  # known only after the calls, too late to refuse
+                    self._problems.note(row, "matches no generated item or recorded response, and is not used.")
+            except BadRow as problem:
+                self._problems.refuse(row, str(problem))
+
+    def _load_items(self, generated: Iterable[Item] | None) -> Counter[str]:
+        settings, suite = self._project.settings.items, self._project.suite
+        if settings.generate:
+            dropped = []
+            for item in generated or ():
+                self.scratch.add_item(item)
+                dropped += [item.item_id] if item.dropped_reason else []
+            self.scratch.set_aside(dropped)
+            specs = (suite.scenarios[code].generate for code in settings.generate.scenarios or suite.scenarios)
+            return Counter(name for spec in specs if spec for name in ("", *spec.fields, *spec.axes))
+        columns = load_items(
+            self._rows(settings.file, self._parser.columns), self._parser, self.scratch, self._problems
+        )
+        if not columns:
+            raise InputError(f"{settings.file[0].file[0]}: holds no item. Add a row below the header.")
+        sample_and_split(settings, self.scratch)
+        if self._project.settings.systems and not self.scratch.count_items("test"):
+            raise InputError(f'{settings.file[0].file[0]}: every item\'s split is "train". Mark some as "test".')
+        return columns
+
+    def _check_prompts(self, columns: Counter[str]) -> None:
+        """A system's prompt may use what every item has but its answer. A judge's may use what any item has."""
+        project, names = self._project, [name for name in columns if name]
+        hidden = {name for code in project.suite.scenarios for name in answer_fields(project.suite, code, "en", names)}
+        common = [name for name in names if columns[name] == columns[""] and name not in hidden]
+        for section, entries in project.settings.entry_lists():
+            is_system = section == ("systems",)
+            allowed = ["item_id", "input", "scenario", "language", *common] if is_system else [*JUDGE_VARIABLES, *names]
+            for entry in entries:
+                if entry.prompt and (problem := find_problem(project.prompts[entry.prompt], allowed)):
+                    raise InputError(f"{entry.prompt}: {problem}")
+        for source in [*(project.suite.judge_prompt or {}).values(), *(project.suite.quality_prompt or {}).values()]:
+            if problem := find_problem(source, [*JUDGE_VARIABLES, *names, *self._parser.columns]):
+                raise InputError(f"{project.settings.suite}: in a judge's prompt, {problem}")
+
+    def _load_responses(self) -> dict[str, System]:
+        systems = {}
+        for entry in self._project.settings.systems:
+            names: dict[str, None] = {} if entry.file else {entry.title: None}
+
+            def read_row(row: Row, name: str | None = entry.name, names: dict[str, None] = names) -> None:
+                system = system_of(row, name)
+                names[system] = None
+                load_response(row, system, self.scratch)
+
+            self._read(_of_one(self._rows(entry.file, RESPONSE_COLUMNS), "system", entry), read_row)
+            self._problems.raise_errors()
+            if not names:
+                raise InputError(f"{entry.file[0].file[0]}: holds no response. Add a row below the header.")
+            for name in names:
+                if name in systems and not (entry.file and systems[name].file):
+                    raise InputError(f'{self._project.path.name}: two systems are called "{name}". Rename one.')
+                systems[name] = entry
+        return systems
+
+    def _load_scores(self, stage: str) -> None:
+        project, scoring = self._project, self._project.settings.scoring(stage)
+        recorded = [name for name, entry in self.systems.items() if entry.file]
+        finder = TextFinder(self._parser, self.scratch, recorded, self.systems.keys() - set(recorded))
+        reader = ScoreReader(project.suite, stage, finder, self.scratch, self._problems)
+        self._read(self._rows(scoring.labels, reader.columns), partial(reader.add_label, scale=project.suite.scale))
+        entries: dict[str, Judge] = {}
+        for entry in scoring.judges:
+            rows = _of_one(self._rows(entry.file, reader.columns), "judge", entry)
+            self._read(rows, partial(reader.add_recorded, name=entry.name))
+            entries |= {name: entry for name in reader.rubrics_by_judge if name not in entries}
+            if entry.model:
+                entries[entry.title] = entry
+        self._problems.raise_errors()
+        if twice := [name for name, entry in entries.items() if entry.model and name in reader.rubrics_by_judge]:
+            raise InputError(f'{project.path.name}: a live and a recorded judge are both "{twice[0]}". Rename one.')
+        if scoring.judges and not entries:
+            raise InputError(f"{scoring.judges[0].file[0].file[0]}: holds no score. Add a row below the header.")
+        self.labels[stage] = reader.labels
+        self.candidates[stage] = [
+            Candidate(name, entry, reader.rubrics_by_judge.get(name) == {"overall"}) for name, entry in entries.items()
+        ]
+
+
+def _of_one(rows: Iterable[Row], column: str, entry: Judge) -> Iterator[Row]:
+    """The rows, refusing a `name` on a file that holds several systems or judges: it would merge them."""
+    first = None
+    for row in rows:
+        if entry.name and (own := as_id(row.values.get(column))) and own != (first := first or own):
+            raise InputError(
+                f'{row.where}: this file holds both "{first}" and "{own}" in its "{column}" column, so they cannot all '
+                f'be "{entry.name}". Remove `name`.'
+            )
+        yield row
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

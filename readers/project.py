@@ -1,0 +1,102 @@
+"""Loading a project: its file, its suite and its prompts."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import InputError, suggest
+from ..prompts.suite import find_judge_prompt_problem, find_suite, load_suite
+from ..prompts.templates import find_problem
+from ..schemas.project import Judge, Settings
+from ..schemas.suite import Suite
+from ..schemas.yaml_file import YamlFile, read_text
+
+
+@dataclass(frozen=True)
+class Project:
+    """All that a run reads, but for the tables."""
+
+    path: Path
+    settings: Settings
+    suite: Suite
+    prompts: dict[str, str]  # the text of each prompt file, by the path that the project file gives
+    warehouse: str
+
+    @property
+    def base_dir(self) -> Path:
+        return self.path.parent
+
+    def prompt_of(self, entry: Judge) -> str | None:
+        return self.prompts[entry.prompt] if entry.prompt else None
+
+
+def load_project(path: str | Path) -> Project:
+    file = _open(path)
+    settings, base_dir = file.validate(Settings), Path(path).absolute().parent
+    try:
+        suite = load_suite(find_suite(settings.suite, base_dir), settings.suite)
+    except LookupError as error:
+        raise file.error(("suite",), str(error)) from None
+    _check_against_suite(file, settings, suite)
+    prompts = _read_prompts(file, settings, base_dir)
+    return Project(Path(path).absolute(), settings, suite, prompts, _warehouse_of(file, settings, base_dir))
+
+
+def locate_warehouse(path: str | Path) -> str:
+    """Where a project's results are. With SAITEN_WAREHOUSE set, no project file is needed."""
+    if chosen := os.environ.get("SAITEN_WAREHOUSE"):
+        return _resolve(chosen, Path.cwd())
+    file = _open(path)
+    return _warehouse_of(file, file.validate(Settings), Path(path).absolute().parent)
+
+
+def _open(path: str | Path) -> YamlFile:
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file. Write one with `saiten init`, or name another with -c FILE.")
+    return YamlFile(Path(path), str(path))
+
+
+def _warehouse_of(file: YamlFile, settings: Settings, base_dir: Path) -> str:
+    chosen = os.environ.get("SAITEN_WAREHOUSE")
+    location = _resolve(chosen, Path.cwd()) if chosen else _resolve(settings.warehouse, base_dir)
+    if Path(location).is_file():
+        raise file.error(("warehouse",), f"{location} is a file. Name a folder.")
+    return location
+
+
+def _resolve(location: str, base_dir: Path) -> str:
+    if "://" in location:
+        raise InputError(f"{location}: the warehouse must be a folder.")
+    return str((base_dir / Path(location).expanduser()).resolve())
+
+
+def _check_against_suite(file: YamlFile, settings: Settings, suite: Suite) -> None:
+    if generate := settings.items.generate:
+        able = [code for code, scenario in suite.scenarios.items() if scenario.generate]
+        if not able:
+            raise file.error(("items", "generate"), "no scenario of the suite has `generate`. Use `file` instead.")
+        for index, code in enumerate(generate.scenarios or []):
+            if code not in able:
+                place = ("items", "generate", "scenarios", index)
+                raise file.error(place, f'the suite cannot generate "{code}". {suggest(code, able)}')
+    if (
+        settings.quality
+        and settings.quality.min_score is not None
+        and not suite.scale.holds(settings.quality.min_score)
+    ):
+        raise file.error(("quality", "min_score"), f"is off the suite's scale of {suite.scale}.")
+
+
+def _read_prompts(file: YamlFile, settings: Settings, base_dir: Path) -> dict[str, str]:
+    prompts = {}
+    for section, entries in settings.entry_lists():
+        for index, entry in enumerate(entries):
+            if not entry.prompt:
+                continue
+            if not os.path.isfile(base_dir / entry.prompt):  # noqa: PTH113 (Path.is_file raises on a long name)
+                raise file.error((*section, index, "prompt"), f"there is no file {entry.prompt[:80]!r}. Give a path.")
+            text = prompts[entry.prompt] = read_text(base_dir / entry.prompt, entry.prompt)
+            judged = {"quality": "input", "judging": "response"}.get(section[0])
+            if problem := find_judge_prompt_problem(text, judged) if judged else find_problem(text):
+                raise InputError(f"{entry.prompt}: {problem}")
+    return prompts

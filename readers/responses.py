@@ -1,0 +1,76 @@
+"""A file of recorded responses."""
+
+from typing import Any
+
+from ..llm.reasoning import split_reasoning
+from ..schemas.base import to_json
+from ..schemas.records import Answer, Item, response_id_of
+from .cells import as_id, as_json, as_text, is_empty
+from .items import read_input
+from .problems import BadRow, Unmatched
+from .rows import Row
+from .scratch import Scratch
+
+RESPONSE_COLUMNS = ("item_id", "input", "messages", "system", "response", "tool_calls", "reasoning", "finish_reason")
+
+
+def read_tool_calls(value: Any) -> str | None:
+    """Tool calls in OpenAI's shape or as plain name and arguments, as JSON in one spelling. Raises ValueError."""
+    calls = as_json(value)
+    if is_empty(calls) or calls == []:
+        return None
+    plain = []
+    for call in calls if isinstance(calls, list) else [calls]:
+        function = call.get("function", call) if isinstance(call, dict) else None
+        if not isinstance(function, dict) or not isinstance(function.get("name"), str):
+            raise ValueError('tool calls must be a JSON list such as [{"name": "search", "arguments": {"q": "tea"}}]')
+        arguments = as_json(function.get("arguments"))
+        plain.append({"name": function["name"], "arguments": {} if is_empty(arguments) else arguments})
+    return to_json(plain)
+
+
+def read_answer(values: dict[str, Any]) -> Answer:
+    """A row's response. An empty cell is an empty answer, which is judged like any other."""
+    try:
+        tool_calls = read_tool_calls(values.get("tool_calls"))
+    except ValueError as error:
+        raise BadRow(f"{error}.") from None
+    text, trace = split_reasoning(as_text(values.get("response")))
+    return Answer(text or "", tool_calls, as_text(values.get("reasoning")) or trace, as_id(values.get("finish_reason")))
+
+
+def has_response(values: dict[str, Any]) -> bool:
+    return "response" in values or "tool_calls" in values
+
+
+def system_of(row: Row, name: str | None) -> str:
+    """The entry's name wins over the file's `system` column, so that an output can stand in for another."""
+    if system := name or as_id(row.values.get("system")):
+        return system
+    raise BadRow('names no system. Add a "system" column, or a `name` beside `file`.')
+
+
+def load_response(row: Row, system: str, scratch: Scratch) -> None:
+    if not has_response(row.values):
+        columns = ", ".join(row.values)
+        raise BadRow(f'has no "response" (its columns: {columns}). Map it with `columns: {{response: YOUR_COLUMN}}`.')
+    answer, item = read_answer(row.values), _find_unanswered(row, system, scratch)
+    scratch.add_answer(
+        item.item_id, system, response_id_of(item.input, answer.text, answer.tool_calls), answer, row.where
+    )
+
+
+def _find_unanswered(row: Row, system: str, scratch: Scratch) -> Item:
+    """The row's item. Where an input comes several times, its responses go to those items in turn."""
+    item_id, text = as_id(row.values.get("item_id")), read_input(row.values)
+    if item_id is None and text is None:
+        raise BadRow('has neither "item_id" nor "input", so its item is unknown. Add one, or map it with `columns`.')
+    named = scratch.item(item_id) if item_id else None
+    place = None
+    for item in [named] if named else scratch.items_with_input(text) if text else []:
+        if not (place := scratch.place_of_answer(item.item_id, system)):
+            return item
+    if place:
+        raise BadRow(f'"{system}" already answered this item at {place}. Remove one, or name two systems.')
+    what = f'item_id "{item_id}"' if item_id else "this input"
+    raise Unmatched(f"no item has {what}. Correct it, add the item, or remove the row.")

@@ -1,0 +1,88 @@
+"""Which text a label or a recorded score is about."""
+
+from collections.abc import Collection
+from typing import Any
+
+from ..errors import suggest
+from ..schemas.records import Answer, Item, Subject, input_id_of, response_id_of
+from .cells import as_id, as_json
+from .items import ItemParser, read_input
+from .problems import BadRow, Unmatched
+from .responses import has_response, read_answer
+from .scratch import Scratch
+
+
+def own_key(subject: Subject) -> str:
+    """The key of a score that holds for one item, or for one recorded system's response to it, alone."""
+    return f"{subject.item.item_id}\x1f{subject.system or ''}"
+
+
+def text_key(subject: Subject) -> str:
+    """The key of a score that holds wherever its text comes."""
+    return subject.response_id or input_id_of(subject.item.input)
+
+
+class TextFinder:
+    """Finds the text that a row names, among the project's items and recorded responses or in the row itself."""
+
+    def __init__(self, parser: ItemParser, scratch: Scratch, recorded: Collection[str], live: Collection[str]) -> None:
+        self._parser, self._scratch, self._recorded, self._live = parser, scratch, recorded, live
+
+    def find(self, stage: str, values: dict[str, Any]) -> tuple[Subject, str]:
+        """The text, and the key under which the row's scores hold."""
+        item, is_named = self._find_item(values)
+        if stage == "quality":
+            subject = Subject(item)
+            return subject, own_key(subject) if is_named else text_key(subject)
+        system = as_id(values.get("system"))
+        if system is None and not has_response(values) and len(self._recorded) == 1 and not self._live:
+            system = next(iter(self._recorded))
+        recorded = self._scratch.answer(item.item_id, system) if system else None
+        own = recorded and _subject(item, system, recorded)
+        if has_response(values):
+            subject = _subject(item, system, read_answer(values))
+            is_own = own and own.response_id == subject.response_id
+            return subject, own_key(subject) if is_own else text_key(subject)
+        if own:
+            return own, own_key(own)
+        raise self._explain(item, system)
+
+    def _find_item(self, values: dict[str, Any]) -> tuple[Item, bool]:
+        """The item, and whether the row named it by its id."""
+        item_id, text = as_id(values.get("item_id")), read_input(values)
+        item = self._scratch.item(item_id) if item_id else None
+        if item and (text is None or input_id_of(text) == input_id_of(item.input)):
+            return item, True
+        if text is None and item_id is None:
+            raise BadRow('has neither "item_id" nor "input", so what it scores is unknown. Add one, or map it.')
+        if text is None:
+            raise Unmatched(f'no item has item_id "{item_id}". Correct it, or give the text in an "input" column.')
+        scenario = self._parser.scenario(values) if as_id(values.get("scenario")) else None
+        for same in self._scratch.items_with_input(text):
+            if scenario in (None, same.scenario):
+                return same, False
+        context = {"tools": as_json(values["tools"])} if values.get("tools") else {}
+        outside_id = item_id if item_id and not item else input_id_of(text)
+        return Item(
+            outside_id, self._parser.scenario(values), self._parser.language(values, text), text, context
+        ), False
+
+    def _explain(self, item: Item, system: str | None) -> BadRow:
+        if system is None:
+            return BadRow('has neither "system" nor "response", so what it scores is unknown. Add one, or map it.')
+        if system in self._live:
+            return BadRow(
+                f'"{system}" is a live system, whose answer can change, so this row cannot say which text was read. '
+                'Add the text in a "response" column.'
+            )
+        if system in self._recorded:
+            return Unmatched(
+                f'"{system}" has no recorded response to item "{item.item_id}". Add it, or remove the row.'
+            )
+        return Unmatched(f'there is no recorded system "{system}". {suggest(system, self._recorded)}')
+
+
+def _subject(item: Item, system: str | None, answer: Answer) -> Subject:
+    return Subject(
+        item, system, answer.text, answer.tool_calls, response_id_of(item.input, answer.text, answer.tool_calls)
+    )

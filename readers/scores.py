@@ -1,0 +1,150 @@
+"""Files of labels and of recorded scores, which have the same shape."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..errors import suggest
+from ..schemas.base import Scale
+from ..schemas.records import Subject
+from ..schemas.suite import OVERALL, Suite
+from .cells import as_id, as_number, as_text, is_empty
+from .items import ITEM_COLUMNS
+from .problems import BadRow, Problems
+from .rows import Row, fold
+from .scored_text import TextFinder, text_key
+from .scratch import Mark, Scratch
+
+_COLUMNS = (
+    *(*ITEM_COLUMNS, "tools", "system", "response", "tool_calls"),
+    *("rater", "judge", "rubric", "score", "reason", "repeat", "comment"),
+)
+
+
+class Rating(NamedTuple):
+    """One person's score of one of `Labels.subjects`."""
+
+    subject: int
+    rater: str | None
+    rubric: str
+    score: float
+
+
+@dataclass
+class Labels:
+    """A stage's labelled sample."""
+
+    subjects: list[Subject] = field(default_factory=list)
+    keys: list[str] = field(default_factory=list)  # for each subject, the key under which its labels hold
+    ratings: list[Rating] = field(default_factory=list)
+
+
+class ScoreReader:
+    """Reads one stage's labels and recorded scores, in long form or with a column for each rubric."""
+
+    def __init__(self, suite: Suite, stage: str, finder: TextFinder, scratch: Scratch, problems: Problems) -> None:
+        self._suite, self._stage, self._finder, self._scratch, self._problems = suite, stage, finder, scratch, problems
+        rubrics = suite.all_rubrics(stage)
+        named = {name: code for code, rubric in rubrics.items() for name in (rubric.name or {}).values()}
+        self._codes = named | {code: code for code in (*rubrics, OVERALL)}
+        self._folded = {fold(name): code for name, code in self._codes.items()}
+        self._applying = {name: {*suite.rubrics_for(stage, name), OVERALL} for name in suite.scenarios}
+        self.columns = [*self._codes, *_COLUMNS]
+        self.labels = Labels()
+        self.rubrics_by_judge: dict[str, set[str]] = {}
+        self._subject_numbers: dict[tuple[str, str | None], int] = {}
+        self._rated_at: dict[tuple[int, str | None, str], str] = {}
+        self._seen_columns: set[str] = set(self.columns)
+
+    def add_label(self, row: Row, scale: Scale) -> None:
+        if not (cells := list(self._cells(row))):
+            return
+        subject, key = self._finder.find(self._stage, row.values)
+        rater = as_id(row.values.get("rater"))
+        for rubric, value in self._that_apply(row, subject, cells):
+            try:
+                score = as_number(value) or 0.0
+            except ValueError as error:
+                raise BadRow(f"{rubric}: {error}. Give a number, or leave it empty for not rated.") from None
+            if not scale.holds(score):
+                raise BadRow(f"{rubric}: {score:g} is off the scale of {scale}. Correct it.")
+            number = self._number(subject, key)
+            first = self._rated_at.setdefault((number, rater, rubric), row.where)
+            if first != row.where and key != text_key(subject):
+                raise BadRow(
+                    f'{rubric} is also rated at {first}. Remove one, or tell them apart with a "rater" column.'
+                )
+            if first != row.where:
+                self._problems.note(row, "rates a text that the same rater has rated already. The mean is used.")
+            self.labels.ratings.append(Rating(number, rater, rubric, score))
+
+    def _number(self, subject: Subject, key: str) -> int:
+        number = self._subject_numbers.setdefault((key, subject.system), len(self._subject_numbers))
+        if number == len(self.labels.subjects):
+            self.labels.subjects.append(subject)
+            self.labels.keys.append(key)
+        return number
+
+    def add_recorded(self, row: Row, name: str | None) -> None:
+        judge = name or as_id(row.values.get("judge"))
+        if judge is None:
+            raise BadRow('names no judge. Add a "judge" column, or a `name` beside `file`.')
+        rubrics = self.rubrics_by_judge.setdefault(judge, set())
+        if not (cells := list(self._cells(row))):
+            return
+        subject, key = self._finder.find(self._stage, row.values)
+        repeat, reason = as_id(row.values.get("repeat")), as_text(row.values.get("reason"))
+        earlier = {(mark.rubric, mark.repeat): mark.place for mark in self._scratch.marks(self._stage, judge, key)}
+        for rubric, value in self._that_apply(row, subject, cells):
+            if (first := earlier.get((rubric, repeat))) and key != text_key(subject):
+                raise BadRow(f'"{judge}" also scored {rubric} at {first}. Remove one, or add a "repeat" column.')
+            if first:
+                self._problems.note(row, "scores a text that the same judge has scored already. The mean is used.")
+            rubrics.add(rubric)
+            mark = Mark(rubric, repeat, *self._read_score(value, row), reason, row.where)
+            self._scratch.add_mark(self._stage, judge, key, text_key(subject), mark)
+
+    def _read_score(self, value: Any, row: Row) -> tuple[float | None, str | None, str | None]:
+        """A recorded judge fails as a live one does: the score, or the failure's kind and detail."""
+        try:
+            score = as_number(value) or 0.0
+        except ValueError as error:
+            return None, "unreadable", f"{row.where}: {error}."
+        if not self._suite.scale.holds(score):
+            return None, "off_scale", f"{row.where}: {score:g} is off the scale of {self._suite.scale}."
+        return score, None, None
+
+    def _cells(self, row: Row) -> Iterator[tuple[str, Any]]:
+        """Each rubric that the row scores, with its cell. An empty cell is not rated."""
+        values = row.values
+        if "rubric" in values:
+            if "score" not in values:
+                raise BadRow('has "rubric" but no "score". Map it with `columns: {score: YOUR_COLUMN}`.')
+            cells = [] if is_empty(values["score"]) else [(self._code(as_id(values["rubric"]) or ""), values["score"])]
+        else:
+            cells = [(self._codes[name], value) for name, value in values.items() if name in self._codes]
+            self._note_misspelt(row)
+            if not cells and "score" not in values:
+                codes = ", ".join(dict.fromkeys(self._codes.values()))
+                raise BadRow(f'has no score. Give "rubric" and "score", or a column for each rubric: {codes}.')
+            rubrics = list(self._suite.all_rubrics(self._stage))
+            cells = cells or [(rubrics[0] if len(rubrics) == 1 else OVERALL, values["score"])]
+        return (cell for cell in cells if not is_empty(cell[1]))
+
+    def _code(self, name: str) -> str:
+        if code := self._codes.get(name) or self._folded.get(fold(name)):
+            return code
+        raise BadRow(f'the suite has no rubric "{name}" for this stage. {suggest(name, self._codes)}')
+
+    def _note_misspelt(self, row: Row) -> None:
+        for name in row.values.keys() - self._seen_columns:
+            self._seen_columns.add(name)
+            if (hint := suggest(name, self._codes)).startswith("Did"):
+                self._problems.note(row, f'the column "{name}" is no rubric, and is not read. {hint}')
+
+    def _that_apply(self, row: Row, subject: Subject, cells: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+        for cell in cells:
+            if cell[0] in self._applying[subject.item.scenario]:
+                yield cell
+            else:
+                self._problems.note(row, "scores a rubric that its scenario does not have. That score is not used.")

@@ -1,0 +1,110 @@
+"""A run's working copy of its inputs: indexed, on disk so that memory stays flat, and gone with the process."""
+
+import pickle
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..schemas.records import Answer, Item, input_id_of
+
+_TABLES = """
+pragma journal_mode = off;
+pragma cache_size = -8000;
+create table items (item_id primary key, input_id, position, scenario, language, split, is_used, place);
+create index items_by_input on items (input_id, position);
+create table bodies (id integer primary key, body);
+create table answers (item_id, system, response_id, place, body, primary key (item_id, system));
+create table marks (stage, judge, key, text_key, rubric, repeat, score, failure, detail, reason, place);
+create index marks_by_key on marks (stage, judge, key);
+create index marks_by_text on marks (stage, judge, text_key);
+"""
+_ITEM = "select body, split from items join bodies on bodies.id = items.rowid"
+
+
+class Mark(NamedTuple):
+    """One recorded score, or why it is none."""
+
+    rubric: str
+    repeat: str | None
+    score: float | None
+    failure: str | None
+    detail: str | None
+    reason: str | None
+    place: str
+
+
+class Scratch:
+    """Items, recorded responses and recorded scores."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("", check_same_thread=False)
+        self._db.executescript(_TABLES)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add_item(self, item: Item, place: str = "") -> None:
+        """An item with an empty split waits for `set_splits`."""
+        row = (item.item_id, input_id_of(item.input), item.position, item.scenario, item.language, item.split)
+        added = self._db.execute("insert into items values (?, ?, ?, ?, ?, ?, ?, ?)", (*row, True, place))
+        self._db.execute("insert into bodies values (?, ?)", (added.lastrowid, pickle.dumps(item)))
+
+    def place_of(self, item_id: str) -> str | None:
+        found = self._db.execute("select place from items where item_id = ?", (item_id,)).fetchone()
+        return found and found[0]
+
+    def item(self, item_id: str) -> Item | None:
+        return next(self._load(f"{_ITEM} where item_id = ?", item_id), None)
+
+    def items_with_input(self, input_text: str) -> Iterator[Item]:
+        return self._load(f"{_ITEM} where input_id = ? order by position", input_id_of(input_text))
+
+    def items(self, split: str | None = None) -> Iterator[Item]:
+        """The items in use, in order."""
+        return self._load(f"{_ITEM} where is_used and split = coalesce(?, split) order by items.rowid", split)
+
+    def _load(self, query: str, parameter: str | None) -> Iterator[Item]:
+        for body, split in self._db.execute(query, (parameter,)):
+            item = pickle.loads(body)
+            item.split = split
+            yield item
+
+    def count_items(self, split: str | None = None) -> int:
+        query = "select count(*) from items where is_used and split = coalesce(?, split)"
+        return self._db.execute(query, (split,)).fetchone()[0]
+
+    def outline(self) -> Iterator[tuple[str, str, str, str]]:
+        """The id, scenario, language and split of each item in use."""
+        return self._db.execute("select item_id, scenario, language, split from items where is_used order by rowid")
+
+    def set_splits(self, test_ids: Iterable[str], rest: str) -> None:
+        self._db.executemany("update items set split = 'test' where item_id = ?", ((one,) for one in test_ids))
+        self._db.execute("update items set split = ? where split = ''", (rest,))
+
+    def set_aside(self, item_ids: Iterable[str]) -> None:
+        """Take items out of use. Labels can still name them."""
+        self._db.executemany("update items set is_used = false where item_id = ?", ((one,) for one in item_ids))
+
+    def add_answer(self, item_id: str, system: str, response_id: str | None, answer: Answer, place: str) -> None:
+        row = (item_id, system, response_id, place, pickle.dumps(answer))
+        self._db.execute("insert into answers values (?, ?, ?, ?, ?)", row)
+
+    def answer(self, item_id: str, system: str) -> Answer | None:
+        query = "select body from answers where item_id = ? and system = ?"
+        found = self._db.execute(query, (item_id, system)).fetchone()
+        return found and pickle.loads(found[0])
+
+    def place_of_answer(self, item_id: str, system: str) -> str | None:
+        query = "select place from answers where item_id = ? and system = ?"
+        found = self._db.execute(query, (item_id, system)).fetchone()
+        return found and found[0]
+
+    def add_mark(self, stage: str, judge: str, key: str, text_key: str, mark: Mark) -> None:
+        row = (stage, judge, key, text_key, *mark)
+        self._db.execute("insert into marks values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def marks(self, stage: str, judge: str, key: str, *, of_any_owner: bool = False) -> list[Mark]:
+        """A judge's scores under a key; or, with `of_any_owner`, of that text whoever wrote it."""
+        column = "text_key" if of_any_owner else "key"
+        query = f"select {', '.join(Mark._fields)} from marks where stage = ? and judge = ? and {column} = ?"
+        return [Mark(*row) for row in self._db.execute(f"{query} order by rowid", (stage, judge, key))]
