@@ -1,0 +1,40 @@
+"""Evaluate LLM systems with LLM judges, and see how far those judges can be trusted."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .errors import InputError, RunStopped
+
+if TYPE_CHECKING:
+    from .delivery.results import Run
+
+__all__ = ["InputError", "Run", "RunStopped", "run"]
+
+
+def run(
+    path: str | Path = "saiten.yaml",
+    *,
+    name: str | None = None,
+    kind: str = "manual",
+    until: str | None = None,
+    fresh: bool = False,
+    tags: Mapping[str, str] | None = None,
+) -> "Run":
+    """Run a project, or resume its unfinished run, as `saiten run` does.
+
+    Raises InputError before anything is called or written, and RunStopped if the run ends early.
+    """
+    from .flows.pipeline import run_project
+    from .tasks.lifecycle import Options
+
+    return run_project(path, Options(name, kind, until, fresh, {str(k): str(v) for k, v in (tags or {}).items()}))
+
+
+def __getattr__(name: str) -> object:
+    """`Run` is imported on first use, so that the command line starts quickly."""
+    if name == "Run":
+        from .delivery.results import Run
+
+        return Run
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

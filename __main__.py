@@ -1,0 +1,5 @@
+"""`python -m saiten`."""
+
+from .cli.main import main
+
+main()

@@ -1,0 +1,50 @@
+"""The entry point: errors become messages and exit codes. Commands import what they need, so help is quick."""
+
+import gc
+import io
+import os
+import signal
+import sys
+
+from cyclopts import CycloptsError
+
+from ..errors import InputError, RunStopped
+from . import query_commands, run_commands, start_commands  # noqa: F401 (importing them registers them)
+from .app import app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped container ends a run as Ctrl-C does
+    gc.set_threshold(20_000)  # with thousands of calls waiting, the default spends a quarter of the CPU collecting
+    sys.exit(dispatch(sys.argv[1:]))
+
+
+def dispatch(arguments: list[str]) -> int:
+    """Run a command line. Returns its exit code."""
+    # Under an ASCII locale, text in arguments arrives as surrogates.
+    arguments = [argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace") for argument in arguments]
+    try:
+        code = app(arguments, exit_on_error=False) or 0
+        sys.stdout.flush()
+    except CycloptsError:
+        return 2
+    except InputError as error:
+        return _complain(str(error), 2)
+    except RunStopped as error:
+        return _complain(f"Stopped early: {error}\nEvery reply so far is kept. The same command resumes.", 3)
+    except KeyboardInterrupt:
+        return _complain("Interrupted.", 3)
+    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return code
+
+
+def _complain(message: str, code: int) -> int:
+    from ..delivery.text_table import printable
+
+    print(printable(message), file=sys.stderr)
+    return code

@@ -1,0 +1,28 @@
+"""The commands that read the warehouse."""
+
+import sys
+from typing import Literal
+
+from .app import DEFAULT_CONFIG, Config, app
+
+
+@app.command
+def sql(
+    query: str, /, *, config: Config = DEFAULT_CONFIG, format: Literal["table", "csv", "tsv", "json"] = "table"
+) -> None:
+    """Query the warehouse.
+
+    Parameters
+    ----------
+    query
+        DuckDB SQL, such as "from latest.leaderboard".
+    format
+        A table shortens long values. json is an array of objects.
+    """
+    from ..delivery.query_output import write_result
+    from ..readers.project import locate_warehouse
+    from ..warehouse.catalog import stream_query
+    from ..warehouse.store import Warehouse
+
+    with stream_query(Warehouse(locate_warehouse(config)), query) as (columns, rows):
+        write_result(columns, rows, format, sys.stdout)

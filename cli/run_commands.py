@@ -1,0 +1,66 @@
+"""`check` and `run`."""
+
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from ..errors import InputError
+from .app import DEFAULT_CONFIG, Config, app
+
+Tags = Annotated[list[str] | None, Parameter(help="KEY=VALUE, stored with the run. May be repeated.")]
+
+
+def parse_tags(tags: list[str] | None) -> dict[str, str]:
+    if bad := [tag for tag in tags or [] if "=" not in tag[1:]]:
+        raise InputError(f"--tag {bad[0]}: write it as KEY=VALUE.")
+    return dict(tag.split("=", 1) for tag in tags or [])
+
+
+@app.command
+def check(*, config: Config = DEFAULT_CONFIG, fresh: bool = False) -> None:
+    """Validate the project, and estimate the calls still to make. Calls nothing.
+
+    Parameters
+    ----------
+    fresh
+        Estimate for `run --fresh`, or for a scheduled run.
+    """
+    from ..delivery.plan import describe_plan
+    from ..tasks.estimate import estimate_calls
+    from ..tasks.lifecycle import Options, prepare
+
+    project, inputs = prepare(config)
+    n_items = project.settings.items.generate.count if project.settings.items.generate else inputs.scratch.count_items()
+    print(describe_plan(project, n_items, inputs, estimate_calls(project, inputs, Options(fresh=fresh))))
+
+
+@app.command
+def run(
+    *,
+    config: Config = DEFAULT_CONFIG,
+    name: str | None = None,
+    kind: Literal["manual", "scheduled", "pr", "student"] = "manual",
+    until: Literal["generate", "quality", "collect", "judge", "export"] | None = None,
+    fresh: bool = False,
+    tag: Tags = None,
+) -> int:
+    """Run the stages, or resume the run that was left unfinished.
+
+    Parameters
+    ----------
+    name
+        A name to find the run by.
+    kind
+        Only manual and scheduled runs become the latest.
+    until
+        Stop after this stage.
+    fresh
+        Ask the systems the test items again.
+    """
+    from ..delivery.summary import summarise
+    from ..flows.pipeline import run_project
+    from ..tasks.lifecycle import Options
+
+    result = run_project(config, Options(name, kind, until, fresh, parse_tags(tag)))
+    print(summarise(result))
+    return int(result.status == "failed")

@@ -1,0 +1,27 @@
+"""Markdown in which users' and models' text stays text."""
+
+import re
+from collections.abc import Sequence
+
+from .results import Run
+from .summary import leaderboard_table
+from .text_table import printable
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def escape(text: str) -> str:
+    """One line that makes no markup, link or mention. A zero-width space breaks the last two."""
+    line = _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split()))).translate(_ENTITIES)
+    return re.sub(r"(?i)@|#|:(?=//)|(?<=www)\.", "\\g<0>\u200b", line)
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [[*map(escape, header)], ["---"] * len(header), *([*map(escape, row)] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def leaderboard_markdown(run: Run) -> str:
+    notices = "\n".join(f"- {escape(row['message'])}" for row in run.rows("notices"))
+    return f"## Leaderboard of {escape(run.manifest.title)}\n\n{markdown_table(*leaderboard_table(run))}\n\n{notices}"

@@ -1,0 +1,68 @@
+"""What `saiten check` prints."""
+
+from dataclasses import dataclass
+
+from ..readers.inputs import Inputs
+from ..readers.project import Project
+from .summary import wrap
+from .text_table import printable, text_table
+from .wording import count, dollars, listed
+
+
+@dataclass
+class PlannedCalls:
+    """One model's calls in one stage. The tokens and the cost are estimates, for those still to make."""
+
+    stage: str
+    model: str
+    to_make: int = 0
+    recorded: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+
+def describe_plan(project: Project, n_items: int, inputs: Inputs, planned: list[PlannedCalls]) -> str:
+    settings = project.settings
+    parts = [
+        count(n_items, "item"),
+        count(len(inputs.systems), "system"),
+        count(len(inputs.candidates["judge"]), "judge"),
+    ]
+    parts.append(count(sum(len(labels.ratings) for labels in inputs.labels.values()), "label"))
+    sections = [f"{project.path.name} is valid: the suite {project.suite.name}, with {listed(parts)}."]
+    if planned:
+        sections.append(_table(planned))
+    sections.append(_total(planned, settings.budget_usd))
+    return printable("\n\n".join([*sections, *(wrap(note, "- ") for note in inputs.notes)]))
+
+
+def _table(planned: list[PlannedCalls]) -> str:
+    rows = [
+        [
+            one.stage,
+            one.model,
+            *(f"{number:,}" for number in (one.to_make, one.recorded, one.input_tokens, one.output_tokens)),
+            dollars(one.cost_usd if one.to_make else 0),
+        ]
+        for one in planned
+    ]
+    return text_table(["stage", "model", "calls to make", "recorded", "tokens in", "tokens out", "cost"], rows)
+
+
+def _total(planned: list[PlannedCalls], budget_usd: float | None) -> str:
+    n_calls, cost = sum(one.to_make for one in planned), sum(one.cost_usd or 0 for one in planned)
+    if not n_calls:
+        return "0 calls to make: a run would cost nothing."
+    unpriced = list(dict.fromkeys(one.model for one in planned if one.to_make and one.cost_usd is None))
+    total = f"{count(n_calls, 'call')} to make, for about {dollars(cost)}."
+    if unpriced:
+        known = f"about {dollars(cost)} and " if cost else ""
+        total = f"{count(n_calls, 'call')} to make, for {known}an unknown cost: give {listed(unpriced)} a `price`."
+    if budget_usd is not None and cost > budget_usd:
+        total += f" That is over budget_usd ({dollars(budget_usd)}), so the run would stop early."
+    caveat = (
+        "Reply lengths are guessed until some are recorded, retries are not counted, and a judge or teacher that is "
+        "not chosen yet is taken to be the dearest."
+    )
+    return f"{wrap(total)}\n{wrap(caveat)}"

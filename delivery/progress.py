@@ -1,0 +1,83 @@
+"""A stage's progress on stderr: a live line in a terminal, and a line now and then in a log."""
+
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from .wording import dollars, duration
+
+_LOG_EVERY_S = 15.0
+_DRAW_EVERY_S = 0.2
+
+
+@dataclass(slots=True)
+class Tally:
+    """`done` and `failed` count units of work; the rest count replies."""
+
+    done: int = 0
+    failed: int = 0
+    bought: int = 0
+    cached: int = 0
+    unpriced: int = 0
+    cost_usd: float = 0.0
+
+    def count_reply(self, is_cached: bool, cost_usd: float | None) -> None:
+        self.cached += is_cached
+        self.bought += not is_cached
+        self.unpriced += cost_usd is None
+        self.cost_usd += cost_usd or 0.0
+
+    def plus(self, others: Iterable["Tally"]) -> "Tally":
+        tallies = [self, *others]
+        return Tally(*(sum(getattr(tally, name) for tally in tallies) for name in self.__slots__))
+
+
+class Progress:
+    """One step of a stage. Use it as a context manager."""
+
+    def __init__(self, title: str, total: int) -> None:
+        self._title, self._total = title, total
+        self._started = self._shown = time.monotonic()
+        self._tally = self.finished = Tally()
+        console = Console(file=sys.stderr)
+        self._live = Live(console=console, auto_refresh=False, transient=True) if console.is_terminal else None
+
+    def __enter__(self) -> "Progress":
+        if self._live:
+            self._live.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._live:
+            self._live.stop()
+        say(f"{self._describe()}  in {duration(time.monotonic() - self._started)}")
+
+    def show(self, running: Iterable[Tally]) -> None:
+        """Show the finished shards' counts and those of the running ones."""
+        tally = self._tally = self.finished.plus(running)
+        now = time.monotonic()
+        if now - self._shown < (_DRAW_EVERY_S if self._live else _LOG_EVERY_S):
+            return
+        self._shown = now
+        # Cached replies take no time, so the pace is that of the bought ones.
+        worked = tally.done * tally.bought / max(tally.bought + tally.cached, 1)
+        left = f"{duration((now - self._started) / worked * (self._total - tally.done))} left" if worked else ""
+        if self._live:
+            self._live.update(Text(f"{self._describe()}  {left}", no_wrap=True), refresh=True)
+        else:
+            say(f"{self._describe()}  {left}")
+
+    def _describe(self) -> str:
+        tally = self._tally
+        cost = "cost unknown" if tally.unpriced and not tally.cost_usd else dollars(tally.cost_usd)
+        counts = f"{tally.done:,}/{self._total:,} done  {tally.cached:,} cached  {tally.failed:,} failed"
+        return f"{self._title:<18} {counts}  {cost}{' or more' if tally.unpriced and tally.cost_usd else ''}"
+
+
+def say(line: str) -> None:
+    print(line.rstrip(), file=sys.stderr, flush=True)

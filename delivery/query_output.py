@@ -1,0 +1,68 @@
+"""A query's result in the formats of `saiten sql`."""
+
+import csv
+import json
+import math
+from collections.abc import Iterable, Sequence
+from datetime import date, time
+from decimal import Decimal
+from typing import Any, TextIO
+
+from .text_table import text_table
+
+MOST_TABLE_ROWS = 1000
+_WIDEST_CELL = 80
+
+
+def write_result(columns: list[str], rows: Iterable[Sequence[Any]], form: str, out: TextIO) -> None:
+    """CSV, TSV and JSON are for programs: they stream, and hold every value as it is."""
+    if form == "json":
+        out.write("[")
+        for index, row in enumerate(rows):
+            out.write(("," if index else "") + "\n" + _as_json(dict(zip(columns, row, strict=True))))
+        out.write("\n]\n")
+    elif form == "table":
+        out.write(_as_table(columns, rows) + "\n")
+    else:
+        writer = csv.writer(out, delimiter="," if form == "csv" else "\t", lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows([as_cell(value) for value in row] for row in rows)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    return value
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(_plain(value), ensure_ascii=False, default=str)
+
+
+def as_cell(value: Any) -> str:
+    if value is None:
+        return ""
+    return _as_json(value) if isinstance(value, dict | list | bool) else str(value)
+
+
+def _as_table(columns: list[str], rows: Iterable[Sequence[Any]]) -> str:
+    shown, ending = [], ""
+    for row in rows:
+        if len(shown) == MOST_TABLE_ROWS:
+            ending = f"\nOnly the first {MOST_TABLE_ROWS:,} rows are shown. --format csv gives them all."
+            break
+        shown.append([_shorten(value) for value in row])
+    return text_table(columns, shown) + ending
+
+
+def _shorten(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if value == 0 or abs(value) >= 0.01 else f"{value:.3g}"
+    text = as_cell(value)
+    return text if len(text) <= _WIDEST_CELL else f"{text[: _WIDEST_CELL - 3]}..."

@@ -1,0 +1,40 @@
+"""A stored run, as Python code and the reports read it."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..warehouse import catalog
+from ..warehouse.manifest import Manifest
+from ..warehouse.store import Warehouse
+
+if TYPE_CHECKING:
+    import pyarrow
+
+
+class Run:
+    """What `saiten.run` returns. `run_id`, `status` and `sql` are the public part."""
+
+    def __init__(self, warehouse: Warehouse, manifest: Manifest) -> None:
+        self.warehouse, self.manifest = warehouse, manifest
+
+    def __repr__(self) -> str:
+        return f"Run(run_id={self.run_id!r}, status={self.status!r})"
+
+    @property
+    def run_id(self) -> str:
+        return self.manifest.run_id
+
+    @property
+    def status(self) -> str:
+        return self.manifest.status
+
+    def sql(self, query: str) -> "pyarrow.Table":
+        """Query the whole warehouse, as `saiten sql` does. Filter on `run_id` for this run alone."""
+        return catalog.query(self.warehouse, query)
+
+    def rows(self, table: str, columns: list[str] | None = None) -> list[dict[str, Any]]:
+        """This run's rows of a small table."""
+        return list(self.warehouse.rows(self.manifest, table, columns))
+
+    def choice(self, stage: str) -> dict[str, Any] | None:
+        """The judge that a scoring stage chose, and why."""
+        return self.manifest.state.get(stage, {}).get("choice")

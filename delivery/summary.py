@@ -1,0 +1,101 @@
+"""What a run prints when it ends."""
+
+import textwrap
+from collections import Counter
+
+from ..warehouse.catalog import FILE_NAME
+from .results import Run
+from .text_table import printable, text_table
+from .wording import count, dollars, figure, interval, listed
+
+STAGE_SUBJECTS = {"quality": "Items", "judge": "Responses"}
+
+
+def summarise(run: Run) -> str:
+    sections = [_headline(run), _leaderboard(run), _facts(run), _notices(run), _places(run)]
+    return printable("\n\n".join(filter(None, sections)))
+
+
+def wrap(text: str, bullet: str = "") -> str:
+    indent = " " * len(bullet)
+    return textwrap.fill(
+        text, 110, initial_indent=bullet, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
+    rows = [
+        [
+            str(row["rank"] or "-"),
+            row["system"],
+            figure(row["score"]),
+            interval(row["low"], row["high"]),
+            f"{row['n_scored']:,} of {row['n_total']:,}",
+        ]
+        for row in run.rows("leaderboard")
+    ]
+    return ["#", "system", "score", "95% interval", "scored"], rows
+
+
+def _headline(run: Run) -> str:
+    manifest = run.manifest
+    ending = {"partial": "is partial: `saiten run` continues it.", "failed": f"FAILED: {manifest.status_detail}"}
+    return wrap(f"Run {manifest.title} {ending.get(run.status, f'is {run.status}.')}")
+
+
+def _leaderboard(run: Run) -> str:
+    header, rows = leaderboard_table(run)
+    title = f"Leaderboard, on a scale of {run.manifest.scale_min:g} to {run.manifest.scale_max:g}"
+    return f"{title}\n{text_table(header, rows)}" if rows else ""
+
+
+def _facts(run: Run) -> str:
+    lines = [_describe_items(run), *(describe_choice(run, stage) for stage in STAGE_SUBJECTS)]
+    lines += [_describe_failures(run), _describe_calls(run)]
+    return "\n".join(wrap(line) for line in lines if line)
+
+
+def _describe_items(run: Run) -> str:
+    rows = run.warehouse.rows(run.manifest, "items", ["split", "dropped_reason"])
+    counts = Counter(row["dropped_reason"] or row["split"] for row in rows)
+    kept = f"Items: {counts.pop('test', 0):,} test, {counts.pop('train', 0):,} train"
+    dropped = listed([f"{number:,} as {reason.replace('_', ' ')}" for reason, number in counts.most_common()])
+    return f"{kept}; dropped {dropped}." if dropped else f"{kept}."
+
+
+def describe_choice(run: Run, stage: str) -> str:
+    if not (choice := run.choice(stage)):
+        return ""
+    chosen = (row for row in run.rows("judge_agreement") if row["stage"] == stage and row["is_chosen"])
+    mae = next((row["mae"] for row in chosen if row["rubric"] == "all"), None)
+    figures = "" if mae is None else f" (MAE {mae:.3f})"
+    return f"{STAGE_SUBJECTS[stage]} were judged by {listed(choice['judges'])}{figures}: {choice['reason']}."
+
+
+def _describe_failures(run: Run) -> str:
+    rows = run.warehouse.rows(run.manifest, "failures", ["stage", "kind"])
+    counts = Counter((row["stage"], row["kind"]) for row in rows)
+    kinds = ", ".join(f"{number:,} {kind} in {stage}" for (stage, kind), number in counts.most_common(6))
+    return f"Failures, which count as no score: {kinds}. The `failures` view has each." if counts else ""
+
+
+def _describe_calls(run: Run) -> str:
+    stages = run.rows("stages")
+    bought, cached = (sum(row[name] for row in stages) for name in ("n_calls", "n_cached"))
+    costs = [row["cost_usd"] for row in stages]
+    cost = "an unknown cost (give each model a `price`)" if None in costs else dollars(sum(costs))
+    return f"Calls: {bought:,} made for {cost}, {cached:,} reused from the journal."
+
+
+def _notices(run: Run) -> str:
+    notices = [wrap(row["message"], "- ") for row in run.rows("notices")]
+    return "\n".join(["Take note:", *notices]) if notices else ""
+
+
+def _places(run: Run) -> str:
+    lines = [f"Results: {run.warehouse.url(FILE_NAME)}"]
+    if export := run.manifest.state.get("export"):
+        lines.append(f"Export:  {run.warehouse.url(export['folder'])} ({count(export['n_rows'], 'example')})")
+    view = "leaderboard_by_scenario" if "leaderboard" in run.manifest.parts else "items"
+    source = f"latest.{view}" if run.manifest.can_be_latest else f"{view} where run_id = '{run.run_id}'"
+    return "\n".join([*lines, f'Try:     saiten sql "from {source}"'])

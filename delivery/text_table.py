@@ -1,0 +1,28 @@
+"""Tables for a terminal or a log. Nothing is cut, and no cell can move the cursor."""
+
+import re
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_NUMERIC = re.compile(r"[-+$]?[\d,.]*%?( (to|of) [-+]?[\d,.]+%?)?")
+
+
+def printable(text: str) -> str:
+    """The text with its control characters, other than line ends, written as escapes."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Columns of numbers are aligned on the right."""
+    lines = [[printable(cell).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    is_numeric = [all(map(_NUMERIC.fullmatch, column[1:])) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+
+    def pad(cell: str, width: int, is_right: bool) -> str:
+        space = " " * (width - cell_len(cell))
+        return space + cell if is_right else cell + space
+
+    return "\n".join("  ".join(map(pad, line, widths, is_numeric)).rstrip() for line in lines)

@@ -1,0 +1,100 @@
+"""The one switch: with a Prefect server the flows and shards run on it, and with none they are plain calls.
+
+A temporary server would cost 16 CPU seconds a run and leave nothing to look at.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from functools import wraps
+from typing import TypeVar
+
+from ..delivery.progress import say
+from ..llm import loop
+from ..tasks.shards import SHARD_SIZE, Executor, Job, Outcome, Pending, Shard, Worker, work_through
+from ..tasks.stage import ActiveRun
+
+T = TypeVar("T")
+
+_DEFAULT_CONCURRENCY = 256
+_GRACE_S = 5
+
+
+def has_server() -> bool:
+    return bool(os.environ.get("PREFECT_API_URL"))
+
+
+def check_server() -> None:
+    if has_server():
+        from . import on_prefect
+
+        on_prefect.check_server()
+
+
+def call_as_flow(name: str, run_name: str | None, body: Callable[[], T]) -> T:
+    if not has_server():
+        return body()
+    from . import on_prefect
+
+    return on_prefect.call_as_flow(name, run_name, body)
+
+
+def stage_flow(name: str) -> Callable[[Callable[[ActiveRun], None]], Callable[[ActiveRun], None]]:
+    """Make a stage a flow. A stage that the run has committed already is skipped."""
+
+    def decorate(body: Callable[[ActiveRun], None]) -> Callable[[ActiveRun], None]:
+        @wraps(body)
+        def flow(run: ActiveRun) -> None:
+            if name not in run.manifest.stages:
+                call_as_flow(name, f"{name} {run.manifest.run_id}", lambda: body(run))
+
+        return flow
+
+    return decorate
+
+
+def publish_artifact(key: str, markdown: Callable[[], str]) -> None:
+    if has_server():
+        from . import on_prefect
+
+        on_prefect.publish_artifact(key, markdown())
+
+
+class InProcess:
+    """Runs shards on this process's one event loop."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._running = worker, set[Future[Outcome]]()
+        limits = (model.max_concurrency or 0 for model in worker.project.settings.models.values())
+        self.window = SHARD_SIZE + 2 * max([_DEFAULT_CONCURRENCY, *limits])
+
+    def submit(self, shard: Shard) -> Pending:
+        future = loop.submit(work_through(self._worker, shard))
+        self._running.add(future)
+        future.add_done_callback(self._running.discard)
+        return future
+
+    def drain(self) -> None:
+        """After an interruption, give the calls in flight a moment: they are paid for either way."""
+        if running := set(self._running):
+            self._worker.client.stop("Interrupted.")
+            with suppress(KeyboardInterrupt):
+                if wait(running, 0.3).not_done:
+                    say(f"Waiting up to {_GRACE_S} s for the calls in flight. Press Ctrl-C again to leave them.")
+                    wait(running, _GRACE_S)
+
+
+@contextmanager
+def open_executor(job: Job, worker: Worker) -> Iterator[Executor]:
+    here = InProcess(worker)
+    try:
+        if has_server():
+            from . import on_prefect
+
+            with on_prefect.as_tasks(here) as executor:
+                yield executor
+        else:
+            yield here
+    finally:
+        here.drain()

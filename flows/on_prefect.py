@@ -1,0 +1,68 @@
+"""Flows and tasks on a Prefect server. Importing Prefect takes two seconds, so only engine.py asks for this module."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from typing import TypeVar
+
+from prefect import flow, get_client, task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+
+from ..errors import InputError
+from ..tasks.shards import Executor, Outcome, Pending, Shard
+
+T = TypeVar("T")
+
+_MOST_OPEN_SHARDS = 256
+
+
+def check_server() -> None:
+    with get_client(sync_client=True) as client:
+        try:
+            client.read_flows(limit=1)
+        except Exception as error:
+            raise InputError(
+                f"The Prefect server that PREFECT_API_URL names does not answer ({type(error).__name__}).\n"
+                "Start it, check PREFECT_API_AUTH_STRING, or unset PREFECT_API_URL to run without it."
+            ) from None
+
+
+def call_as_flow(name: str, run_name: str | None, body: Callable[[], T]) -> T:
+    """The flow takes no parameters, since Prefect would send them to the server."""
+
+    @flow(name=name, flow_run_name=run_name and run_name.replace("{", "{{").replace("}", "}}"), persist_result=False)
+    def run_body() -> T:
+        return body()
+
+    return run_body()
+
+
+def publish_artifact(key: str, markdown: str) -> None:
+    create_markdown_artifact(markdown, key=key)
+
+
+class _AsTasks:
+    """Each shard is a task, whose thread only waits for another executor."""
+
+    def __init__(self, inner: Executor, threads: ThreadPoolExecutor) -> None:
+        self.window, self._threads = inner.window, threads
+
+        @task(name="shard", cache_policy=NO_CACHE, persist_result=False)
+        def run_shard(shard: Shard) -> Outcome:
+            return inner.submit(shard).result()
+
+        self._task = run_shard
+
+    def submit(self, shard: Shard) -> Pending:
+        return self._threads.submit(copy_context().run, self._task, shard)
+
+
+@contextmanager
+def as_tasks(inner: Executor) -> Iterator[Executor]:
+    threads = ThreadPoolExecutor(_MOST_OPEN_SHARDS)
+    try:
+        yield _AsTasks(inner, threads)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,45 @@
+"""The flow that chains the stages."""
+
+from pathlib import Path
+
+from ..delivery.markdown import leaderboard_markdown
+from ..delivery.results import Run
+from ..readers.inputs import Inputs
+from ..readers.project import Project
+from ..schemas.base import STAGES
+from ..tasks.generate import load_committed_items
+from ..tasks.lifecycle import Options, open_run, prepare
+from .engine import call_as_flow, check_server, open_executor, publish_artifact
+from .stages import FLOWS
+
+
+class CheckFailed(Exception):
+    """The run finished, but failed a check. Raised so that Prefect shows its flow run as failed."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run.manifest.status_detail)
+        self.run = run
+
+
+def run_project(path: str | Path, options: Options) -> Run:
+    check_server()
+    project, inputs = prepare(path)
+    try:
+        return call_as_flow("saiten", options.name, lambda: evaluate(project, inputs, options))
+    except CheckFailed as failed:
+        return failed.run
+
+
+def evaluate(project: Project, inputs: Inputs, options: Options) -> Run:
+    """Run the project's stages, or those that an unfinished run has left."""
+    wanted = STAGES[: STAGES.index(options.until or STAGES[-1]) + 1]
+    with open_run(project, inputs, options, open_executor) as run:
+        for name in project.settings.stages:
+            if name in wanted:
+                FLOWS[name](run)
+                load_committed_items(run)
+    result = Run(run.warehouse, run.manifest)
+    publish_artifact("leaderboard", lambda: leaderboard_markdown(result))
+    if result.status == "failed":
+        raise CheckFailed(result)
+    return result

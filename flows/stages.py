@@ -1,0 +1,62 @@
+"""The five stages."""
+
+from ..tasks.choosing import choose_judge
+from ..tasks.collect import collect_test_responses, committed_responses, count_committed_responses
+from ..tasks.export import ask_teachers, find_leaked_items, write_export
+from ..tasks.generate import generate_items, store_file_items
+from ..tasks.judge import judging_hash, score_responses
+from ..tasks.leaderboard import Board, write_leaderboards
+from ..tasks.quality import drop_low_items, score_items
+from ..tasks.stage import ActiveRun
+from ..tasks.teachers import choose_teachers
+from .engine import stage_flow
+
+
+@stage_flow("generate")
+def generate(run: ActiveRun) -> None:
+    """Write the items, or take them from the user's file."""
+    with run.stage("generate") as stage:
+        if settings := run.project.settings.items.generate:
+            generate_items(stage, settings)
+        else:
+            store_file_items(stage)
+
+
+@stage_flow("quality")
+def quality(run: ActiveRun) -> None:
+    """Score every item with the judge closest to the labels, and set the poor ones aside."""
+    assert run.project.settings.quality
+    with run.stage("quality") as stage:
+        choice = choose_judge(stage)
+        means = score_items(stage, choice)
+        drop_low_items(stage, means, run.project.settings.quality.min_score)
+
+
+@stage_flow("collect")
+def collect(run: ActiveRun) -> None:
+    """Have every system answer every test item."""
+    with run.stage("collect") as stage:
+        collect_test_responses(stage)
+
+
+@stage_flow("judge")
+def judge(run: ActiveRun) -> None:
+    """Score every response with the judge closest to the labels, and rank the systems."""
+    with run.stage("judge") as stage:
+        if run.inputs.candidates["judge"]:
+            choice = choose_judge(stage)
+            scored = score_responses(stage, choice, committed_responses(run), count_committed_responses(run))
+            write_leaderboards(stage, Board(stage, scored))
+            stage.changes["judging_hash"] = judging_hash(choice)
+
+
+@stage_flow("export")
+def export(run: ActiveRun) -> None:
+    """Have each scenario's best system answer its train items, and write them as a training set."""
+    with run.stage("export") as stage:
+        teachers = choose_teachers(stage)
+        answers = ask_teachers(stage, teachers, find_leaked_items(run.project.suite, run.inputs.scratch))
+        write_export(stage, answers)
+
+
+FLOWS = {"generate": generate, "quality": quality, "collect": collect, "judge": judge, "export": export}

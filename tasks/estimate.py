@@ -1,0 +1,160 @@
+"""What a run would still have to buy, found by looking its requests up in the journal."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+
+from ..delivery.plan import PlannedCalls
+from ..llm.client import Client
+from ..llm.prices import compute_cost, estimate_tokens, find_price
+from ..llm.types import Reply, Request
+from ..readers.inputs import Candidate, Inputs
+from ..readers.project import Project
+from ..schemas.project import Generate
+from ..schemas.records import Item, Subject
+from ..warehouse.store import Warehouse
+from .choosing import find_standing_choice, is_panel
+from .collect import read_reply, system_request
+from .export import find_leaked_items
+from .generate import find_earlier_items, generation_key, generation_request, name_items, read_item
+from .grid import Slot, make_slots
+from .identity import selection_key
+from .lifecycle import Options, client_settings, describe_new_run, find_unfinished
+from .reply_json import Unreadable
+from .scoring import Asker
+from .teachers import find_earlier_teachers
+
+# Guesses, used until the journal holds a reply of the same kind.
+_ANSWER_TOKENS, _TOKENS_PER_FIELD, _TOKENS_PER_RUBRIC = 500, 150, 70
+_UNKNOWN_WORD = "\0?? "  # one token of a text that is not written yet, and that no journal can hold
+
+
+def estimate_calls(project: Project, inputs: Inputs, options: Options) -> list[PlannedCalls]:
+    """Retries and top-ups are not counted. A judge or teacher not yet chosen is taken to be the dearest."""
+    warehouse = Warehouse(project.warehouse)
+    new = describe_new_run(project, inputs, options)
+    run = next(iter(find_unfinished(warehouse, new)), new)
+    with closing(Client(client_settings(project, warehouse, run.run_id), read_only=True)) as client:
+        dry = _DryRun(project, inputs, warehouse, client)
+        if project.settings.items.generate:
+            dry.generate(project.settings.items.generate)
+        if project.settings.quality:
+            dry.quality()
+        dry.judge("judge", "judge", dry.answer("collect", dry.test_pairs(), options.is_fresh))
+        if project.settings.export:
+            dry.export()
+        return [planned for planned in dry.totals() if planned.stage not in run.stages]
+
+
+class _DryRun:
+    def __init__(self, project: Project, inputs: Inputs, warehouse: Warehouse, client: Client) -> None:
+        self._project, self._inputs, self._warehouse, self._client = project, inputs, warehouse, client
+        self._runs = warehouse.runs()
+        self._planned: dict[tuple[str, str], PlannedCalls] = {}
+        self._seen_output: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._wanted: set[int] = set()
+
+    def totals(self) -> Iterator[PlannedCalls]:
+        for key, planned in self._planned.items():
+            if seen := self._seen_output[key]:
+                planned.output_tokens = round(sum(seen) / len(seen) * planned.to_make)
+            if price := find_price(self._project.settings.model(planned.model)):
+                planned.cost_usd = compute_cost(price, planned.input_tokens, planned.output_tokens)
+            yield planned
+
+    def _peek(self, stage: str, model: str, request: Request, output_tokens: int) -> Reply | None:
+        planned = self._planned.setdefault((stage, model), PlannedCalls(stage, model))
+        if reply := self._client.peek(request):
+            planned.recorded += 1
+            self._seen_output[stage, model] += [reply.output_tokens] if reply.output_tokens else []
+            return reply
+        text = repr(request.messages)
+        identity = hash((model, text, request.sample))
+        if identity not in self._wanted:  # a run buys identical requests once
+            self._wanted.add(identity)
+            planned.to_make += 1
+            planned.input_tokens += estimate_tokens(request) - text.count(r"\x00?? ") * 5 // 4
+            planned.output_tokens += min(output_tokens, request.model.params.get("max_tokens") or output_tokens)
+        return None
+
+    def generate(self, settings: Generate) -> None:
+        key = generation_key(self._project, settings)
+        items = find_earlier_items(self._warehouse, self._runs, key, settings.count)
+        filled = {item.position for item in items}
+        slots = (slot for slot in make_slots(self._project.suite, settings) if slot.position not in filled)
+        items += [self._generate_one(settings.model, slot) for slot in slots]
+        self._inputs = self._inputs.with_generated(name_items(self._project, items))
+
+    def _generate_one(self, model: str, slot: Slot) -> Item:
+        request = generation_request(self._project, slot, 0)
+        fields = list((request.schema or {})["properties"])
+        if reply := self._peek("generate", model, request, _TOKENS_PER_FIELD * len(fields)):
+            with suppress(Unreadable):
+                return read_item(self._project, slot, reply)
+        text = f"{slot.position} {_UNKNOWN_WORD * _TOKENS_PER_FIELD}"
+        context = slot.axes | dict.fromkeys(fields, text)
+        return Item("", slot.scenario, slot.language, text, context, position=slot.position)
+
+    def quality(self) -> None:
+        self.judge("quality", "quality", map(Subject, self._inputs.scratch.items()))
+        key = selection_key(self._project, self._inputs, "quality")
+        quality = self._project.settings.quality
+        for run in self._runs:
+            is_same = run.state.get("quality", {}).get("choice", {}).get("key") == key
+            if quality and is_same and run.config.get("quality", {}).get("min_score") == quality.min_score:
+                rows = self._warehouse.rows(run, "items", ["item_id", "dropped_reason"])
+                self._inputs.scratch.set_aside(row["item_id"] for row in rows if row["dropped_reason"] == "low_quality")
+                return
+
+    def test_pairs(self) -> Iterator[tuple[Item, str]]:
+        return ((item, system) for item in self._inputs.scratch.items("test") for system in self._inputs.systems)
+
+    def answer(self, stage: str, pairs: Iterable[tuple[Item, str]], is_fresh: bool = False) -> Iterator[Subject]:
+        for item, name in pairs:
+            entry, answer = self._inputs.systems[name], self._inputs.scratch.answer(item.item_id, name)
+            if entry.model:
+                request = system_request(self._project, name, entry, item, is_fresh)
+                reply = self._peek(stage, entry.model, request, _ANSWER_TOKENS)
+                answer = reply and read_reply(reply)
+            if answer and not answer.failure:
+                yield Subject(item, name, answer.text, answer.tool_calls)
+            elif not answer and not entry.file:
+                yield Subject(item, name, f"{name} {_UNKNOWN_WORD * _ANSWER_TOKENS}")
+
+    def judge(self, stage: str, kind: str, subjects: Iterable[Subject]) -> None:
+        candidates, repeats = self._inputs.candidates[kind], self._project.settings.scoring(kind).repeats
+        askers = {one.name: Asker(self._project, kind, one) for one in candidates if not one.is_recorded}
+        chosen = [askers[name] for name in self._likely_judges(kind, candidates) if name in askers]
+        labelled = self._inputs.labels[kind].subjects if stage == kind else []
+        for texts, judges in ((labelled, askers.values()), (subjects, chosen)):
+            for subject in texts:
+                for asker in judges:
+                    first = asker.request(subject, "", 0)
+                    output_tokens = _TOKENS_PER_RUBRIC * len(asker.prompt(subject)[0].names)
+                    for repeat in range(repeats):
+                        self._peek(stage, asker.model_name, replace(first, sample=repeat), output_tokens)
+
+    def _likely_judges(self, kind: str, candidates: list[Candidate]) -> list[str]:
+        if choice := find_standing_choice(self._runs, kind, selection_key(self._project, self._inputs, kind)):
+            return choice.judges
+        if is_panel(self._project, kind):
+            return [one.name for one in candidates]
+        if not self._inputs.labels[kind].ratings:
+            return [one.name for one in candidates[:1]]
+        return [one.name for one in sorted(candidates, key=lambda one: -self._dearness(one.entry.model))[:1]]
+
+    def _dearness(self, model: str | None) -> float:
+        if model is None:
+            return -1
+        price = find_price(self._project.settings.model(model))
+        return price.input + price.output if price else float("inf")
+
+    def export(self) -> None:
+        systems, suite = self._inputs.systems, self._project.suite
+        dearest = max(systems, key=lambda name: self._dearness(systems[name].model))
+        teachers = {key: name for key, name in find_earlier_teachers(self._runs, suite.name).items() if name in systems}
+        leaked = find_leaked_items(suite, self._inputs.scratch, lambda item: _UNKNOWN_WORD not in item.input)
+        train = (item for item in self._inputs.scratch.items("train") if item.item_id not in leaked)
+        for _ in self.answer("export", ((item, teachers.get(item.scenario, dearest)) for item in train)):
+            pass

@@ -1,0 +1,83 @@
+"""The judge stage: the chosen judge scores every response."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from ..readers.scored_text import own_key, text_key
+from ..schemas.base import hash_value
+from ..schemas.records import Subject
+from ..schemas.suite import OVERALL
+from .choosing import Choice
+from .labelled import Grid
+from .scoring import Verdicts, average_judges, record_failures, score
+from .stage import Stage
+
+_BATCH = 250
+
+Scored = tuple[list[Subject], np.ndarray, np.ndarray]  # responses, with their tables of raw and of final scores
+
+
+def judging_hash(choice: Choice) -> str:
+    return hash_value([choice.key, choice.judges])
+
+
+def score_responses(stage: Stage, choice: Choice, subjects: Iterable[Subject], total: int) -> Iterator[Scored]:
+    """Writes `scores`, `final_scores` and `response_scores`. Recorded judges cost nothing, so all are stored."""
+    inputs, grid = stage.run.inputs, Grid(stage.suite, "judge")
+    judges = [one for one in inputs.candidates["judge"] if one.name in choice.judges or one.is_recorded]
+    is_overall_only = all(one.is_overall_only for one in judges if one.name in choice.judges)
+    labelled = set(inputs.labels["judge"].keys) if stage.name == "judge" else set()
+    results = score(stage, "judge", judges, subjects, total)
+    while batch := list(islice(results, _BATCH)):
+        for subject, verdicts in batch:
+            # The failures on a labelled text were recorded with the sample.
+            _write_scores(stage, subject, verdicts, choice, not labelled & {own_key(subject), text_key(subject)})
+        responses = [subject for subject, _ in batch]
+        applies = grid.applies([subject.item.scenario for subject in responses])
+        raw = grid.table([average_judges(verdicts, choice.judges) for _, verdicts in batch], applies)
+        _write_final_scores(stage, grid, (responses, raw, raw), is_overall_only)
+        yield responses, raw, raw
+
+
+def _write_scores(stage: Stage, subject: Subject, verdicts: Verdicts, choice: Choice, has_new_failures: bool) -> None:
+    item_id, system = subject.item.item_id, subject.system
+    for judge, repeats in verdicts.items():
+        if judge not in choice.judges and all(cell.failure == "missing" for cell in repeats[0].cells.values()):
+            continue
+        if has_new_failures:
+            record_failures(stage, subject, judge, repeats)
+        rows = [
+            {
+                "item_id": item_id,
+                "system": system,
+                "judge": judge,
+                "rubric": code,
+                "repeat": repeat,
+                "score": cell.score,
+                "reason": cell.reason,
+                "failure": cell.failure,
+            }
+            for repeat, verdict in enumerate(repeats)
+            for code, cell in verdict.cells.items()
+        ]
+        stage.write("scores", rows)
+
+
+def _write_final_scores(stage: Stage, grid: Grid, scored: Scored, is_overall_only: bool) -> None:
+    responses, *tables = scored
+    raws, finals = (np.where(np.isnan(table), None, table).tolist() for table in tables)  # pyright: ignore[reportCallIssue, reportArgumentType]
+    for subject, raw, final in zip(responses, raws, finals, strict=True):
+        item, system = subject.item, subject.system
+        rows = [
+            {"item_id": item.item_id, "system": system, "rubric": code, "raw_score": raw[at], "score": final[at]}
+            for code in ([OVERALL] if is_overall_only else grid.codes[item.scenario])
+            for at in [grid.columns[code]]
+        ]
+        stage.write("final_scores", rows)
+        stage.n_total += len(rows)
+        stage.n_failed += sum(row["raw_score"] is None for row in rows)
+        about = {"scenario": item.scenario, "language": item.language, "split": item.split}
+        overall = {"item_id": item.item_id, "system": system, "raw_score": raw[-1], "score": final[-1]}
+        stage.write("response_scores", [overall | about])

@@ -1,0 +1,177 @@
+"""Starting or resuming a run, and recording how it ended."""
+
+import errno
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from ..delivery.progress import say
+from ..errors import InputError, RunStopped, suggest
+from ..llm.checks import check_model
+from ..llm.client import Client, ClientSettings
+from ..llm.prices import find_price
+from ..readers.inputs import Inputs
+from ..readers.project import Project, load_project
+from ..schemas.base import KINDS, STAGES
+from ..warehouse import catalog
+from ..warehouse.locks import try_lock
+from ..warehouse.manifest import Manifest
+from ..warehouse.store import Warehouse
+from ..warehouse.writer import remove_leftovers, update_run
+from .identity import library_versions, prompt_hashes, read_commit, resume_key
+from .shards import Executor, Job, Worker
+from .stage import ActiveRun
+
+OpenExecutor = Callable[[Job, Worker], AbstractContextManager[Executor]]
+
+
+@dataclass(frozen=True)
+class Options:
+    """What `saiten run` takes beside the project file."""
+
+    name: str | None = None
+    kind: str = "manual"
+    until: str | None = None
+    fresh: bool = False
+    tags: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise InputError(f'There is no kind of run "{self.kind}". {suggest(self.kind, KINDS)}')
+        if self.until and self.until not in STAGES:
+            raise InputError(f'There is no stage "{self.until}". {suggest(self.until, STAGES)}')
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.fresh or self.kind == "scheduled"
+
+
+def prepare(path: str | Path) -> tuple[Project, Inputs]:
+    """Read and check all that a run needs. Calls nothing and writes nothing."""
+    project = load_project(path)
+    for name in dict.fromkeys(name for _, name in project.settings.model_names()):
+        model = project.settings.model(name)
+        check_model(name, model, project.base_dir)
+        if project.settings.budget_usd is not None and find_price(model) is None:
+            raise InputError(
+                f'{path}: budget_usd cannot be kept, because "{name}" has no known price.\n'
+                "Under `models`, give it `price: {input: ..., output: ...}` in USD per million tokens (0 if it is "
+                "free), or remove budget_usd."
+            )
+    return project, Inputs(project, date.today())
+
+
+def client_settings(project: Project, warehouse: Warehouse, run_id: str) -> ClientSettings:
+    journal = warehouse.local_dir / "journal" / "journal.sqlite"
+    return ClientSettings(
+        run_id, journal, warehouse.url("journal/segments"), project.base_dir, project.settings.budget_usd
+    )
+
+
+def describe_new_run(project: Project, inputs: Inputs, options: Options) -> Manifest:
+    now, (git_sha, is_dirty) = datetime.now(UTC), read_commit(project.base_dir)
+    return Manifest(
+        run_id=f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
+        resume_key=resume_key(project, inputs, options.name, options.kind, options.is_fresh, git_sha),
+        name=options.name,
+        kind=options.kind,
+        suite=project.suite.name,
+        started_at=now,
+        git_sha=git_sha,
+        is_dirty=is_dirty,
+        tags=options.tags,
+        scale_min=project.suite.scale.min,
+        scale_max=project.suite.scale.max,
+        config=project.settings.model_dump(mode="json", exclude_defaults=True),
+        prompt_hashes=prompt_hashes(project),
+        versions=library_versions(),
+    )
+
+
+def find_unfinished(warehouse: Warehouse, new: Manifest) -> list[Manifest]:
+    """The runs that `new` would repeat, the newest first."""
+    same = (run for run in warehouse.runs() if run.resume_key == new.resume_key)
+    return [run for run in same if run.status in ("running", "stopped", "partial")]
+
+
+@contextmanager
+def open_run(project: Project, inputs: Inputs, options: Options, open_executor: OpenExecutor) -> Iterator[ActiveRun]:
+    """Hold a new or resumed run. However the block ends, the run's status says how."""
+    warehouse = Warehouse(project.warehouse)
+    with _as_stop(warehouse), ExitStack() as held:
+        manifest = _claim(warehouse, describe_new_run(project, inputs, options), held)
+        held.callback(_refresh_catalog, warehouse)
+        job = Job(project, client_settings(project, warehouse, manifest.run_id))
+        run = client = None
+        try:
+            with _as_stop(warehouse), ExitStack() as working:
+                client = Client(job.calls)
+                working.callback(client.close)
+                worker = Worker(project, client)
+                executor = working.enter_context(open_executor(job, worker))
+                run = ActiveRun(project, inputs, warehouse, manifest, worker, executor, options.is_fresh)
+                yield run
+        except BaseException as error:
+            with suppress(OSError):
+                detail = str(error) if isinstance(error, RunStopped | InputError) else f"It crashed: {error!r}"
+                _end(warehouse, manifest.run_id, client, "stopped", detail)
+            raise
+        run.manifest = _end(warehouse, manifest.run_id, client, *_judge_outcome(run))
+
+
+@contextmanager
+def _as_stop(warehouse: Warehouse) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise RunStopped("Interrupted.") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR):
+            raise
+        raise RunStopped(f"{warehouse.location} cannot be written ({error}). Nothing in it is damaged.") from None
+
+
+def _claim(warehouse: Warehouse, new: Manifest, held: ExitStack) -> Manifest:
+    for unfinished in find_unfinished(warehouse, new):
+        if not held.enter_context(try_lock(warehouse, unfinished.run_id)):
+            continue
+        run = warehouse.find_run(unfinished.run_id)  # again, since it may have ended while it was still held
+        if run.status not in ("complete", "failed"):
+            say(f"Resuming run {run.title}")
+            remove_leftovers(warehouse, run)
+            changes = {"status": "running", "status_detail": None, "finished_at": None}
+            return update_run(warehouse, run, **changes, config=new.config, tags=run.tags | new.tags)
+    held.enter_context(try_lock(warehouse, new.run_id))
+    say(f"Starting run {new.title}")
+    return update_run(warehouse, new)
+
+
+def _judge_outcome(run: ActiveRun) -> tuple[str, str | None]:
+    settings = run.project.settings
+    for row in run.rows("stages"):
+        if row["n_failed"] > settings.max_failure_rate * row["n_total"]:
+            return "failed", (
+                f"{row['n_failed']:,} of {row['n_total']:,} failed in the {row['stage']} stage, which is over "
+                f"max_failure_rate ({settings.max_failure_rate:g})."
+            )
+        if row["stage"] == "collect" and not row["n_total"]:
+            return "failed", "No test item was left to ask. The `items` view says why each was dropped."
+    return "complete" if set(settings.stages) <= set(run.manifest.stages) else "partial", None
+
+
+def _end(warehouse: Warehouse, run_id: str, client: Client | None, status: str, detail: str | None) -> Manifest:
+    run = warehouse.find_run(run_id)
+    cost_usd = client.spent_usd if client else run.cost_usd
+    return update_run(
+        warehouse, run, status=status, status_detail=detail, finished_at=datetime.now(UTC), cost_usd=cost_usd
+    )
+
+
+def _refresh_catalog(warehouse: Warehouse) -> None:
+    try:
+        catalog.rebuild(warehouse)
+    except (OSError, InputError) as error:
+        say(f"{catalog.FILE_NAME} could not be brought up to date ({error}). `saiten sql` tries again.")

@@ -1,0 +1,47 @@
+"""The quality stage: the chosen judge scores every item, and low scorers are set aside."""
+
+from ..schemas.records import Subject
+from ..schemas.suite import OVERALL
+from .choosing import Choice
+from .scoring import average_judges, average_repeats, record_failures, score
+from .stage import Stage
+
+
+def score_items(stage: Stage, choice: Choice) -> dict[str, float]:
+    """Writes `item_scores`. Returns the mean score of each item that was scored on every rubric."""
+    inputs = stage.run.inputs
+    judges = [one for one in inputs.candidates["quality"] if one.name in choice.judges]
+    labelled = {subject.item.item_id for subject in inputs.labels["quality"].subjects}
+    subjects, means = map(Subject, inputs.scratch.items()), {}
+    for subject, verdicts in score(stage, "quality", judges, subjects, inputs.scratch.count_items()):
+        item_id = subject.item.item_id
+        for judge, repeats in verdicts.items():
+            if item_id not in labelled:  # or else its failures were recorded with the sample
+                record_failures(stage, subject, judge, repeats)
+            rows = (
+                {"item_id": item_id, "judge": judge, "rubric": code}
+                | {"score": cell.score, "reason": cell.reason, "failure": cell.failure}
+                for code, cell in average_repeats(repeats).items()
+            )
+            stage.write("item_scores", rows)
+        scores = average_judges(verdicts, choice.judges)
+        is_overall_only = all(judge.is_overall_only for judge in judges)
+        codes = [OVERALL] if is_overall_only else stage.suite.rubrics_for("quality", subject.item.scenario)
+        n_unscored = sum(code not in scores for code in codes)
+        stage.n_total, stage.n_failed = stage.n_total + len(codes), stage.n_failed + n_unscored
+        if not n_unscored:
+            means[item_id] = sum(scores[code] for code in codes) / len(codes)
+    return means
+
+
+def drop_low_items(stage: Stage, means: dict[str, float], min_score: float | None) -> None:
+    """An item that could not be scored is kept, since a failure is not a low score."""
+    if min_score is None:
+        return
+    n_items = stage.run.inputs.scratch.count_items()
+    if n_unscored := n_items - len(means):
+        stage.notice("unscored_items", f"{n_unscored:,} items have no quality score, so min_score left them in.")
+    if low := {item_id for item_id, mean in means.items() if mean < min_score - 1e-9}:
+        dropped = {"is_kept": False, "dropped_reason": "low_quality"}
+        stage.write("items", (row | dropped if row["item_id"] in low else row for row in stage.run.rows("items")))
+        stage.replaced.add("items")

@@ -1,0 +1,147 @@
+"""Shards: batches of calls, each of which is one Prefect task where there is a server."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import Any, Protocol
+
+from ..delivery.progress import Tally
+from ..errors import RunStopped
+from ..llm.client import Client, ClientSettings
+from ..llm.types import Reply, Request
+from ..readers.project import Project
+
+SHARD_SIZE = 250
+_POLL_S = 0.05
+
+
+@dataclass(frozen=True)
+class Job:
+    """What any process needs to work on a run."""
+
+    project: Project
+    calls: ClientSettings
+
+
+@dataclass
+class Worker:
+    """One process's share of a run."""
+
+    project: Project
+    client: Client
+    cache: dict[Any, Any] = field(default_factory=dict)  # for what is costly to make, such as a judge's prompt
+
+
+Work = Callable[["Caller", Any], Awaitable[Any]]
+
+
+class Shard:
+    """Units of work. Like Outcome it is no dataclass, since Prefect would walk through every field of one."""
+
+    def __init__(self, stage: str, work: Work, units: list[Any]) -> None:
+        self.stage, self.work, self.units = stage, work, units
+        self.tally = Tally()
+
+
+class Outcome:
+    """A shard's result for each unit, in order, and its rows for the `calls` table."""
+
+    def __init__(self, results: list[Any], calls: list[dict[str, Any]], tally: Tally, notices: list[str]) -> None:
+        self.results, self.calls, self.tally, self.notices = results, calls, tally, notices
+
+
+class Caller:
+    """What a unit of work calls models through, so that every reply is accounted for."""
+
+    def __init__(self, worker: Worker, shard: Shard) -> None:
+        self.worker, self.project, self.stage, self.tally = worker, worker.project, shard.stage, shard.tally
+        self.calls: list[dict[str, Any]] = []
+
+    async def ask(self, model_name: str, request: Request) -> Reply:
+        reply = await self.worker.client.ask(request, lambda wasted: self.record(model_name, wasted))
+        self.record(model_name, reply)
+        return reply
+
+    def record(self, model_name: str, reply: Reply) -> None:
+        self.tally.count_reply(reply.is_cached, reply.cost_usd)
+        self.calls.append(
+            {
+                "stage": self.stage,
+                "model": model_name,
+                "served_model": reply.served_model,
+                "input_tokens": reply.input_tokens,
+                "output_tokens": reply.output_tokens,
+                "cost_usd": reply.cost_usd,
+                "latency_ms": reply.latency_ms,
+                "is_cached": reply.is_cached,
+            }
+        )
+
+
+async def gather_all(work: Iterable[Awaitable[Any]]) -> list[Any]:
+    """Like asyncio.gather, but an error waits for the rest, whose replies are paid for."""
+    results = await asyncio.gather(*work, return_exceptions=True)
+    if errors := [result for result in results if isinstance(result, BaseException)]:
+        raise next((error for error in errors if not isinstance(error, RunStopped)), errors[0])
+    return results
+
+
+async def work_through(worker: Worker, shard: Shard) -> Outcome:
+    caller = Caller(worker, shard)
+
+    async def work_on(unit: Any) -> Any:
+        result = await shard.work(caller, unit)
+        shard.tally.done += 1
+        return result
+
+    results = await gather_all(map(work_on, shard.units))
+    return Outcome(results, caller.calls, shard.tally, list(worker.client.notices))
+
+
+class Pending(Protocol):
+    def result(self) -> Outcome: ...
+    def add_done_callback(self, fn: Callable[[Any], Any], /) -> None: ...
+
+
+class Executor(Protocol):
+    """Runs shards somewhere. `window` is how many unfinished units keep it busy."""
+
+    window: int
+
+    def submit(self, shard: Shard) -> Pending: ...
+
+
+def in_shards(stage: str, work: Work, units: Iterable[Any]) -> Iterator[Shard]:
+    remaining = iter(units)
+    while batch := list(islice(remaining, SHARD_SIZE)):
+        yield Shard(stage, work, batch)
+
+
+def run_shards(
+    executor: Executor, shards: Iterator[Shard], show: Callable[[list[Tally]], None]
+) -> Iterator[tuple[Shard, Outcome]]:
+    """Each shard as it finishes. Unfinished units are counted, not shards, so one slow call holds nothing up."""
+    running: dict[Shard, Pending] = {}
+    finished: SimpleQueue[Shard] = SimpleQueue()
+    upcoming, stop = next(shards, None), None
+    while running or upcoming:
+        if upcoming and finished.empty() and sum(len(s.units) - s.tally.done for s in running) < executor.window:
+            running[upcoming] = executor.submit(upcoming)
+            running[upcoming].add_done_callback(lambda _, shard=upcoming: finished.put(shard))
+            upcoming = next(shards, None)
+            continue
+        show([shard.tally for shard in running])
+        try:
+            shard = finished.get(timeout=_POLL_S)
+        except Empty:
+            continue
+        try:
+            outcome = running.pop(shard).result()
+        except RunStopped as error:  # the other shards have calls in flight, which must reach the journal
+            upcoming, stop = None, stop or error
+        else:
+            yield shard, outcome
+    if stop:
+        raise stop

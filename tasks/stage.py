@@ -1,0 +1,113 @@
+"""A run in progress, and one stage of it."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ..delivery.progress import Progress, Tally
+from ..readers.inputs import Inputs
+from ..readers.project import Project
+from ..warehouse.manifest import Manifest
+from ..warehouse.store import Warehouse
+from ..warehouse.writer import Commit
+from .shards import Executor, Work, Worker, in_shards, run_shards
+
+_BUFFERED_ROWS = 1000
+
+
+@dataclass
+class ActiveRun:
+    """A run that this process holds."""
+
+    project: Project
+    inputs: Inputs
+    warehouse: Warehouse
+    manifest: Manifest
+    worker: Worker
+    executor: Executor
+    is_fresh: bool
+
+    def earlier_runs(self) -> list[Manifest]:
+        """The warehouse's other runs, the newest first."""
+        return [run for run in self.warehouse.runs() if run.run_id != self.manifest.run_id]
+
+    def rows(self, table: str, columns: list[str] | None = None) -> Iterator[dict[str, Any]]:
+        return self.warehouse.rows(self.manifest, table, columns)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator["Stage"]:
+        """Everything written inside is committed at the end, or not at all."""
+        with Commit(self.warehouse, self.manifest, name) as commit:
+            stage = Stage(self, name, commit)
+            yield stage
+            self.manifest = stage.commit()
+
+
+class Stage:
+    """Where a stage's work gets its calls made and its rows written."""
+
+    def __init__(self, run: ActiveRun, name: str, commit: Commit) -> None:
+        self.run, self.name, self.project, self.suite = run, name, run.project, run.project.suite
+        self.n_total = self.n_failed = 0  # their ratio is the failure rate
+        self.state: dict[str, Any] = {}  # kept in the manifest under the stage's name
+        self.changes: dict[str, Any] = {}  # to the manifest's own fields
+        self.replaced: set[str] = set()  # tables whose earlier rows give way to this stage's
+        self._commit, self._started, self._tally = commit, time.monotonic(), Tally()
+        self._buffers: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._said = {row["message"] for row in run.rows("notices")}
+
+    def write(self, table: str, rows: Iterable[dict[str, Any]]) -> None:
+        buffer = self._buffers[table]
+        for row in rows:
+            buffer.append(row)
+            if len(buffer) >= _BUFFERED_ROWS:
+                self._commit.add(table, buffer)
+                buffer.clear()
+
+    def fail(self, kind: str, detail: str, raw_reply: str | None = None, **where: str | None) -> None:
+        """Record a failure. `where` is any of item_id, system, judge and rubric."""
+        detail = f"{detail}\nThe reply: {raw_reply}" if raw_reply else detail
+        self.write("failures", [{"stage": self.name, "kind": kind, "detail": detail, "raw_reply": raw_reply, **where}])
+
+    def notice(self, kind: str, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.write("notices", [{"stage": self.name, "kind": kind, "message": message}])
+
+    def map(self, step: str, work: Work, units: Iterable[Any], total: int) -> Iterator[tuple[Any, Any]]:
+        """Each unit with the result of `work` on it, in no set order. Only a window of units is held in memory."""
+        if not total:
+            return
+        with Progress(f"{self.name} {step}".strip(), total) as progress:
+            shards = in_shards(self.name, work, units)
+            for shard, outcome in run_shards(self.run.executor, shards, progress.show):
+                progress.finished = progress.finished.plus([outcome.tally])
+                self._commit.add("calls", outcome.calls)
+                for message in outcome.notices:
+                    self.notice("calls", message)
+                yield from zip(shard.units, outcome.results, strict=True)
+            progress.show([])
+        self._tally = self._tally.plus([progress.finished])
+
+    def commit(self) -> Manifest:
+        tally, manifest = self._tally, self.run.manifest
+        summary = {
+            "stage": self.name,
+            "duration_s": time.monotonic() - self._started,
+            "n_total": self.n_total,
+            "n_failed": self.n_failed,
+            "n_calls": tally.bought,
+            "n_cached": tally.cached,
+            "cost_usd": None if tally.unpriced else tally.cost_usd,
+        }
+        self.write("stages", [summary])
+        for note in self.run.inputs.notes:
+            self.notice("input", note)
+        for table, rows in self._buffers.items():
+            self._commit.add(table, rows)
+        self.run.worker.client.flush()
+        changes = {"stages": [*manifest.stages, self.name], "state": manifest.state | {self.name: self.state}}
+        return self._commit.finish(changes | self.changes, self.replaced)
