@@ -1,0 +1,40 @@
+# Each target sets up what it needs in .venv, from Python 3.11+ alone.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
+
+.PHONY: demo test lint wheel lock
+
+demo: .venv/demo.stamp
+	$(BIN)/saiten demo saiten-demo
+
+test: .venv/dev.stamp
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+# Build the wheel, install it in a new environment and use it outside the checkout.
+wheel: $(BIN)/uv
+	UV=$(abspath $(BIN)/uv) PYTHON=$(abspath $(BIN)/python) .ci/check-wheel
+
+# Versions only: unlike uv.lock, this file names no index, so it works behind any mirror.
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev --no-header --no-annotate \
+		--output-file requirements.lock pyproject.toml
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Saiten needs Python 3.11+. Try: make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	test -x $(BIN)/pip || $(BIN)/python -m ensurepip --default-pip
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/demo.stamp: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --editable '.[local]'
+	touch $@
+
+.venv/dev.stamp: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --editable '.[local]' --group dev
+	touch $@
