@@ -1,0 +1,47 @@
+"""`init` and `demo`."""
+
+import sys
+from pathlib import Path
+
+from . import scaffold
+from .app import DEFAULT_CONFIG, app
+
+
+@app.command
+def init(folder: Path = Path(), /, *, suite: str = "edubench") -> None:
+    """Write a commented project file. No file is overwritten.
+
+    Parameters
+    ----------
+    folder
+        Where to write it. It is made if need be.
+    suite
+        A built-in suite, the path of a suite file, or `custom` for a small suite and items to make your own.
+    """
+    from ..delivery.text_table import printable
+
+    files = scaffold.project_files(suite, folder)
+    written = scaffold.start_project(folder, files)
+    print(printable(scaffold.describe_start(folder, files, written)))
+
+
+@app.command
+def demo(folder: Path = Path("saiten-demo"), /) -> int:
+    """Write a small project and run all five stages on local models. It needs no key.
+
+    Parameters
+    ----------
+    folder
+        Where the project goes. If the demo is there already, it is run as it stands.
+    """
+    from ..delivery.summary import summarise
+    from ..delivery.text_table import printable
+    from ..flows.pipeline import run_project
+    from ..tasks.lifecycle import Options
+
+    print(printable(scaffold.start_demo(folder)), file=sys.stderr)
+    result = run_project(folder / DEFAULT_CONFIG, Options())
+    print(summarise(result))
+    if ending := scaffold.describe_demo(folder):
+        print(f"\n{printable(ending)}")
+    return int(result.status == "failed")

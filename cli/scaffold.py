@@ -1,0 +1,155 @@
+"""Writing a new project from cli/templates.
+
+`suites/NAME` holds the files for `--suite NAME`, and `any_suite` those for a suite with no folder there. Every command
+imports this module, so what is heavy is imported where it is used.
+"""
+
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError, suggest
+from .app import DEFAULT_CONFIG
+
+if TYPE_CHECKING:
+    from ..schemas.suite import Suite
+
+Files = dict[str, str]  # the text of each, by its path in the project
+
+TEMPLATES = Path(__file__).with_name("templates")
+CONFIG = DEFAULT_CONFIG.name
+RESULTS = "results"
+IGNORE_FILE = {".gitignore": f"{RESULTS}/\n"}  # not a template, since a wheel leaves hidden files out
+DEMO_MARK = ".saiten-demo"
+
+
+def project_files(suite: str, folder: Path) -> Files:
+    """What `init` writes into `folder`. `suite` is a name, or a path from the current folder."""
+    from ..prompts.suite import built_in_suites, load_suite
+
+    prepared = {path.name: path for path in sorted((TEMPLATES / "suites").iterdir()) if path.is_dir()}
+    if suite in prepared:
+        return _read_folder(prepared[suite]) | IGNORE_FILE
+    if built_in := built_in_suites().get(suite):
+        return _files_for(load_suite(built_in, suite), suite) | IGNORE_FILE
+    if not os.path.isfile(suite):  # noqa: PTH113 (Path.is_file raises on a long name)
+        hint = suggest(suite, [*built_in_suites(), *prepared])
+        raise InputError(f'--suite: "{suite}" is neither a built-in suite nor a file. {hint}')
+    return _files_for(load_suite(Path(suite), suite), _path_from(folder, Path(suite))) | IGNORE_FILE
+
+
+def start_project(folder: Path, files: Files) -> list[str]:
+    """Write those of the files that are not there, and return their names. A folder with a project is refused."""
+    if os.path.lexists(folder / CONFIG):
+        raise InputError(
+            f"{folder / CONFIG} exists already, so nothing was written.\n"
+            "Edit it, or name another folder: saiten init DIR"
+        )
+    return _write_missing(folder, files)
+
+
+def describe_start(folder: Path, files: Files, written: list[str]) -> str:
+    return _fill(
+        "init_ending.txt",
+        written=[folder / name for name in written],
+        kept=[folder / name for name in files if name not in written],
+        kept_ignore_file=IGNORE_FILE.keys().isdisjoint(written),
+        samples=[name for name in written if name != CONFIG and name not in IGNORE_FILE],
+        folder=None if folder.resolve() == Path.cwd() else shlex.quote(str(folder)),
+    )
+
+
+def start_demo(folder: Path) -> str:
+    """Write the demo's project, or whatever is missing of it, and say which. What is there is left as it is."""
+    mark = {DEMO_MARK: "`saiten demo` wrote this project, and may run it again.\n"}
+    files = mark | _read_folder(TEMPLATES / "demo") | IGNORE_FILE
+    if os.path.lexists(folder / DEMO_MARK):
+        _write_missing(folder, files)
+        return f"Running the project in {folder} as it stands. Recorded replies are reused."
+    for name in (CONFIG, RESULTS, *files):
+        if name not in IGNORE_FILE and os.path.lexists(folder / name):
+            raise InputError(
+                f"{folder / name} exists and is not the demo's, so nothing was written.\n"
+                "Name another folder: saiten demo DIR"
+            )
+    _check_demo_can_run()
+    _write_missing(folder, files)
+    return _fill("demo_opening.txt", folder=folder)
+
+
+def describe_demo(folder: Path) -> str:
+    """What the demo's results are worth. Empty once its models have been replaced, when that is no longer known."""
+    if not _models_of(folder) <= _models_of(TEMPLATES / "demo"):
+        return ""
+    return _fill("demo_ending.txt", folder=shlex.quote(str(folder)), config=folder / CONFIG)
+
+
+def _check_demo_can_run() -> None:
+    from ..llm.local import check_available
+
+    for model in sorted(_models_of(TEMPLATES / "demo")):
+        check_available(model, TEMPLATES / "demo")
+
+
+def _models_of(folder: Path) -> set[str]:
+    from ..schemas.project import Settings
+    from ..schemas.yaml_file import YamlFile
+
+    settings = YamlFile(folder / CONFIG, str(folder / CONFIG)).validate(Settings)
+    return {settings.model(name).model for _, name in settings.model_names()}
+
+
+def _files_for(suite: "Suite", reference: str) -> Files:
+    """A project that generates its items if the suite can, and otherwise has a file of them to replace."""
+    can_generate = any(scenario.generate for scenario in suite.scenarios.values())
+    config = _fill("any_suite/saiten.yaml.j2", suite=json.dumps(reference, ensure_ascii=False), generates=can_generate)
+    return {CONFIG: f"{config}\n"} | ({} if can_generate else {"items.jsonl": _sample_items(suite)})
+
+
+def _sample_items(suite: "Suite") -> str:
+    """A row for each scenario, with the fields that its prompt uses."""
+    from ..prompts.suite import prompt_fields
+
+    rows = []
+    for code, scenario in suite.scenarios.items():
+        fields = sorted(prompt_fields(scenario, suite.languages[0])) or ["input"]
+        row = {name: f"Replace this with your own {name}." for name in fields}
+        rows.append(row | {"scenario": code, "language": suite.languages[0]})
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def _path_from(folder: Path, path: Path) -> str:
+    """A path as the project file gives it. It always has a slash, so it is never taken for a built-in name."""
+    if path.is_absolute():
+        return path.as_posix()
+    relative = Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    return relative if "/" in relative else f"./{relative}"
+
+
+def _read_folder(template: Path) -> Files:
+    paths = sorted(path for path in template.rglob("*") if path.is_file())
+    return {path.relative_to(template).as_posix(): path.read_text(encoding="utf-8") for path in paths}
+
+
+def _fill(template: str, **values: Any) -> str:
+    from jinja2 import StrictUndefined, Template
+
+    source = (TEMPLATES / template).read_text(encoding="utf-8")
+    return Template(source, trim_blocks=True, undefined=StrictUndefined).render(values).rstrip()
+
+
+def _write_missing(folder: Path, files: Files) -> list[str]:
+    missing = [name for name in files if not os.path.lexists(folder / name)]
+    for name in sorted(missing, key=lambda name: name == CONFIG):  # last, so that a failed start can be repeated
+        path = folder / name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                file.write(files[name])
+        except OSError as error:
+            raise InputError(
+                f"{path}: cannot be written ({error.strerror}). Name a folder that you can write to."
+            ) from None
+    return missing

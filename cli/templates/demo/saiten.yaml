@@ -1,0 +1,47 @@
+# The project of `saiten demo`. Edit it freely: `saiten run` runs it, and reuses every reply that it has recorded.
+
+suite: suite.yaml
+
+# Models that run on this machine. To use a provider, replace this section and keep the five names.
+models:
+  writer:
+    model: local/HuggingFaceTB/SmolLM2-360M-Instruct
+    params: {temperature: 0, seed: 0, max_tokens: 120}
+  small:
+    model: local/HuggingFaceTB/SmolLM2-135M-Instruct
+    params: {temperature: 0, seed: 0, max_tokens: 120}
+  large:
+    model: local/HuggingFaceTB/SmolLM2-360M-Instruct
+    params: {temperature: 0, seed: 0, max_tokens: 120}
+  small-judge:
+    model: local/HuggingFaceTB/SmolLM2-360M-Instruct
+    params: {temperature: 0, seed: 0, max_tokens: 200}   # this also sets how long a local judge's reasons can be
+  large-judge:
+    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
+    params: {temperature: 0, seed: 0, max_tokens: 200}
+
+# 1. Generate. The first items are the test, and the rest are train items.
+items:
+  generate: {model: writer, count: 6, seed: 0}
+  test: 4
+
+# 2. Quality. Both judges score the labelled items, and the one nearer to the labels scores every item.
+quality:
+  judges: [small-judge, large-judge]
+  labels: labels/items.csv   # model-labelled: a language model wrote these texts and their scores
+  # min_score: 3             # would set aside the items that score lower
+
+# 3. Collect. Each system answers each test item.
+systems: [small, large]
+
+# 4. Judge. The judge is chosen in the same way, and scores every answer.
+judging:
+  judges: [small-judge, large-judge]
+  labels: labels/responses.csv   # model-labelled too
+
+# 5. Export. Each scenario's best system answers its train items, as a fine-tuning set.
+export:
+  formats: [sft]
+
+# Local models cost nothing. This is for when you name a provider's.
+budget_usd: 1

@@ -1,0 +1,50 @@
+# A Saiten project. `saiten check` validates it and estimates its cost, and `saiten run` runs it.
+# Paths are relative to this file. Results go to results/.
+
+# Nine teaching scenarios and twelve rubrics, scored from 1 to 10.
+suite: edubench
+
+# Any name that litellm knows. Keys are read from the provider's usual variable, here OPENAI_API_KEY.
+models:
+  large: {model: openai/gpt-4o}
+  small: {model: openai/gpt-4o-mini}
+  # claude: {model: anthropic/claude-sonnet-4-5}               # reads ANTHROPIC_API_KEY
+  # tiny: {model: local/HuggingFaceTB/SmolLM2-360M-Instruct}   # runs here; needs the `local` extra
+  # ours:                                                      # any OpenAI-compatible server
+  #   model: hosted_vllm/my-model
+  #   api_base: http://localhost:8000/v1
+  #   api_key_env: MY_KEY                # the name of the variable, never the key
+  #   params: {temperature: 0}
+  #   price: {input: 0.2, output: 0.6}   # USD per million tokens, which budget_usd needs
+
+items:
+  # Enough to try every scenario. Raising `count` keeps these items and adds to them.
+  generate: {model: large, count: 27, languages: [en], seed: 0}   # the suite also has zh and ja
+  # file: items.jsonl   # your own items, in place of `generate`
+  test: 18              # two for each scenario, too few to rank systems; the rest are train items
+
+# Scores the items themselves, before any system sees them. Remove it to skip the stage.
+quality:
+  judges: [small]
+  # labels: labels/items.csv   # your own scores of some items, to choose among several judges
+  # min_score: 7               # an item with a lower mean is kept in the warehouse, but not used
+
+# What is being evaluated. Every system answers every test item.
+systems:
+  - small
+  - large
+  # - {name: terse, model: small, prompt: terse.j2}   # a model with a prompt of your own
+  # - {file: outputs.jsonl}                           # answers that you have already: item_id, system, response
+
+judging:
+  # With no labels the first judge is used, and marked unvalidated. With them, every judge scores the labelled
+  # responses, and the one nearest to your scores is chosen. A judge may favour its own model's answers.
+  judges: [large]
+  # labels: labels/responses.csv   # input, response, scenario, and a column for each rubric
+
+# Each scenario's best system answers its train items, as a fine-tuning set. Remove it to skip the stage.
+export:
+  formats: [sft]
+
+# A run stops when it has spent this much. Raise it, and the same command resumes.
+budget_usd: 2

@@ -1,0 +1,164 @@
+import json
+import re
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from saiten.cli import scaffold
+from saiten.cli.main import dispatch
+from saiten.prompts.suite import built_in_suites
+from support.projects import SUITE, served
+
+
+@pytest.fixture
+def saiten(tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder, with no key set."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+
+    def run(*arguments, code=0):
+        returned = dispatch([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert returned == code, out + err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+def read(path):
+    return Path(path).read_text(encoding="utf-8")
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text, encoding="utf-8")
+
+
+def files_in(folder):
+    return sorted(path.name for path in Path(folder).iterdir())
+
+
+def serve_models(config, provider):
+    settings = yaml.safe_load(read(config))
+    models = served(provider, *settings["models"], price={"input": 0, "output": 0})
+    write(config, yaml.safe_dump(settings | {"models": models}))
+
+
+@pytest.mark.parametrize("suite", [*built_in_suites(), "custom"])
+def test_a_new_project_passes_check_with_no_key(saiten, suite):
+    assert "cd 'my project'" in saiten("init", "my project", "--suite", suite).out
+    assert f"is valid: the suite {suite}" in saiten("check", "-c", "my project/saiten.yaml").out
+    assert read("my project/.gitignore") == "results/\n"
+
+
+def test_init_writes_edubench_here_by_default(saiten):
+    assert "cd " not in saiten("init").out
+    assert "the suite edubench" in saiten("check").out
+    assert files_in(".") == [".gitignore", "saiten.yaml"]
+
+
+def test_the_custom_project_runs(saiten, provider):
+    saiten("init", "--suite", "custom")
+    serve_models("saiten.yaml", provider)
+    assert "2 of 2" in saiten("run").out
+
+
+@pytest.mark.parametrize(
+    ("scenarios", "items"),
+    [
+        ({"default": {}}, "1 item"),
+        ({"a": {"prompt": "{{ question }} {{ tone }}"}, "b": {"prompt": "Fix: {{ input }}"}, "c": {}}, "3 items"),
+        ({"a": {"generate": {"prompt": "Write one.", "fields": ["input"]}}}, "20 items"),
+    ],
+)
+def test_a_suite_file_gets_a_project_that_passes_check(saiten, scenarios, items):
+    write("suites/採点: #1.yaml", yaml.safe_dump(SUITE | {"scenarios": scenarios}))
+    saiten("init", "project", "--suite", "suites/採点: #1.yaml")
+    assert f"the suite support, with {items}" in saiten("check", "-c", "project/saiten.yaml").out
+
+
+@pytest.mark.parametrize(
+    ("suite", "message"), [("edubnch", '"edubench"?'), ("costum", '"custom"?'), ("x.yaml", "x.yaml:1")]
+)
+def test_a_bad_suite_is_explained_and_nothing_is_written(saiten, suite, message):
+    write("x.yaml", "rubrics: {}\n")
+    assert message in saiten("init", "project", "--suite", suite, code=2).err
+    assert not Path("project").exists()
+
+
+def test_init_refuses_a_folder_with_a_project(saiten):
+    write("saiten.yaml", "mine")
+    assert "exists already" in saiten("init", "--suite", "custom", code=2).err
+    assert (files_in("."), read("saiten.yaml")) == (["saiten.yaml"], "mine")
+
+
+def test_init_keeps_other_files_and_says_so(saiten):
+    write(".gitignore", "mine")
+    write("items.csv", "mine")
+    out = saiten("init", "--suite", "custom").out
+    assert "Kept  items.csv" in out
+    assert ".gitignore lists results/" in out
+    assert read(".gitignore") == read("items.csv") == "mine"
+
+
+def test_a_file_in_place_of_the_folder_is_explained(saiten):
+    write("notes", "mine")
+    assert "cannot be written" in saiten("init", "notes", code=2).err
+
+
+@pytest.fixture
+def demo(saiten):
+    """The demo's project, written but not run."""
+    pytest.importorskip("gguf")
+    scaffold.start_demo(Path("saiten-demo"))
+    return Path("saiten-demo/saiten.yaml")
+
+
+def test_the_demo_passes_check(saiten, demo):
+    assert "is valid: the suite tutoring" in saiten("check", "-c", demo).out
+
+
+def test_the_edit_that_the_demo_describes_passes_check(saiten, demo):
+    section = re.compile(r"(?m)^models:\n(?:  .*\n)+")
+    (replacement,) = section.findall(scaffold.describe_demo(demo.parent))
+    write(demo, section.sub(replacement, read(demo)))
+    assert "local/" not in read(demo)
+    assert re.search(r"calls to make, for about \$0\.\d+\.\n", saiten("check", "-c", demo).out)
+
+
+def test_the_demo_runs_every_stage_then_reuses_replies_and_keeps_edits(saiten, demo, provider):
+    serve_models(demo, provider)
+    edited = read(demo)
+    out = saiten("demo").out
+    assert "is complete" in out
+    assert "Models this small" not in out
+
+    def rows(query):
+        return json.loads(saiten("sql", query, "--format", "json", "-c", demo).out)
+
+    chosen = rows("select stage from judge_agreement where is_chosen and rubric = 'all' and n > 0 order by 1")
+    assert chosen == [{"stage": "judge"}, {"stage": "quality"}]
+    assert rows("select distinct rater from labels") == [{"rater": "model"}]
+    assert len(rows("from leaderboard where n_scored = n_total")) == 2
+    (export,) = demo.parent.glob("results/exports/*/sft.jsonl")
+    assert len(read(export).splitlines()) == len(rows("from items where split = 'train'")) > 0
+
+    n_calls = len(provider.requests)
+    saiten("demo")
+    assert (len(provider.requests), read(demo)) == (n_calls, edited)
+
+
+@pytest.mark.parametrize("name", ["saiten.yaml", "suite.yaml", "results/warehouse.duckdb"])
+def test_the_demo_leaves_another_project_alone(saiten, name):
+    write(f"mine/{name}", "mine")
+    assert "is not the demo's" in saiten("demo", "mine", code=2).err
+    assert files_in("mine") == [name.split("/")[0]]
+
+
+def test_a_missing_extra_is_explained_before_anything_is_written(saiten, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
+    assert "pip install '.[local]'" in saiten("demo", code=2).err
+    assert files_in(".") == []
