@@ -14,6 +14,9 @@ from .app import app
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":
+        # Under LC_ALL=C no file with a Japanese name could be opened, and UTF-8 mode can only be set at start-up.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -24,7 +27,7 @@ def main() -> None:
 
 def dispatch(arguments: list[str]) -> int:
     """Run a command line. Returns its exit code."""
-    # Under an ASCII locale, text in arguments arrives as surrogates.
+    # Bytes that the locale cannot decode arrive as surrogates, which can be neither stored nor queried.
     arguments = [argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace") for argument in arguments]
     try:
         code = app(arguments, exit_on_error=False) or 0

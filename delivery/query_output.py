@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 from datetime import date, time
 from decimal import Decimal
+from itertools import count
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 from .text_table import text_table
@@ -17,6 +19,7 @@ _WIDEST_CELL = 80
 def write_result(columns: list[str], rows: Iterable[Sequence[Any]], form: str, out: TextIO) -> None:
     """CSV, TSV and JSON are for programs: they stream, and hold every value as it is."""
     if form == "json":
+        columns = _distinct(columns)
         out.write("[")
         for index, row in enumerate(rows):
             out.write(("," if index else "") + "\n" + _as_json(dict(zip(columns, row, strict=True))))
@@ -24,9 +27,20 @@ def write_result(columns: list[str], rows: Iterable[Sequence[Any]], form: str, o
     elif form == "table":
         out.write(_as_table(columns, rows) + "\n")
     else:
-        writer = csv.writer(out, delimiter="," if form == "csv" else "\t", lineterminator="\n")
+        # The writer quotes a carriage return only if its own line ending has one, so that is taken off afterwards.
+        lines: Any = SimpleNamespace(write=lambda line: out.write(line.removesuffix("\r\n") + "\n"))
+        writer = csv.writer(lines, delimiter="," if form == "csv" else "\t", lineterminator="\r\n")
         writer.writerow(columns)
         writer.writerows([as_cell(value) for value in row] for row in rows)
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """A join can give two columns one name, and an object would keep only the last: the second becomes `name_1`."""
+    names: list[str] = []
+    for column in columns:
+        others = (f"{column}_{n}" for n in count(1))
+        names.append(next(one for one in others if one not in (*columns, *names)) if column in names else column)
+    return names
 
 
 def _plain(value: Any) -> Any:
@@ -48,7 +62,7 @@ def _as_json(value: Any) -> str:
 def as_cell(value: Any) -> str:
     if value is None:
         return ""
-    return _as_json(value) if isinstance(value, dict | list | bool) else str(value)
+    return _as_json(value) if isinstance(value, dict | list | tuple | bool) else str(value)
 
 
 def _as_table(columns: list[str], rows: Iterable[Sequence[Any]]) -> str:

@@ -1,5 +1,6 @@
 """Finding, loading and checking a suite."""
 
+import os
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
@@ -39,7 +40,7 @@ def built_in_suites() -> dict[str, Path]:
 def find_suite(name: str, base_dir: Path) -> Path:
     """The file of a built-in name or a path. Raises LookupError with the fix."""
     path = built_in_suites().get(name, base_dir / name)
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a long name)
         raise LookupError(f'"{name}" is neither a built-in suite nor a file. {suggest(name, built_in_suites())}')
     return path
 

@@ -59,8 +59,9 @@ def _open(path: str | Path) -> YamlFile:
 def _warehouse_of(file: YamlFile, settings: Settings, base_dir: Path) -> str:
     chosen = os.environ.get("SAITEN_WAREHOUSE")
     location = _resolve(chosen, Path.cwd()) if chosen else _resolve(settings.warehouse, base_dir)
-    if Path(location).is_file():
-        raise file.error(("warehouse",), f"{location} is a file. Name a folder.")
+    for place in (Path(location), *Path(location).parents):
+        if place.is_file():
+            raise file.error(("warehouse",), f"{place} is a file. Name a folder.")
     return location
 
 

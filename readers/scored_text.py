@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import suggest
 from ..schemas.records import Answer, Item, Subject, input_id_of, response_id_of
-from .cells import as_id, as_json
+from .cells import as_id, as_json, is_empty
 from .items import ItemParser, read_input
 from .problems import BadRow, Unmatched
 from .responses import has_response, read_answer
@@ -35,11 +35,12 @@ class TextFinder:
             subject = Subject(item)
             return subject, own_key(subject) if is_named else text_key(subject)
         system = as_id(values.get("system"))
-        if system is None and not has_response(values) and len(self._recorded) == 1 and not self._live:
+        has_text = _gives_response(values, system)
+        if system is None and not has_text and len(self._recorded) == 1 and not self._live:
             system = next(iter(self._recorded))
         recorded = self._scratch.answer(item.item_id, system) if system else None
         own = recorded and _subject(item, system, recorded)
-        if has_response(values):
+        if has_text:
             subject = _subject(item, system, read_answer(values))
             is_own = own and own.response_id == subject.response_id
             return subject, own_key(subject) if is_own else text_key(subject)
@@ -80,6 +81,12 @@ class TextFinder:
                 f'"{system}" has no recorded response to item "{item.item_id}". Add it, or remove the row.'
             )
         return Unmatched(f'there is no recorded system "{system}". {suggest(system, self._recorded)}')
+
+
+def _gives_response(values: dict[str, Any], system: str | None) -> bool:
+    """In a table that mixes both ways of naming a text, a row with only ids has a blank `response` cell too."""
+    is_blank = all(is_empty(values.get(name)) for name in ("input", "messages", "response", "tool_calls"))
+    return has_response(values) and not (system and is_blank)
 
 
 def _subject(item: Item, system: str | None, answer: Answer) -> Subject:

@@ -39,6 +39,11 @@ class Labels:
     ratings: list[Rating] = field(default_factory=list)
 
 
+def _may_repeat(row: Row, subject: Subject, key: str) -> bool:
+    """The same ids twice are a slip. The same text twice is not: people are shown identical answers."""
+    return key == text_key(subject) or not is_empty(row.values.get("response"))
+
+
 class ScoreReader:
     """Reads one stage's labels and recorded scores, in long form or with a column for each rubric."""
 
@@ -70,7 +75,7 @@ class ScoreReader:
                 raise BadRow(f"{rubric}: {score:g} is off the scale of {scale}. Correct it.")
             number = self._number(subject, key)
             first = self._rated_at.setdefault((number, rater, rubric), row.where)
-            if first != row.where and key != text_key(subject):
+            if first != row.where and not _may_repeat(row, subject, key):
                 raise BadRow(
                     f'{rubric} is also rated at {first}. Remove one, or tell them apart with a "rater" column.'
                 )
@@ -96,7 +101,7 @@ class ScoreReader:
         repeat, reason = as_id(row.values.get("repeat")), as_text(row.values.get("reason"))
         earlier = {(mark.rubric, mark.repeat): mark.place for mark in self._scratch.marks(self._stage, judge, key)}
         for rubric, value in self._that_apply(row, subject, cells):
-            if (first := earlier.get((rubric, repeat))) and key != text_key(subject):
+            if (first := earlier.get((rubric, repeat))) and not _may_repeat(row, subject, key):
                 raise BadRow(f'"{judge}" also scored {rubric} at {first}. Remove one, or add a "repeat" column.')
             if first:
                 self._problems.note(row, "scores a text that the same judge has scored already. The mean is used.")

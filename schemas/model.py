@@ -9,6 +9,8 @@ from pydantic import Field, field_validator, model_validator
 from .base import Strict
 
 _SECRET_NAME = re.compile(r"(?i)(api.?key|secret|password|authorization|credentials|(^|_)token$)")
+# Many keys, such as hf_... and gsk_..., are also valid names of variables. A long run of letters and digits tells.
+_KEY_LIKE = re.compile(r"(?=[A-Za-z]*\d)(?=[A-Z\d]*[a-z])[A-Za-z\d]{20}|^(hf|gsk)_[A-Za-z]{30}")
 
 
 class Price(Strict):
@@ -42,7 +44,7 @@ class Model(Strict):
     @field_validator("api_key_env")
     @classmethod
     def _check_variable(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        if name is not None and (not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or _KEY_LIKE.search(name)):
             raise ValueError("give the name of the environment variable that holds the key, never the key itself")
         return name
 

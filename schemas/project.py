@@ -14,7 +14,7 @@ from .source import Sources, gather_file_keys
 class Generate(Strict):
     """Items written by a model, from the suite's grid of contexts."""
 
-    model: str
+    model: str = Field(min_length=1)
     count: int = Field(gt=0)
     languages: list[str] | None = Field(None, min_length=1)
     scenarios: list[str] | None = Field(None, min_length=1)
@@ -87,7 +87,7 @@ class Scoring(Strict):
     labels: Sources = []
     select: Select | None = None
     prefer_cheaper: bool = False
-    repeats: int = Field(1, ge=1, le=100)
+    repeats: int = Field(default=1, ge=1, le=100)
 
 
 class Quality(Scoring):

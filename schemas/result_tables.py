@@ -11,7 +11,10 @@ class JudgeAgreement(Table):
 
     stage: str = required("quality or judge.", isin=SCORING_STAGES)
     judge: str = required("The judge's name.")
-    kind: str = required("judge.", isin=["judge", "panel", "calibrated", "baseline", "human"])
+    kind: str = required(
+        "What is compared with the raters: judge, for a candidate.",
+        isin=["judge", "panel", "calibrated", "baseline", "human"],
+    )
     rubric: str = required("A rubric's code, all (every cell pooled) or overall.")
     n: int = required("The cells compared.", ge=0)
     mae: float = number("The mean absolute error.")

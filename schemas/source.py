@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from .base import Strict
+from .base import FILE_OPTIONS, Strict
 
 
 class FileSource(Strict):
@@ -38,7 +38,7 @@ def gather_file_keys(section: Any) -> Any:
     """Move `columns`, `values`, `encoding` and `sheet` from beside a section's `file` into it."""
     if not isinstance(section, dict) or "file" not in section:
         return section
-    options = {key: section[key] for key in FileSource.model_fields if key != "file" and key in section}
+    options = {key: section[key] for key in FILE_OPTIONS if key in section}
     if not options:
         return section
     files = [options | (one if isinstance(one, dict) else {"file": one}) for one in _as_sources(section["file"])]

@@ -1,11 +1,13 @@
 """Reading a YAML file into a model, with errors that give the line."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
+from yaml.constructor import ConstructorError
 
 from ..errors import InputError
 from .base import KeyProblem
@@ -22,6 +24,12 @@ _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 class _Loader(_Parser):  # pyright: ignore[reportGeneralTypeIssues, reportUntypedBaseClass]
     """YAML in which `no`, `on`, `007` and dates stay text, since they are language codes, names and ids."""
 
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, TypeError, AttributeError, IndexError):  # such as `!!int many`
+            raise ConstructorError(problem="this value cannot be read", problem_mark=node.start_mark) from None
+
 
 def _bool_or_text(loader: _Loader, node: yaml.ScalarNode) -> bool | str:
     return node.value.lower() == "true" if node.value.lower() in ("true", "false") else node.value
@@ -37,6 +45,7 @@ def _map_with_text_keys(loader: _Loader, node: yaml.MappingNode) -> dict[str, An
     return {str(key.value): loader.construct_object(value, deep=True) for key, value in node.value}
 
 
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?\d+(\.\d+)?[eE]-\d+$"), list("-0123456789"))
 _Loader.add_constructor("tag:yaml.org,2002:bool", _bool_or_text)
 _Loader.add_constructor("tag:yaml.org,2002:int", _int_or_text)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
@@ -127,9 +136,11 @@ class YamlFile:
                 node = node.value[step]
                 line, written = node.start_mark.line + 1, f"{written}[{step}]"
             elif isinstance(node, yaml.MappingNode):
-                for key, value in node.value:
+                for key, value in reversed(node.value):  # merged keys come first, and lose
                     if key.value == step:
-                        node, line, written = value, key.start_mark.line + 1, f"{written}.{step}"
+                        # With no space after the colon, `{api_key:secret}` is all one key.
+                        name = re.sub(r"(?is)((?:key|token|secret|password)\w*):.*", r"\1", key.value)
+                        node, line, written = value, key.start_mark.line + 1, f"{written}.{name}"
                         break
         return f"{self.shown}:{line}: {written.lstrip('.')}".removesuffix(": ")
 

@@ -1,10 +1,12 @@
 """`warehouse.duckdb`: a file of views, replaced whole, so that an analyst never blocks a run."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -52,15 +54,17 @@ def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str) -> 
 def rebuild(warehouse: Warehouse) -> None:
     """Raises OSError if the file cannot be written."""
     with FileLock(warehouse.local_dir / "locks" / "catalog.lock"), warehouse.writing(FILE_NAME) as draft:
-        try:
-            with _new_connection() as connection:
-                _attach(connection, draft, "storage_version 'v1.0.0'")  # the format that DuckDB 1.1 opens
-                _create_views(connection, warehouse)
-                connection.execute("checkpoint")
-        except duckdb.Error as error:
-            raise OSError(str(error)) from None
-        finally:
-            Path(f"{draft}.wal").unlink(missing_ok=True)
+        # Built elsewhere, since DuckDB cannot write its log in a folder whose name has a question mark.
+        with TemporaryDirectory() as scratch:
+            built = Path(scratch) / FILE_NAME
+            try:
+                with _new_connection() as connection:
+                    _attach(connection, built, "storage_version 'v1.0.0'")  # the format that DuckDB 1.1 opens
+                    _create_views(connection, warehouse)
+                    connection.execute("checkpoint")
+            except duckdb.Error as error:
+                raise OSError(str(error)) from None
+            shutil.copyfile(built, draft)
         # A log left by an analyst who wrote to the old file would be replayed into the new one.
         log = warehouse.local_dir / f"{FILE_NAME}.wal"
         with suppress(FileNotFoundError):
