@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..llm.reasoning import split_reasoning
 from ..schemas.base import to_json
 from ..schemas.records import Answer, Item, response_id_of
 from .cells import as_id, as_json, as_text, is_empty
 from .items import read_input
 from .problems import BadRow, Unmatched
+from .reasoning import split_reasoning
 from .rows import Row
 from .scratch import Scratch
 

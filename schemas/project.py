@@ -130,7 +130,8 @@ class Settings(Strict):
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         for path, name in self.model_names():
-            if name not in self.models and (hint := suggest(name, self.models)).startswith("Did") and "/" not in name:
+            could_be_bare = "/" in name or ("-" in name and any(map(str.isdigit, name)))  # such as gpt-4o-mini
+            if name not in self.models and not could_be_bare and (hint := suggest(name, self.models)).startswith("Did"):
                 raise KeyProblem(path, f'"{name}" is not under `models`. {hint} Or write it as provider/{name}')
         for path, entries in self.entry_lists():
             titles = [entry.title for entry in entries]

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from ..llm.reasoning import split_reasoning
 from ..llm.types import CallFailed, Reply, Request
 from ..prompts.asking import system_messages
 from ..readers.project import Project
+from ..readers.reasoning import split_reasoning
 from ..readers.responses import read_tool_calls
 from ..schemas.project import System
 from ..schemas.records import Answer, Item, Subject, response_id_of

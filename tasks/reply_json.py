@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from ..llm.reasoning import split_reasoning
+from ..readers.reasoning import split_reasoning
 from .loose_json import Bare, Found, Repeated, Unclosed, find_json, scan_json
 
 CUT_OFF = "The reply was cut off at the token limit. Raise max_tokens in the model's params."

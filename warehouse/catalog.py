@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,12 +20,14 @@ if TYPE_CHECKING:
 
 FILE_NAME = "warehouse.duckdb"
 _SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
-_VIEWS_VERSION = "1"  # raise it when a view changes, so that existing files are rebuilt
 
 
 def _signature(warehouse: Warehouse) -> str:
-    """Changes with every commit, with a move of the folder, and with an upgrade."""
-    return hash_text(_VIEWS_VERSION, version("saiten"), warehouse.location, *warehouse.newest_manifest_names())
+    """Changes with every commit, with a move of the folder, and with an upgrade that changes a view."""
+    package = Path(__file__).parents[1]
+    sources = sorted([*package.glob("schemas/*table*.py"), *package.glob("warehouse/views*.py")])
+    definitions = (path.read_text(encoding="utf-8") for path in sources)
+    return hash_text(*definitions, warehouse.location, *warehouse.newest_manifest_names())
 
 
 def _new_connection() -> duckdb.DuckDBPyConnection:

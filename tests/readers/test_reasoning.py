@@ -1,6 +1,6 @@
 import pytest
 
-from saiten.llm.reasoning import split_reasoning
+from saiten.readers.reasoning import split_reasoning
 
 
 @pytest.mark.parametrize(
