@@ -83,7 +83,7 @@ def describe_demo(folder: Path) -> str:
     """What the demo's results are worth. Empty once its models have been replaced, when that is no longer known."""
     if not _models_of(folder) <= _models_of(TEMPLATES / "demo"):
         return ""
-    return _fill("demo_ending.txt", folder=shlex.quote(str(folder)), config=folder / CONFIG)
+    return _fill("demo_ending.txt", folder=shlex.quote(str(folder)))
 
 
 def _check_demo_can_run() -> None:

@@ -14,16 +14,16 @@ models:
     model: local/HuggingFaceTB/SmolLM2-360M-Instruct
     params: {temperature: 0, seed: 0, max_tokens: 120}
   small-judge:
-    model: local/HuggingFaceTB/SmolLM2-360M-Instruct
-    params: {temperature: 0, seed: 0, max_tokens: 200}   # this also sets how long a local judge's reasons can be
+    model: local/HuggingFaceTB/SmolLM2-135M-Instruct
+    params: {temperature: 0, seed: 0, max_tokens: 300}   # this also sets how long a local judge's reasons can be
   large-judge:
-    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    params: {temperature: 0, seed: 0, max_tokens: 200}
+    model: local/HuggingFaceTB/SmolLM2-360M-Instruct
+    params: {temperature: 0, seed: 0, max_tokens: 300}
 
 # 1. Generate. The first items are the test, and the rest are train items.
 items:
-  generate: {model: writer, count: 6, seed: 0}
-  test: 4
+  generate: {model: writer, count: 10, seed: 0}
+  test: 6
 
 # 2. Quality. Both judges score the labelled items, and the one nearer to the labels scores every item.
 quality:

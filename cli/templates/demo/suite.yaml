@@ -5,14 +5,14 @@ scale: {min: 1, max: 5}
 # What an answer is scored on.
 rubrics:
   correct:
-    description: The response is true.
+    description: Is the response true or false?
   helpful:
-    description: The response answers the request clearly.
+    description: Is the response useful or useless?
 
 # What a generated item is scored on.
 quality:
   sensible:
-    description: The item is a clear, sensible school question.
+    description: Is the item a clear question or nonsense?
 
 # Generated items are spread evenly over these values.
 axes:
@@ -32,3 +32,7 @@ scenarios:
       prompt: Write a short question in which a pupil asks a teacher how to get better at {{ skill }}.
       axes: [skill]
       fields: [question]
+
+# What the judges are told, after the rubrics.
+judge_prompt: Say what is right or wrong in the response, then score it.
+quality_prompt: Do not answer the item. Say what is good or bad in its wording, then score it.
