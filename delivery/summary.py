@@ -39,7 +39,10 @@ def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
 
 def _headline(run: Run) -> str:
     manifest = run.manifest
-    ending = {"partial": "is partial: `saiten run` continues it.", "failed": f"FAILED: {manifest.status_detail}"}
+    ending = {
+        "partial": "is partial: the same command without --until continues it.",
+        "failed": f"FAILED: {manifest.status_detail}",
+    }
     return wrap(f"Run {manifest.title} {ending.get(run.status, f'is {run.status}.')}")
 
 

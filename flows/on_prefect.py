@@ -1,5 +1,6 @@
 """Flows and tasks on a Prefect server. Importing Prefect takes two seconds, so only engine.py asks for this module."""
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,6 +17,17 @@ from ..tasks.shards import Executor, Outcome, Pending, Shard
 T = TypeVar("T")
 
 _MOST_OPEN_SHARDS = 256
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """An error reaches our caller, who reports it once, and the run's state holds it. Prefect would repeat it."""
+    error = record.exc_info[1] if record.exc_info else None
+    is_ours = type(error).__module__.partition(".")[0] == "saiten"
+    return not is_ours and not record.getMessage().startswith("Finished in state")
+
+
+logging.getLogger("prefect.flow_runs").addFilter(_is_news)
+logging.getLogger("prefect.task_runs").addFilter(_is_news)
 
 
 def check_server() -> None:

@@ -39,7 +39,8 @@ def evaluate(project: Project, inputs: Inputs, options: Options) -> Run:
                 FLOWS[name](run)
                 load_committed_items(run)
     result = Run(run.warehouse, run.manifest)
-    publish_artifact("leaderboard", lambda: leaderboard_markdown(result))
+    if "leaderboard" in result.manifest.parts:  # an empty one would hide the last real one
+        publish_artifact("leaderboard", lambda: leaderboard_markdown(result))
     if result.status == "failed":
         raise CheckFailed(result)
     return result

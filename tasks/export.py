@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from ..delivery.wording import count, listed
 from ..prompts.asking import question_text, system_messages
 from ..readers.scratch import Scratch
 from ..schemas.base import to_json
@@ -22,7 +23,15 @@ def find_leaked_items(suite: Suite, scratch: Scratch, among: Callable[[Item], bo
 
 def ask_teachers(stage: Stage, teachers: dict[str, str], leaked: set[str]) -> Iterator[tuple[Item, str, Answer]]:
     scratch = stage.run.inputs.scratch
-    asked = {row[0] for row in scratch.outline() if row[3] == "train" and row[1] in teachers} - leaked
+    train = {row[0]: row[1] for row in scratch.outline() if row[3] == "train"}
+    asked = {item_id for item_id, scenario in train.items() if scenario in teachers} - leaked
+    if leaked:
+        stage.notice("leaked", f"Not exported: {count(len(leaked), 'train item')}, for copying a test item.")
+    if untaught := sorted(set(train.values()) - teachers.keys()):
+        stage.notice(
+            "no_teacher",
+            f"Not exported: the train items of {listed(untaught)}. No test item was scored there to find a teacher by.",
+        )
     if not asked:
         stage.notice("nothing_to_export", "No train item could be exported. Set items.test below the number of items.")
     pairs = ((item, teachers[item.scenario]) for item in scratch.items("train") if item.item_id in asked)

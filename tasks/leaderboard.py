@@ -55,9 +55,9 @@ class Board:
 
 def write_leaderboards(stage: Stage, board: Board) -> None:
     rows = sorted(map(board.standing, board.systems), key=lambda row: (row["score"] is None, -(row["score"] or 0)))
-    for row in rows:
-        if row["score"] is not None:
-            row["rank"] = 1 + sum((other["score"] or -np.inf) > row["score"] + 1e-9 for other in rows)
+    ranked = [row for row in rows if row["score"] is not None]
+    for row in ranked:
+        row["rank"] = 1 + sum(other["score"] > row["score"] + 1e-9 for other in ranked)
     stage.write("leaderboard", rows)
     for key, value, among, column in _parts(board):
         if among.any():

@@ -1,5 +1,6 @@
 """The quality stage: the chosen judge scores every item, and low scorers are set aside."""
 
+from ..delivery.wording import count
 from ..schemas.records import Subject
 from ..schemas.suite import OVERALL
 from .choosing import Choice
@@ -40,7 +41,7 @@ def drop_low_items(stage: Stage, means: dict[str, float], min_score: float | Non
         return
     n_items = stage.run.inputs.scratch.count_items()
     if n_unscored := n_items - len(means):
-        stage.notice("unscored_items", f"{n_unscored:,} items have no quality score, so min_score left them in.")
+        stage.notice("unscored_items", f"min_score kept {count(n_unscored, 'item')} without a quality score.")
     if low := {item_id for item_id, mean in means.items() if mean < min_score - 1e-9}:
         dropped = {"is_kept": False, "dropped_reason": "low_quality"}
         stage.write("items", (row | dropped if row["item_id"] in low else row for row in stage.run.rows("items")))
