@@ -118,3 +118,33 @@ def recorded_edubench(**judging):
         "judging": {"judges": [{"file": str(data / "judge_scores.csv")}], "labels": str(data / "human_labels.csv")}
         | judging,
     }
+
+
+WRITING_SUITE = SUITE | {
+    "quality": {"sound": {"description": "It can be answered."}},
+    "axes": {"topic": ["fees", "login", "delivery", "returns"], "tone": ["calm", "angry"]},
+    "scenarios": {
+        name: {
+            "rubrics": rubrics,
+            "prompt": "{{ question }}",
+            "generate": {
+                "prompt": f"Write a {name} question on {{{{ topic }}}}, {{{{ tone }}}}, in {{{{ language }}}}.",
+                "fields": ["question", "answer"],
+                "axes": ["topic", "tone"],
+                "examples": [{"question": f"A seed for {name}?", "answer": "Its answer."}],
+            },
+        }
+        for name, rubrics in {"refund": ["accuracy", "clarity"], "advice": ["clarity"]}.items()
+    },
+}
+
+
+def generating(folder, provider, count, test=None, **options):
+    """Configure a project in which the model `writer` generates items for WRITING_SUITE. `a`, `b` and `judge` exist."""
+    items = {"generate": {"model": "writer", "count": count, **options}} | ({"test": test} if test else {})
+    models = served(provider, "writer", "a", "b", "judge")
+    return folder.configure(suite=folder.write("suite.yaml", WRITING_SUITE), models=models, items=items)
+
+
+def prompts_to(provider, model):
+    return [prompt_of(body) for body in provider.requests if body["model"] == model]

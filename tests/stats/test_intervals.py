@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from saiten.stats.intervals import estimate_mean, mean_interval
+
+
+def test_the_interval_covers_about_95_percent_on_skewed_scores():
+    rng, strata = np.random.default_rng(0), np.repeat(np.arange(9), 22)
+    shortfalls = np.linspace(0.5, 2, 9)  # scores pile up under 10, with a long tail down to 1
+    truth = (10 - shortfalls * (1 - np.exp(-9 / shortfalls))).mean()
+    samples = (10 - np.minimum(rng.exponential(shortfalls[strata]), 9) for _ in range(800))
+    intervals = [mean_interval(sample, strata) for sample in samples]
+    assert 0.93 <= np.mean([low <= truth <= high for _, low, high in intervals]) <= 0.97
+
+
+def test_every_stratum_weighs_the_same_and_a_missing_value_nothing():
+    estimate = estimate_mean(np.array([2, 2, 2, np.nan, 7, 9]), np.array([0, 0, 0, 0, 1, 1]))
+    assert (estimate.value, estimate.n) == (5, 5)
+
+
+def test_a_small_sample_gets_students_interval():
+    values = np.array([3.0, 9, 8, 10, 7])
+    expected, estimate = stats.ttest_1samp(values, 0), estimate_mean(values, np.zeros(5))
+    assert mean_interval(values, np.zeros(5))[1:] == pytest.approx(tuple(expected.confidence_interval()))
+    assert estimate.p_value == pytest.approx(expected.pvalue)
+
+
+def test_the_order_of_the_values_does_not_move_the_interval():
+    values, strata = np.random.default_rng(1).uniform(1, 10, 40), np.arange(40) % 2
+    assert mean_interval(values, strata) == pytest.approx(mean_interval(values[::-1], strata[::-1]))
+
+
+def test_one_value_has_no_interval_and_none_has_no_mean():
+    assert mean_interval(np.array([7.0]), np.zeros(1)) == pytest.approx((7, np.nan, np.nan), nan_ok=True)
+    assert np.isnan(mean_interval(np.array([np.nan]), np.zeros(1))).all()
