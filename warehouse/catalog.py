@@ -108,24 +108,29 @@ def connect(warehouse: Warehouse) -> duckdb.DuckDBPyConnection:
 
 
 @contextmanager
-def _execute(warehouse: Warehouse, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
+def _connect_for(warehouse: Warehouse, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A connection for a user's query, whose errors are bad input."""
     with connect(warehouse) as connection:
         try:
             if not connection.extract_statements(sql):
                 raise InputError('The query is empty. Try: saiten sql "from latest.leaderboard"')
-            yield connection.execute(sql)
+            yield connection
         except duckdb.Error as error:
             raise InputError(f'{error}\nTo list the views: saiten sql "show tables"') from None
 
 
 def query(warehouse: Warehouse, sql: str) -> "pyarrow.Table":
-    with _execute(warehouse, sql) as result:
-        return result.to_arrow_table()
+    import pyarrow
+
+    with _connect_for(warehouse, sql) as connection:
+        result = connection.sql(sql)  # None after a statement such as COPY
+        return pyarrow.table({}) if result is None else result.to_arrow_table()
 
 
 @contextmanager
 def stream_query(warehouse: Warehouse, sql: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
     """The names of the result's columns, and its rows."""
-    with _execute(warehouse, sql) as result:
+    with _connect_for(warehouse, sql) as connection:
+        result = connection.execute(sql)
         names = [column[0] for column in result.description]
         yield names, chain.from_iterable(iter(lambda: result.fetchmany(1000), []))
