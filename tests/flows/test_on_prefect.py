@@ -55,4 +55,5 @@ def test_a_failed_run_is_a_failed_flow_with_no_traceback_and_no_empty_leaderboar
     chain = find_chain(prefect_server, "broken")
     assert chain["state_type"] == "FAILED"
     assert "max_failure_rate" in chain["state"]["message"]
-    assert prefect_server.find("artifacts", artifacts={"flow_run_id": {"any_": [chain["id"]]}}) == []
+    artifacts = prefect_server.find("artifacts", artifacts={"flow_run_id": {"any_": [chain["id"]]}})
+    assert "leaderboard" not in [artifact["key"] for artifact in artifacts]  # Prefect adds one of its own, with no key
