@@ -78,3 +78,9 @@ def mean_interval(values: np.ndarray, strata: np.ndarray, seed: int = 0) -> tupl
         estimate.value - float(upper) * estimate.error,
         estimate.value - float(lower) * estimate.error,
     )
+
+
+def interval_without_spread(value: float, n: int, lowest: float, highest: float) -> tuple[float, float]:
+    """n equal values prove no certainty: a share of about 3/n could lie anywhere on the scale, unseen."""
+    unseen = 1 - 0.05 ** (1 / n)
+    return value - unseen * (value - lowest), value + unseen * (highest - value)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..delivery.wording import listed
-from ..stats.intervals import estimate_mean, mean_interval
+from ..stats.intervals import estimate_mean, interval_without_spread, mean_interval
 from ..stats.overall import or_none
 from .judge import Scored
 from .labelled import Grid
@@ -42,6 +42,8 @@ class Board:
         at, strata = self.systems[system], self.scenarios[among]
         values = self.final[at, among, column]
         score, low, high = mean_interval(values, strata)
+        if high - low < 1e-9:
+            low, high = interval_without_spread(score, int((~np.isnan(values)).sum()), self.scale.min, self.scale.max)
         return {
             "system": system,
             "score": or_none(score),

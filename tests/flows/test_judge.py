@@ -87,3 +87,11 @@ def test_the_choice_and_its_hash_stand_until_the_labels_change(project, provider
     assert run_with_label(8, "--kind", "scheduled") == first
     judge, judging_hash = run_with_label(7)
     assert judge == "judge" and judging_hash != first[1]
+
+
+def test_equal_scores_do_not_make_a_certain_result(folder, provider):
+    provider.reply = lambda body: verdict(body, 8) if body["model"] == "judge" else None
+    folder.write_items(6)
+    folder.configure(models=served(provider, "a", "judge"), systems=["a"], judging={"judges": ["judge"]}).run()
+    (row,) = folder.sql("from leaderboard")
+    assert (row["low"], row["score"], row["high"]) == pytest.approx((5.25, 8, 8.79), abs=0.01)
