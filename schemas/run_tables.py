@@ -25,7 +25,7 @@ class Runs(Table):
     tags: str = required("The --tag values, as a JSON object.")
     scale_min: float = required("The lowest score of the suite's scale.")
     scale_max: float = required("The highest score of the suite's scale.")
-    cost_usd: float = number("What the run spent on calls with a known price, over all its resumes.")
+    cost_usd: float = number("What the run spent, over all its resumes; null if a price is unknown.")
     config: str = required("The project file's settings, as JSON.")
     prompt_hashes: str = required("A hash of the suite and of each prompt file, as a JSON object.")
     versions: str = required("The versions of Saiten, Python and the main libraries, as a JSON object.")

@@ -2,6 +2,7 @@
 
 import errno
 import secrets
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -61,7 +62,8 @@ def prepare(path: str | Path) -> tuple[Project, Inputs]:
                 "Under `models`, give it `price: {input: ..., output: ...}` in USD per million tokens (0 if it is "
                 "free), or remove budget_usd."
             )
-    return project, Inputs(project, date.today())
+    with _as_stop(project.warehouse):
+        return project, Inputs(project, date.today())
 
 
 def client_settings(project: Project, warehouse: Warehouse, run_id: str) -> ClientSettings:
@@ -101,13 +103,13 @@ def find_unfinished(warehouse: Warehouse, new: Manifest) -> list[Manifest]:
 def open_run(project: Project, inputs: Inputs, options: Options, open_executor: OpenExecutor) -> Iterator[ActiveRun]:
     """Hold a new or resumed run. However the block ends, the run's status says how."""
     warehouse = Warehouse(project.warehouse)
-    with _as_stop(warehouse), ExitStack() as held:
+    with _as_stop(warehouse.location), ExitStack() as held:
         manifest = _claim(warehouse, describe_new_run(project, inputs, options), held)
         held.callback(_refresh_catalog, warehouse)
         job = Job(project, client_settings(project, warehouse, manifest.run_id))
         run = client = None
         try:
-            with _as_stop(warehouse), ExitStack() as working:
+            with _as_stop(warehouse.location), ExitStack() as working:
                 client = Client(job.calls)
                 working.callback(client.close)
                 worker = Worker(project, client)
@@ -123,15 +125,21 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
 
 
 @contextmanager
-def _as_stop(warehouse: Warehouse) -> Iterator[None]:
+def _as_stop(location: str) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
         raise RunStopped("Interrupted.") from None
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
+            raise
+        raise RunStopped(
+            f"The temporary folder cannot be written ({error}). Free space there, or set TMPDIR."
+        ) from None
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR):
             raise
-        raise RunStopped(f"{warehouse.location} cannot be written ({error}). Nothing in it is damaged.") from None
+        raise RunStopped(f"{location} cannot be written ({error}). Nothing in it is damaged.") from None
 
 
 def _claim(warehouse: Warehouse, new: Manifest, held: ExitStack) -> Manifest:
@@ -165,6 +173,8 @@ def _judge_outcome(run: ActiveRun) -> tuple[str, str | None]:
 def _end(warehouse: Warehouse, run_id: str, client: Client | None, status: str, detail: str | None) -> Manifest:
     run = warehouse.find_run(run_id)
     cost_usd = client.spent_usd if client else run.cost_usd
+    if any(row["cost_usd"] is None for row in warehouse.rows(run, "stages")):
+        cost_usd = None
     return update_run(
         warehouse, run, status=status, status_detail=detail, finished_at=datetime.now(UTC), cost_usd=cost_usd
     )

@@ -1,0 +1,84 @@
+"""Runs as processes that are killed, interrupted, doubled or short of disk."""
+
+import asyncio
+import resource
+import signal
+import threading
+
+import pytest
+
+from support.projects import generating
+
+IN_FLIGHT = 4
+COUNTED = ("items", "responses", "scores", "final_scores", "leaderboard", "export_rows", "calls")
+
+
+def five_stages(folder, provider):
+    generating(folder, provider, 24, test=12)
+    models = {name: model | {"max_concurrency": IN_FLIGHT} for name, model in folder.settings["models"].items()}
+    judging = {"judges": ["judge"]}
+    return folder.configure(models=models, quality=judging, systems=["a"], judging=judging, export={"formats": ["sft"]})
+
+
+def count_rows(folder):
+    return {view: folder.column(f"select count(*) from {view} group by run_id") for view in COUNTED}
+
+
+def test_after_kills_and_ctrl_c_the_same_command_finishes_the_same_run(folder, provider):
+    five_stages(folder, provider).configure(warehouse="undisturbed").run()
+    expected, n_calls = count_rows(folder), len(provider.requests)
+    board = folder.sql("select * exclude (run_id) from leaderboard")
+    folder.configure(warehouse=None)
+    provider.requests.clear()
+    provider.latency_s = 0.01
+    # One stop in each of generate, quality, judge and export.
+    stops = [(10, signal.SIGKILL), (40, signal.SIGINT), (72, signal.SIGKILL), (84, signal.SIGTERM)]
+    for after, stop in stops:
+        process, sent = folder.start("run"), threading.Event()
+
+        def reply(body, after=after, stop=stop, process=process, sent=sent):
+            if len(provider.requests) >= after and not sent.is_set():
+                sent.set()
+                process.send_signal(stop)
+
+        provider.reply = reply
+        _, err = process.communicate()
+        assert (process.returncode, "Traceback" in err) == (-9 if stop == signal.SIGKILL else 3, False), err
+    provider.reply = None
+    folder.run()
+    assert folder.column("select status from runs") == ["complete"]
+    assert count_rows(folder) == expected
+    assert folder.sql("select * exclude (run_id) from leaderboard") == board
+    assert n_calls <= len(provider.requests) <= n_calls + 2 * IN_FLIGHT  # only the kills lose calls
+    assert not list(folder.results.glob("parts/*/*.tmp"))
+
+
+def test_two_runs_at_once_both_land(folder, provider):
+    five_stages(folder, provider)
+    both_started = asyncio.Event()
+
+    async def reply(body):
+        if provider.stats["in_flight"] > IN_FLIGHT:
+            both_started.set()
+        await both_started.wait()
+
+    provider.reply = reply
+    processes = [folder.start("run") for _ in range(2)]
+    outputs = [process.communicate() for process in processes]
+    assert [process.returncode for process in processes] == [0, 0], outputs
+    assert folder.column("select status from runs") == ["complete", "complete"]
+    assert count_rows(folder)["responses"] == [24, 24]
+
+
+@pytest.mark.parametrize("most_bytes", [2_000, 150_000])
+def test_a_full_disk_leaves_the_warehouse_as_it_was(folder, provider, most_bytes):
+    five_stages(folder, provider).run()
+    before = folder.sql("from latest.scores order by all")
+    folder.configure(systems=["a", "b"])
+    process = folder.start("run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes,) * 2))
+    _, err = process.communicate()
+    assert (process.returncode, "Traceback" in err) == (3, False), err
+    assert folder.sql("from latest.scores order by all") == before
+    assert not list(folder.results.rglob("*.tmp"))
+    folder.run()
+    assert folder.column("select status from runs") == ["complete", "complete"]
