@@ -11,6 +11,7 @@ from ..llm.prices import compute_cost, estimate_tokens, find_price
 from ..llm.types import Reply, Request
 from ..readers.inputs import Candidate, Inputs
 from ..readers.project import Project
+from ..schemas.base import STAGES
 from ..schemas.project import Generate
 from ..schemas.records import Item, Subject
 from ..warehouse.store import Warehouse
@@ -44,7 +45,8 @@ def estimate_calls(project: Project, inputs: Inputs, options: Options) -> list[P
         dry.judge("judge", "judge", dry.answer("collect", dry.test_pairs(), options.is_fresh))
         if project.settings.export:
             dry.export()
-        return [planned for planned in dry.totals() if planned.stage not in run.stages]
+        left = (planned for planned in dry.totals() if planned.stage not in run.stages)
+        return sorted(left, key=lambda planned: STAGES.index(planned.stage))
 
 
 class _DryRun:
