@@ -48,7 +48,9 @@ _ENVIRONMENT.filters["tojson"] = _to_json
 
 @cache
 def _compile(source: str) -> Template:
-    return _ENVIRONMENT.from_string(source)
+    template = _ENVIRONMENT.from_string(source)
+    template.globals = dict(template.globals)  # copying Jinja's ChainMap was half the cost of each rendering
+    return template
 
 
 @cache
