@@ -1,6 +1,6 @@
 """Compare the CPU time of one further judged response, from item to Parquet, with that of one further bare call.
 
-    python benchmarks/cpu.py [--transports direct litellm] [--rounds N] [--scale X]
+    python benchmarks/cpu.py [--transports direct litellm] [--curator PYTHON] [--rounds N] [--scale X]
 
 Each client runs as a process at two sizes, and the difference leaves start-up out. The clients take turns, and the
 median of the rounds counts.
@@ -14,6 +14,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 from harness import TESTS, Usage, measure, measure_saiten, start_provider, write_judging_project
@@ -22,7 +23,10 @@ HERE = Path(__file__).resolve().parent
 SIZES = {"direct": (2_000, 22_000), "litellm": (500, 3_500)}
 BASELINES = {"direct": "aiohttp", "litellm": "litellm"}
 TARGETS = {"direct": 4.0, "litellm": 1.25}
+CURATOR_SIZES = (200, 1_700)
 DISTINCT_BODIES = 200
+# Curator sends three calls a second unless headers tell it of a larger quota.
+VAST_QUOTA = ("--sends-headers", "--requests-per-s", "1e5", "--tokens-per-s", "1e9")
 
 
 @dataclass
@@ -78,6 +82,14 @@ def run_bare(url: str, library: str, bodies: Path, folder: Path, count: int) -> 
     return measure([sys.executable, HERE / "bare.py", library, url, bodies, str(count)], folder)
 
 
+def run_curator(python: Path, bodies: Path, folder: Path, count: int) -> Usage:
+    prompts = [body["messages"][0]["content"] for body in json.loads(bodies.read_bytes())]
+    lines = (json.dumps({"input": prompt}) + "\n" for prompt in islice(cycle(prompts), count))
+    (folder / "items.jsonl").write_text("".join(lines), encoding="utf-8")
+    with start_provider(*VAST_QUOTA) as url:
+        return measure([python.absolute(), HERE / "peers" / "curator_client.py", url, "items.jsonl"], folder)
+
+
 def list_clients(url: str, bodies: Path, options: argparse.Namespace) -> list[Client]:
     clients = []
     for transport in options.transports:
@@ -87,12 +99,16 @@ def list_clients(url: str, bodies: Path, options: argparse.Namespace) -> list[Cl
             bare,
             Client(f"Saiten, {transport}", partial(run_saiten, url, transport), sizes, bare, TARGETS[transport]),
         ]
+    if options.curator:
+        baseline = clients[0] if clients else None
+        clients.append(Client("Curator", partial(run_curator, options.curator, bodies), CURATOR_SIZES, baseline))
     return clients
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--transports", nargs="+", choices=list(SIZES), default=list(SIZES))
+    parser.add_argument("--transports", nargs="*", choices=list(SIZES), default=list(SIZES))
+    parser.add_argument("--curator", type=Path, help="the Python of an environment that has bespokelabs-curator")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
     options = parser.parse_args()
