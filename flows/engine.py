@@ -11,13 +11,14 @@ from functools import wraps
 from typing import TypeVar
 
 from ..delivery.progress import say
+from ..errors import InputError, import_extra
 from ..llm import loop
-from ..tasks.shards import SHARD_SIZE, Executor, Job, Outcome, Pending, Shard, Worker, work_through
+from ..schemas.project import Settings
+from ..tasks.shards import Executor, Job, Outcome, Pending, Shard, Worker, find_window, work_through
 from ..tasks.stage import ActiveRun
 
 T = TypeVar("T")
 
-_DEFAULT_CONCURRENCY = 256
 _GRACE_S = 5
 
 
@@ -30,6 +31,21 @@ def check_server() -> None:
         from . import on_prefect
 
         on_prefect.check_server()
+
+
+def check_cluster(settings: Settings) -> None:
+    """Raise InputError if the project names a cluster that cannot take a run."""
+    if settings.executor is None:
+        return
+    if not has_server():
+        raise InputError(
+            "`executor: {dask: ...}` needs a Prefect server that the workers can reach, and PREFECT_API_URL is not "
+            "set.\nRun `prefect server start` and set PREFECT_API_URL to its address, or remove `executor`."
+        )
+    import_extra("prefect_dask", "dask", "`executor: {dask: ...}`")
+    from . import on_dask
+
+    on_dask.check_cluster(settings.executor.dask)
 
 
 def call_as_flow(name: str, run_name: str | None, body: Callable[[], T]) -> T:
@@ -66,8 +82,7 @@ class InProcess:
 
     def __init__(self, worker: Worker) -> None:
         self._worker, self._running = worker, set[Future[Outcome]]()
-        limits = (model.max_concurrency or 0 for model in worker.project.settings.models.values())
-        self.window = SHARD_SIZE + 2 * max([_DEFAULT_CONCURRENCY, *limits])
+        self.window, self.workers = find_window(worker.project), 1
 
     def submit(self, shard: Shard) -> Pending:
         future = loop.submit(work_through(self._worker, shard))
@@ -87,6 +102,12 @@ class InProcess:
 
 @contextmanager
 def open_executor(job: Job, worker: Worker) -> Iterator[Executor]:
+    if cluster := job.project.settings.executor:
+        from . import on_dask
+
+        with on_dask.open_cluster(cluster.dask, job, worker.client) as executor:
+            yield executor
+        return
     here = InProcess(worker)
     try:
         if has_server():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 from prefect import flow, get_client, task
 from prefect.artifacts import create_markdown_artifact
@@ -41,12 +41,23 @@ def check_server() -> None:
             ) from None
 
 
+class _StaysHere(Generic[T]):
+    """Prefect pickles a task's flow for a Dask worker, which never calls it. The body holds open files and locks."""
+
+    def __init__(self, body: Callable[[], T]) -> None:
+        self.body = body
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object, ()
+
+
 def call_as_flow(name: str, run_name: str | None, body: Callable[[], T]) -> T:
     """The flow takes no parameters, since Prefect would send them to the server."""
+    held = _StaysHere(body)
 
     @flow(name=name, flow_run_name=run_name and run_name.replace("{", "{{").replace("}", "}}"), persist_result=False)
     def run_body() -> T:
-        return body()
+        return held.body()
 
     return run_body()
 
@@ -59,7 +70,7 @@ class _AsTasks:
     """Each shard is a task, whose thread only waits for another executor."""
 
     def __init__(self, inner: Executor, threads: ThreadPoolExecutor) -> None:
-        self.window, self._threads = inner.window, threads
+        self.window, self.workers, self._threads = inner.window, inner.workers, threads
 
         @task(name="shard", cache_policy=NO_CACHE, persist_result=False)
         def run_shard(shard: Shard) -> Outcome:

@@ -9,7 +9,7 @@ from ..readers.project import Project
 from ..schemas.base import STAGES
 from ..tasks.generate import load_committed_items
 from ..tasks.lifecycle import Options, open_run, prepare
-from .engine import call_as_flow, check_server, open_executor, publish_artifact
+from .engine import call_as_flow, check_cluster, check_server, open_executor, publish_artifact
 from .stages import FLOWS
 
 
@@ -32,6 +32,7 @@ def run_project(path: str | Path, options: Options) -> Run:
 
 def evaluate(project: Project, inputs: Inputs, options: Options) -> Run:
     """Run the project's stages, or those that an unfinished run has left."""
+    check_cluster(project.settings)
     wanted = STAGES[: STAGES.index(options.until or STAGES[-1]) + 1]
     with open_run(project, inputs, options, open_executor) as run:
         for name in project.settings.stages:

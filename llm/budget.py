@@ -1,5 +1,6 @@
 """Keeping a run within its budget, with the calls in flight counted."""
 
+import math
 from dataclasses import dataclass
 
 from ..schemas.model import Model, Price
@@ -64,22 +65,40 @@ class Budget:
 
     def __init__(self, budget_usd: float | None, spent_usd: float, workers: int, halt: Halt) -> None:
         self.spent_usd = spent_usd
-        self._budget_usd, self._workers, self._halt = budget_usd, workers, halt
+        self._budget_usd, self._halt = budget_usd, halt
+        self._stop_reason: str | None = None
         self._limit_usd = None if budget_usd is None else spent_usd + (budget_usd - spent_usd) / workers
         self._reserved_usd = 0.0
         self._in_flight = 0
+
+    @property
+    def left_usd(self) -> float:
+        """Below zero if the last reply passed the limit."""
+        return math.inf if self._limit_usd is None else self._limit_usd - self.spent_usd
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether it is this budget, and nothing else, that has stopped the calls."""
+        return self._stop_reason is not None and self._halt.reason == self._stop_reason
+
+    def grant(self, usd: float) -> None:
+        """Allow this much from now on, in place of what was left. No call may be in flight."""
+        self._limit_usd = self.spent_usd + usd
+        if self.is_spent:
+            self._halt.reason = None
 
     def reserve(self, meter: Meter, tokens: int, max_tokens: int | None) -> Reservation | None:
         """Set money aside for a call. None means wait for a call to end; RunStopped, that the budget is spent."""
         if self._limit_usd is None or meter.is_free:
             return Reservation(None, 0)
-        left_usd = self._limit_usd - self.spent_usd + _ROUNDING_USD
+        left_usd = self.left_usd + _ROUNDING_USD
         worst_usd = meter.bound(tokens, max_tokens)
         if self._in_flight:
             if self._reserved_usd + worst_usd > left_usd or (meter.in_flight and not meter.count):
                 return None
         elif meter.expect(tokens) > left_usd or self.spent_usd >= self._limit_usd:
-            raise self._halt.stop(self._describe_stop())
+            self._stop_reason = describe_stop(self._budget_usd or 0, self.spent_usd)
+            raise self._halt.stop(self._stop_reason)
         self._reserved_usd += worst_usd
         self._in_flight += 1
         meter.in_flight += 1
@@ -91,9 +110,9 @@ class Budget:
             self._in_flight -= 1
             reservation.meter.in_flight -= 1
 
-    def _describe_stop(self) -> str:
-        share = "this worker's share of " if self._workers > 1 else ""
-        return (
-            f"The next call would not fit in {share}the budget of ${self._budget_usd:g}: "
-            f"${self.spent_usd:.4f} is spent.\nRaise budget_usd and run the same command to go on from here."
-        )
+
+def describe_stop(budget_usd: float, spent_usd: float) -> str:
+    return (
+        f"The next call would not fit in the budget of ${budget_usd:g}: ${spent_usd:.4f} is spent.\n"
+        "Raise budget_usd and run the same command to go on from here."
+    )

@@ -52,10 +52,10 @@ class Client:
         self._segments = self._open_segments()
         self._halt = Halt()
         spent_usd = self._journal.sum_charges(settings.run_id)
-        self._budget = Budget(settings.budget_usd, spent_usd, settings.workers, self._halt)
-        self._ledger = Ledger(self._journal, settings.run_id, self._budget)
+        self.budget = Budget(settings.budget_usd, spent_usd, settings.workers, self._halt)
+        self._ledger = Ledger(self._journal, settings.run_id, self.budget)
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
-        self._shared = Shared(self._ledger, self._budget, self._halt, self._endpoints, retry_base_s, self._notify)
+        self._shared = Shared(self._ledger, self.budget, self._halt, self._endpoints, retry_base_s, self._notify)
         self._routes: dict[bytes, Route] = {}
         self._route_by_id: dict[int, tuple[Model, Route]] = {}  # holding the model keeps its id from being reused
         self._routing = threading.Lock()
@@ -65,7 +65,7 @@ class Client:
     @property
     def spent_usd(self) -> float:
         """What this run has spent, across resumes, with an estimate for each reply that came without its usage."""
-        return self._budget.spent_usd
+        return self.budget.spent_usd
 
     async def ask(self, request: Request, on_paid: OnPaid | None = None) -> Reply:
         """Raises CallFailed if this item has no reply, and RunStopped if no item will.
@@ -124,6 +124,16 @@ class Client:
         """Copy the replies so far to the warehouse. Raises RunStopped if it cannot be written."""
         if self._segments is not None and not self._is_read_only and not self._is_closed:
             self._segments.push()
+
+    def pull(self) -> None:
+        """Import the replies that other processes have copied to the warehouse since this client was opened."""
+        if self._segments is not None:
+            self._segments.pull()
+
+    def recount(self) -> None:
+        """Make `spent_usd` the whole run's, with what other processes have spent. No call may be in flight."""
+        self.pull()
+        self.budget.spent_usd = self._journal.sum_charges(self._settings.run_id)
 
     def close(self) -> None:
         """Cancel what is in flight, flush, and let go of servers, connections and the journal."""

@@ -28,13 +28,14 @@ class Segments:
     def __init__(self, url: str, journal: Journal, notify: Callable[[str], None]) -> None:
         self._url, self._journal, self._notify = url, journal, notify
         self._fs, self._root = fsspec.url_to_fs(url)
-        self._lock = threading.Lock()
+        self._lock, self._pulling = threading.Lock(), threading.Lock()
         self._is_closing = threading.Event()
 
     def pull(self) -> None:
         """Import the segments that this journal has not seen."""
-        for path, data in self._fetch_unseen(self._journal.list_segments()):
-            self._import(path, data)
+        with self._pulling:
+            for path, data in self._fetch_unseen(self._journal.list_segments()):
+                self._import(path, data)
 
     def push(self) -> None:
         """Write out every row that is in no segment yet, those of a killed process included."""
@@ -89,7 +90,14 @@ class Segments:
         except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError, TypeError):
             self._notify(f"{path} is damaged and was skipped, so the replies in it may be bought again.")
         else:
-            self._journal.import_segment(_name(path), rows)
+            self._journal.import_segment(_name(path), [self._keep_charge(row) for row in rows])
+
+    def _keep_charge(self, row: Row) -> Row:
+        """Where two workers bought the same reply, the first known stands, and the other still counts as spent."""
+        known = self._journal.find(row.key, row.run_id, is_own_only=True)
+        if known is None or known.bought_at == row.bought_at:
+            return row
+        return row._replace(key=f"waste-{row.key}-{row.bought_at!r}")
 
     def _write(self, name: str, data: bytes) -> None:
         path = f"{self._root}/{name}"

@@ -107,6 +107,12 @@ class Export(Strict):
     formats: list[Literal["sft"]] = Field(["sft"], min_length=1)
 
 
+class Cluster(Strict):
+    """Where the shards run, if not in the run's own process."""
+
+    dask: str = Field(min_length=1)
+
+
 class Settings(Strict):
     """The whole file. Only `suite` and `items` are required."""
 
@@ -120,6 +126,7 @@ class Settings(Strict):
     export: Export | None = None
     budget_usd: float | None = Field(None, ge=0)
     max_failure_rate: float = Field(0.05, ge=0, le=1)
+    executor: Cluster | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -14,6 +14,7 @@ from ..llm.types import Reply, Request
 from ..readers.project import Project
 
 SHARD_SIZE = 250
+_DEFAULT_CONCURRENCY = 256
 _POLL_S = 0.05
 
 
@@ -106,11 +107,18 @@ class Pending(Protocol):
 
 
 class Executor(Protocol):
-    """Runs shards somewhere. `window` is how many unfinished units keep it busy."""
+    """Runs shards somewhere. `window` is how many unfinished units keep its `workers` processes busy."""
 
     window: int
+    workers: int
 
     def submit(self, shard: Shard) -> Pending: ...
+
+
+def find_window(project: Project) -> int:
+    """How many unfinished units keep one process busy."""
+    limits = (model.max_concurrency or 0 for model in project.settings.models.values())
+    return SHARD_SIZE + 2 * max([_DEFAULT_CONCURRENCY, *limits])
 
 
 def in_shards(stage: str, work: Work, units: Iterable[Any]) -> Iterator[Shard]:
@@ -119,12 +127,23 @@ def in_shards(stage: str, work: Work, units: Iterable[Any]) -> Iterator[Shard]:
         yield Shard(stage, work, batch)
 
 
+def _spread(shards: Iterator[Shard], workers: int) -> Iterator[Shard]:
+    """The same units, with the first shards cut evenly, so that even a small step uses every worker."""
+    first = list(islice(shards, workers))
+    units = [unit for shard in first for unit in shard.units]
+    count = min(workers, len(units))
+    for index in range(count):
+        yield Shard(first[0].stage, first[0].work, units[index::count])
+    yield from shards
+
+
 def run_shards(
     executor: Executor, shards: Iterator[Shard], show: Callable[[list[Tally]], None]
 ) -> Iterator[tuple[Shard, Outcome]]:
     """Each shard as it finishes. Unfinished units are counted, not shards, so one slow call holds nothing up."""
     running: dict[Shard, Pending] = {}
     finished: SimpleQueue[Shard] = SimpleQueue()
+    shards = _spread(shards, executor.workers)
     upcoming, stop = next(shards, None), None
     while running or upcoming:
         if upcoming and finished.empty() and sum(len(s.units) - s.tally.done for s in running) < executor.window:
