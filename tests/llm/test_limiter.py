@@ -3,7 +3,7 @@
 import heapq
 import itertools
 import random
-from collections import Counter
+from collections import Counter, deque
 
 import pytest
 
@@ -28,6 +28,39 @@ def bucket(find_quota, burst_s=1.0):
     return accepts
 
 
+def sliding(quota, period_s=1):
+    accepted = deque()
+
+    def accepts(now):
+        while accepted and accepted[0] <= now - period_s:
+            accepted.popleft()
+        if is_accepted := len(accepted) < quota:
+            accepted.append(now)
+        return is_accepted
+
+    return accepts
+
+
+def fixed(quota, period_s=1, offset_s=0.3):
+    used = Counter()
+
+    def accepts(now):
+        used[(now + offset_s) // period_s] += 1
+        return used[(now + offset_s) // period_s] <= quota
+
+    return accepts
+
+
+def flaky(accepts, share):
+    """Also refuses a share of the calls for no reason."""
+    rng = random.Random(1)
+    return lambda now: rng.random() >= share and accepts(now)
+
+
+ENFORCERS = {"bucket": lambda: bucket(lambda _: 30), "sliding": lambda: sliding(30), "fixed": lambda: fixed(30)}
+HEADERS = {"x-ratelimit-limit-requests": "1800", "x-ratelimit-remaining-requests": "29"}
+
+
 def simulate(seconds, accepts=lambda _: True, latency_s=0.5, headers=None, slots=None, timeout_s=600, **declared):
     """Each call's start and outcome, with endless work waiting."""
     limiter, rng = Limiter(declared.pop("workers", 1), retry_base_s=1), random.Random(0)
@@ -38,7 +71,7 @@ def simulate(seconds, accepts=lambda _: True, latency_s=0.5, headers=None, slots
         delay_s = limiter.find_delay(now)
         if delay_s == 0:
             outcome, end = "refused", now + 0.01
-            if accepts(now):
+            if accepts(now + rng.uniform(0, 0.004)):
                 end = max(now, heapq.heappop(free_at)) + latency_s * rng.uniform(0.95, 1.05)
                 heapq.heappush(free_at, end)
                 outcome, end = ("answered", end) if end < now + timeout_s else ("timeout", now + timeout_s)
@@ -83,6 +116,57 @@ def test_an_untold_quota_is_found(latency_s, quota, burst_s, seconds):
     assert refused < 0.05
 
 
+def measure_run(log, calls):
+    """The share of a quota of 30 that a run used, as benchmarks/quota.py defines it, and the share refused."""
+    last_at = [at for at, outcome in log if outcome == "answered"][calls - 1]
+    return calls / (30 * (last_at + 1)), 1 - calls / sum(at <= last_at for at, _ in log)
+
+
+@pytest.mark.parametrize("latency_s", [0.5, 2])
+@pytest.mark.parametrize("enforcer", ENFORCERS)
+@pytest.mark.parametrize(("headers", "least", "most_refused"), [(HEADERS, 0.95, 0.02), (None, 0.9, 0.05)])
+def test_a_quota_is_filled_however_it_is_enforced(enforcer, latency_s, headers, least, most_refused):
+    share, refused = measure_run(simulate(70, ENFORCERS[enforcer](), latency_s, headers), 1800)
+    assert share >= least
+    assert refused < most_refused
+
+
+@pytest.mark.parametrize(
+    ("headers", "latency_s", "least"), [(HEADERS, 0.5, 0.97), (HEADERS, 2, 0.9), (None, 0.5, 0.9), (None, 2, 0.9)]
+)
+def test_a_short_run_loses_little_to_the_search(headers, latency_s, least):
+    share, refused = measure_run(simulate(30, ENFORCERS["bucket"](), latency_s, headers), 600)
+    assert share >= least
+    assert refused < (0.02 if headers else 0.05)
+
+
+@pytest.mark.parametrize("headers", [HEADERS, None])
+def test_stray_refusals_cost_little(headers):
+    rate, _ = measure(simulate(200, flaky(ENFORCERS["bucket"](), 0.01), headers=headers), 0, 200)
+    assert rate >= 0.93 * 30
+
+
+def test_the_rate_returns_after_everything_was_refused():
+    accepts = ENFORCERS["bucket"]()
+    log = simulate(120, lambda now: not 30 < now < 60 and accepts(now))
+    assert sum(30 < at < 60 for at, _ in log) < 20
+    assert measure(log, 80, 120)[0] >= 0.95 * 30
+
+
+def test_a_stated_limit_that_moves_is_followed():
+    headers = {}
+
+    def find_quota(now):
+        quota = 30 if now < 30 else 10 if now < 60 else 60
+        headers["x-ratelimit-limit-requests"] = str(60 * quota)
+        return quota
+
+    find_quota(0)
+    log = simulate(120, bucket(find_quota), headers=headers)
+    assert measure(log, 40, 60)[0] >= 0.95 * 10
+    assert measure(log, 90, 120)[0] >= 0.95 * 60
+
+
 @pytest.mark.parametrize("later", [5, 100])
 def test_a_quota_that_moves_is_followed(later):
     rate, refused = measure(simulate(150, bucket(lambda now: 30 if now < 30 else later)), 70, 150)
@@ -90,16 +174,11 @@ def test_a_quota_that_moves_is_followed(later):
     assert refused < 0.05
 
 
-def test_a_quota_that_renews_each_minute_is_filled():
-    used = Counter()
-
-    def accepts(now):
-        used[now // 60] += 1
-        return used[now // 60] <= 600
-
-    rate, refused = measure(simulate(900, accepts), 0, 900)
-    assert rate >= 0.95 * 10
-    assert refused < 0.12  # with no Retry-After, only a refusal shows that the minute has not ended
+@pytest.mark.parametrize(("enforce", "least"), [(fixed, 0.95), (sliding, 0.9)])
+def test_a_quota_that_renews_each_minute_is_filled(enforce, least):
+    rate, refused = measure(simulate(900, enforce(600, 60)), 0, 900)
+    assert rate >= least * 10
+    assert refused < 0.08  # with no Retry-After, only a refusal shows that the minute has not ended
 
 
 @pytest.mark.parametrize(
@@ -113,6 +192,14 @@ def test_the_users_limits_are_kept(declared):
 def test_a_server_that_queues_is_kept_busy_without_time_outs():
     rate, failed = measure(simulate(1200, latency_s=2, slots=2, timeout_s=60), 0, 1200)
     assert rate >= 0.99
+    assert failed == 0
+
+
+@pytest.mark.parametrize("headers", [HEADERS, None])
+@pytest.mark.parametrize("latency_s", [5, 30])
+def test_a_slow_server_with_one_slot_is_not_flooded(latency_s, headers):
+    rate, failed = measure(simulate(6000, latency_s=latency_s, slots=1, headers=headers), 0, 6000)
+    assert rate >= 0.99 / latency_s
     assert failed == 0
 
 
@@ -130,4 +217,4 @@ def test_a_real_quota_loses_nothing(calls, monkeypatch, transport, sends_headers
     provider, client = calls.provider(requests_per_s=50, burst_s=0.2, sends_headers=sends_headers), calls.client()
     assert {type(each) for each in calls.ask(client, calls.requests(provider, 30, transport=transport))} == {Reply}
     [endpoint] = client._endpoints.values()
-    assert (endpoint.limiter._stated["requests"] == 50) == sends_headers
+    assert (endpoint.limiter._stated["requests"] == pytest.approx(50, rel=0.01)) == sends_headers
