@@ -15,6 +15,7 @@ _FIRST_WINDOW = 16
 _WIDENING = 1.25  # per reply
 _DEFAULT_MAX_CONCURRENCY = 256
 _CATCH_UP_S = 0.05  # timers fire late, and that time is not to be lost
+_STATED_CATCH_UP_S = 0.3  # a stated limit is never probed, so nothing else makes up for a stall on a busy machine
 _HEAD_START_S = 1.0  # providers enforce a minute's quota over as little as a second, whatever they say remains
 _SPARE_MARGIN = 4  # calls, for those on their way and those that the pace lets through at once
 _STATED_SHARE = 0.995  # calls arrive less evenly than they leave
@@ -74,7 +75,7 @@ class Limiter:
         if self._spare_calls and now < self._next_at:
             self._spare_calls, self._head_start_at = self._spare_calls - 1, now
         else:
-            self._next_at = max(self._next_at, now - _CATCH_UP_S) + gap_s
+            self._next_at = max(self._next_at, now - self._find_catch_up()) + gap_s
         self._first_sent_at, self._last_tokens = min(self._first_sent_at, now), tokens
         self.in_flight += 1
         return Ticket(now, tokens, self._is_told_limit, self._learned.note_sent(now, gap_s, is_wanted=is_held_by_rate))
@@ -139,6 +140,12 @@ class Limiter:
     @property
     def _is_told_limit(self) -> bool:
         return min(self._stated.values()) < math.inf
+
+    def _find_catch_up(self) -> float:
+        """How far behind its pace the limiter may fall and still make it up."""
+        is_stated_only = self._learned.per_s == math.inf and min(self._declared.values()) == math.inf
+        is_settled = self._answers > 2 * self._window
+        return _STATED_CATCH_UP_S if is_stated_only and is_settled else _CATCH_UP_S
 
     def _widen(self, ticket: Ticket) -> None:
         is_queueing = self._answers <= _FIRST_WINDOW and self._window > self._safe_window
