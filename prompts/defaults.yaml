@@ -121,9 +121,11 @@ verdict_format:
     "principle"（基準のコード）、"reason"（日本語で一、二文の理由）、"score"（{{ scale.min }} から {{ scale.max }} の数値）を入れてください。
 
 verdict_retry:
-  en: Your last reply gave no usable score for {{ codes }}. Give your own verdict, briefly, as JSON and nothing else.
-  zh: 你上一次的回复没有为 {{ codes }} 给出可用的分数。请简要给出你自己的评分，只输出 JSON。
-  ja: 前回の返答には {{ codes }} の有効な点数がありませんでした。あなた自身の採点を、簡潔に JSON だけで返してください。
+  en: >-
+    This is attempt {{ attempt }}: your last reply gave no usable score for {{ codes }}. Give your own verdict, briefly,
+    as JSON and nothing else.
+  zh: 这是第 {{ attempt }} 次尝试：你上一次的回复没有为 {{ codes }} 给出可用的分数。请简要给出你自己的评分，只输出 JSON。
+  ja: これは {{ attempt }} 回目の依頼です。前回の返答には {{ codes }} の有効な点数がありませんでした。あなた自身の採点を、簡潔に JSON だけで返してください。
 
 # Ends every generator's prompt.
 generation_format:

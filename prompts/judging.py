@@ -63,9 +63,10 @@ class JudgePrompt:
             values[name] = fence(name, data[name]) if data[name] or name == "response" else ""
         return f"{self._opening}{render(self._template, values)}\n\n{self._ending}"
 
-    def retry_note(self, codes: list[str]) -> str:
+    def retry_note(self, codes: list[str], attempt: int) -> str:
         """Added to a repeated request, since at temperature 0 the same prompt would get the same reply."""
-        return "\n\n" + render(in_language(defaults().verdict_retry, self._language), {"codes": ", ".join(codes)})
+        values = {"codes": ", ".join(codes), "attempt": attempt}
+        return "\n\n" + render(in_language(defaults().verdict_retry, self._language), values)
 
     def schema(self, reason_length: int | None = None) -> dict[str, Any]:
         """The verdict's JSON schema.

@@ -99,7 +99,7 @@ async def ask_verdict(caller: Caller, asker: Asker, subject: Subject, request: R
         verdict.raw_reply = reply.content if unscored else None
         if not unscored or reply.finish_reason == "content_filter":
             break
-        messages = [{"role": "user", "content": text + prompt.retry_note(unscored)}]
+        messages = [{"role": "user", "content": text + prompt.retry_note(unscored, attempt + 1)}]
         request = Request(
             request.model, messages, request.buyer, request.schema, None, request.sample, attempt, request.is_fresh
         )
