@@ -44,7 +44,7 @@ def finish(process, code):
 
 
 def calls_by_key(provider):
-    return Counter(headers["Authorization"].removeprefix("Bearer key-of-") for headers in provider.headers)
+    return Counter(headers["Authorization"].removeprefix("Bearer key-of-") for headers in list(provider.headers))
 
 
 def test_a_copy_of_the_warehouse_resumes_from_its_segments_alone(folder, provider, tmp_path):
@@ -124,14 +124,15 @@ def test_ctrl_c_stops_the_workers_calls(cluster, folder, provider):
 def test_a_killed_worker_changes_nothing_in_the_result(cluster, folder, provider, tmp_path, monkeypatch):
     released = threading.Event()
 
-    async def hold_the_later_verdicts(body):
-        while len(provider.requests) > 160 and not released.is_set():
+    async def hold_its_later_verdicts(body):
+        is_held = provider.headers[-1]["Authorization"].endswith("two") and calls_by_key(provider)["two"] > 75
+        while is_held and not released.is_set():
             await asyncio.sleep(0.02)
 
-    provider.reply = hold_the_later_verdicts
+    provider.reply = hold_its_later_verdicts
     project = (provider, 100, {"api_key_env": "MODEL_KEY", "max_concurrency": 8})
     process = start(cluster, configure(folder, *project, judging={"judges": ["judge"]}))
-    wait_until(lambda: len(provider.requests) > 160 or process.poll() is not None)
+    wait_until(lambda: calls_by_key(provider)["two"] > 75 or process.poll() is not None)
     threading.Event().wait(3.5)  # the workers copy their journals every 3 s
     cluster.kill("two")
     released.set()
