@@ -43,7 +43,8 @@ class Limiter:
         self._stated = {"requests": math.inf, "tokens": math.inf}
         self._learned = LearnedRate(retry_base_s)
         self._next_at = self._paused_until = self._shrunk_at = -math.inf
-        self._spare_calls = self._last_tokens = 0
+        self._spare_calls = 0
+        self._first_remaining: float | None = None
         self._head_start_at = -math.inf
         self._first_sent_at, self._answers, self._safe_window = math.inf, 0, 0.0
         self._stated_gap_s = 0.0
@@ -76,7 +77,7 @@ class Limiter:
             self._spare_calls, self._head_start_at = self._spare_calls - 1, now
         else:
             self._next_at = max(self._next_at, now - self._find_catch_up()) + gap_s
-        self._first_sent_at, self._last_tokens = min(self._first_sent_at, now), tokens
+        self._first_sent_at = min(self._first_sent_at, now)
         self.in_flight += 1
         return Ticket(now, tokens, self._is_told_limit, self._learned.note_sent(now, gap_s, is_wanted=is_held_by_rate))
 
@@ -93,16 +94,14 @@ class Limiter:
                 period_s = _read_positive(headers.get(f"x-ratelimit-renewalperiod-{name}", "60")) or 60
                 self._stated[name] = _STATED_SHARE * amount / period_s / self._workers
         if self._is_told_limit and not was_told_limit and min(self._declared.values()) == math.inf:
-            # Once only, make up for the quota that went unused while the first reply was awaited.
-            remaining = (_read_quota(headers, "remaining", "requests") or 0) / self._workers
-            unused = min(remaining, _HEAD_START_S / self._find_gap(self._last_tokens))
-            self._spare_calls = max(0, int(unused) - _SPARE_MARGIN)
+            self._first_remaining = _read_quota(headers, "remaining", "requests")
 
     def note_success(self, ticket: Ticket, now: float, used_tokens: int | None, timeout_s: float) -> None:
         if used_tokens:
             self._used_tokens = 0.95 * self._used_tokens + used_tokens
             self._estimated_tokens = 0.95 * self._estimated_tokens + ticket.tokens
         self._answers += 1
+        self._take_head_start(ticket, now)
         # Even a server that queues would clear this many calls in half the time-out.
         self._safe_window = timeout_s / 2 * self._answers / max(now - self._first_sent_at, 1e-9)
         latency_s = now - ticket.sent_at
@@ -118,7 +117,7 @@ class Limiter:
 
     def note_refusal(self, ticket: Ticket, now: float, *, is_repeat: bool) -> None:
         """A request that was refused before may be refused for its own sake, so it does not slow the others."""
-        self._spare_calls, hold_s = 0, 0.0
+        self._spare_calls, self._first_remaining, hold_s = 0, None, 0.0
         was_unpaced = self._learned.per_s == math.inf
         is_explained = not ticket.was_told_limit and self._is_told_limit
         if ticket.sent_at <= self._head_start_at + _HEAD_START_S:
@@ -140,6 +139,15 @@ class Limiter:
     @property
     def _is_told_limit(self) -> bool:
         return min(self._stated.values()) < math.inf
+
+    def _take_head_start(self, ticket: Ticket, now: float) -> None:
+        """Once only, make up for the quota that went unused while the first reply was awaited."""
+        if self._first_remaining is not None:
+            gap_s = self._find_gap(ticket.tokens)
+            # What remains was counted when the call arrived, and the quota has refilled since.
+            unused_s = self._first_remaining / self._workers * gap_s + now - ticket.sent_at
+            self._spare_calls = max(0, int(min(unused_s, _HEAD_START_S) / gap_s) - _SPARE_MARGIN)
+            self._first_remaining = None
 
     def _find_catch_up(self) -> float:
         """How far behind its pace the limiter may fall and still make it up."""
