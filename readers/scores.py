@@ -15,9 +15,10 @@ from .rows import Row, fold
 from .scored_text import TextFinder, text_key
 from .scratch import Mark, Scratch
 
+RANDOM = "random"
 _COLUMNS = (
     *(*ITEM_COLUMNS, "tools", "system", "response", "tool_calls"),
-    *("rater", "judge", "rubric", "score", "reason", "repeat", "comment"),
+    *("rater", "judge", "rubric", "score", "reason", "repeat", "comment", "selection"),
 )
 
 
@@ -28,6 +29,7 @@ class Rating(NamedTuple):
     rater: str | None
     rubric: str
     score: float
+    selection: str  # RANDOM, or what singled the text out
 
 
 @dataclass
@@ -37,6 +39,11 @@ class Labels:
     subjects: list[Subject] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)  # for each subject, the key under which its labels hold
     ratings: list[Rating] = field(default_factory=list)
+
+    @property
+    def random_ratings(self) -> list[Rating]:
+        """Those that estimates may use. Texts singled out for review would bias every one."""
+        return [rating for rating in self.ratings if rating.selection == RANDOM]
 
 
 def _may_repeat(row: Row, subject: Subject, key: str) -> bool:
@@ -65,7 +72,7 @@ class ScoreReader:
         if not (cells := list(self._cells(row))):
             return
         subject, key = self._finder.find(self._stage, row.values)
-        rater = as_id(row.values.get("rater"))
+        rater, selection = as_id(row.values.get("rater")), (as_id(row.values.get("selection")) or RANDOM).lower()
         for rubric, value in self._that_apply(row, subject, cells):
             try:
                 score = as_number(value) or 0.0
@@ -81,7 +88,7 @@ class ScoreReader:
                 )
             if first != row.where:
                 self._problems.note(row, "rates a text that the same rater has rated already. The mean is used.")
-            self.labels.ratings.append(Rating(number, rater, rubric, score))
+            self.labels.ratings.append(Rating(number, rater, rubric, score, selection))
 
     def _number(self, subject: Subject, key: str) -> int:
         number = self._subject_numbers.setdefault((key, subject.system), len(self._subject_numbers))

@@ -100,6 +100,8 @@ class Quality(Scoring):
 class Judging(Scoring):
     """Scoring the responses."""
 
+    calibrate: bool = False
+
 
 class Export(Strict):
     """The distillation set."""

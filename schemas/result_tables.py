@@ -1,28 +1,8 @@
-"""The tables of results: how the systems did, and how far the judges can be trusted."""
+"""The tables of results: how the systems did."""
 
 # pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
 
-from .score_tables import SCORING_STAGES
 from .table import Table, number, optional, required
-
-
-class JudgeAgreement(Table):
-    """One row per stage, judge and rubric: the judge against the mean of the raters, on the cells that both scored."""
-
-    stage: str = required("quality or judge.", isin=SCORING_STAGES)
-    judge: str = required("The judge's name.")
-    kind: str = required(
-        "What is compared with the raters: judge, for a candidate.",
-        isin=["judge", "panel", "calibrated", "baseline", "human"],
-    )
-    rubric: str = required("A rubric's code, all (every cell pooled) or overall.")
-    n: int = required("The cells compared.", ge=0)
-    mae: float = number("The mean absolute error.")
-    bias: float = number("The mean of judge minus human.")
-    is_chosen: bool = required("Whether its scores are the final ones.")
-
-    class Config:
-        name = "judge_agreement"
 
 
 class _Standing(Table):

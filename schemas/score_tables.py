@@ -60,6 +60,7 @@ class Labels(Table):
     rater: str = optional("Who gave it.")
     rubric: str = required("A rubric's code, or overall.")
     score: float = required("The label.")
+    selection: str = required("How the text came to be labelled: random, or what singled it out for review.")
 
     class Config:
         name = "labels"

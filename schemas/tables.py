@@ -2,7 +2,6 @@
 
 from .item_tables import ExportRows, Items, Responses
 from .result_tables import (
-    JudgeAgreement,
     Leaderboard,
     LeaderboardByLanguage,
     LeaderboardByRubric,
@@ -11,6 +10,7 @@ from .result_tables import (
 from .run_tables import Calls, Failures, Notices, Runs, Stages
 from .score_tables import FinalScores, ItemScores, Labels, LabelScores, ResponseScores, Scores
 from .table import Table, view_name
+from .trust_tables import Audits, JudgeAgreement, JudgePairs
 
 TABLES: dict[str, type[Table]] = {
     view_name(table): table
@@ -27,6 +27,8 @@ TABLES: dict[str, type[Table]] = {
         FinalScores,
         ResponseScores,
         JudgeAgreement,
+        JudgePairs,
+        Audits,
         Leaderboard,
         LeaderboardByScenario,
         LeaderboardByRubric,

@@ -142,7 +142,7 @@ class _DryRun:
             return choice.judges
         if is_panel(self._project, kind):
             return [one.name for one in candidates]
-        if not self._inputs.labels[kind].ratings:
+        if not self._inputs.labels[kind].random_ratings:
             return [one.name for one in candidates[:1]]
         return [one.name for one in sorted(candidates, key=lambda one: -self._dearness(one.entry.model))[:1]]
 

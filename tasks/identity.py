@@ -77,6 +77,8 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
         [one.name, one.entry.model and describe_model(project, one.entry.model), project.prompt_of(one.entry)]
         for one in inputs.candidates[stage]
     ]
-    ratings = sorted((labels.keys[one.subject], one.rater or "", one.rubric, one.score) for one in labels.ratings)
+    ratings = sorted(
+        (labels.keys[one.subject], one.rater or "", one.rubric, one.score) for one in labels.random_ratings
+    )
     options = scoring.model_dump(exclude={"judges", "labels", "min_score", "select"}, exclude_defaults=True)
     return hash_value([judged_by, candidates, ratings, options, scoring.select or suite.select])

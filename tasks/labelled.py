@@ -53,7 +53,7 @@ def score_sample(stage: Stage) -> Sample:
     labels, candidates = stage.run.inputs.labels[stage.name], stage.run.inputs.candidates[stage.name]
     grid, subjects = Grid(stage.suite, stage.name), labels.subjects
     applies = grid.applies([subject.item.scenario for subject in subjects])
-    human = grid.table(mean_ratings(labels.ratings, len(subjects)), applies)
+    human = grid.table(mean_ratings(labels.random_ratings, len(subjects)), applies)
     _write_labels(stage, labels)
     # In this order, one prompt's rubric text is the next one's cached prefix.
     in_order = sorted(subjects, key=lambda subject: (subject.item.scenario, subject.item.language))
@@ -94,7 +94,8 @@ def _name(stage: Stage, subject: Subject) -> dict[str, str | None]:
 def _write_labels(stage: Stage, labels: Labels) -> None:
     names = [_name(stage, subject) for subject in labels.subjects]
     rows = (
-        names[one.subject] | {"rater": one.rater, "rubric": one.rubric, "score": one.score} for one in labels.ratings
+        names[one.subject] | {"rater": one.rater, "rubric": one.rubric, "score": one.score, "selection": one.selection}
+        for one in labels.ratings
     )
     stage.write("labels", rows)
 
