@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from .leaderboard import describe_ties, leaderboard_table
 from .results import Run
-from .summary import leaderboard_table
 from .text_table import printable
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])")
@@ -24,4 +24,5 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def leaderboard_markdown(run: Run) -> str:
     notices = "\n".join(f"- {escape(row['message'])}" for row in run.rows("notices"))
-    return f"## Leaderboard of {escape(run.manifest.title)}\n\n{markdown_table(*leaderboard_table(run))}\n\n{notices}"
+    title, table = f"## Leaderboard of {escape(run.manifest.title)}", markdown_table(*leaderboard_table(run))
+    return "\n\n".join(filter(None, [title, table, escape(describe_ties(run)), notices]))

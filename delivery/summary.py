@@ -4,9 +4,10 @@ import textwrap
 from collections import Counter
 
 from ..warehouse.catalog import FILE_NAME
+from .leaderboard import describe_ties, leaderboard_table
 from .results import Run
 from .text_table import printable, text_table
-from .wording import count, dollars, figure, interval, listed
+from .wording import count, dollars, listed
 
 STAGE_SUBJECTS = {"quality": "Items", "judge": "Responses"}
 
@@ -23,20 +24,6 @@ def wrap(text: str, bullet: str = "") -> str:
     )
 
 
-def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
-    rows = [
-        [
-            str(row["rank"] or "-"),
-            row["system"],
-            figure(row["score"]),
-            interval(row["low"], row["high"]),
-            f"{row['n_scored']:,} of {row['n_total']:,}",
-        ]
-        for row in run.rows("leaderboard")
-    ]
-    return ["#", "system", "score", "95% interval", "scored"], rows
-
-
 def _headline(run: Run) -> str:
     manifest = run.manifest
     ending = {
@@ -49,7 +36,7 @@ def _headline(run: Run) -> str:
 def _leaderboard(run: Run) -> str:
     header, rows = leaderboard_table(run)
     title = f"Leaderboard, on a scale of {run.manifest.scale_min:g} to {run.manifest.scale_max:g}"
-    return f"{title}\n{text_table(header, rows)}" if rows else ""
+    return f"{title}\n{text_table(header, rows)}\n{wrap(describe_ties(run))}".rstrip() if rows else ""
 
 
 def _facts(run: Run) -> str:

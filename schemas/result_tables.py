@@ -22,6 +22,10 @@ class Leaderboard(_Standing):
     human_score: float = number("What people would have given, estimated from a labelled random sample; else null.")
     human_low: float = number("The lower end of that estimate's 95% interval.")
     human_high: float = number("The upper end of that estimate's 95% interval.")
+    lead: float = number("The score minus the next system's, on the items scored for both; null for the last.")
+    lead_low: float = number("The lower end of that lead's 95% interval; null with too few items.")
+    lead_high: float = number("The upper end of that lead's 95% interval.")
+    is_tied_with_next: bool = optional("True unless the lead's interval lies above zero; null for the last.")
 
     class Config:
         name = "leaderboard"

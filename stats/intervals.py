@@ -84,3 +84,16 @@ def interval_without_spread(value: float, n: int, lowest: float, highest: float)
     """n equal values prove no certainty: a share of about 3/n could lie anywhere on the scale, unseen."""
     unseen = 1 - 0.05 ** (1 / n)
     return value - unseen * (value - lowest), value + unseen * (highest - value)
+
+
+def fit_to_scale(found: tuple[float, float, float], n: int, lowest: float, highest: float) -> tuple[float, ...]:
+    """A mean of n values and its interval as they are shown: inside the scale, and never of no width."""
+    value, low, high = found
+    if high - low < 1e-9:
+        low, high = interval_without_spread(value, n, lowest, highest)
+    return tuple(np.clip([value, low, high], lowest, highest).tolist())
+
+
+def bounded_mean(values: np.ndarray, strata: np.ndarray, lowest: float, highest: float) -> tuple[float, ...]:
+    """`mean_interval` of values that lie on a scale."""
+    return fit_to_scale(mean_interval(values, strata), int((~np.isnan(values)).sum()), lowest, highest)

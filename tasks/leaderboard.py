@@ -1,13 +1,15 @@
 """The leaderboards: each system's score on the test items, overall and by scenario, rubric and language."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..delivery.wording import listed
-from ..stats.intervals import estimate_mean, interval_without_spread, mean_interval
+from ..stats.intervals import bounded_mean, estimate_mean
 from ..stats.overall import or_none
+from .human_estimate import estimate_human_scores
 from .judge import Scored
 from .labelled import Grid
 from .stage import Stage
@@ -29,6 +31,11 @@ class Board:
                 languages.append(self.language_names.setdefault(language, len(self.language_names)))
         self.scenarios, self.languages = np.array(scenarios, dtype=int), np.array(languages, dtype=int)
         self.raw = self.final = np.full((len(self.systems), len(self.items), len(self.grid.columns)), np.nan)
+        self.is_answered = np.zeros(self.raw.shape[:2], dtype=bool)
+        # For each labelled text, every system and item at which it came in this run.
+        self.labelled_places: dict[str | None, list[tuple[int, int]]] = {
+            subject.response_id: [] for subject in stage.run.inputs.labels["judge"].subjects
+        }
         for responses, raw, final in scored:
             if final is not raw and self.final is self.raw:
                 self.final = self.raw.copy()
@@ -36,22 +43,35 @@ class Board:
                 [self.systems[one.system or ""] for one in responses],
                 [self.items[one.item.item_id] for one in responses],
             )
-            self.raw[at], self.final[at] = raw, final
+            self.raw[at], self.final[at], self.is_answered[at] = raw, final, True
+            for response, system, item in zip(responses, *at, strict=True):
+                if response.response_id in self.labelled_places:
+                    self.labelled_places[response.response_id].append((system, item))
 
     def standing(self, system: str, among: np.ndarray | slice = slice(None), column: int = -1) -> dict[str, Any]:
         at, strata = self.systems[system], self.scenarios[among]
         values = self.final[at, among, column]
-        score, low, high = mean_interval(values, strata)
-        if high - low < 1e-9:
-            low, high = interval_without_spread(score, int((~np.isnan(values)).sum()), self.scale.min, self.scale.max)
+        score, low, high = bounded_mean(values, strata, self.scale.min, self.scale.max)
         return {
             "system": system,
             "score": or_none(score),
-            "low": or_none(np.maximum(low, self.scale.min)),
-            "high": or_none(np.minimum(high, self.scale.max)),
+            "low": or_none(low),
+            "high": or_none(high),
             "raw_score": or_none(estimate_mean(self.raw[at, among, column], strata).value),
             "n_scored": int((~np.isnan(values)).sum()),
             "n_total": len(values),
+        }
+
+    def lead(self, system: str, other: str) -> dict[str, Any]:
+        """From the differences on the items that are scored for both. A lead that is not shown is a tie."""
+        differences = self.final[self.systems[system], :, -1] - self.final[self.systems[other], :, -1]
+        width = self.scale.max - self.scale.min
+        lead, low, high = bounded_mean(differences, self.scenarios, -width, width)
+        return {
+            "lead": or_none(lead),
+            "lead_low": or_none(low),
+            "lead_high": or_none(high),
+            "is_tied_with_next": not low > 0,
         }
 
 
@@ -60,7 +80,10 @@ def write_leaderboards(stage: Stage, board: Board) -> None:
     ranked = [row for row in rows if row["score"] is not None]
     for row in ranked:
         row["rank"] = 1 + sum(other["score"] > row["score"] + 1e-9 for other in ranked)
-    stage.write("leaderboard", rows)
+    for row, below in pairwise(ranked):
+        row |= board.lead(row["system"], below["system"])
+    human = estimate_human_scores(stage, board)
+    stage.write("leaderboard", [row | human.get(row["system"], {}) for row in rows])
     for key, value, among, column in _parts(board):
         if among.any():
             parts = [board.standing(row["system"], among, column) | {key: value} for row in rows]

@@ -1,0 +1,44 @@
+"""The leaderboard as people read it."""
+
+from itertools import pairwise
+from typing import Any
+
+from .results import Run
+from .wording import figure, interval
+
+
+def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows. The estimate of people's score is shown if any system has one."""
+    standings = run.rows("leaderboard")
+    header = ["#", "system", "score", "95% interval", "scored"]
+    rows = [
+        [
+            str(row["rank"] or "-"),
+            row["system"],
+            figure(row["score"]),
+            interval(row["low"], row["high"]),
+            f"{row['n_scored']:,} of {row['n_total']:,}",
+        ]
+        for row in standings
+    ]
+    if any(row["human_score"] is not None for row in standings):
+        header += ["human estimate", "95% interval"]
+        for cells, row in zip(rows, standings, strict=True):
+            cells += [figure(row["human_score"]), interval(row["human_low"], row["human_high"])]
+    return header, rows
+
+
+def describe_ties(run: Run) -> str:
+    """Which neighbours cannot be told apart. Empty where there are none to compare."""
+    pairs = [pair for pair in pairwise(run.rows("leaderboard")) if pair[0].get("is_tied_with_next") is not None]
+    if ties := [_describe_tie(*pair) for pair in pairs if pair[0]["is_tied_with_next"]]:
+        return f"Neighbours that cannot be told apart by the judge's scores, item by item: {'; '.join(ties)}."
+    return "By the judge's scores, item by item, each system is clearly ahead of the next." if pairs else ""
+
+
+def _describe_tie(upper: dict[str, Any], lower: dict[str, Any]) -> str:
+    names, low, high = f"{upper['system']} and {lower['system']}", upper["lead_low"], upper["lead_high"]
+    if low is None:
+        return f"{names} (too few items are scored for both)"
+    lead = f"lead {figure(upper['lead'], signed=True)}, {interval(low, high, signed=True)}"
+    return f"{names} ({lead}{': the items scored for both reverse their order' if high < 0 else ''})"

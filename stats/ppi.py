@@ -1,0 +1,41 @@
+"""Prediction-powered inference: PPI++ (Angelopoulos, Duchi and Zrnic, 2023), within strata."""
+
+import numpy as np
+
+from .intervals import Estimate
+
+_FEWEST_LABELS, _LEAST_FREEDOM = 20, 10
+
+
+def labels_needed(n_strata: int) -> int:
+    """The smallest sample whose interval is worth showing."""
+    return max(_FEWEST_LABELS, n_strata + 1 + _LEAST_FREEDOM)
+
+
+def estimate_with_predictions(labels: np.ndarray, predictions: np.ndarray, strata: np.ndarray) -> Estimate:
+    """The mean over strata of the mean label, from labels on a random sample (else NaN) and predictions for all.
+
+    The labels' mean is moved by how far the sample's predictions lie from everyone's, times one weight in [0, 1].
+    A missing prediction becomes its stratum's mean, so the rows that a judge failed on still count, by their labels.
+    The variance is pooled within strata: with a few labels in each, one for each stratum covers only 85-90%.
+    """
+    groups, is_labelled = np.unique(strata, return_inverse=True)[1], ~np.isnan(labels)
+    sizes = np.bincount(groups)
+    sampled = np.bincount(groups[is_labelled], minlength=len(sizes))
+    n, k = int(sampled.sum()), len(sizes)
+    if n < k + 2 or not sampled.all():
+        return Estimate(np.nan, np.nan, np.nan, n)
+    offsets = np.nan_to_num(predictions - _means(predictions, groups)[groups])
+    y, x, within = labels[is_labelled], offsets[is_labelled], groups[is_labelled]
+    y_means, x_means = _means(y, within), _means(x, within)
+    y, x = y - y_means[within], x - x_means[within]
+    weight = float(np.clip(x @ y / (x @ x), 0, 1)) if x @ x > 1e-12 else 0.0
+    unexplained = ((y - weight * x) ** 2).sum() / (n - k - 1)
+    # The error of the labels' mean if every row had a label, and what the rows without one add to it.
+    variance = y @ y / (n - k) * (1 / sizes).sum() + unexplained * (1 / sampled - 1 / sizes).sum()
+    return Estimate(float((y_means - weight * x_means).mean()), float(np.sqrt(variance) / k), n - k - 1, n)
+
+
+def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Of each group's values that are there, and 0 where none is."""
+    return np.bincount(groups, np.nan_to_num(values)) / np.maximum(np.bincount(groups, ~np.isnan(values)), 1)

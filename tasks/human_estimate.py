@@ -1,0 +1,130 @@
+"""What people would have given each system, from labels on a random sample of its responses."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..delivery.wording import listed
+from ..schemas.base import Scale
+from ..stats.intervals import fit_to_scale
+from ..stats.overall import or_none
+from ..stats.ppi import estimate_with_predictions, labels_needed
+from .labelled import mean_ratings
+from .stage import Stage
+
+if TYPE_CHECKING:
+    from .leaderboard import Board
+
+_COLUMNS = ("human_score", "human_low", "human_high")
+_MOST_SHARED = 0.1  # of a sample whose labels name no system: the texts that another system wrote too
+_CHANGED = (
+    "some labelled responses are no longer in this run, and the ones that stayed the same are no random sample of it. "
+    "Label the new responses to those items, or replace the labels with a new sample."
+)
+_SHARED = (
+    "the labels name no system, and many are on responses that several systems wrote, so whose random sample they are "
+    'is unknown. Add a "system" column to the labels.'
+)
+
+
+class _NoEstimate(Exception):
+    """Why a system has no human_score, and what to do."""
+
+
+@dataclass(frozen=True)
+class _Label:
+    """A text that was drawn at random, among the responses to a test item."""
+
+    item: int
+    system: int | None  # whose sample it belongs to; None where it names no system of this run
+    writers: dict[int, int]  # the systems that wrote this text in this run, each with the item that it answers
+    score: float  # overall; NaN where a rubric is unrated
+
+
+def label_scale(stage: Stage) -> Scale:
+    """The scale of the labels, and so of human_score."""
+    return stage.suite.scale
+
+
+def estimate_human_scores(stage: Stage, board: "Board") -> dict[str, dict[str, float | None]]:
+    """The human_ columns of each system that has them. Where test items have labels, a notice explains the others."""
+    labels, estimates, refused = _find_labels(stage, board), {}, defaultdict(list)
+    for name, system in board.systems.items() if labels else ():
+        try:
+            estimates[name] = _estimate(board, system, _sample_of(system, labels), label_scale(stage))
+        except _NoEstimate as reason:
+            refused[str(reason)].append(name)
+    for reason, names in refused.items():
+        stage.notice("no_human_score", f"There is no human_score for {listed(names)}: {reason}")
+    return estimates
+
+
+def _find_labels(stage: Stage, board: "Board") -> list[_Label]:
+    labels = stage.run.inputs.labels["judge"]
+    ratings = mean_ratings(labels.random_ratings, len(labels.subjects))
+    overall = board.grid.table(ratings, board.grid.applies([one.item.scenario for one in labels.subjects]))[:, -1]
+    found = []
+    for subject, rated, score in zip(labels.subjects, ratings, overall, strict=True):
+        if rated and (item := board.items.get(subject.item.item_id)) is not None:
+            places = board.labelled_places[subject.response_id]
+            # Two items may ask the same. A label then counts once, for its own item if it can.
+            writers = dict(places) | {system: at for system, at in places if at == item}
+            found.append(_Label(item, board.systems.get(subject.system or ""), writers, score))
+    return found
+
+
+def _sample_of(system: int, labels: list[_Label]) -> list[_Label]:
+    """The labels that were drawn from this system's responses, if none has been lost.
+
+    A label drawn from another system does not count where this one wrote the same: agreeing is no random event.
+    """
+    own = [label for label in labels if label.system == system]
+    unnamed = [label for label in labels if label.system is None]
+    kept = [label for label in own + unnamed if system in label.writers]
+    covered = {item for label in kept for item in (label.item, label.writers[system])}
+    if any(label.item not in covered for label in own):
+        raise _NoEstimate(_CHANGED)
+    if doubt := _doubt_about(unnamed, system, covered):
+        if not own:
+            raise _NoEstimate(doubt)
+        drawn = {label.item for label in own}
+        return [label for label in kept if label.item in drawn]
+    return kept
+
+
+def _doubt_about(unnamed: list[_Label], system: int, covered: set[int]) -> str | None:
+    """Why the labels that name no system, and fit this one, may be no random sample of it."""
+    elsewhere = [label for label in unnamed if label.item not in covered]
+    if any(not label.writers for label in elsewhere):
+        return _CHANGED
+    is_shared = [len(label.writers) > 1 for label in unnamed if system in label.writers]
+    return _SHARED if elsewhere and sum(is_shared) > _MOST_SHARED * len(is_shared) else None
+
+
+def _estimate(board: "Board", system: int, sample: list[_Label], scale: Scale) -> dict[str, float | None]:
+    scores: dict[int, list[float]] = defaultdict(list)
+    for label in sample:
+        if not np.isnan(label.score):
+            scores[label.writers[system]].append(label.score)
+    human = np.full(len(board.items), np.nan)
+    human[list(scores)] = [np.mean(values) for values in scores.values()]
+    _check_spread(board, ~np.isnan(human))
+    raw = np.interp(board.raw[system, :, -1], (board.scale.min, board.scale.max), (scale.min, scale.max))
+    among = board.is_answered[system]
+    found = estimate_with_predictions(human[among], raw[among], board.scenarios[among])
+    shown = fit_to_scale((found.value, *found.interval()), found.n, scale.min, scale.max)
+    return dict(zip(_COLUMNS, map(or_none, shown), strict=True))
+
+
+def _check_spread(board: "Board", is_labelled: np.ndarray) -> None:
+    scenarios = set(board.scenarios.tolist())
+    if is_labelled.sum() < (needed := labels_needed(len(scenarios))):
+        raise _NoEstimate(
+            f"too few responses are labelled. It takes {needed} of a system's responses to test items, drawn at random "
+            "and labelled on every rubric or overall."
+        )
+    unlabelled = scenarios - set(board.scenarios[is_labelled].tolist())
+    if names := [name for name, number in board.scenario_names.items() if number in unlabelled]:
+        raise _NoEstimate(f"no response is labelled in {listed(names)}. Label some from every scenario.")
