@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 DRAWS = 2000
+_Z = 1.96
 # Outside these sizes Student's t is used: a smaller stratum makes the bootstrap degenerate, and above it they agree.
 _FEWEST_TO_RESAMPLE, _MOST_TO_RESAMPLE = 8, 2000
 
@@ -86,14 +87,27 @@ def interval_without_spread(value: float, n: int, lowest: float, highest: float)
     return value - unseen * (value - lowest), value + unseen * (highest - value)
 
 
-def fit_to_scale(found: tuple[float, float, float], n: int, lowest: float, highest: float) -> tuple[float, ...]:
-    """A mean of n values and its interval as they are shown: inside the scale, and never of no width."""
-    value, low, high = found
+def fit_to_scale(estimate: Estimate, lowest: float, highest: float) -> tuple[float, ...]:
+    """The value and Student's 95% interval as they are shown: inside the scale, and never of no width."""
+    low, high = estimate.interval()
     if high - low < 1e-9:
-        low, high = interval_without_spread(value, n, lowest, highest)
-    return tuple(np.clip([value, low, high], lowest, highest).tolist())
+        low, high = interval_without_spread(estimate.value, estimate.n, lowest, highest)
+    return tuple(np.clip([estimate.value, low, high], lowest, highest).tolist())
 
 
 def bounded_mean(values: np.ndarray, strata: np.ndarray, lowest: float, highest: float) -> tuple[float, ...]:
-    """`mean_interval` of values that lie on a scale."""
-    return fit_to_scale(mean_interval(values, strata), int((~np.isnan(values)).sum()), lowest, highest)
+    """`mean_interval` of scores on a scale, with room for one more score at the scale's far end.
+
+    A judge that gives nearly everything 9 now and then gives a 1. No resampling of a sample that holds no such score
+    can show it, and without this room the interval covered 87% for such a judge.
+    """
+    estimate = estimate_mean(values, strata)
+    if not estimate.error > 1e-9:
+        return fit_to_scale(estimate, lowest, highest)
+    value, low, high = mean_interval(values, strata)
+    room = _Z * max(value - lowest, highest - value) / estimate.n
+    if value - lowest >= highest - value:
+        low = value - np.hypot(value - low, room)
+    else:
+        high = value + np.hypot(high - value, room)
+    return tuple(np.clip([value, low, high], lowest, highest).tolist())

@@ -33,6 +33,8 @@ def estimate_with_predictions(labels: np.ndarray, predictions: np.ndarray, strat
     unexplained = ((y - weight * x) ** 2).sum() / (n - k - 1)
     # The error of the labels' mean if every row had a label, and what the rows without one add to it.
     variance = y @ y / (n - k) * (1 / sizes).sum() + unexplained * (1 / sampled - 1 / sizes).sum()
+    if weight:  # which is itself an estimate
+        variance += unexplained * x_means.sum() ** 2 / (x @ x)
     return Estimate(float((y_means - weight * x_means).mean()), float(np.sqrt(variance) / k), n - k - 1, n)
 
 

@@ -43,17 +43,12 @@ class _Label:
     score: float  # overall; NaN where a rubric is unrated
 
 
-def label_scale(stage: Stage) -> Scale:
-    """The scale of the labels, and so of human_score."""
-    return stage.suite.scale
-
-
 def estimate_human_scores(stage: Stage, board: "Board") -> dict[str, dict[str, float | None]]:
     """The human_ columns of each system that has them. Where test items have labels, a notice explains the others."""
     labels, estimates, refused = _find_labels(stage, board), {}, defaultdict(list)
     for name, system in board.systems.items() if labels else ():
         try:
-            estimates[name] = _estimate(board, system, _sample_of(system, labels), label_scale(stage))
+            estimates[name] = _estimate(board, system, _sample_of(system, labels), stage.project.label_scale("judge"))
         except _NoEstimate as reason:
             refused[str(reason)].append(name)
     for reason, names in refused.items():
@@ -114,7 +109,7 @@ def _estimate(board: "Board", system: int, sample: list[_Label], scale: Scale) -
     raw = np.interp(board.raw[system, :, -1], (board.scale.min, board.scale.max), (scale.min, scale.max))
     among = board.is_answered[system]
     found = estimate_with_predictions(human[among], raw[among], board.scenarios[among])
-    shown = fit_to_scale((found.value, *found.interval()), found.n, scale.min, scale.max)
+    shown = fit_to_scale(found, scale.min, scale.max)
     return dict(zip(_COLUMNS, map(or_none, shown), strict=True))
 
 

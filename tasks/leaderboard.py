@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..delivery.wording import listed
-from ..stats.intervals import bounded_mean, estimate_mean
+from ..stats.intervals import bounded_mean, estimate_mean, fit_to_scale
 from ..stats.overall import or_none
 from .human_estimate import estimate_human_scores
 from .judge import Scored
@@ -66,7 +66,7 @@ class Board:
         """From the differences on the items that are scored for both. A lead that is not shown is a tie."""
         differences = self.final[self.systems[system], :, -1] - self.final[self.systems[other], :, -1]
         width = self.scale.max - self.scale.min
-        lead, low, high = bounded_mean(differences, self.scenarios, -width, width)
+        lead, low, high = fit_to_scale(estimate_mean(differences, self.scenarios), -width, width)
         return {
             "lead": or_none(lead),
             "lead_low": or_none(low),

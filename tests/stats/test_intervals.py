@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from saiten.stats.intervals import estimate_mean, mean_interval
+from saiten.stats.intervals import bounded_mean, estimate_mean, mean_interval
 
 
 def test_the_interval_covers_about_95_percent_on_skewed_scores():
@@ -10,8 +10,15 @@ def test_the_interval_covers_about_95_percent_on_skewed_scores():
     shortfalls = np.linspace(0.5, 2, 9)  # scores pile up under 10, with a long tail down to 1
     truth = (10 - shortfalls * (1 - np.exp(-9 / shortfalls))).mean()
     samples = (10 - np.minimum(rng.exponential(shortfalls[strata]), 9) for _ in range(800))
-    intervals = [mean_interval(sample, strata) for sample in samples]
+    intervals = [bounded_mean(sample, strata, 1, 10) for sample in samples]
     assert 0.93 <= np.mean([low <= truth <= high for _, low, high in intervals]) <= 0.97
+
+
+def test_the_interval_allows_for_a_rare_score_that_the_sample_may_lack():
+    rng, strata = np.random.default_rng(0), np.repeat(np.arange(9), 22)
+    scores, shares = [1, 8, 9, 10], [0.01, 0.15, 0.64, 0.2]
+    intervals = [bounded_mean(rng.choice(scores, 198, p=shares) * 1.0, strata, 1, 10) for _ in range(600)]
+    assert 0.93 <= np.mean([low <= np.dot(scores, shares) <= high for _, low, high in intervals]) <= 0.97
 
 
 def test_every_stratum_weighs_the_same_and_a_missing_value_nothing():
@@ -34,3 +41,10 @@ def test_the_order_of_the_values_does_not_move_the_interval():
 def test_one_value_has_no_interval_and_none_has_no_mean():
     assert mean_interval(np.array([7.0]), np.zeros(1)) == pytest.approx((7, np.nan, np.nan), nan_ok=True)
     assert np.isnan(mean_interval(np.array([np.nan]), np.zeros(1))).all()
+
+
+def test_a_shown_interval_stays_on_the_scale_and_equal_values_prove_no_certainty():
+    assert bounded_mean(np.array([10.0, 10, 2]), np.zeros(3), 1, 10)[1:] == (1, 10)
+    value, low, high = bounded_mean(np.full(30, 10.0), np.zeros(30), 1, 10)
+    assert (value, high) == (10, 10)
+    assert low == pytest.approx(1 + 9 * 0.05 ** (1 / 30))
