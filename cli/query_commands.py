@@ -3,7 +3,7 @@
 import sys
 from typing import Literal
 
-from .app import DEFAULT_CONFIG, Config, app
+from .app import DEFAULT_CONFIG, Config, RunName, app
 
 
 @app.command
@@ -26,3 +26,12 @@ def sql(
 
     with stream_query(Warehouse(locate_warehouse(config)), query) as (columns, rows):
         write_result(columns, rows, format, sys.stdout)
+
+
+@app.command
+def judges(*, config: Config = DEFAULT_CONFIG, run: RunName = None) -> None:
+    """Show the judges against the humans, and which was chosen and why."""
+    from ..delivery.judges import describe_judges
+    from ..delivery.results import find_run
+
+    print(describe_judges(find_run(config, run)))

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from ..readers.inputs import Inputs
 from ..readers.project import Project
-from .summary import wrap
 from .text_table import printable, text_table
-from .wording import count, dollars, listed
+from .wording import count, dollars, listed, wrap
 
 
 @dataclass

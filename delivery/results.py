@@ -1,7 +1,9 @@
 """A stored run, as Python code and the reports read it."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..readers.project import locate_warehouse
 from ..warehouse import catalog
 from ..warehouse.manifest import Manifest
 from ..warehouse.store import Warehouse
@@ -38,3 +40,9 @@ class Run:
     def choice(self, stage: str) -> dict[str, Any] | None:
         """The judge that a scoring stage chose, and why."""
         return self.manifest.state.get(stage, {}).get("choice")
+
+
+def find_run(config: Path, name: str | None) -> Run:
+    """A run in a project's warehouse, by its id or name; with none, the latest."""
+    warehouse = Warehouse(locate_warehouse(config))
+    return Run(warehouse, warehouse.find_run(name))

@@ -1,27 +1,18 @@
 """What a run prints when it ends."""
 
-import textwrap
 from collections import Counter
 
 from ..warehouse.catalog import FILE_NAME
+from .judges import STAGE_SUBJECTS, describe_choice
 from .leaderboard import describe_ties, leaderboard_table
 from .results import Run
 from .text_table import printable, text_table
-from .wording import count, dollars, listed
-
-STAGE_SUBJECTS = {"quality": "Items", "judge": "Responses"}
+from .wording import count, dollars, listed, wrap
 
 
 def summarise(run: Run) -> str:
     sections = [_headline(run), _leaderboard(run), _facts(run), _notices(run), _places(run)]
     return printable("\n\n".join(filter(None, sections)))
-
-
-def wrap(text: str, bullet: str = "") -> str:
-    indent = " " * len(bullet)
-    return textwrap.fill(
-        text, 110, initial_indent=bullet, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )
 
 
 def _headline(run: Run) -> str:
@@ -51,15 +42,6 @@ def _describe_items(run: Run) -> str:
     kept = f"Items: {counts.pop('test', 0):,} test, {counts.pop('train', 0):,} train"
     dropped = listed([f"{number:,} as {reason.replace('_', ' ')}" for reason, number in counts.most_common()])
     return f"{kept}; dropped {dropped}." if dropped else f"{kept}."
-
-
-def describe_choice(run: Run, stage: str) -> str:
-    if not (choice := run.choice(stage)):
-        return ""
-    chosen = (row for row in run.rows("judge_agreement") if row["stage"] == stage and row["is_chosen"])
-    mae = next((row["mae"] for row in chosen if row["rubric"] == "all"), None)
-    figures = "" if mae is None else f" (MAE {mae:.3f})"
-    return f"{STAGE_SUBJECTS[stage]} were judged by {listed(choice['judges'])}{figures}: {choice['reason']}."
 
 
 def _describe_failures(run: Run) -> str:

@@ -1,5 +1,6 @@
 """Numbers and lists as people read them."""
 
+import textwrap
 from collections.abc import Sequence
 
 
@@ -31,3 +32,10 @@ def count(number: int, noun: str) -> str:
 
 def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def wrap(text: str, bullet: str = "") -> str:
+    indent = " " * len(bullet)
+    return textwrap.fill(
+        text, 110, initial_indent=bullet, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )

@@ -150,7 +150,7 @@ class Inputs:
         recorded = [name for name, entry in self.systems.items() if entry.file]
         finder = TextFinder(self._parser, self.scratch, recorded, self.systems.keys() - set(recorded))
         reader = ScoreReader(project.suite, stage, finder, self.scratch, self._problems)
-        self._read(self._rows(scoring.labels, reader.columns), partial(reader.add_label, scale=project.suite.scale))
+        self._read(self._rows(scoring.labels, reader.columns), partial(reader.add_label, scale=project.label_scale(stage)))
         entries: dict[str, Judge] = {}
         for entry in scoring.judges:
             rows = _of_one(self._rows(entry.file, reader.columns), "judge", entry)

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..errors import InputError, suggest
 from ..prompts.suite import find_judge_prompt_problem, find_suite, load_suite
 from ..prompts.templates import find_problem
+from ..schemas.base import Scale
 from ..schemas.project import Judge, Settings
 from ..schemas.suite import Suite
 from ..schemas.yaml_file import YamlFile, read_text
@@ -28,6 +29,10 @@ class Project:
 
     def prompt_of(self, entry: Judge) -> str | None:
         return self.prompts[entry.prompt] if entry.prompt else None
+
+    def label_scale(self, stage: str) -> Scale:
+        """The scale that people used."""
+        return (self.settings.judging.label_scale if stage == "judge" else None) or self.suite.scale
 
 
 def load_project(path: str | Path) -> Project:

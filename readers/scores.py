@@ -45,6 +45,10 @@ class Labels:
         """Those that estimates may use. Texts singled out for review would bias every one."""
         return [rating for rating in self.ratings if rating.selection == RANDOM]
 
+    @property
+    def random_subjects(self) -> list[Subject]:
+        return [self.subjects[number] for number in sorted({rating.subject for rating in self.random_ratings})]
+
 
 def _may_repeat(row: Row, subject: Subject, key: str) -> bool:
     """The same ids twice are a slip. The same text twice is not: people are shown identical answers."""

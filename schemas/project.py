@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from ..errors import suggest
-from .base import KeyProblem, Select, Strict
+from .base import KeyProblem, Scale, Select, Strict
 from .model import Model
 from .source import Sources, gather_file_keys
 
@@ -101,6 +101,7 @@ class Judging(Scoring):
     """Scoring the responses."""
 
     calibrate: bool = False
+    label_scale: Scale | None = None
 
 
 class Export(Strict):

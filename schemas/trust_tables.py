@@ -29,6 +29,7 @@ class JudgeAgreement(Table):
     mae_one_rater: float = number("The MAE against single raters, which is what compares with the human row.")
     order_one_rater: float = number("The order agreement with single raters, which compares with the human row.")
     cost_usd: float = number("What scoring the labelled sample costs at list prices, cached or not.")
+    is_best: bool = optional("For a candidate: whether it is the best by `select`, on the cells that all scored.")
     is_tied: bool = optional("For a candidate: whether it is the best, or cannot be told from the best.")
     is_chosen: bool = required("Whether this is the judge or panel that scores everything.")
     detail: str = optional("What a panel or a calibration is made of, or why it has no figures.")

@@ -1,43 +1,62 @@
 """Choosing the judge that scores everything."""
 
-from dataclasses import asdict, dataclass
-
-import numpy as np
+from dataclasses import asdict, dataclass, replace
 
 from ..readers.project import Project
-from ..schemas.suite import POOLED
 from ..warehouse.manifest import Manifest
+from .agreement import agreement_rows, list_predictors, pair_rows
+from .calibrating import Trial
+from .cautions import Cautions
+from .comparing import Comparison, against_mean
 from .identity import selection_key
 from .labelled import Sample, score_sample
+from .ranking import MIN_COVERAGE, Ranking, rank
 from .stage import Stage
 
-MIN_COVERAGE = 0.9
+_MERITS = {
+    "mae": "the lowest MAE",
+    "pearson": "the highest Pearson correlation",
+    "spearman": "the highest Spearman correlation",
+    "order": "the highest order agreement",
+}
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The judge whose scores are final. It is kept in the run's manifest."""
+    """The judge or panel whose scores are final. It is kept in the run's manifest."""
 
     key: str
     judges: list[str]
     reason: str
-    is_validated: bool
+    is_panel: bool = False
+    made_in: str | None = None  # the run
+    calibration: str | None = None  # the file that it is fitted on
+    calibration_refusal: str | None = None
+
+    @property
+    def name_and_kind(self) -> tuple[str, str]:
+        return ("panel", "panel") if self.is_panel else (self.judges[0], "judge")
 
 
 def choose_judge(stage: Stage) -> Choice:
     """Have every candidate score the labelled sample, and choose, unless an earlier run's choice stands."""
-    sample = score_sample(stage)
-    key = selection_key(stage.project, stage.run.inputs, stage.name)
-    choice = find_standing_choice(stage.run.earlier_runs(), stage.name, key) or _choose(key, sample)
+    sample, select = score_sample(stage), selected_by(stage.project, stage.name)
+    comparison, key = against_mean(sample), selection_key(stage.project, stage.run.inputs, stage.name)
+    ranking = rank(sample, comparison, select)
+    standing = find_standing_choice(stage.run.earlier_runs(), stage.name, key)
+    choice = standing or replace(_choose(stage, key, sample, comparison, ranking), made_in=stage.run.manifest.run_id)
+    calibrates = stage.name == "judge" and stage.project.settings.judging.calibrate
+    trial = Trial(sample, choice.judges if calibrates else sample.members, stage.suite.scale)
+    if calibrates and not standing:
+        refusal = trial.refusal
+        choice = replace(choice, calibration=None if refusal else trial.store(stage), calibration_refusal=refusal)
     stage.state["choice"] = asdict(choice)
-    stage.write("judge_agreement", _agreement_rows(stage.name, sample, choice))
-    if not choice.is_validated:
-        stage.notice("unvalidated", f"The {stage.name} stage's judge, {choice.judges[0]}, is unvalidated.")
+    _report(stage, sample, trial, choice, ranking)
     return choice
 
 
-def is_panel(project: Project, stage: str) -> bool:
-    return (project.settings.scoring(stage).select or project.suite.select) == "panel"
+def selected_by(project: Project, stage: str) -> str:
+    return project.settings.scoring(stage).select or project.suite.select
 
 
 def find_standing_choice(runs: list[Manifest], stage: str, key: str) -> Choice | None:
@@ -45,27 +64,33 @@ def find_standing_choice(runs: list[Manifest], stage: str, key: str) -> Choice |
     return next((Choice(**choice) for choice in stored if choice and choice["key"] == key), None)
 
 
-def _choose(key: str, sample: Sample) -> Choice:
-    first, human = next(iter(sample.judges)), sample.human[:, :-1]
-    is_labelled = ~np.isnan(human)
-    if not is_labelled.any():
-        return Choice(key, [first], "it is listed first, and there are no labels to check it against", False)
-    scored = {name: ~np.isnan(table[:, :-1]) & is_labelled for name, table in sample.judges.items()}
-    able = [name for name, cells in scored.items() if cells.sum() >= MIN_COVERAGE * is_labelled.sum()]
-    if not able:
-        fullest = max(scored, key=lambda name: scored[name].sum())
-        return Choice(key, [fullest], "it scored the most labelled cells, though under 90% of them", False)
-    common = np.all([scored[name] for name in able], axis=0)
-    errors = {name: np.abs(sample.judges[name][:, :-1] - human)[common].mean() for name in able}
-    return Choice(key, [min(able, key=errors.__getitem__)], "it has the lowest MAE against the labels", True)
+def _choose(stage: Stage, key: str, sample: Sample, comparison: Comparison, ranking: Ranking) -> Choice:
+    select = selected_by(stage.project, stage.name)
+    if select == "panel":
+        return Choice(key, sample.members, "`select: panel` takes their mean", is_panel=True)
+    if not sample.subjects:
+        return Choice(key, list(sample.judges)[:1], "it is listed first, and there are no labels to check it against")
+    if not ranking.able:
+        fullest = max(sample.judges, key=lambda name: comparison.coverage(sample.judges[name]))
+        return Choice(key, [fullest], f"it scored the most labelled cells, though under {MIN_COVERAGE:.0%} of them")
+    if not ranking.tied:
+        return Choice(key, ranking.able[:1], "it is listed first, and these labels give no figure to choose by")
+    merit = f"{_MERITS[ranking.metric]} against the labels"
+    merit += "" if ranking.metric == select else f" (they give no figure for `select: {select}`)"
+    costs = {name: cost for name in ranking.tied if (cost := sample.costs[name]) is not None}
+    if stage.project.settings.scoring(stage.name).prefer_cheaper and costs and len(ranking.tied) > 1:
+        return Choice(key, [min(costs, key=costs.__getitem__)], f"it is the cheapest of those tied for {merit}")
+    return Choice(key, ranking.tied[:1], f"it has {merit}" if len(sample.judges) > 1 else "it is the only candidate")
 
 
-def _agreement_rows(stage: str, sample: Sample, choice: Choice) -> list[dict]:
-    rows = []
-    for name, table in sample.judges.items():
-        differences = (table - sample.human)[:, :-1]
-        differences = differences[~np.isnan(differences)]
-        figures = {"mae": np.abs(differences).mean(), "bias": differences.mean()} if len(differences) else {}
-        row = {"stage": stage, "judge": name, "kind": "judge", "rubric": POOLED, "n": len(differences)}
-        rows.append(row | figures | {"is_chosen": name in choice.judges})
-    return rows
+def _report(stage: Stage, sample: Sample, trial: Trial, choice: Choice, ranking: Ranking) -> None:
+    predictors, where = list_predictors(sample, trial), {"stage": stage.name}
+    rows = agreement_rows(sample, predictors, selected_by(stage.project, stage.name), choice.name_and_kind)
+    stage.write("judge_agreement", (where | row for row in rows))
+    stage.write("judge_pairs", (where | row for row in pair_rows(sample)))
+    chosen = next(one for one in predictors if (one.name, one.kind) == choice.name_and_kind)
+    cautions = Cautions(stage.name, sample, against_mean(sample), predictors, chosen)
+    for kind, message in cautions.find(ranking, is_calibrated=bool(choice.calibration)):
+        stage.notice(kind, message)
+    if choice.calibration_refusal:
+        stage.notice("not_calibrated", f"Calibration declined, and the scores are raw: {choice.calibration_refusal}.")

@@ -15,7 +15,7 @@ from ..schemas.base import STAGES
 from ..schemas.project import Generate
 from ..schemas.records import Item, Subject
 from ..warehouse.store import Warehouse
-from .choosing import find_standing_choice, is_panel
+from .choosing import find_standing_choice, selected_by
 from .collect import read_reply, system_request
 from .export import find_leaked_items
 from .generate import find_earlier_items, generation_key, generation_request, name_items, read_item
@@ -128,7 +128,7 @@ class _DryRun:
         candidates, repeats = self._inputs.candidates[kind], self._project.settings.scoring(kind).repeats
         askers = {one.name: Asker(self._project, kind, one) for one in candidates if not one.is_recorded}
         chosen = [askers[name] for name in self._likely_judges(kind, candidates) if name in askers]
-        labelled = self._inputs.labels[kind].subjects if stage == kind else []
+        labelled = self._inputs.labels[kind].random_subjects if stage == kind else []
         for texts, judges in ((labelled, askers.values()), (subjects, chosen)):
             for subject in texts:
                 for asker in judges:
@@ -140,7 +140,7 @@ class _DryRun:
     def _likely_judges(self, kind: str, candidates: list[Candidate]) -> list[str]:
         if choice := find_standing_choice(self._runs, kind, selection_key(self._project, self._inputs, kind)):
             return choice.judges
-        if is_panel(self._project, kind):
+        if selected_by(self._project, kind) == "panel":
             return [one.name for one in candidates]
         if not self._inputs.labels[kind].random_ratings:
             return [one.name for one in candidates[:1]]

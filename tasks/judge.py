@@ -9,6 +9,7 @@ from ..readers.scored_text import own_key, text_key
 from ..schemas.base import hash_value
 from ..schemas.records import Subject
 from ..schemas.suite import OVERALL
+from .calibrating import Calibrator
 from .choosing import Choice
 from .labelled import Grid
 from .scoring import Verdicts, average_judges, record_failures, score
@@ -20,7 +21,7 @@ Scored = tuple[list[Subject], np.ndarray, np.ndarray]  # responses, with their t
 
 
 def judging_hash(choice: Choice) -> str:
-    return hash_value([choice.key, choice.judges])
+    return hash_value([choice.key, choice.judges, bool(choice.calibration)])
 
 
 def score_responses(stage: Stage, choice: Choice, subjects: Iterable[Subject], total: int) -> Iterator[Scored]:
@@ -28,7 +29,8 @@ def score_responses(stage: Stage, choice: Choice, subjects: Iterable[Subject], t
     inputs, grid = stage.run.inputs, Grid(stage.suite, "judge")
     judges = [one for one in inputs.candidates["judge"] if one.name in choice.judges or one.is_recorded]
     is_overall_only = all(one.is_overall_only for one in judges if one.name in choice.judges)
-    labelled = set(inputs.labels["judge"].keys) if stage.name == "judge" else set()
+    labels, calibrator = inputs.labels["judge"], choice.calibration and Calibrator(stage, choice.calibration)
+    labelled = {labels.keys[one.subject] for one in labels.random_ratings} if stage.name == "judge" else set()
     results = score(stage, "judge", judges, subjects, total)
     while batch := list(islice(results, _BATCH)):
         for subject, verdicts in batch:
@@ -36,9 +38,14 @@ def score_responses(stage: Stage, choice: Choice, subjects: Iterable[Subject], t
             _write_scores(stage, subject, verdicts, choice, not labelled & {own_key(subject), text_key(subject)})
         responses = [subject for subject, _ in batch]
         applies = grid.applies([subject.item.scenario for subject in responses])
-        raw = grid.table([average_judges(verdicts, choice.judges) for _, verdicts in batch], applies)
-        _write_final_scores(stage, grid, (responses, raw, raw), is_overall_only)
-        yield responses, raw, raw
+        raw = final = grid.table([average_judges(verdicts, choice.judges) for _, verdicts in batch], applies)
+        if calibrator:
+            each = [
+                grid.table([average_judges(found, [name]) for _, found in batch], applies) for name in choice.judges
+            ]
+            final = calibrator.apply(responses, applies, each)
+        _write_final_scores(stage, grid, (responses, raw, final), is_overall_only)
+        yield responses, raw, final
 
 
 def _write_scores(stage: Stage, subject: Subject, verdicts: Verdicts, choice: Choice, has_new_failures: bool) -> None:

@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from ..readers.inputs import Candidate
 from ..readers.scores import Labels, Rating
 from ..schemas.records import Subject
 from ..schemas.suite import OVERALL, Suite
+from ..stats.agreement import Bootstrap
 from ..stats.overall import fill_overall, or_none
-from .scoring import Verdicts, average_repeats, record_failures, score
+from .scoring import Verdicts, average_judges, average_repeats, record_failures, score
 from .stage import Stage
+from .verdicts import Cell
 
 
 class Grid:
@@ -33,40 +37,79 @@ class Grid:
 
 @dataclass
 class Sample:
-    """Tables with a row for each labelled text."""
+    """Tables with a row for each text of the random labelled sample."""
 
     grid: Grid
     subjects: list[Subject]
     applies: np.ndarray
     human: np.ndarray  # the mean of the raters
+    raters: list[np.ndarray]
     judges: dict[str, np.ndarray]
+    members: list[str]  # of the panel
+    panel: np.ndarray
     costs: dict[str, float | None]  # of scoring the sample once, at list prices
+    is_same_scale: bool
 
-    @property
+    @cached_property
     def items(self) -> np.ndarray:
         """For each text, the number of its item."""
         return np.unique([subject.item.item_id for subject in self.subjects], return_inverse=True)[1]
+
+    @property
+    def n_items(self) -> int:
+        return len(np.unique(self.items))
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.n_items)
+
+    def cost_of(self, judges: list[str]) -> float | None:
+        costs = [cost for name in judges if (cost := self.costs[name]) is not None]
+        return sum(costs) if len(costs) == len(judges) else None
+
+
+def panel_members(candidates: list[Candidate]) -> list[str]:
+    """A judge that gives only an overall score has no rubric cell to add to the others'."""
+    return [one.name for one in candidates if not one.is_overall_only] or [one.name for one in candidates]
 
 
 def score_sample(stage: Stage) -> Sample:
     """Writes `labels` and `label_scores`."""
     labels, candidates = stage.run.inputs.labels[stage.name], stage.run.inputs.candidates[stage.name]
-    grid, subjects = Grid(stage.suite, stage.name), labels.subjects
+    grid, ratings = Grid(stage.suite, stage.name), labels.random_ratings
+    numbers = sorted({rating.subject for rating in ratings})
+    subjects = [labels.subjects[number] for number in numbers]
     applies = grid.applies([subject.item.scenario for subject in subjects])
-    human = grid.table(mean_ratings(labels.random_ratings, len(subjects)), applies)
+
+    def table_of(some: list[Rating]) -> np.ndarray:
+        means = mean_ratings(some, len(labels.subjects))
+        return grid.table([means[number] for number in numbers], applies)
+
+    def mean_of(judges: list[str]) -> np.ndarray:
+        return grid.table([average_judges(found, judges) for found in verdicts], applies)
+
     _write_labels(stage, labels)
-    # In this order, one prompt's rubric text is the next one's cached prefix.
-    in_order = sorted(subjects, key=lambda subject: (subject.item.scenario, subject.item.language))
-    scored = {
-        id(one): found for one, found in score(stage, stage.name, candidates, in_order, len(subjects), is_sample=True)
-    }
-    verdicts = [scored[id(subject)] for subject in subjects]
-    for subject, found, row in zip(subjects, verdicts, human, strict=True):
-        _write_label_scores(stage, subject, found, dict(zip(grid.columns, map(or_none, row), strict=True)))
-    tables = {one.name: grid.table([_scores_of(found, one.name) for found in verdicts], applies) for one in candidates}
-    return Sample(
-        grid, subjects, applies, human, tables, {one.name: _cost_of(verdicts, one.name) for one in candidates}
+    verdicts, members = _score_in_order(stage, candidates, subjects), panel_members(candidates)
+    raters = [
+        table_of([one for one in ratings if one.rater == rater]) for rater in dict.fromkeys(r.rater for r in ratings)
+    ]
+    judges = {one.name: mean_of([one.name]) for one in candidates}
+    costs = {name: _cost_of(verdicts, name) for name in judges}
+    is_same_scale = stage.project.label_scale(stage.name) == stage.suite.scale
+    sample = Sample(
+        grid, subjects, applies, table_of(ratings), raters, judges, members, mean_of(members), costs, is_same_scale
     )
+    for row, found in enumerate(verdicts):
+        _write_label_scores(stage, sample, row, found)
+    return sample
+
+
+def _score_in_order(stage: Stage, candidates: list[Candidate], subjects: list[Subject]) -> list[Verdicts]:
+    # In this order, one prompt's rubric text is the next one's cached prefix.
+    grouped = sorted(subjects, key=lambda subject: (subject.item.scenario, subject.item.language))
+    scored = score(stage, stage.name, candidates, grouped, len(subjects), is_sample=True)
+    by_identity = {id(subject): found for subject, found in scored}
+    return [by_identity[id(subject)] for subject in subjects]
 
 
 def mean_ratings(ratings: list[Rating], n_subjects: int) -> list[dict[str, float]]:
@@ -74,10 +117,6 @@ def mean_ratings(ratings: list[Rating], n_subjects: int) -> list[dict[str, float
     for rating in ratings:
         scores[rating.subject][rating.rubric].append(rating.score)
     return [{code: sum(values) / len(values) for code, values in row.items()} for row in scores]
-
-
-def _scores_of(verdicts: Verdicts, judge: str) -> dict[str, float]:
-    return {code: cell.score for code, cell in average_repeats(verdicts[judge]).items() if cell.score is not None}
 
 
 def _cost_of(verdicts: list[Verdicts], judge: str) -> float | None:
@@ -100,13 +139,17 @@ def _write_labels(stage: Stage, labels: Labels) -> None:
     stage.write("labels", rows)
 
 
-def _write_label_scores(stage: Stage, subject: Subject, verdicts: Verdicts, human: dict[str, float | None]) -> None:
-    name = _name(stage, subject)
+def _write_label_scores(stage: Stage, sample: Sample, row: int, verdicts: Verdicts) -> None:
+    subject = sample.subjects[row]
+    name, human = _name(stage, subject), dict(zip(sample.grid.columns, map(or_none, sample.human[row]), strict=True))
     for judge, repeats in verdicts.items():
         record_failures(stage, subject, judge, repeats)
+        cells = average_repeats(repeats)
+        if OVERALL not in cells and (overall := or_none(sample.judges[judge][row, -1])) is not None:
+            cells = cells | {OVERALL: Cell(overall, None)}
         rows = (
             {"judge": judge, "rubric": code, "score": cell.score, "reason": cell.reason, "failure": cell.failure}
             | {"human_score": human[code], **name}
-            for code, cell in average_repeats(repeats).items()
+            for code, cell in cells.items()
         )
         stage.write("label_scores", rows)

@@ -12,7 +12,7 @@ def score_items(stage: Stage, choice: Choice) -> dict[str, float]:
     """Writes `item_scores`. Returns the mean score of each item that was scored on every rubric."""
     inputs = stage.run.inputs
     judges = [one for one in inputs.candidates["quality"] if one.name in choice.judges]
-    labelled = {subject.item.item_id for subject in inputs.labels["quality"].subjects}
+    labelled = {subject.item.item_id for subject in inputs.labels["quality"].random_subjects}
     subjects, means = map(Subject, inputs.scratch.items()), {}
     for subject, verdicts in score(stage, "quality", judges, subjects, inputs.scratch.count_items()):
         item_id = subject.item.item_id

@@ -172,11 +172,15 @@ def average_repeats(repeats: list[Verdict]) -> dict[str, Cell]:
 
 
 def average_judges(verdicts: Verdicts, judges: list[str]) -> dict[str, float]:
-    """For each rubric that any of these judges scored, the mean of those that did."""
+    """For each rubric that any of these judges scored, the mean of those that did.
+
+    A panel's overall score comes from its rubrics, unless its judges give nothing else.
+    """
     scores: dict[str, list[float]] = defaultdict(list)
     for judge in judges:
-        for code, cell in average_repeats(verdicts[judge]).items():
-            if cell.score is not None and (code != OVERALL or len(judges) == 1):
+        cells = average_repeats(verdicts[judge])
+        for code, cell in cells.items():
+            if cell.score is not None and (code != OVERALL or len(judges) == 1 or len(cells) == 1):
                 scores[code].append(cell.score)
     return {code: sum(values) / len(values) for code, values in scores.items()}
 

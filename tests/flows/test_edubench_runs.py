@@ -9,12 +9,18 @@ from support.projects import recorded_edubench, served
 def test_the_recorded_data_gives_the_expected_judge_and_leaderboard_with_no_call(folder):
     expected = json.loads(shared_data("edubench/expected.json").read_bytes())["judges"]
     result = folder.configure(**recorded_edubench()).run()
-    assert "gpt-4o (MAE 1.154)" in result.out
+    assert "gpt-4o (MAE 1.154," in result.out
     assert folder.sql("from calls") == []
     agreement = folder.sql("from judge_agreement where rubric = 'all' and kind = 'judge'")
-    for figure in ("n", "mae", "bias"):
+    for figure in ("n", "mae", "bias", "pearson", "spearman", "kendall_w"):
         found = {row["judge"]: row[figure] for row in agreement}
-        assert found == pytest.approx({name: one[figure] for name, one in expected.items()}, abs=1e-4)
+        assert found == pytest.approx({name: one[figure] for name, one in expected.items()}, abs=5e-4)
+    others = {row["judge"]: row for row in folder.sql("from judge_agreement where rubric = 'all'")}
+    published = {"gpt-4o": 0.57, "panel": 0.69, "constant": 0.5, "length": 0.72, "humans": 0.71}
+    assert {name: others[name]["order_agreement"] for name in published} == pytest.approx(published, abs=0.006)
+    assert others["humans"]["mae"] == pytest.approx(1.32, abs=0.01) == others["gpt-4o"]["mae_one_rater"] + 0.02
+    assert others["calibrated"]["mae"] < others["constant"]["mae"] < others["gpt-4o"]["mae"]
+    assert {"no_better_than_constant", "orders_worse"} <= set(folder.column("select kind from notices"))
     board = folder.sql("from leaderboard")
     assert {row["system"]: row["score"] for row in board} == pytest.approx(expected["gpt-4o"]["leaderboard"], abs=1e-4)
     assert {row["system"]: row["n_scored"] for row in board} == expected["gpt-4o"]["scored_responses"]

@@ -1,0 +1,108 @@
+"""How two sets of scores of the same texts agree. NaN marks a score that is missing."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+DRAWS = 1000
+_FEWEST_TO_TELL = 5  # four items that all point one way are still no surprise
+
+
+def _settled(scores: np.ndarray) -> np.ndarray:
+    """Means that differ only by rounding error are ties."""
+    return np.round(scores, 9)
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 1e-12)
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """From 1, with ties sharing their mean rank."""
+    _, inverse, counts = np.unique(_settled(values), return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts - 1) / 2)[inverse]
+
+
+class Pairs:
+    """Every pair of texts in one group, such as the responses to one item."""
+
+    def __init__(self, groups: np.ndarray) -> None:
+        self.groups = np.unique(groups, return_inverse=True)[1]
+        order = np.argsort(self.groups, kind="stable")
+        in_order = self.groups[order]
+        steps = range(1, np.bincount(self.groups, minlength=1).max())
+        found = [(order[at], order[at + n]) for n in steps for at in np.nonzero(in_order[:-n] == in_order[n:])]
+        self.first, self.second = np.hstack([np.empty((2, 0), dtype=int), *found])
+
+    def signs(self, scores: np.ndarray) -> np.ndarray:
+        return np.sign(_settled(scores[self.first] - scores[self.second]))
+
+    def credits(self, scores: np.ndarray, human: np.ndarray) -> np.ndarray:
+        """For each pair, 1 if ordered as people did, 0 if not, and half for a tie. NaN where people saw a tie."""
+        truth = self.signs(human)
+        return np.where(truth == 0, np.nan, (1 + truth * self.signs(scores)) / 2)
+
+    def kendall_w(self, one: np.ndarray, other: np.ndarray) -> float:
+        """The mean over groups, with the tie correction. A group with a missing score or a constant side is skipped."""
+        a, b = self._centred_ranks(one), self._centred_ranks(other)
+        joint, spread_a, spread_b = (np.bincount(self.groups, values**2) for values in (a + b, a, b))
+        counts = (spread_a > 0) & (spread_b > 0)  # false for NaN
+        return float((joint[counts] / (2 * (spread_a + spread_b)[counts])).mean()) if counts.any() else np.nan
+
+    def _centred_ranks(self, scores: np.ndarray) -> np.ndarray:
+        signs, n = self.signs(scores), len(scores)
+        return (np.bincount(self.first, signs, n) - np.bincount(self.second, signs, n)) / 2
+
+
+class Draws:
+    """A figure, and what it came to on each resample of the items. Two from one Bootstrap subtract in pairs."""
+
+    def __init__(self, values: np.ndarray, n_items: int) -> None:
+        self._values, self.value, self.n_items = values, float(values[0]), n_items
+
+    def __sub__(self, other: "Draws | float") -> "Draws":
+        if isinstance(other, Draws):
+            return Draws(self._values - other._values, min(self.n_items, other.n_items))
+        return Draws(self._values - other, self.n_items)
+
+    def __neg__(self) -> "Draws":
+        return Draws(-self._values, self.n_items)
+
+    def interval(self) -> tuple[float, float]:
+        """95%, from the bootstrap's standard error and Student's t: percentiles are too narrow with few items."""
+        drawn, n = self._values[1:][~np.isnan(self._values[1:])], self.n_items
+        if n < _FEWEST_TO_TELL or len(drawn) < 2:
+            return np.nan, np.nan
+        margin = float(drawn.std() * np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.975))
+        return self.value - margin, self.value + margin
+
+    @property
+    def is_clearly_positive(self) -> bool:
+        return self.interval()[0] > 1e-9
+
+
+class Bootstrap:
+    """Seeded resamples of the items. Each method takes values, and for each value the number of its item."""
+
+    def __init__(self, n_items: int, seed: int = 0) -> None:
+        self._n = max(n_items, 1)
+        drawn = np.random.default_rng(seed).multinomial(self._n, np.full(self._n, 1 / self._n), DRAWS)
+        self._weights = np.vstack([np.ones(self._n), drawn])
+
+    def _sums(self, items: np.ndarray, *columns: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(items, column, self._n) for column in columns]) @ self._weights.T
+
+    def mean(self, values: np.ndarray, items: np.ndarray) -> Draws:
+        is_present = ~np.isnan(values)
+        values, items = values[is_present], items[is_present]
+        return Draws(_ratio(*self._sums(items, values, np.ones(len(values)))), len(np.unique(items)))
+
+    def correlation(self, one: np.ndarray, other: np.ndarray, items: np.ndarray, *, of_ranks: bool = False) -> Draws:
+        """Pearson's, or Spearman's. The ranks are those of the whole sample in every resample."""
+        is_present = ~np.isnan(one + other)
+        a, b, items = one[is_present], other[is_present], items[is_present]
+        a, b = (_settled(x - x.mean()) if len(x) else x for x in ((ranks(a), ranks(b)) if of_ranks else (a, b)))
+        n, *sums = self._sums(items, np.ones(len(a)), a, b, a * a, b * b, a * b)
+        mean_a, mean_b, aa, bb, ab = (_ratio(total, n) for total in sums)
+        variances = np.maximum(aa - mean_a**2, 0), np.maximum(bb - mean_b**2, 0)
+        spread = np.where(np.minimum(*variances) > 1e-12, np.sqrt(np.multiply(*variances)), 0)
+        return Draws(np.clip(_ratio(ab - mean_a * mean_b, spread), -1, 1), len(np.unique(items)))

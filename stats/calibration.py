@@ -1,0 +1,130 @@
+"""From judges' scores to the scores that people would give, and predictions that never see their own labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+FOLDS = 5
+_KNOTS = 37  # quarter points on a scale of 1 to 10
+_RAW_SHARE = 0.1  # so that responses which the trees cannot tell apart keep their order
+
+
+@dataclass(frozen=True)
+class Cells:
+    """All that a calibration may know of each rubric cell. There is no length here, and no system."""
+
+    raw: np.ndarray  # the mean of the judges
+    level: np.ndarray  # the mean of the raw cells of the same response
+    judges: np.ndarray  # a column for each judge, with `raw` where that judge gave nothing
+    scenario: np.ndarray
+    rubric: np.ndarray
+    language: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+class Calibration:
+    """The mean of two boosted models, both monotone in the judges' scores.
+
+    The one with absolute loss has the lower error, and the one with squared loss orders responses better.
+    """
+
+    def __init__(self, cells: Cells, human: np.ndarray, lowest: float, highest: float) -> None:
+        from sklearn.ensemble import HistGradientBoostingRegressor as Boosting
+
+        self._known, self._lowest, self._highest = cells, lowest, highest
+        self._leaf = int(np.clip(len(human) // 15, 2, 20))
+        self._offset = float(np.median(human - cells.raw))
+        self._names = [np.unique(names)[:255] for names in (cells.scenario, cells.rubric, cells.language)]
+        shared: dict[str, Any] = {"max_iter": 40, "learning_rate": 0.15, "min_samples_leaf": self._leaf}
+        shared |= {"categorical_features": [0, 1, 2], "early_stopping": False, "random_state": 0}
+        rising = [0, 0, 0, *[1] * (2 + cells.judges.shape[1])]
+        kinds = self._kinds(cells)
+        with _one_thread():
+            self._median = Boosting(loss="absolute_error", **shared).fit(np.column_stack([kinds, cells.raw]), human)
+            self._mean = Boosting(monotonic_cst=rising, max_features=0.6, **shared)
+            self._mean.fit(np.column_stack([kinds, cells.raw, cells.level, cells.judges]), human)
+        self._curves: dict[tuple[float, ...], np.ndarray] = {}
+
+    def predict(self, cells: Cells) -> np.ndarray:
+        """A scenario or a rubric with no labels keeps its raw scores."""
+        scores = cells.raw.copy()
+        is_covered = np.isin(cells.scenario, self._names[0]) & np.isin(cells.rubric, self._names[1])
+        if is_covered.any():
+            cells = cells[is_covered]
+            kinds = self._kinds(cells)
+            with _one_thread():
+                mean = self._mean.predict(np.column_stack([kinds, cells.raw, cells.level, cells.judges]))
+                trees = (mean + self._follow_curves(kinds, cells.raw)) / 2
+            fitted = (1 - _RAW_SHARE) * trees + _RAW_SHARE * (cells.raw + self._offset)
+            scores[is_covered] = self._fade_to_raw(cells, fitted)
+        return np.clip(scores, self._lowest, self._highest)
+
+    def _kinds(self, cells: Cells) -> np.ndarray:
+        """Scenario, rubric and language as numbers. One that has no labels gets a number of its own."""
+        columns = zip((cells.scenario, cells.rubric, cells.language), self._names, strict=True)
+        numbers = [np.where(np.isin(own, known), np.searchsorted(known, own), 255) for own, known in columns]
+        return np.column_stack(numbers).astype(float)
+
+    def _follow_curves(self, kinds: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        """Boosting breaks a monotone constraint under absolute loss, so each curve is straightened afterwards."""
+        from scipy.optimize import isotonic_regression
+
+        knots = np.linspace(self._lowest, self._highest, _KNOTS)
+        distinct, inverse = np.unique(kinds, axis=0, return_inverse=True)
+        if new := [kind for kind in map(tuple, distinct) if kind not in self._curves]:
+            grid = np.column_stack([np.repeat(new, _KNOTS, axis=0), np.tile(knots, len(new))])
+            curves = self._median.predict(grid).reshape(len(new), _KNOTS)
+            self._curves |= {kind: isotonic_regression(curve).x for kind, curve in zip(new, curves, strict=True)}
+        scores = np.empty(len(raw))
+        for number, kind in enumerate(map(tuple, distinct)):
+            scores[inverse == number] = np.interp(raw[inverse == number], knots, self._curves[kind])
+        return scores
+
+    def _fade_to_raw(self, cells: Cells, fitted: np.ndarray) -> np.ndarray:
+        """Labels hold few bad answers, and trees would lift the worst response to the worst that they have seen."""
+        for sign, end in ((1, self._lowest), (-1, self._highest)):
+            trust = np.minimum(*(self._trust(cells, feature, sign, end) for feature in ("raw", "level"))) ** 2
+            fitted = trust * fitted + (1 - trust) * sign * np.minimum(sign * fitted, sign * cells.raw)
+        return fitted
+
+    def _trust(self, cells: Cells, feature: str, sign: int, end: float) -> np.ndarray:
+        """1 as far as the scenario's labels reach towards one end of the scale, falling to 0 at that end."""
+        known, own = (sign * (getattr(one, feature) - end) for one in (self._known, cells))
+        reach = np.full(len(own), np.sort(known)[min(self._leaf, len(known)) - 1])  # it takes a leaf to cover a score
+        for name in np.unique(cells.scenario):
+            reach[cells.scenario == name] = max(
+                reach[cells.scenario == name][0], known[self._known.scenario == name].min()
+            )
+        return np.divide(own, reach, out=np.ones(len(own)), where=reach > 1e-9).clip(0, 1)
+
+
+def _one_thread() -> Any:
+    """These fits are small, and on a busy machine OpenMP's waiting threads make them many times slower."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "openmp")
+
+
+def out_of_fold(items: np.ndarray, predict: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """For each row, what `predict(known rows, unseen rows)` gives it when its whole item is unseen."""
+    distinct, numbers = np.unique(items, return_inverse=True)
+    folds = (np.random.default_rng(0).permutation(len(distinct)) % FOLDS)[numbers]
+    predictions = np.full(len(items), np.nan)
+    for fold in np.unique(folds) if len(distinct) > 1 else ():
+        predictions[folds == fold] = predict(folds != fold, folds == fold)
+    return predictions
+
+
+def constant_out_of_fold(human: np.ndarray, groups: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """The baseline that reads nothing: the median label of each group, or of all where the group has none."""
+
+    def predict(known: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+        medians = {group: np.median(human[known & (groups == group)]) for group in np.unique(groups[known])}
+        of_all = np.median(human[known])
+        return np.array([medians.get(group, of_all) for group in groups[unseen]])
+
+    return out_of_fold(items, predict)

@@ -1,0 +1,104 @@
+"""Calibration on a stage's tables of scores."""
+
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+
+from ..delivery.wording import count
+from ..schemas.base import Scale
+from ..schemas.records import Subject
+from ..stats.calibration import Calibration, Cells, out_of_fold
+from ..stats.overall import fill_overall, mean_of_present
+from .labelled import Grid, Sample
+from .stage import Stage
+
+MIN_ITEMS = 15
+
+
+def _cells_of(grid: Grid, subjects: list[Subject], tables: list[np.ndarray]) -> tuple[Cells, tuple[np.ndarray, ...]]:
+    """The rubric cells that any of the judges' tables has, and where in a table they are."""
+    each = np.array(tables)[:, :, :-1]
+    raw = mean_of_present(each)
+    rows, columns = np.nonzero(~np.isnan(raw))
+    judges = np.where(np.isnan(each), raw, each)[:, rows, columns].T
+    scenarios, languages = np.array([(one.item.scenario, one.item.language) for one in subjects]).T
+    level, rubrics = mean_of_present(raw.T), np.array(grid.rubrics)
+    cells = Cells(raw[rows, columns], level[rows], judges, scenarios[rows], rubrics[columns], languages[rows])
+    return cells, (rows, columns)
+
+
+def _table_of(grid: Grid, applies: np.ndarray, where: tuple[np.ndarray, ...], scores: np.ndarray) -> np.ndarray:
+    table = np.full((len(applies), len(grid.columns)), np.nan)
+    table[where] = scores
+    return fill_overall(table, applies, grid.rule)
+
+
+class Trial:
+    """A calibration of these judges, tried on the labelled sample."""
+
+    def __init__(self, sample: Sample, judges: list[str], scale: Scale) -> None:
+        self.judges, self._sample, self._scale = judges, sample, scale
+
+    @cached_property
+    def _labelled(self) -> tuple[Cells, np.ndarray, tuple[np.ndarray, ...]]:
+        sample = self._sample
+        cells, where = _cells_of(sample.grid, sample.subjects, [sample.judges[name] for name in self.judges])
+        has_label = ~np.isnan(sample.human[where])
+        return cells[has_label], sample.human[where][has_label], tuple(at[has_label] for at in where)
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why there can be no calibration."""
+        sample = self._sample
+        if not sample.is_same_scale:
+            return "the labels are on another scale"
+        n_items = len(np.unique(sample.items[self._labelled[2][0]])) if sample.subjects else 0
+        if n_items < MIN_ITEMS:
+            return f"too few labels: it needs rubric scores on {MIN_ITEMS} items, and has {count(n_items, 'item')}"
+        return None
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """Scores out of fold."""
+        sample, scale = self._sample, self._scale
+        if self.obstacle:
+            return np.full(sample.human.shape, np.nan)
+        cells, human, where = self._labelled
+        scores = out_of_fold(
+            sample.items[where[0]],
+            lambda known, unseen: Calibration(cells[known], human[known], scale.min, scale.max).predict(cells[unseen]),
+        )
+        return _table_of(sample.grid, sample.applies, where, scores)
+
+    @property
+    def refusal(self) -> str | None:
+        """Why it should not be used."""
+        if self.obstacle:
+            return self.obstacle
+        cells, human, where = self._labelled
+        before, after = (np.abs(scores - human).mean() for scores in (cells.raw, self.table[where]))
+        return f"out of fold it raises the MAE from {before:.3f} to {after:.3f}" if after > before else None
+
+    def store(self, stage: Stage) -> str:
+        """Keep what it is fitted on, so that it stands when the sample is judged afresh. Returns the file's name."""
+        cells, human, _ = self._labelled
+        name = f"calibrations/{stage.run.manifest.run_id}.npz"
+        with stage.run.warehouse.writing(name) as draft, draft.open("wb") as file:
+            np.savez_compressed(file, human=human, **asdict(cells))
+        return name
+
+
+class Calibrator:
+    """A stored calibration."""
+
+    def __init__(self, stage: Stage, name: str) -> None:
+        with stage.run.warehouse.open(name) as file, np.load(file) as stored:
+            arrays = dict(stored)
+        human, scale = arrays.pop("human"), stage.suite.scale
+        self._model, self._grid = Calibration(Cells(**arrays), human, scale.min, scale.max), Grid(stage.suite, "judge")
+
+    def apply(self, subjects: list[Subject], applies: np.ndarray, tables: list[np.ndarray]) -> np.ndarray:
+        """The final scores, from each judge's table."""
+        cells, where = _cells_of(self._grid, subjects, tables)
+        return _table_of(self._grid, applies, where, self._model.predict(cells))

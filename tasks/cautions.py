@@ -1,0 +1,107 @@
+"""What a user must be told about the chosen judge, in plain words and with what to set."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..delivery.wording import count, listed
+from .agreement import Predictor
+from .comparing import Comparison
+from .labelled import Sample
+from .ranking import MIN_COVERAGE, Ranking
+
+ENOUGH_ITEMS = 30
+SECTIONS = {"quality": "quality", "judge": "judging"}
+
+
+class Cautions:
+    """`final` is what the final scores come from, and `raw` the same before calibration."""
+
+    def __init__(
+        self, stage: str, sample: Sample, comparison: Comparison, predictors: list[Predictor], raw: Predictor
+    ) -> None:
+        self._sample, self._comparison, self._predictors, self._raw = sample, comparison, predictors, raw
+        self._stage, self._section = stage, SECTIONS[stage]
+        self._who = f"The {stage} stage's {'panel' if raw.kind == 'panel' else f'judge, {raw.name},'}"
+
+    def find(self, ranking: Ranking, is_calibrated: bool) -> Iterator[tuple[str, str]]:
+        """Each caution's kind and text."""
+        if not self._sample.subjects:
+            yield (
+                "unvalidated",
+                f"{self._who} is unvalidated: nothing shows that it agrees with people. "
+                f"Name a file of people's scores under {self._section}.labels.",
+            )
+            return
+        checks = {
+            "few_labels": self._few_labels(),
+            "low_coverage": self._low_coverage(ranking),
+            "tie": self._tie(ranking),
+            "no_better_than_constant": self._constant(is_calibrated),
+            "orders_worse": self._order(),
+        }
+        yield from ((kind, text) for kind, text in checks.items() if text)
+
+    def _few_labels(self) -> str | None:
+        if (n_items := self._sample.n_items) >= ENOUGH_ITEMS:
+            return None
+        return (
+            f"There are too few labels to tell how good the {self._stage} stage's judges are: "
+            f"{count(n_items, 'item')}. Add to {self._section}.labels: {ENOUGH_ITEMS} items at least, and better 50."
+        )
+
+    def _low_coverage(self, ranking: Ranking) -> str | None:
+        if not (unable := [name for name in self._sample.judges if name not in ranking.able]):
+            return None
+        return (
+            f"In the {self._stage} stage {listed(unable)} scored under {MIN_COVERAGE:.0%} of the labelled cells, too "
+            "few to be compared. The `failures` view says why."
+        )
+
+    def _tie(self, ranking: Ranking) -> str | None:
+        if len(ranking.tied) < 2 or self._raw.kind == "panel":
+            return None
+        return (
+            f"The choice of the {self._stage} stage's judge is a tie: these labels cannot tell {listed(ranking.tied)} "
+            f"apart. Under {self._section}, `prefer_cheaper: true` takes the cheapest and `select: panel` takes all."
+        )
+
+    def _constant(self, is_calibrated: bool) -> str | None:
+        calibrated, constant = (
+            next(one for one in self._predictors if one.kind == kind) for kind in ("calibrated", "baseline")
+        )
+        final = calibrated if is_calibrated else self._raw
+        merits = self._comparison.merits("mae", {"final": final.table, "constant": constant.table})
+        own, blind = -merits["final"].value, -merits["constant"].value
+        if not self._sample.is_same_scale or not own > 1e-9 or own < blind:
+            return None
+        cure = "Try another judge or prompt."
+        if self._stage == "judge" and not is_calibrated:
+            fitted = self._comparison.measure("mae", calibrated.table).value
+            if fitted < blind:
+                cure = f"Under judging, set `select: panel` and `calibrate: true`, which gives {fitted:.2f}."
+        return (
+            f"{self._who} does not beat a constant: its MAE is {own:.2f}, and giving every text the usual label of "
+            f"its scenario and rubric has {blind:.2f}. {cure}"
+        )
+
+    def _order(self) -> str | None:
+        better = []
+        for one in self._predictors:
+            if one.kind in ("judge", "panel") and self._comparison.coverage(one.table) >= MIN_COVERAGE:
+                own, other = self._comparison.merits("order", {"own": self._raw.table, "other": one.table}).values()
+                better += [(other.value, own.value, one)] if (other - own).is_clearly_positive else []
+        if better:
+            value, own_value, one = max(better, key=lambda found: found[0] - found[1])
+            name, setting = ("The panel", "panel") if one.kind == "panel" else (one.name, "order")
+            return (
+                f"{name} orders responses clearly better than {self._raw.name}: it agrees with people on {value:.0%} "
+                f"of pairs, against {own_value:.0%}. To compare systems, set `select: {setting}` under judging."
+            )
+        order = self._comparison.measure("order", self._raw.table)
+        if order.n_items >= ENOUGH_ITEMS and not np.isnan(order.value) and not (order - 0.5).is_clearly_positive:
+            return (
+                f"{self._who} is not shown to order responses better than chance: it agrees with people on "
+                f"{order.value:.0%} of pairs. Try another judge or prompt before you trust the ranking."
+            )
+        return None

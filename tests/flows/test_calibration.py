@@ -1,0 +1,70 @@
+import random
+
+import pytest
+
+from support.held_out import measure_five_folds, measure_held_out, shuffled_items
+from support.projects import prompt_of, served, verdict
+
+
+def test_on_unseen_edubench_items_the_calibrated_panel_beats_the_paper(folder):
+    figures = measure_five_folds(folder, seed=0)
+    assert figures["mae"] <= 0.88 and figures["order"] >= 0.67
+
+
+def test_twenty_labelled_items_do_no_harm(folder):
+    figures = measure_held_out(folder, shuffled_items(seed=1)[:20])
+    assert figures["mae"] < figures["raw_mae"]
+
+
+@pytest.fixture
+def generous(folder, provider):
+    """A judge that gives 7 to 10 where people give two points less, and 1 to the system `junk`."""
+    rng, judge = random.Random(0), {"shift": 0}
+    rows = [
+        {
+            "item_id": f"q{n}",
+            "system": "good",
+            "response": f"Worth {worth}",
+            "accuracy": worth - 2,
+            "clarity": worth - 2,
+        }
+        for n in range(24)
+        for worth in [rng.randint(7, 10)]
+    ]
+    junk = [{"item_id": row["item_id"], "system": "junk", "response": "Worth 1"} for row in rows]
+    provider.reply = lambda body: verdict(
+        body, max(1, int(prompt_of(body).split("Worth ")[1].split()[0]) - judge["shift"])
+    )
+    folder.write_items(24)
+    folder.configure(models=served(provider, "judge"), systems=[{"file": folder.write("out.csv", rows + junk)}])
+
+    def configure(n_labelled):
+        labels = folder.write("labels.csv", rows[:n_labelled])
+        return folder.configure(judging={"judges": ["judge"], "labels": labels, "calibrate": True}), judge
+
+    return configure
+
+
+def test_scores_move_to_the_humans_scale_but_junk_stays_at_the_bottom(generous):
+    folder, _ = generous(20)
+    assert "judge, calibrated" in folder.run().out
+    good, junk = folder.sql("select score, raw_score from leaderboard order by rank")
+    assert good["score"] == pytest.approx(good["raw_score"] - 2, abs=0.15)
+    assert junk["score"] == pytest.approx(1)
+
+
+def test_it_declines_with_too_few_labels(generous):
+    folder, _ = generous(8)
+    assert "Calibration declined" in folder.run().out
+    assert folder.value("select bool_and(score = raw_score) from final_scores")
+
+
+def test_the_calibration_stands_when_the_judge_moves(generous):
+    folder, judge = generous(20)
+    folder.run()
+    judge["shift"] = 1
+    folder.run("--kind", "scheduled")
+    assert folder.value("select count(distinct judging_hash) from runs") == 1
+    by_raw = """select max(score) - min(score) as gap from final_scores
+        group by rubric, raw_score having count(distinct run_id) = 2"""
+    assert folder.value(f"select max(gap) from ({by_raw})") < 1e-9
