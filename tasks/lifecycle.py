@@ -125,6 +125,20 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
 
 
 @contextmanager
+def hold_run(warehouse: Warehouse, run_id: str) -> Iterator[Manifest]:
+    """Hold a stored run, to add to it. Its status stays as it is."""
+    with _as_stop(warehouse.location), try_lock(warehouse, run_id) as is_held:
+        if not is_held:
+            raise InputError(f"Run {run_id} is in use by another process. Wait for it, or name another with --run.")
+        run = warehouse.find_run(run_id)  # again, since it may have changed before it was held
+        remove_leftovers(warehouse, run)
+        try:
+            yield run
+        finally:
+            _refresh_catalog(warehouse)
+
+
+@contextmanager
 def _as_stop(location: str) -> Iterator[None]:
     try:
         yield

@@ -1,0 +1,26 @@
+"""`audit`."""
+
+from .app import DEFAULT_CONFIG, Config, RunName, app
+
+
+@app.command
+def audit(
+    *, config: Config = DEFAULT_CONFIG, run: RunName = None, count: int = 100, budget: float | None = None
+) -> None:
+    """Measure the judges' biases, and add them to a run.
+
+    Parameters
+    ----------
+    count
+        How many pairs, and how many padded responses, each live judge is shown.
+    budget
+        The most that the audit may spend, in USD. By default the project's budget_usd. 0 makes no paid call.
+    """
+    from ..delivery.audits import describe_audits
+    from ..flows.audit import audit_project
+    from ..tasks.audit_setup import AuditOptions
+
+    audited = audit_project(config, AuditOptions(run, count, budget))
+    print(describe_audits(audited.run))
+    if audited.stop:
+        raise audited.stop

@@ -1,0 +1,51 @@
+"""A run's audits, as people read them."""
+
+from collections import defaultdict
+from typing import Any
+
+from .results import Run
+from .text_table import printable, text_table
+from .wording import figure, interval, listed, wrap
+
+
+def audit_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]]]:
+    """The header and the cells for one judge's measured rows."""
+    cells = [
+        [
+            row["audit"],
+            figure(row["value"], signed=is_signed),
+            interval(row["low"], row["high"], signed=is_signed),
+            f"{row['fair_value']:g}",
+            f"{row['n']:,}",
+            "FLAGGED" if row["is_biased"] else "not flagged",
+        ]
+        for row in rows
+        for is_signed in [row["audit"] not in ("position", "instability")]
+    ]
+    return ["audit", "value", "95% interval", "fair", "n", "result"], cells
+
+
+def describe_audits(run: Run) -> str:
+    rows, chosen = run.rows("audits"), (run.choice("judge") or {}).get("judges", [])
+    measured = defaultdict(list)
+    for row in rows:
+        if row["value"] is not None:
+            measured[row["judge"]].append(row)
+    manifest = run.manifest
+    sections = [f"Audits of run {manifest.title}, on a scale of {manifest.scale_min:g} to {manifest.scale_max:g}"]
+    for judge, own in measured.items():
+        title = f"{judge} (chosen)" if judge in chosen else judge
+        meanings = (wrap(f"{row['audit']}: {row['meaning']}", "- ") for row in own)
+        sections.append("\n".join([title, text_table(*audit_table(own)), *meanings]))
+    sections.append(_describe_unmeasured(rows))
+    if measured:
+        sections.append("Each interval misses one time in twenty, so among many a fair judge may be flagged once.")
+    return printable("\n\n".join(filter(None, sections)))
+
+
+def _describe_unmeasured(rows: list[dict[str, Any]]) -> str:
+    judges = defaultdict(list)
+    for row in rows:
+        if row["value"] is None:
+            judges[row["audit"], row["meaning"]].append(row["judge"])
+    return "\n".join(wrap(f"{audit} ({listed(names)}). {why}", "- ") for (audit, why), names in judges.items())

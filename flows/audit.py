@@ -1,0 +1,43 @@
+"""The flow that audits a stored run's judges."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..delivery.results import Run
+from ..errors import RunStopped
+from ..readers.inputs import Inputs
+from ..readers.project import Project
+from ..tasks.audit import recording_audit
+from ..tasks.audit_setup import AuditOptions, open_audited, prepare_audit
+from .engine import call_as_flow, check_server, open_executor
+
+
+@dataclass(frozen=True)
+class Audited:
+    """The run with its new rows, and what stopped the audit if anything did."""
+
+    run: Run
+    stop: RunStopped | None
+
+
+def audit_project(path: str | Path, options: AuditOptions) -> Audited:
+    check_server()
+    project, inputs, run = prepare_audit(path, options)
+    return call_as_flow("audit", f"audit {run.run_id}", lambda: audit_run(project, inputs, run.run_id, options.count))
+
+
+def audit_run(project: Project, inputs: Inputs, run_id: str, count: int) -> Audited:
+    """Measure every candidate's biases. After a stop, what needs no further call is still stored."""
+    with open_audited(project, inputs, run_id, open_executor) as run:
+        with recording_audit(run, count) as audit:
+            audit.score_sample()
+            audit.measure_scores()
+            audit.measure_position()
+            audit.measure_padding()
+        client, stop = run.worker.client, audit.stop
+        if client.budget.is_spent:
+            stop = RunStopped(
+                f"The next call would not fit in the audit's budget of ${project.settings.budget_usd:g}: "
+                f"${client.spent_usd:.4f} is spent.\nGive a higher --budget to go on from here."
+            )
+        return Audited(Run(run.warehouse, run.manifest), stop)

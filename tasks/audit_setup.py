@@ -1,0 +1,106 @@
+"""Finding the run to audit, checking that the project still describes its judges, and opening it for calls."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..llm.checks import check_model
+from ..llm.client import Client
+from ..llm.prices import find_price
+from ..readers.inputs import Inputs
+from ..readers.project import Project, load_project
+from ..schemas.records import Item
+from ..stats.bias import FEWEST_ITEMS
+from ..warehouse.manifest import Manifest
+from ..warehouse.store import Warehouse
+from .identity import prompt_hashes
+from .lifecycle import OpenExecutor, client_settings, hold_run
+from .shards import Job, Worker
+from .stage import ActiveRun
+
+
+@dataclass(frozen=True)
+class AuditOptions:
+    """What `saiten audit` takes beside the project file."""
+
+    run: str | None
+    count: int
+    budget_usd: float | None
+
+    def __post_init__(self) -> None:
+        if self.count < FEWEST_ITEMS:
+            raise InputError(f"--count {self.count}: too few for an interval. Give {FEWEST_ITEMS} or more.")
+        if self.budget_usd is not None and not 0 <= self.budget_usd < math.inf:
+            raise InputError(f"--budget {self.budget_usd:g}: give an amount in USD, 0 or more.")
+
+
+def count_finished(run: Manifest) -> int:
+    return run.state.get("audit", {}).get("n_finished", 0)
+
+
+def attempt_label(run: Manifest) -> str:
+    """Names an audit in the journal and among the parts. It lasts until the audit ends, and so does its budget."""
+    return f"audit{count_finished(run) + 1}"
+
+
+def prepare_audit(path: str | Path, options: AuditOptions) -> tuple[Project, Inputs, Manifest]:
+    """Calls nothing and writes nothing. Only the judges need their keys."""
+    project = load_project(path)
+    budget_usd = project.settings.budget_usd if options.budget_usd is None else options.budget_usd
+    # An audit is too small to gain from a cluster.
+    project = replace(
+        project, settings=project.settings.model_copy(update={"budget_usd": budget_usd, "executor": None})
+    )
+    warehouse = Warehouse(project.warehouse)
+    run = warehouse.find_run(options.run)
+    if "choice" not in run.state.get("judge", {}):
+        raise InputError(
+            f"Run {run.title} has judged nothing, so there is no judge to audit.\n"
+            "List one under judging.judges and finish `saiten run`, or name another run with --run."
+        )
+    _check_unchanged(project, run)
+    _check_judges(project)
+    generated = map(Item.from_row, warehouse.rows(run, "items")) if project.settings.items.generate else None
+    return project, Inputs(project, run.started_at.astimezone().date(), generated), run
+
+
+def _check_judges(project: Project) -> None:
+    for name in dict.fromkeys(judge.model for judge in project.settings.judging.judges if judge.model):
+        model = project.settings.model(name)
+        check_model(name, model, project.base_dir)
+        if project.settings.budget_usd is not None and find_price(model) is None:
+            raise InputError(
+                f'{project.path.name}: the budget cannot be kept, because "{name}" has no known price.\n'
+                "Under `models`, give it `price: {input: ..., output: ...}` in USD per million tokens (0 if free)."
+            )
+
+
+def _check_unchanged(project: Project, run: Manifest) -> None:
+    """New verdicts are set beside the run's, so they must come from the same judges."""
+    config = project.settings.model_dump(mode="json", exclude_defaults=True)
+    if _judged_by(config, prompt_hashes(project)) != _judged_by(run.config, run.prompt_hashes):
+        raise InputError(
+            f"{project.path.name}: the suite or the judges have changed since run {run.title}, so an audit would "
+            "measure other judges than it used.\nRun `saiten run` first, or restore the files of that run."
+        )
+
+
+def _judged_by(config: dict[str, Any], hashes: dict[str, str]) -> list[Any]:
+    described: list[Any] = [hashes["suite"], hashes["defaults"]]
+    for judge in config.get("judging", {}).get("judges", []):
+        model = config.get("models", {}).get(judge.get("model"), judge)
+        described.append([judge, model.get("model"), model.get("params"), hashes.get(judge.get("prompt"))])
+    return described
+
+
+@contextmanager
+def open_audited(project: Project, inputs: Inputs, run_id: str, open_executor: OpenExecutor) -> Iterator[ActiveRun]:
+    warehouse = Warehouse(project.warehouse)
+    with hold_run(warehouse, run_id) as manifest:
+        job = Job(project, client_settings(project, warehouse, f"{run_id}-{attempt_label(manifest)}"))
+        with closing(Client(job.calls)) as client, open_executor(job, worker := Worker(project, client)) as executor:
+            yield ActiveRun(project, inputs, warehouse, manifest, worker, executor, is_fresh=False)
