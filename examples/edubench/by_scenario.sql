@@ -1,0 +1,20 @@
+with cells as (
+    -- Every score that a person or a judge gave. A failed cell is null, and stays out of the means.
+    select rater, item_id, system, rubric, score from latest.labels where stage = 'judge'
+    union all
+    select judge, item_id, system, rubric, score from latest.scores
+),
+means as (
+    select rater, system, scenario, avg(score) as score
+    from cells join latest.items using (item_id)
+    group by all
+),
+shown as (
+    select rater, system, scenario, score::decimal(4, 2) as score from means
+    union all
+    select rater, system, 'average', avg(score)::decimal(4, 2) from means group by all
+)
+pivot shown
+on scenario in ('QA', 'PCC', 'EC', 'IP', 'AG', 'TMG', 'ES', 'QG', 'PLS', 'average')
+using first(score)
+order by rater, system
