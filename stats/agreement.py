@@ -89,7 +89,8 @@ class Bootstrap:
         self._weights = np.vstack([np.ones(self._n), drawn])
 
     def _sums(self, items: np.ndarray, *columns: np.ndarray) -> np.ndarray:
-        return np.array([np.bincount(items, column, self._n) for column in columns]) @ self._weights.T
+        by_item = np.array([np.bincount(items, column, self._n) for column in columns])
+        return np.einsum("ci,di->cd", by_item, self._weights)  # BLAS's threads cost more than a product this small
 
     def mean(self, values: np.ndarray, items: np.ndarray) -> Draws:
         is_present = ~np.isnan(values)

@@ -71,7 +71,8 @@ def agreement_rows(
         figures = _figures(raters, rated, rubric) | _against_one(raters, rated, rubric) | hidden
         detail = "One rater against another." if len(rated) else "None: no text has two raters."
         row = {"judge": "humans", "kind": "human", "rubric": rubric, "is_chosen": False, "detail": detail}
-        yield row | figures | {"n": figures["n"] // 2, "bias": None}  # each pair was taken both ways round
+        n = len(raters.cells(rated, rubric)[0]) // 2  # each pair was taken both ways round
+        yield row | figures | {"n": n, "bias": None}
 
 
 def _figures(comparison: Comparison, table: np.ndarray, rubric: str) -> dict[str, Any]:

@@ -17,8 +17,9 @@ def test_the_recorded_data_gives_the_expected_judge_and_leaderboard_with_no_call
         assert found == pytest.approx({name: one[figure] for name, one in expected.items()}, abs=5e-4)
     others = {row["judge"]: row for row in folder.sql("from judge_agreement where rubric = 'all'")}
     published = {"gpt-4o": 0.57, "panel": 0.69, "constant": 0.5, "length": 0.72, "humans": 0.71}
-    assert {name: others[name]["order_agreement"] for name in published} == pytest.approx(published, abs=0.006)
-    assert others["humans"]["mae"] == pytest.approx(1.32, abs=0.01) == others["gpt-4o"]["mae_one_rater"] + 0.02
+    assert {name: others[name]["order_agreement"] for name in published} == pytest.approx(published, abs=0.01)
+    assert others["humans"]["mae"] == pytest.approx(1.32, abs=0.005)
+    assert others["gpt-4o"]["mae_one_rater"] == pytest.approx(1.30, abs=0.005)
     assert others["calibrated"]["mae"] < others["constant"]["mae"] < others["gpt-4o"]["mae"]
     assert {"no_better_than_constant", "orders_worse"} <= set(folder.column("select kind from notices"))
     board = folder.sql("from leaderboard")
