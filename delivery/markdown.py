@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from .leaderboard import describe_ties, leaderboard_table
+from .metrics import metrics_table
 from .results import Run
 from .text_table import printable
 
@@ -24,5 +25,6 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def leaderboard_markdown(run: Run) -> str:
     notices = "\n".join(f"- {escape(row['message'])}" for row in run.rows("notices"))
-    title, table = f"## Leaderboard of {escape(run.manifest.title)}", markdown_table(*leaderboard_table(run))
-    return "\n\n".join(filter(None, [title, table, escape(describe_ties(run)), notices]))
+    title, tables = f"## Leaderboard of {escape(run.manifest.title)}", (leaderboard_table(run), metrics_table(run))
+    scores, metrics = (markdown_table(header, rows) if rows else "" for header, rows in tables)
+    return "\n\n".join(filter(None, [title, scores, escape(describe_ties(run)), metrics, notices]))

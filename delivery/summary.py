@@ -5,13 +5,14 @@ from collections import Counter
 from ..warehouse.catalog import FILE_NAME
 from .judges import STAGE_SUBJECTS, describe_choice
 from .leaderboard import describe_ties, leaderboard_table
+from .metrics import metrics_table
 from .results import Run
 from .text_table import printable, text_table
 from .wording import count, dollars, listed, wrap
 
 
 def summarise(run: Run) -> str:
-    sections = [_headline(run), _leaderboard(run), _facts(run), _notices(run), _places(run)]
+    sections = [_headline(run), _leaderboard(run), _metrics(run), _facts(run), _notices(run), _places(run)]
     return printable("\n\n".join(filter(None, sections)))
 
 
@@ -28,6 +29,11 @@ def _leaderboard(run: Run) -> str:
     header, rows = leaderboard_table(run)
     title = f"Leaderboard, on a scale of {run.manifest.scale_min:g} to {run.manifest.scale_max:g}"
     return f"{title}\n{text_table(header, rows)}\n{wrap(describe_ties(run))}".rstrip() if rows else ""
+
+
+def _metrics(run: Run) -> str:
+    header, rows = metrics_table(run)
+    return f"Metrics\n{text_table(header, rows)}" if rows else ""
 
 
 def _facts(run: Run) -> str:
@@ -68,6 +74,6 @@ def _places(run: Run) -> str:
     lines = [f"Results: {run.warehouse.url(FILE_NAME)}"]
     if export := run.manifest.state.get("export"):
         lines.append(f"Export:  {run.warehouse.url(export['folder'])} ({count(export['n_rows'], 'example')})")
-    view = "leaderboard_by_scenario" if "leaderboard" in run.manifest.parts else "items"
+    view = next((name for name in ("leaderboard_by_scenario", "item_metrics") if name in run.manifest.parts), "items")
     source = f"latest.{view}" if run.manifest.can_be_latest else f"{view} where run_id = '{run.run_id}'"
     return "\n".join([*lines, f'Try:     saiten sql "from {source}"'])

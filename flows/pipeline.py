@@ -40,7 +40,7 @@ def evaluate(project: Project, inputs: Inputs, options: Options) -> Run:
                 FLOWS[name](run)
                 load_committed_items(run)
     result = Run(run.warehouse, run.manifest)
-    if "leaderboard" in result.manifest.parts:  # an empty one would hide the last real one
+    if result.manifest.parts.keys() & {"leaderboard", "metrics"}:  # an empty one would hide the last real one
         publish_artifact("leaderboard", lambda: leaderboard_markdown(result))
     if result.status == "failed":
         raise CheckFailed(result)

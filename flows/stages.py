@@ -6,6 +6,7 @@ from ..tasks.export import ask_teachers, find_leaked_items, write_export
 from ..tasks.generate import generate_items, store_file_items
 from ..tasks.judge import judging_hash, score_responses
 from ..tasks.leaderboard import Board, write_leaderboards
+from ..tasks.metrics import write_metrics
 from ..tasks.quality import drop_low_items, score_items
 from ..tasks.stage import ActiveRun
 from ..tasks.teachers import choose_teachers
@@ -41,13 +42,14 @@ def collect(run: ActiveRun) -> None:
 
 @stage_flow("judge")
 def judge(run: ActiveRun) -> None:
-    """Score every response with the judge closest to the labels, and rank the systems."""
+    """Score every response with the judge closest to the labels, rank the systems, and work out the metrics."""
     with run.stage("judge") as stage:
         if run.inputs.candidates["judge"]:
             choice = choose_judge(stage)
             scored = score_responses(stage, choice, committed_responses(run), count_committed_responses(run))
             write_leaderboards(stage, Board(stage, scored))
             stage.changes["judging_hash"] = judging_hash(choice)
+        write_metrics(stage)
 
 
 @stage_flow("export")

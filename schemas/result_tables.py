@@ -56,3 +56,28 @@ class LeaderboardByLanguage(_Standing):
 
     class Config:
         name = "leaderboard_by_language"
+
+
+class Metrics(Table):
+    """One row per system and metric, on the test items that have what the metric needs."""
+
+    system: str = required("The system.")
+    metric: str = required("The metric, as the suite names it.")
+    value: float = number("Over the scored responses, and not always the mean of item_metrics; null if there is none.")
+    n_scored: int = required("The responses that it was worked out from. A failed one is left out.", ge=0)
+    n_total: int = required("The test items that have what the metric needs.", ge=0)
+
+    class Config:
+        name = "metrics"
+
+
+class ItemMetrics(Table):
+    """One row per system, metric and test item that has what the metric needs."""
+
+    item_id: str = required("The item that was asked.")
+    system: str = required("The system that was asked.")
+    metric: str = required("The metric, as the suite names it.")
+    value: float = number("For this response alone; null if the system failed to give one.")
+
+    class Config:
+        name = "item_metrics"

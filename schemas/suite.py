@@ -11,6 +11,7 @@ ANY_LANGUAGE = "*"
 DEFAULT_SCENARIO = "default"
 OVERALL = "overall"
 POOLED = "all"
+METRIC_NAMES = ("gleu",)  # tasks/metrics.py computes each
 
 
 def _for_any_language(value: Any) -> Any:
@@ -76,6 +77,7 @@ class Suite(Strict):
     select: Select = "mae"
     near_copy: Literal["similar", "exact"] = "similar"
     rubrics: dict[str, Rubric] = Field(min_length=1)
+    metrics: list[str] = []
     quality: dict[str, Rubric] = {}
     axes: dict[str, Axis] = {}
     scenarios: dict[str, Scenario] = Field({DEFAULT_SCENARIO: Scenario()}, min_length=1)
@@ -87,6 +89,9 @@ class Suite(Strict):
         for code in (*self.rubrics, *self.quality):
             if code.casefold() in (OVERALL, POOLED):
                 raise KeyProblem(("rubrics" if code in self.rubrics else "quality", code), "this name is reserved")
+        for index, name in enumerate(self.metrics):
+            if name not in METRIC_NAMES:
+                raise KeyProblem(("metrics", index), f'there is no metric "{name}". {suggest(name, METRIC_NAMES)}')
         for code, scenario in self.scenarios.items():
             _check_listed(("scenarios", code, "rubrics"), scenario.rubrics, self.rubrics)
             if scenario.generate:

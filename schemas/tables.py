@@ -2,10 +2,12 @@
 
 from .item_tables import ExportRows, Items, Responses
 from .result_tables import (
+    ItemMetrics,
     Leaderboard,
     LeaderboardByLanguage,
     LeaderboardByRubric,
     LeaderboardByScenario,
+    Metrics,
 )
 from .run_tables import Calls, Failures, Notices, Runs, Stages
 from .score_tables import FinalScores, ItemScores, Labels, LabelScores, ResponseScores, Scores
@@ -33,6 +35,8 @@ TABLES: dict[str, type[Table]] = {
         LeaderboardByScenario,
         LeaderboardByRubric,
         LeaderboardByLanguage,
+        Metrics,
+        ItemMetrics,
         ExportRows,
         Failures,
         Calls,

@@ -1,0 +1,63 @@
+"""Metrics in a run, with a judge and without."""
+
+import pytest
+
+from saiten.delivery.markdown import leaderboard_markdown
+from saiten.delivery.results import find_run
+from saiten.schemas.suite import METRIC_NAMES
+from saiten.tasks.metrics import METRICS
+from support.projects import SUITE, served
+
+WRONG, RIGHT = "She go to the shop every day .", "She goes to the shop every day ."
+
+
+@pytest.fixture
+def measured(folder):
+    """Three items with a reference and one without. `patchy` has no answer to one, and `silent` to all three."""
+    items = [{"item_id": name, "input": WRONG, "reference": RIGHT} for name in "abc"]
+    folder.write("items.jsonl", [*items, {"item_id": "d", "input": WRONG}])
+    answered = {"right": "abcd", "patchy": "acd", "silent": "d"}
+    rows = [{"item_id": one, "system": system, "response": RIGHT} for system, ids in answered.items() for one in ids]
+    suite = folder.write("suite.yaml", SUITE | {"metrics": ["gleu"]})
+    return folder.configure(suite=suite, systems=[{"file": folder.write("outputs.jsonl", rows)}], max_failure_rate=1)
+
+
+def test_every_metric_that_a_suite_may_name_is_computed():
+    assert sorted(name for metric in METRICS for name in metric.names) == sorted(METRIC_NAMES)
+
+
+def test_a_project_with_no_judge_has_metrics_and_a_failure_is_no_score(measured):
+    out = measured.run().out
+
+    assert [tuple(row.values()) for row in measured.sql("select * exclude (run_id) from latest.metrics")] == [
+        ("right", "gleu", 1, 3, 3),
+        ("patchy", "gleu", 1, 2, 3),
+        ("silent", "gleu", None, 0, 3),
+    ]
+    assert measured.column("select value from item_metrics where system = 'patchy' order by item_id") == [1, None, 1]
+    assert "patchy 1.0000 2 of 3 silent - 0 of 3" in " ".join(out.split())
+    assert "Leaderboard" not in out and "latest.item_metrics" in out
+    markdown = leaderboard_markdown(find_run(measured.config, None))
+    assert "| patchy | 1.0000 | 2 of 3 |" in markdown and "interval" not in markdown
+
+
+def test_metrics_stand_beside_a_judges_leaderboard(measured, provider):
+    out = measured.configure(models=served(provider, "judge"), judging={"judges": ["judge"]}).run().out
+
+    assert out.index("Leaderboard") < out.index("gleu")
+    markdown = leaderboard_markdown(find_run(measured.config, None))
+    assert markdown.index("interval") < markdown.index("gleu")
+
+
+def test_a_run_says_why_it_has_no_metric(measured):
+    measured.write("items.jsonl", [{"item_id": name, "input": WRONG} for name in "abcd"])
+
+    assert "no gleu, because no test item has a `reference`" in measured.run().out
+    assert measured.sql("from metrics") == []
+
+
+def test_an_unknown_metric_is_refused_with_its_line(measured):
+    measured.write("suite.yaml", "rubrics:\n  right: {description: It is right.}\nmetrics: [glue]\n")
+
+    error = measured.run(code=2).err
+    assert "suite.yaml:3" in error and 'Did you mean "gleu"?' in error
