@@ -8,7 +8,8 @@ import numpy as np
 
 FOLDS = 5
 _KNOTS = 37  # quarter points on a scale of 1 to 10
-_RAW_SHARE = 0.1  # so that responses which the trees cannot tell apart keep their order
+_MEAN_SHARE = 0.65  # of the model with squared loss
+_RAW_SHARE = 0.05  # so that responses which the trees cannot tell apart keep their order
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Cells:
 
 
 class Calibration:
-    """The mean of two boosted models, both monotone in the judges' scores.
+    """A blend of two boosted models, both monotone in the judges' scores.
 
     The one with absolute loss has the lower error, and the one with squared loss orders responses better.
     """
@@ -58,7 +59,7 @@ class Calibration:
             kinds = self._kinds(cells)
             with _one_thread():
                 mean = self._mean.predict(np.column_stack([kinds, cells.raw, cells.level, cells.judges]))
-                trees = (mean + self._follow_curves(kinds, cells.raw)) / 2
+                trees = _MEAN_SHARE * mean + (1 - _MEAN_SHARE) * self._follow_curves(kinds, cells.raw)
             fitted = (1 - _RAW_SHARE) * trees + _RAW_SHARE * (cells.raw + self._offset)
             scores[is_covered] = self._fade_to_raw(cells, fitted)
         return np.clip(scores, self._lowest, self._highest)
