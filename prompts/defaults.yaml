@@ -25,6 +25,10 @@ judge_prompt:
 
     {{ instructions }}
 
+    {% if tools %}
+    The tools on offer:
+    {{ tools }}
+    {% endif %}
     The request:
     {{ input }}
     {% if reference %}
@@ -38,6 +42,10 @@ judge_prompt:
 
     {{ instructions }}
 
+    {% if tools %}
+    可用的工具：
+    {{ tools }}
+    {% endif %}
     请求：
     {{ input }}
     {% if reference %}
@@ -51,6 +59,10 @@ judge_prompt:
 
     {{ instructions }}
 
+    {% if tools %}
+    使えるツール：
+    {{ tools }}
+    {% endif %}
     依頼：
     {{ input }}
     {% if reference %}
@@ -69,6 +81,10 @@ quality_prompt:
     It was written for:
     {{ axes }}
     {% endif %}
+    {% if tools %}
+    The tools on offer:
+    {{ tools }}
+    {% endif %}
     The item:
     {{ input }}
     {% if expected %}
@@ -83,6 +99,10 @@ quality_prompt:
     出题条件：
     {{ axes }}
     {% endif %}
+    {% if tools %}
+    可用的工具：
+    {{ tools }}
+    {% endif %}
     题目：
     {{ input }}
     {% if expected %}
@@ -96,6 +116,10 @@ quality_prompt:
     {% if axes %}
     作成条件：
     {{ axes }}
+    {% endif %}
+    {% if tools %}
+    使えるツール：
+    {{ tools }}
     {% endif %}
     項目：
     {{ input }}

@@ -17,10 +17,10 @@ from .cells import as_id, as_json, as_text, is_empty
 from .problems import BadRow, Problems
 from .rows import Row, fold
 from .scratch import Scratch
+from .tools import TOOL_COLUMNS, read_tool_context
 
 ITEM_COLUMNS = ("item_id", "input", "messages", "scenario", "language")
-_NOT_CONTEXT = {*ITEM_COLUMNS, "split", "response", "system", "tool_calls", "reasoning"}
-_JSON_COLUMNS = ("tools", "expected_calls")
+_NOT_CONTEXT = {*ITEM_COLUMNS, *TOOL_COLUMNS, "split", "response", "system", "tool_calls", "reasoning"}
 _REFERENCE = re.compile(r"(?i)references?([\s_-]*\d+)?")
 _LANGUAGES = {
     "english": "en",
@@ -45,7 +45,7 @@ class ItemParser:
             name for spec in suite.scenarios.values() for key in spec.prompt or () for name in prompt_fields(spec, key)
         }
         generated = {name for spec in suite.scenarios.values() if spec.generate for name in spec.generate.fields}
-        self.columns = [*ITEM_COLUMNS, "split", "reference", *_JSON_COLUMNS, *sorted(fields | generated), *suite.axes]
+        self.columns = [*ITEM_COLUMNS, "split", "reference", *TOOL_COLUMNS, *sorted(fields | generated), *suite.axes]
 
     def parse(self, values: dict[str, Any]) -> Item:
         """The item, with an empty id or split where the row gives none."""
@@ -53,10 +53,10 @@ class ItemParser:
         language = self.language(values, given or " ".join(v for v in values.values() if isinstance(v, str)))
         needed = prompt_fields(self._suite.scenarios[scenario], language)
         context = {
-            name: as_json(value) if name in _JSON_COLUMNS else value
+            name: value
             for name, value in values.items()
             if (name in needed and name != "input") or not (name in _NOT_CONTEXT or _REFERENCE.fullmatch(name))
-        }
+        } | read_tool_context(values)
         if given is None or "input" in needed:
             fields = context | {"input": given}
             if missing := sorted(name for name in needed if is_empty(fields.get(name))):
@@ -145,6 +145,8 @@ def load_items(rows: Iterable[Row], parser: ItemParser, scratch: Scratch, proble
         except BadRow as problem:
             problems.refuse(row, str(problem))
             continue
+        if item.context.get("tools") and "expected_calls" in row.values.keys() - item.context.keys():
+            problems.note(row, '"expected_calls" is empty, so the tool metrics skip it. Write [] to expect no call.')
         has_id = bool(item.item_id)
         item.item_id, item.position = item.item_id or item_id_of(item), columns[""]
         if place := scratch.place_of(item.item_id):

@@ -2,31 +2,16 @@
 
 from typing import Any
 
-from ..schemas.base import to_json
 from ..schemas.records import Answer, Item, response_id_of
-from .cells import as_id, as_json, as_text, is_empty
+from .cells import as_id, as_text
 from .items import read_input
 from .problems import BadRow, Unmatched
 from .reasoning import split_reasoning
 from .rows import Row
 from .scratch import Scratch
+from .tools import read_tool_calls
 
 RESPONSE_COLUMNS = ("item_id", "input", "messages", "system", "response", "tool_calls", "reasoning", "finish_reason")
-
-
-def read_tool_calls(value: Any) -> str | None:
-    """Tool calls in OpenAI's shape or as plain name and arguments, as JSON in one spelling. Raises ValueError."""
-    calls = as_json(value)
-    if is_empty(calls) or calls == []:
-        return None
-    plain = []
-    for call in calls if isinstance(calls, list) else [calls]:
-        function = call.get("function", call) if isinstance(call, dict) else None
-        if not isinstance(function, dict) or not isinstance(function.get("name"), str):
-            raise ValueError('tool calls must be a JSON list such as [{"name": "search", "arguments": {"q": "tea"}}]')
-        arguments = as_json(function.get("arguments"))
-        plain.append({"name": function["name"], "arguments": {} if is_empty(arguments) else arguments})
-    return to_json(plain)
 
 
 def read_answer(values: dict[str, Any]) -> Answer:

@@ -5,11 +5,12 @@ from typing import Any
 
 from ..errors import suggest
 from ..schemas.records import Answer, Item, Subject, input_id_of, response_id_of
-from .cells import as_id, as_json, is_empty
+from .cells import as_id, is_empty
 from .items import ItemParser, read_input
 from .problems import BadRow, Unmatched
 from .responses import has_response, read_answer
 from .scratch import Scratch
+from .tools import read_tool_context
 
 
 def own_key(subject: Subject) -> str:
@@ -59,10 +60,10 @@ class TextFinder:
         if text is None:
             raise Unmatched(f'no item has item_id "{item_id}". Correct it, or give the text in an "input" column.')
         scenario = self._parser.scenario(values) if as_id(values.get("scenario")) else None
+        context = read_tool_context(values)
         for same in self._scratch.items_with_input(text):
-            if scenario in (None, same.scenario):
+            if scenario in (None, same.scenario) and all(same.context.get(key) == context[key] for key in context):
                 return same, False
-        context = {"tools": as_json(values["tools"])} if values.get("tools") else {}
         outside_id = item_id if item_id and not item else input_id_of(text)
         return Item(
             outside_id, self._parser.scenario(values), self._parser.language(values, text), text, context

@@ -11,7 +11,11 @@ ANY_LANGUAGE = "*"
 DEFAULT_SCENARIO = "default"
 OVERALL = "overall"
 POOLED = "all"
-METRIC_NAMES = ("gleu",)  # tasks/metrics.py computes each
+METRIC_NAMES = (
+    "tool_name_f1",
+    "tool_arguments_match",
+    "gleu",
+)  # tasks/metrics.py computes each
 
 
 def _for_any_language(value: Any) -> Any:

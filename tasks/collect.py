@@ -6,9 +6,10 @@ from typing import Any
 
 from ..llm.types import CallFailed, Reply, Request
 from ..prompts.asking import system_messages
+from ..prompts.chat import for_provider
 from ..readers.project import Project
 from ..readers.reasoning import split_reasoning
-from ..readers.responses import read_tool_calls
+from ..readers.tools import read_tool_calls
 from ..schemas.project import System
 from ..schemas.records import Answer, Item, Subject, response_id_of
 from .shards import Caller
@@ -57,8 +58,9 @@ def system_request(project: Project, name: str, entry: System, item: Item, is_fr
     assert entry.model
     return Request(
         project.settings.model(entry.model),
-        system_messages(project.suite, item, project.prompt_of(entry)),
+        for_provider(system_messages(project.suite, item, project.prompt_of(entry))),
         f"answer/{item.item_id}/{name}",
+        tools=item.context.get("tools") or None,
         is_fresh=is_fresh,
     )
 
@@ -66,7 +68,10 @@ def system_request(project: Project, name: str, entry: System, item: Item, is_fr
 def read_reply(reply: Reply) -> Answer:
     """A model's reply as an answer, with its reasoning apart."""
     text, trace = split_reasoning(reply.content)
-    answer = Answer(text, read_tool_calls(reply.tool_calls), reply.reasoning or trace, reply.finish_reason)
+    try:
+        answer = Answer(text, read_tool_calls(reply.tool_calls), reply.reasoning or trace, reply.finish_reason)
+    except ValueError:
+        return Answer(failure="provider_error", detail=f"The reply's tool calls name no tool: {reply.tool_calls}")
     if reply.finish_reason == "content_filter":
         answer.failure, answer.detail = "filtered", "The provider's content filter stopped the reply."
     elif reply.finish_reason == "length" and not (text or answer.tool_calls):

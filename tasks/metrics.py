@@ -1,5 +1,6 @@
 """Metrics: figures that need no judge, worked out from each system's responses and what the items expect."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -7,6 +8,7 @@ from statistics import fmean
 from ..delivery.wording import listed
 from ..errors import InputError
 from ..schemas.records import Item, Subject
+from ..stats import tool_calls
 from . import correction_metrics
 from .collect import committed_responses
 from .stage import Stage
@@ -29,14 +31,16 @@ class Metric:
     measure: Measure
 
 
-def mean_of(value_of: Callable[[Subject], float]) -> Measure:
-    """The `measure` of a metric with one name, whose value is the mean over the responses."""
-
+def _matching(match: Callable[[list[tool_calls.Call], list[tool_calls.Call]], float]) -> Measure:
     def measure(responses: Sequence[Subject]) -> list[Measured]:
-        values = [value_of(response) for response in responses]
+        values = [match(one.item.context["expected_calls"], json.loads(one.tool_calls or "[]")) for one in responses]
         return [(fmean(values), values)]
 
     return measure
+
+
+def _expects_calls(item: Item) -> bool:
+    return "expected_calls" in item.context
 
 
 def _has_reference(item: Item) -> bool:
@@ -44,7 +48,11 @@ def _has_reference(item: Item) -> bool:
 
 
 # A suite may name those that are also in METRIC_NAMES, in schemas/suite.py.
-METRICS = (Metric(("gleu",), "a `reference`", _has_reference, correction_metrics.measure_gleu),)
+METRICS = (
+    Metric(("tool_name_f1",), "`expected_calls`", _expects_calls, _matching(tool_calls.name_f1)),
+    Metric(("tool_arguments_match",), "`expected_calls`", _expects_calls, _matching(tool_calls.arguments_match)),
+    Metric(("gleu",), "a `reference`", _has_reference, correction_metrics.measure_gleu),
+)
 
 
 def write_metrics(stage: Stage) -> None:

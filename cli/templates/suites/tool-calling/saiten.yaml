@@ -1,0 +1,33 @@
+# A Saiten project. `saiten check` validates it and estimates its cost, and `saiten run` runs it.
+# Paths are relative to this file. Results go to results/.
+
+# Two metrics match the calls with the expected ones. A judge scores the rest from 0 to 1.
+suite: tool-calling
+
+# Any name that litellm knows. Keys are read from the provider's usual variable, here OPENAI_API_KEY.
+models:
+  large: {model: openai/gpt-4o}
+  small: {model: openai/gpt-4o-mini}
+
+items:
+  # Each has `messages`, `tools` and `expected_calls`, where [] expects no call.
+  file: items.jsonl   # or JSON, Parquet, or CSV and xlsx with JSON in the cells
+  # columns: {expected_calls: answers}   # where your file has other names
+
+# Have the data set itself scored, and set aside the items that are unclear or expect a wrong call.
+# quality: {judges: [large], min_score: 0.7}
+
+# What is being evaluated.
+systems:
+  - small
+  - large
+  # - {name: agent, command: [python, agent.py]}   # JSON lines out: {item_id, response, tool_calls}
+  # - {file: outputs.jsonl}                        # answers that you have already: item_id, system, response, tool_calls
+
+# Remove this section for the metrics alone.
+judging:
+  judges: [large]
+  # labels: labels/responses.csv   # people's scores, to choose and check the judge
+
+# A run stops when it has spent this much. Raise it, and the same command resumes.
+budget_usd: 2
