@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from ..delivery.wording import listed
 from ..llm.types import CallFailed, Reply, Request
 from ..prompts.asking import system_messages
 from ..prompts.chat import for_provider
@@ -21,8 +22,16 @@ _NOT_RECORDED = "The file of recorded responses has none from this system for th
 def collect_test_responses(stage: Stage) -> None:
     inputs = stage.run.inputs
     pairs = ((item, system) for item in inputs.scratch.items("test") for system in inputs.systems)
-    for _ in collect(stage, pairs, inputs.scratch.count_items("test") * len(inputs.systems), stage.run.is_fresh):
-        pass
+    total, has_called = inputs.scratch.count_items("test") * len(inputs.systems), {}
+    for item, system, answer in collect(stage, pairs, total, stage.run.is_fresh):
+        if item.context.get("expected_calls") and not answer.failure:
+            has_called[system] = has_called.get(system) or bool(answer.tool_calls)
+    if silent := [system for system in inputs.systems if has_called.get(system) is False]:
+        stage.notice(
+            "no_tool_calls",
+            f"{listed(silent)} made no tool call wherever one was expected. A local or self-hosted model is not shown "
+            "the tools unless its chat template takes them, and a system of your own must give `tool_calls`.",
+        )
 
 
 def collect(

@@ -122,3 +122,8 @@ def test_a_call_without_a_name_fails_its_item(project, provider):
     provider.reply = lambda body: {"content": None, "tool_calls": [{"function": {"arguments": "{}"}}]}
     project.run(code=1)
     assert project.column("SELECT DISTINCT failure FROM responses") == ["provider_error"]
+
+
+def test_a_system_that_never_calls_is_pointed_out(project, provider):
+    provider.reply = lambda body: "I cannot." if body["model"] == "eager" else reply(body)
+    assert "- eager made no tool call" in project.run().out
