@@ -1,12 +1,15 @@
 """The one way to get a reply: from the journal if it is there, and otherwise bought once and recorded."""
 
+import asyncio
 import threading
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..errors import RunStopped
 from ..schemas.model import Model
+from ..schemas.project import System
 from .budget import Budget
 from .encoding import dump_json
 from .endpoint import Endpoint
@@ -21,6 +24,7 @@ from .purchase import Purchase, Shared
 from .retries import read_retry_base
 from .routes import Route, find_address, make_memo_key
 from .segments import Segments
+from .systems import LiveSystem, open_system
 from .types import CallFailed, Reply, Request
 
 _MOST_MODEL_OBJECTS = 1024
@@ -39,7 +43,7 @@ class ClientSettings:
 
 
 class Client:
-    """`ask` and `remember` run on the loop of `loop.submit`. The other methods are for any other thread.
+    """`ask`, `ask_system` and `remember` run on the loop of `loop.submit`. The other methods are for any other thread.
 
     A read-only client creates and writes nothing, and can only `peek`.
     """
@@ -60,6 +64,7 @@ class Client:
         self._route_by_id: dict[int, tuple[Model, Route]] = {}  # holding the model keeps its id from being reused
         self._routing = threading.Lock()
         self._orders = Orders()
+        self._systems: dict[str, LiveSystem] = {}
         self._is_stopped = self._is_closed = False
 
     @property
@@ -98,6 +103,17 @@ class Client:
         """The reply that `ask` would return without a call, if there is one."""
         row = self._ledger.find(self._find_route(request.model).make_key(request), is_own_only=request.is_fresh)
         return None if row is None else self._ledger.read(row, request.buyer)
+
+    async def ask_system(self, entry: System, item: dict[str, Any]) -> Reply:
+        """A command's, function's or URL's answer, which is asked for once in a run. Raises as `ask` does."""
+        self._check_usable()
+        if (system := self._systems.get(entry.title)) is None:
+            place = (self._settings.base_dir, self._settings.workers)
+            system = open_system(entry, *place, self._halt, self._shared.retry_base_s, self._notify)
+            self._systems[entry.title] = system
+        reply = await self.remember(dump_json([entry.title, item["item_id"]]).decode(), lambda: system.ask(item))
+        system.has_answered = True  # before a resume, perhaps, which leaves only the hopeless items to ask
+        return reply
 
     async def remember(self, key: str, produce: Callable[[], Awaitable[Reply]]) -> Reply:
         """The reply that this run recorded under `key`, or else `produce`'s. Other runs never see it."""
@@ -198,5 +214,6 @@ class Client:
 
     async def _cancel_all(self) -> None:
         await self._orders.cancel_all()
+        await asyncio.gather(*(system.close() for system in self._systems.values()))
         for route in list(self._routes.values()):
             await route.close()

@@ -5,23 +5,24 @@ import re
 
 from ..errors import InputError
 from ..schemas.model import Model
+from ..schemas.project import System
 
 _SECRET_VARIABLE = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSWORD")
 
 
-def read_key(name: str, model: Model) -> str | None:
+def read_key(name: str, model: Model | System) -> str | None:
     """The key in the variable that `api_key_env` names, or None if it names none."""
     if model.api_key_env is None:
         return None
     key = os.environ.get(model.api_key_env, "").strip()
     if not key:
         raise InputError(
-            f'Model "{name}" takes its key from {model.api_key_env}, which is not set.\n'
+            f'{type(model).__name__} "{name}" takes its key from {model.api_key_env}, which is not set.\n'
             f"Run: export {model.api_key_env}=YOUR_KEY"
         )
     if not (key.isascii() and key.isprintable()):
         raise InputError(
-            f'Model "{name}" takes its key from {model.api_key_env}, which holds a line break or a character '
+            f'{type(model).__name__} "{name}" takes its key from {model.api_key_env}, which holds a line break or a character '
             "that no key has. Set it again."
         )
     return key

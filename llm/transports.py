@@ -52,7 +52,7 @@ class DirectTransport:
             timeout=aiohttp.ClientTimeout(total=timeout_s, sock_connect=_CONNECT_TIMEOUT_S),
             headers={"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {}),
             cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=_find_proxy(api_base),
+            proxy=find_proxy(api_base),
         )
         self._timeout_s = timeout_s
 
@@ -159,7 +159,7 @@ def _list_causes(error: BaseException | None) -> list[BaseException]:
     return causes
 
 
-def _find_proxy(url: str) -> str | None:
+def find_proxy(url: str) -> str | None:
     """Looked up once, where aiohttp's trust_env would do so in a thread for every request."""
     parts = urlsplit(url)
     if parts.hostname in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(parts.netloc):

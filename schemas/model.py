@@ -44,9 +44,7 @@ class Model(Strict):
     @field_validator("api_key_env")
     @classmethod
     def _check_variable(cls, name: str | None) -> str | None:
-        if name is not None and (not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or _KEY_LIKE.search(name)):
-            raise ValueError("give the name of the environment variable that holds the key, never the key itself")
-        return name
+        return None if name is None else check_variable(name)
 
     @field_validator("api_base")
     @classmethod
@@ -68,11 +66,19 @@ class Model(Strict):
         return self.model.startswith("local/")
 
 
+def check_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or _KEY_LIKE.search(name):
+        raise ValueError("give the name of the environment variable that holds the key, never the key itself")
+    return name
+
+
 def check_url(url: str) -> str:
     """Accept an http(s) address with no password in it, since settings are stored with each run."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("must be an address that starts with http:// or https://")
+    if parts.port == 0 or any(map(str.isspace, parts.netloc)):  # reading the port raises if it is not a number
+        raise ValueError("is not a valid address. Check its host and port")
     if parts.password or _SECRET_NAME.search(parts.query) or re.search(r"(?i)(^|&)(key|token)=", parts.query):
         raise ValueError("the address holds a password or a key. Name its variable in api_key_env instead")
     return url

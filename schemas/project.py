@@ -1,13 +1,14 @@
 """The project file, `saiten.yaml`."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ..errors import suggest
 from .base import KeyProblem, Scale, Select, Strict
-from .model import Model
+from .model import Model, check_url, check_variable
 from .source import Sources, gather_file_keys
 
 
@@ -77,7 +78,59 @@ class Judge(Strict):
 
 
 class System(Judge):
-    """What is being evaluated."""
+    """What is being evaluated. Beside what a judge can be, it may be a command, a Python function or a URL."""
+
+    command: list[str] = []
+    python: str | None = None
+    url: str | None = None
+    api_key_env: str | None = None
+    timeout_s: float | None = Field(None, gt=0)
+    max_concurrency: int | None = Field(None, gt=0, le=1024)
+
+    @classmethod
+    def kinds(cls) -> tuple[str, ...]:
+        return ("model", "command", "python", "url", "file")
+
+    @property
+    def is_program(self) -> bool:
+        return bool(self.command or self.python or self.url)
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _split_words(cls, command: Any) -> Any:
+        words = shlex.split(command) if isinstance(command, str) else command
+        if isinstance(command, str) and {"|", "&&", "||", ";", "<", ">"} & set(words):
+            raise ValueError('no shell reads a command. To use one, write [sh, -c, "..."]')
+        return words
+
+    @field_validator("python")
+    @classmethod
+    def _check_function(cls, target: str | None) -> str | None:
+        module, _, name = (target or "").partition(":")
+        if target and (module.endswith(".py") or not all(map(str.isidentifier, f"{module}.{name}".split(".")))):
+            raise ValueError('write it as "module:function". For `correct` in app/main.py, that is "app.main:correct"')
+        return target
+
+    @field_validator("url")
+    @classmethod
+    def _check_address(cls, url: str | None) -> str | None:
+        return url and check_url(url)
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _check_variable(cls, name: str | None) -> str | None:
+        return None if name is None else check_variable(name)
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        if self.is_program and not self.name:
+            raise ValueError("give this system a `name`, which the results will use")
+        if self.api_key_env and not self.url:
+            raise KeyProblem(("api_key_env",), "here only a `url` takes a key. A model's goes under `models`")
+        for key in ("timeout_s", "max_concurrency"):
+            if getattr(self, key) and not self.is_program:
+                raise KeyProblem((key,), "here it is for a `command`, `python` or `url`. A model's goes under `models`")
+        return self
 
 
 class Scoring(Strict):

@@ -6,13 +6,13 @@ from typing import Any
 
 from ..delivery.wording import listed
 from ..llm.types import CallFailed, Reply, Request
-from ..prompts.asking import system_messages
+from ..prompts.asking import item_values, system_messages
 from ..prompts.chat import for_provider
 from ..readers.project import Project
 from ..readers.reasoning import split_reasoning
 from ..readers.tools import read_tool_calls
 from ..schemas.project import System
-from ..schemas.records import Answer, Item, Subject, response_id_of
+from ..schemas.records import Answer, Item, Subject, as_chat, response_id_of
 from .shards import Caller
 from .stage import ActiveRun, Stage
 
@@ -96,8 +96,12 @@ async def _answer(
     if answer is None:
         entry = systems[name]
         try:
-            request = system_request(caller.project, name, entry, item, is_fresh)
-            answer = read_reply(await caller.ask(entry.model or name, request))
+            if entry.is_program:
+                values = item_values(caller.project.suite, item) | {"input": as_chat(item.input) or item.input}
+                answer = read_reply(await caller.worker.client.ask_system(entry, values))
+            else:
+                request = system_request(caller.project, name, entry, item, is_fresh)
+                answer = read_reply(await caller.ask(entry.model or name, request))
         except CallFailed as failure:
             answer = Answer(failure=failure.kind, detail=failure.detail)
     caller.tally.failed += bool(answer.failure)

@@ -1,0 +1,46 @@
+"""What a command, a function or a URL sends back for one item."""
+
+import json
+from typing import Any
+
+from ..readers.responses import read_tool_calls
+from ..schemas.base import to_json
+from .encoding import load_json
+from .types import CallFailed, Reply
+
+SHAPE = '{"item_id": ..., "response": ...}'
+MOST_BYTES = 32 * 2**20
+
+
+def parse_answer(raw: bytes) -> dict[str, Any] | None:
+    """The object in these bytes, or None if they hold no answer: a log line, say, even one that quotes the item."""
+    try:
+        data = load_json(raw.removeprefix(b"\xef\xbb\xbf"))
+    except (ValueError, RecursionError):
+        return None
+    return data if isinstance(data, dict) and data.keys() & {"response", "tool_calls", "error"} else None
+
+
+def read_answer(data: dict[str, Any], raw: bytes) -> Reply:
+    """Raises CallFailed. A response that is not text is kept as JSON."""
+    if error := data.get("error"):
+        raise CallFailed("system_error", _as_text(error))
+    try:
+        raw.decode()
+        calls = read_tool_calls(data.get("tool_calls"))
+    except UnicodeDecodeError:  # judged with its bytes replaced, it would be another text
+        raise CallFailed("unreadable", f"The answer is not UTF-8: {raw[:300]!r}") from None
+    except ValueError as problem:
+        raise CallFailed(
+            "unreadable", f"In the answer, {problem}. It was: {raw[:300].decode(errors='replace')}"
+        ) from None
+    response = data.get("response")
+    if response is None and data.get("tool_calls") is None:
+        raise CallFailed("unreadable", 'The response is null (None). To give an empty answer, send "".')
+    return Reply(
+        _as_text(response), None, json.loads(calls) if calls else None, None, None, None, None, None, 0.0, False
+    )
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else to_json(value)

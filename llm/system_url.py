@@ -1,0 +1,121 @@
+"""Asking a user's server: one POST for each item."""
+
+import asyncio
+from typing import Any
+
+import aiohttp
+
+from .credentials import scrub
+from .encoding import dump_json
+from .faults import Fault
+from .halt import Halt
+from .retries import POLICIES
+from .system_reply import MOST_BYTES, SHAPE, parse_answer, read_answer
+from .transports import find_proxy
+from .types import CallFailed, Reply
+
+# A system_error is the program's own, and is likely to come again. A provider_error is its server's or the network's.
+_ATTEMPTS = {"provider_error": 7, "rate_limited": 10, "system_error": 3, "timeout": 2}
+_KINDS = {408: "timeout", 429: "rate_limited", 502: "provider_error", 503: "provider_error", 504: "timeout"}
+_MANY_ITEMS, _FEW_ITEMS = 16, 3
+_CONNECT_TIMEOUT_S, _LONGEST_RETRY_AFTER_S = 10, 120
+
+
+class UrlSystem:
+    """To be made on the loop."""
+
+    def __init__(
+        self, url: str, key: str | None, concurrency: int, timeout_s: float, halt: Halt, retry_base_s: float
+    ) -> None:
+        self.has_answered = False
+        self._url, self._key, self._timeout_s, self._halt, self._retry_base_s = url, key, timeout_s, halt, retry_base_s
+        self._slots = asyncio.Semaphore(concurrency)
+        self._n_unfinished = self._n_failed_in_a_row = 0
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(total=timeout_s, sock_connect=min(_CONNECT_TIMEOUT_S, timeout_s / 2)),
+            headers={"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {}),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=find_proxy(url),
+        )
+
+    async def ask(self, item: dict[str, Any]) -> Reply:
+        self._n_unfinished += 1
+        try:
+            async with self._slots:  # held between attempts too, which eases off a server that is struggling
+                reply = await self._keep_trying(item)
+        except Fault as fault:
+            self._n_failed_in_a_row += 1
+            detail = scrub(fault.message, self._key)[:4000]
+            if fault.kind == "fatal":
+                raise self._halt.stop(
+                    f"{self._url} refuses the request. Check its url and api_key_env.\n{detail}"
+                ) from None
+            if self._is_down(fault):
+                raise self._halt.stop(f"{self._url} is not answering.\n{detail}") from None
+            raise CallFailed(fault.kind, detail) from None
+        except CallFailed as failure:
+            raise CallFailed(failure.kind, scrub(failure.detail, self._key)) from None
+        finally:
+            self._n_unfinished -= 1
+        self.has_answered, self._n_failed_in_a_row = True, 0
+        return reply
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    def _is_down(self, fault: Fault) -> bool:
+        """Whether too many items are failing for the fault to be their own."""
+        if fault.kind == "timeout":
+            return self._n_failed_in_a_row >= _MANY_ITEMS and not self.has_answered
+        if fault.kind not in ("provider_error", "rate_limited"):
+            return False
+        is_last = self._n_unfinished == 1 and (self._n_failed_in_a_row >= _FEW_ITEMS or not self.has_answered)
+        return fault.is_unreachable or is_last or self._n_failed_in_a_row >= _MANY_ITEMS
+
+    async def _keep_trying(self, item: dict[str, Any]) -> Reply:
+        failures = 0
+        while True:
+            self._halt.check()
+            try:
+                return await self._post(item)
+            except Fault as fault:
+                failures += 1
+                is_hopeless = fault.kind == "system_error" and self._n_failed_in_a_row >= _MANY_ITEMS
+                if is_hopeless or failures >= _ATTEMPTS.get(fault.kind, 1):
+                    raise
+                wait_s = POLICIES["provider_error"].draw_wait(failures) * self._retry_base_s
+                await self._halt.wait(seconds=max(wait_s, min(fault.retry_after_s, _LONGEST_RETRY_AFTER_S)))
+
+    async def _post(self, item: dict[str, Any]) -> Reply:
+        try:
+            async with self._session.post(self._url, data=dump_json(item), allow_redirects=False) as response:
+                body = bytearray()
+                async for chunk in response.content.iter_any():
+                    body += chunk
+                    if len(body) > MOST_BYTES:
+                        raise Fault("unreadable", f"The answer is over {MOST_BYTES >> 20} MiB.")
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise Fault("provider_error", str(error), is_unreachable=True) from error
+        except TimeoutError as error:
+            raise Fault("timeout", f"No answer came within {self._timeout_s:g} s (timeout_s).") from error
+        except (aiohttp.ClientError, OSError) as error:
+            raise Fault("provider_error", f"{type(error).__name__}: {error}") from error
+        raw = bytes(body).replace(self._key.encode(), b"[key]") if self._key and len(self._key) >= 8 else bytes(body)
+        if response.status >= 300:
+            message = f"HTTP {response.status}: {raw.decode(errors='replace').strip() or response.reason}"
+            raise Fault(self._classify(response.status), message, headers=response.headers)
+        return _read(item["item_id"], raw)
+
+    def _classify(self, status: int) -> str:
+        if status in (401, 402) or (not self.has_answered and (status < 400 or status in (403, 404, 405, 501))):
+            return "fatal"
+        return _KINDS.get(status, "bad_request" if status < 500 else "system_error")
+
+
+def _read(item_id: str, raw: bytes) -> Reply:
+    if (data := parse_answer(raw)) is None:
+        raise Fault("unreadable", f"The answer is not {SHAPE}. It was: {raw.decode(errors='replace')}")
+    if str(data.get("item_id", item_id)) != item_id:
+        raise Fault("unreadable", f"The answer is to another item: {raw.decode(errors='replace')}")
+    return read_answer(data, raw)

@@ -1,0 +1,35 @@
+"""Systems that are not a model: a command, a Python function or a URL."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from ..schemas.project import System
+from .credentials import read_key
+from .halt import Halt
+from .system_command import CommandSystem
+from .system_url import UrlSystem
+
+TIMEOUT_S = 120
+_CONCURRENCY = 8
+
+LiveSystem = CommandSystem | UrlSystem
+
+
+def function_command(target: str, concurrency: int) -> list[str]:
+    """-P keeps this folder's modules, such as `types`, off the function's path."""
+    return [sys.executable, "-P", str(Path(__file__).with_name("system_function.py")), target, str(concurrency)]
+
+
+def open_system(
+    entry: System, folder: Path, workers: int, halt: Halt, retry_base_s: float, notify: Callable[[str], None]
+) -> LiveSystem:
+    """On the loop. `workers` processes share the entry's max_concurrency."""
+    timeout_s = entry.timeout_s or TIMEOUT_S
+    concurrency = max(1, (entry.max_concurrency or (1 if entry.command else _CONCURRENCY)) // workers)
+    if entry.url:
+        return UrlSystem(entry.url, read_key(entry.title, entry), concurrency, timeout_s, halt, retry_base_s)
+    command, n_processes = (
+        (function_command(entry.python, concurrency), 1) if entry.python else (entry.command, concurrency)
+    )
+    return CommandSystem(command, folder, n_processes, timeout_s, halt, lambda what: notify(f'"{entry.title}" {what}'))
