@@ -7,28 +7,12 @@ from typing import Any
 
 from jinja2 import StrictUndefined, Template, TemplateError, meta, nodes
 from jinja2.exceptions import SecurityError
-from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ..errors import InputError, suggest
 from ..schemas.base import to_json
+from .sandbox import Sandbox, limited_work
 
 MAX_CHARACTERS = 20_000_000
-
-
-class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**"})
-
-    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        """The two operators that can fill the memory from one short line."""
-        if operator == "**":
-            is_huge = abs(right) > 64 or abs(left) > 1e9
-        else:
-            sizes = [len(side) if hasattr(side, "__len__") else abs(side) for side in (left, right)]
-            is_huge = sizes[0] * sizes[1] > MAX_CHARACTERS
-        if is_huge:
-            raise SecurityError(f"the result of {operator} is too large")
-        return super().call_binop(context, operator, left, right)
 
 
 def _show(value: Any) -> Any:
@@ -42,13 +26,12 @@ def _to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, default=str, indent=indent)
 
 
-_ENVIRONMENT = _Sandbox(undefined=StrictUndefined, finalize=_show, autoescape=False)
-_ENVIRONMENT.filters["tojson"] = _to_json
+_ENVIRONMENT = Sandbox({"tojson": _to_json}, undefined=StrictUndefined, finalize=_show, autoescape=False)
 
 
 @cache
 def _compile(source: str) -> Template:
-    template = _ENVIRONMENT.from_string(source)
+    template = _ENVIRONMENT.compile_metered(source)
     template.globals = dict(template.globals)  # copying Jinja's ChainMap was half the cost of each rendering
     return template
 
@@ -80,11 +63,13 @@ def find_problem(source: str, allowed: Collection[str] | None = None) -> str | N
 def render(source: str, values: Mapping[str, Any]) -> str:
     parts, size = [], 0
     try:
-        for part in _compile(source).generate(values):
-            size += len(part)
-            if size > MAX_CHARACTERS:
-                raise SecurityError(f"it makes over {MAX_CHARACTERS:,} characters")
-            parts.append(part)
+        template = _compile(source)
+        with limited_work():
+            for part in template.generate(values):
+                size += len(part)
+                if size > MAX_CHARACTERS:
+                    raise SecurityError(f"it makes over {MAX_CHARACTERS:,} characters")
+                parts.append(part)
     except Exception as error:  # a template can call a value's methods, which raise what they like
         raise InputError(f"The template that starts {source[:60]!r} cannot be filled: {error}.") from None
     return "".join(parts).strip()
