@@ -15,6 +15,9 @@ METRIC_NAMES = (
     "tool_name_f1",
     "tool_arguments_match",
     "gleu",
+    "errant_precision",
+    "errant_recall",
+    "errant_f05",
 )  # tasks/metrics.py computes each
 
 

@@ -9,8 +9,8 @@ from ..delivery.wording import listed
 from ..errors import InputError
 from ..schemas.records import Item, Subject
 from ..stats import tool_calls
-from . import correction_metrics
 from .collect import committed_responses
+from .correction_metrics import ERRANT_NAMES, has_english_reference, has_reference, measure_errant, measure_gleu
 from .stage import Stage
 
 Measured = tuple[float, Sequence[float]]  # the value of the whole, and of each response in turn
@@ -43,15 +43,12 @@ def _expects_calls(item: Item) -> bool:
     return "expected_calls" in item.context
 
 
-def _has_reference(item: Item) -> bool:
-    return bool(item.reference)
-
-
 # A suite may name those that are also in METRIC_NAMES, in schemas/suite.py.
 METRICS = (
     Metric(("tool_name_f1",), "`expected_calls`", _expects_calls, _matching(tool_calls.name_f1)),
     Metric(("tool_arguments_match",), "`expected_calls`", _expects_calls, _matching(tool_calls.arguments_match)),
-    Metric(("gleu",), "a `reference`", _has_reference, correction_metrics.measure_gleu),
+    Metric(("gleu",), "a `reference`", has_reference, measure_gleu),
+    Metric(ERRANT_NAMES, "a `reference` in English", has_english_reference, measure_errant),
 )
 
 
@@ -77,7 +74,8 @@ def _applicable(stage: Stage) -> Iterator[tuple[Metric, list[str]]]:
             if item_ids := [item.item_id for item in stage.run.inputs.scratch.items("test") if metric.applies(item)]:
                 yield metric, item_ids
             else:
-                unmet.setdefault(metric.needs, []).extend(names)
+                wider = (needs for needs in unmet if metric.needs.startswith(needs))  # one cause, so one notice
+                unmet.setdefault(next(wider, metric.needs), []).extend(names)
     for needs, names in unmet.items():
         stage.notice("no_metric", f"This run has no {listed(names)}, because no test item has {needs}.")
 

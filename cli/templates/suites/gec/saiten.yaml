@@ -1,0 +1,31 @@
+# A Saiten project. `saiten check` validates it and estimates its cost, and `saiten run` runs it.
+# Paths are relative to this file. Results go to results/.
+
+# Grammatical error correction: fluency, grammaticality and meaning, from 1 to 4. Overall is the lowest of the three.
+suite: gec
+
+# Any name that litellm knows. Keys are read from the provider's usual variable, here OPENAI_API_KEY.
+models:
+  large: {model: openai/gpt-4o}
+  small: {model: openai/gpt-4o-mini}
+
+items:
+  # `input` is the learner's sentence. `reference` is optional: it gives GLEU, and ERRANT with the `errant` extra.
+  # Results can be split by any other column.
+  file: items.csv
+  # generate: {model: large, count: 390}   # in place of `file`: sentences by error type and level
+
+# What is being evaluated. Every system corrects every sentence.
+systems:
+  - small
+  # - {name: ours, command: [python, correct.py]}   # JSON lines: {item_id, input} in, {item_id, response} out
+  # - {file: outputs.csv}                           # corrections that you have already: item_id, system, response
+
+# The judge needs no references. Remove this section for the metrics alone.
+judging:
+  judges: [large]
+  # labels: ratings.csv             # people's ratings, to choose among several judges: input, response, overall
+  # label_scale: {min: 1, max: 3}   # if they are not from 1 to 4
+
+# A run stops when it has spent this much. Raise it, and the same command resumes.
+budget_usd: 2

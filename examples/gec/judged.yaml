@@ -1,0 +1,13 @@
+# saiten.yaml with judges. It needs OPENAI_API_KEY: saiten run -c judged.yaml
+suite: gec
+models:
+  large: {model: openai/gpt-4o}
+  small: {model: openai/gpt-4o-mini}
+items: {file: sentences.csv}
+systems:
+  - {name: rules, command: [python3, correct.py]}
+judging:
+  judges: [small, large] # the first is used until there are ratings to choose by
+  # labels: ratings.csv   # input, response, overall
+  # label_scale: {min: 1, max: 3}
+budget_usd: 1
