@@ -1,14 +1,20 @@
 """The commands that read the warehouse."""
 
 import sys
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 from .app import DEFAULT_CONFIG, Config, RunName, app
 
 
 @app.command
 def sql(
-    query: str, /, *, config: Config = DEFAULT_CONFIG, format: Literal["table", "csv", "tsv", "json"] = "table"
+    query: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    config: Config = DEFAULT_CONFIG,
+    format: Literal["table", "csv", "tsv", "json"] = "table",
 ) -> None:
     """Query the warehouse.
 

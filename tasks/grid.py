@@ -2,7 +2,7 @@
 
 import random
 from dataclasses import dataclass
-from math import prod
+from math import lcm
 
 from ..schemas.base import hash_text
 from ..schemas.project import Generate
@@ -40,18 +40,17 @@ def make_slots(suite: Suite, settings: Generate) -> list[Slot]:
 
 
 def _shuffle_axes(suite: Suite, scenario: str, language: str, seed: int) -> dict[str, list[str]]:
-    """The scenario's axes, the longest first, each in an order of this stratum's own."""
+    """The scenario's axes, each in an order of this stratum's own."""
     spec = suite.scenarios[scenario].generate
     rng = random.Random(hash_text(str(seed), scenario, language))
-    names = sorted(spec.axes if spec else [], key=lambda name: -len(suite.axes[name]))
-    return {name: sorted(suite.axes[name], key=lambda _: rng.random()) for name in names}
+    return {name: sorted(suite.axes[name], key=lambda _: rng.random()) for name in (spec.axes if spec else [])}
 
 
 def _context(axes: dict[str, list[str]], turn: int) -> dict[str, str]:
-    """An odometer in which each wheel is also pushed on by those before it, so that every wheel moves every turn."""
-    sizes, context = [len(values) for values in axes.values()], {}
-    for wheel, (name, values) in enumerate(axes.items()):
-        digit, below = divmod(turn, prod(sizes[:wheel]))
-        push = below + (below // prod(sizes[1:wheel]) if wheel > 1 else 0)
-        context[name] = values[(digit + push) % len(values)]
+    """Every axis moves on every turn, and skips one value whenever it would fall into step with those before it."""
+    context, before = {}, 1
+    for name, values in axes.items():
+        step = turn % (before * len(values))
+        context[name] = values[(step + step // lcm(before, len(values))) % len(values)]
+        before *= len(values)
     return context

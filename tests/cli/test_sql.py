@@ -70,3 +70,7 @@ def test_a_query_before_any_run_says_so_and_writes_nothing(folder):
 def test_the_environment_can_name_the_warehouse_with_no_project_file(done, folder, monkeypatch):
     monkeypatch.setenv("SAITEN_WAREHOUSE", str(done.results))
     assert folder.value("select item_id from items") == "007"
+
+
+def test_a_query_may_start_with_a_comment(done):
+    assert done.column("-- every item\nselect item_id from items") == ["007"]
