@@ -72,7 +72,10 @@ def _weigh(value: Any) -> int:
 
 
 def _weighed(value: Any) -> Any:
-    _weigh(value)
+    if type(value) is str:  # nearly every value, and this runs for each call to a model
+        _spend(_STEP + len(value))
+    else:
+        _weigh(value)
     return value
 
 

@@ -57,19 +57,34 @@ def find_problem(source: str, allowed: Collection[str] | None = None) -> str | N
             return f'a template cannot use "{node.attr}" (its line {node.lineno}). Remove it'
     if allowed is not None and (unknown := sorted(variables_of(source) - set(allowed))):
         return f'nothing fills "{unknown[0]}". {suggest(unknown[0], allowed)}'
+    return _find_excess(source)
+
+
+@cache
+def _find_excess(source: str) -> str | None:
+    """Fill a template with blanks, so that one which passes a limit whatever its values is refused before any call."""
+    try:
+        _fill(source, dict.fromkeys(variables_of(source), ""))
+    except SecurityError as error:
+        return f"the template cannot be filled: {error}"
+    except Exception:  # blanks are not what it expects
+        return None
     return None
 
 
+def _fill(source: str, values: Mapping[str, Any]) -> str:
+    parts, size, template = [], 0, _compile(source)
+    with limited_work():
+        for part in template.generate(values):
+            size += len(part)
+            if size > MAX_CHARACTERS:
+                raise SecurityError(f"it makes over {MAX_CHARACTERS:,} characters")
+            parts.append(part)
+    return "".join(parts).strip()
+
+
 def render(source: str, values: Mapping[str, Any]) -> str:
-    parts, size = [], 0
     try:
-        template = _compile(source)
-        with limited_work():
-            for part in template.generate(values):
-                size += len(part)
-                if size > MAX_CHARACTERS:
-                    raise SecurityError(f"it makes over {MAX_CHARACTERS:,} characters")
-                parts.append(part)
+        return _fill(source, values)
     except Exception as error:  # a template can call a value's methods, which raise what they like
         raise InputError(f"The template that starts {source[:60]!r} cannot be filled: {error}.") from None
-    return "".join(parts).strip()

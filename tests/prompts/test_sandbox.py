@@ -2,7 +2,8 @@ import pytest
 from jinja2 import Environment
 
 from saiten.errors import InputError
-from saiten.prompts.templates import find_problem, render, variables_of
+from saiten.prompts.templates import render, variables_of
+from support.projects import SUITE, served
 
 VALUES = {
     "text": "One two\nthree",
@@ -65,6 +66,13 @@ def test_the_longest_cell_fits_and_each_filling_has_its_own_allowance():
     ids=lambda source: source[:60],
 )
 def test_a_template_that_would_not_end_or_would_fill_the_memory_is_stopped(source):
-    assert find_problem(source) is None  # checking it does not run it
     with pytest.raises(InputError, match=r"cannot be filled: .*(steps|too large|9,999|recursion)"):
         render(source, {})
+
+
+def test_an_endless_judge_prompt_is_refused_with_its_line_before_any_call(folder, provider):
+    folder.write("suite.yaml", {"judge_prompt": "{{ response }}" + LOOP * 2 + "{% endfor %}" * 2} | SUITE)
+    folder.write_items(1)
+    folder.configure(models=served(provider, "a", "judge"), systems=["a"], judging={"judges": ["judge"]})
+    assert "suite.yaml:1: judge_prompt: the template cannot be filled" in folder.run(code=2).err
+    assert not provider.requests
