@@ -36,9 +36,12 @@ class Names:
         self._known = {fold(name): name for name in [*self._columns, *self._values]} | self._known
         self._expected = (self._known.keys() | map(fold, self._columns.values())) - {""}
 
+    def find_known(self, cells: Iterable[Any]) -> set[str]:
+        """Those of the cells that would be understood as headers, folded."""
+        return {fold(cell) for cell in cells if isinstance(cell, str) and len(cell) < 500} & self._expected
+
     def count_known(self, cells: Iterable[Any]) -> int:
-        """How many of the cells would be understood as headers."""
-        return len({fold(cell) for cell in cells if isinstance(cell, str) and len(cell) < 500} & self._expected)
+        return len(self.find_known(cells))
 
     def find_header(self, rows: Sequence[Cells]) -> Cells:
         """The header among a table's first rows, none of which is empty. What stands above it is a title."""
@@ -83,6 +86,8 @@ class Names:
         titles = [title for cell in header if (title := (as_text(cell) or "").strip())]
         for ours, theirs in self._columns.items():
             if not _positions(theirs, titles):
+                if _positions(ours, titles) and fold(theirs) in self._known:
+                    return f"`columns` is the wrong way round. Saiten's name comes first: {{{theirs}: {ours}}}."
                 return f'`columns` takes {ours} from "{theirs}", but there is no such column. {suggest(theirs, titles)}'
         for column in self._values:
             if column not in self._columns and not _positions(column, titles):

@@ -133,7 +133,7 @@ class Inputs:
             def read_row(row: Row, name: str | None = entry.name, names: dict[str, None] = names) -> None:
                 system = system_of(row, name)
                 names[system] = None
-                load_response(row, system, self.scratch)
+                load_response(row, system, self.scratch, self._problems)
 
             self._read(_of_one(self._rows(entry.file, RESPONSE_COLUMNS), "system", entry), read_row)
             self._problems.raise_errors()
@@ -150,7 +150,8 @@ class Inputs:
         recorded = [name for name, entry in self.systems.items() if entry.file]
         finder = TextFinder(self._parser, self.scratch, recorded, self.systems.keys() - set(recorded))
         reader = ScoreReader(project.suite, stage, finder, self.scratch, self._problems)
-        self._read(self._rows(scoring.labels, reader.columns), partial(reader.add_label, scale=project.label_scale(stage)))
+        add_label = partial(reader.add_label, scale=project.label_scale(stage))
+        self._read(self._rows(scoring.labels, reader.columns), add_label)
         entries: dict[str, Judge] = {}
         for entry in scoring.judges:
             rows = _of_one(self._rows(entry.file, reader.columns), "judge", entry)
@@ -163,6 +164,8 @@ class Inputs:
             raise InputError(f'{project.path.name}: a live and a recorded judge are both "{twice[0]}". Rename one.')
         if scoring.judges and not entries:
             raise InputError(f"{scoring.judges[0].file[0].file[0]}: holds no score. Add a row below the header.")
+        if scoring.labels and not reader.labels.ratings and not self._awaits_items:
+            self._problems.note(scoring.labels[0].file[0], "gives no label that can be used. Fill in some scores.")
         self.labels[stage] = reader.labels
         self.candidates[stage] = [
             Candidate(name, entry, reader.rubrics_by_judge.get(name) == {"overall"}) for name, entry in entries.items()

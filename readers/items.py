@@ -1,5 +1,6 @@
 """A file of items."""
 
+import difflib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -72,6 +73,11 @@ class ItemParser:
         if name is None:
             raise BadRow(f'has no "scenario". Add that column, with one of: {", ".join(known)}.')
         if fold(name) not in self._scenarios:
+            if list(known) == ["default"]:
+                raise BadRow(
+                    'has a "scenario", but the suite has no scenarios. Add them to the suite, or keep this column '
+                    "as context with `columns: {topic: scenario}`."
+                )
             raise BadRow(f'the suite has no scenario "{name}". {suggest(name, known)} `values` can map your names.')
         return self._scenarios[fold(name)]
 
@@ -139,6 +145,7 @@ def load_items(rows: Iterable[Row], parser: ItemParser, scratch: Scratch, proble
     """Put a file's items in the scratch store. Returns how many have each context column, and all under ""."""
     columns: Counter[str] = Counter()
     repeats: Counter[str] = Counter()
+    seen: set[str] = set()
     for row in rows:
         try:
             item = parser.parse(row.values)
@@ -147,6 +154,10 @@ def load_items(rows: Iterable[Row], parser: ItemParser, scratch: Scratch, proble
             continue
         if item.context.get("tools") and "expected_calls" in row.values.keys() - item.context.keys():
             problems.note(row, '"expected_calls" is empty, so the tool metrics skip it. Write [] to expect no call.')
+        for name in row.values.keys() - seen:
+            seen.add(name)
+            if doubt := _doubt_column(name, row, parser):
+                problems.note(row.file, doubt)
         has_id = bool(item.item_id)
         item.item_id, item.position = item.item_id or item_id_of(item), columns[""]
         if place := scratch.place_of(item.item_id):
@@ -165,6 +176,21 @@ def load_items(rows: Iterable[Row], parser: ItemParser, scratch: Scratch, proble
         columns.update(["", *item.context])
     problems.raise_errors()
     return columns
+
+
+def _doubt_column(name: str, row: Row, parser: ItemParser) -> str | None:
+    """A notice for a column that was probably meant to do more than it does."""
+    if name == "system" and not {"response", "tool_calls"} & row.values.keys():
+        return (
+            'the column "system" is taken to name who answered, so rows that differ only in it are one item. '
+            'If it holds a system prompt, give the conversation as "messages".'
+        )
+    if name in parser.columns or _REFERENCE.fullmatch(name):
+        return None
+    unused = [ours for ours in (*ITEM_COLUMNS, "reference") if ours not in row.values]
+    if near := difflib.get_close_matches(name.casefold(), unused, n=1, cutoff=0.85):
+        return f'the column "{name}" is only kept as context. Did you mean "{near[0]}"?'
+    return None
 
 
 def _is_another_systems_row(row: Row, item: Item, first: Item | None, seen: Counter[str]) -> bool:

@@ -8,30 +8,55 @@ from .rows import Row
 _SHOWN = 10
 
 
+class _Places:
+    """The first few rows with one problem, and how many there are."""
+
+    def __init__(self) -> None:
+        self.shown: list[str] = []
+        self.count = 0
+        self._last = ""
+
+    def add(self, where: str) -> None:
+        if where != self._last:
+            self._last, self.count = where, self.count + 1
+            if self.count <= _SHOWN:
+                self.shown.append(where)
+
+    def describe(self, start: int = 0) -> str:
+        more = f" and {self.count - _SHOWN:,} more rows" if self.count > _SHOWN else ""
+        return ", ".join(self.shown[start:]) + more
+
+
 class Problems:
     """Errors, which refuse the run, and notes, which go into its summary."""
 
     def __init__(self) -> None:
-        self._errors: list[str] = []
-        self._count = 0
-        self._notes: dict[str, list[str]] = defaultdict(list)
+        self._errors: dict[str, _Places] = {}
+        self._unshown = 0
+        self._notes: dict[str, _Places] = defaultdict(_Places)
 
     def refuse(self, row: Row, message: str) -> None:
-        self._count += 1
-        if len(self._errors) < _SHOWN:
-            self._errors.append(f"{row.where}: {message}")
+        if message in self._errors or len(self._errors) < _SHOWN:
+            self._errors.setdefault(message, _Places()).add(row.where)
+        else:
+            self._unshown += 1
 
-    def note(self, row: Row, message: str) -> None:
-        if self._notes[message][-1:] != [row.where]:
-            self._notes[message].append(row.where)
+    def note(self, place: Row | str, message: str) -> None:
+        """Note a row, or a whole file by its name."""
+        self._notes[message].add(place if isinstance(place, str) else place.where)
 
     def raise_errors(self) -> None:
-        if self._errors:
-            more = self._count - len(self._errors)
-            raise InputError("\n".join(self._errors + ([f"... and {more:,} more."] if more else [])))
+        """Each message stands once, since one missing column is the same fault in every row."""
+        lines = []
+        for message, places in self._errors.items():
+            lines.append(f"{places.shown[0]}: {message}")
+            if places.count > 1:
+                lines.append(f"  The same at {places.describe(start=1)}.")
+        if lines:
+            raise InputError("\n".join(lines + ([f"... and {self._unshown:,} more."] if self._unshown else [])))
 
     def notes(self) -> list[str]:
-        return [f"{_list(places)}: {message}" for message, places in self._notes.items()]
+        return [f"{places.describe()}: {message}" for message, places in self._notes.items()]
 
 
 class BadRow(Exception):
@@ -40,8 +65,3 @@ class BadRow(Exception):
 
 class Unmatched(BadRow):
     """The row is about an item or a response that the project does not have."""
-
-
-def _list(places: list[str]) -> str:
-    more = f" and {len(places) - _SHOWN:,} more rows" if len(places) > _SHOWN else ""
-    return ", ".join(places[:_SHOWN]) + more

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ..schemas.records import Answer, Item, response_id_of
+from ..schemas.records import Answer, Item, input_id_of, response_id_of
 from .cells import as_id, as_text
+from .item_ids import explain_unknown_id, find_item, lacks_item
 from .items import read_input
-from .problems import BadRow, Unmatched
+from .problems import BadRow, Problems, Unmatched
 from .reasoning import split_reasoning
 from .rows import Row
 from .scratch import Scratch
@@ -35,11 +36,16 @@ def system_of(row: Row, name: str | None) -> str:
     raise BadRow('names no system. Add a "system" column, or a `name` beside `file`.')
 
 
-def load_response(row: Row, system: str, scratch: Scratch) -> None:
+def load_response(row: Row, system: str, scratch: Scratch, problems: Problems) -> None:
     if not has_response(row.values):
         columns = ", ".join(row.values)
         raise BadRow(f'has no "response" (its columns: {columns}). Map it with `columns: {{response: YOUR_COLUMN}}`.')
     answer, item = read_answer(row.values), _find_unanswered(row, system, scratch)
+    if (text := read_input(row.values)) and input_id_of(text) != input_id_of(item.input):
+        if other := next(scratch.items_with_input(text), None):
+            raise Unmatched(f'has item_id "{item.item_id}", but the input of "{other.item_id}". Correct one of them.')
+        if text.strip() not in item.input:  # a row may give the question without the scenario's prompt round it
+            problems.note(row, "has another input than its item. The response is judged against the item's.")
     scratch.add_answer(
         item.item_id, system, response_id_of(item.input, answer.text, answer.tool_calls), answer, row.where
     )
@@ -49,13 +55,13 @@ def _find_unanswered(row: Row, system: str, scratch: Scratch) -> Item:
     """The row's item. Where an input comes several times, its responses go to those items in turn."""
     item_id, text = as_id(row.values.get("item_id")), read_input(row.values)
     if item_id is None and text is None:
-        raise BadRow('has neither "item_id" nor "input", so its item is unknown. Add one, or map it with `columns`.')
-    named = scratch.item(item_id) if item_id else None
+        raise lacks_item(row.values)
+    named = find_item(item_id, scratch) if item_id else None
     place = None
     for item in [named] if named else scratch.items_with_input(text) if text else []:
         if not (place := scratch.place_of_answer(item.item_id, system)):
             return item
     if place:
         raise BadRow(f'"{system}" already answered this item at {place}. Remove one, or name two systems.')
-    what = f'item_id "{item_id}"' if item_id else "this input"
-    raise Unmatched(f"no item has {what}. Correct it, add the item, or remove the row.")
+    fix = "Correct it, add the item, or remove the row."
+    raise Unmatched(explain_unknown_id(item_id, scratch, fix) if item_id else f"no item has this input. {fix}")

@@ -6,6 +6,7 @@ from typing import Any
 from ..errors import suggest
 from ..schemas.records import Answer, Item, Subject, input_id_of, response_id_of
 from .cells import as_id, is_empty
+from .item_ids import explain_unknown_id, find_item, lacks_item
 from .items import ItemParser, read_input
 from .problems import BadRow, Unmatched
 from .responses import has_response, read_answer
@@ -52,13 +53,14 @@ class TextFinder:
     def _find_item(self, values: dict[str, Any]) -> tuple[Item, bool]:
         """The item, and whether the row named it by its id."""
         item_id, text = as_id(values.get("item_id")), read_input(values)
-        item = self._scratch.item(item_id) if item_id else None
+        item = find_item(item_id, self._scratch) if item_id else None
         if item and (text is None or input_id_of(text) == input_id_of(item.input)):
             return item, True
-        if text is None and item_id is None:
-            raise BadRow('has neither "item_id" nor "input", so what it scores is unknown. Add one, or map it.')
         if text is None:
-            raise Unmatched(f'no item has item_id "{item_id}". Correct it, or give the text in an "input" column.')
+            if item_id is None:
+                raise lacks_item(values)
+            fix = 'Correct it, or give the text in an "input" column.'
+            raise Unmatched(explain_unknown_id(item_id, self._scratch, fix))
         scenario = self._parser.scenario(values) if as_id(values.get("scenario")) else None
         context = read_tool_context(values)
         for same in self._scratch.items_with_input(text):

@@ -83,7 +83,8 @@ class ScoreReader:
             except ValueError as error:
                 raise BadRow(f"{rubric}: {error}. Give a number, or leave it empty for not rated.") from None
             if not scale.holds(score):
-                raise BadRow(f"{rubric}: {score:g} is off the scale of {scale}. Correct it.")
+                other = ", or set `judging.label_scale` if people used another scale" if self._stage == "judge" else ""
+                raise BadRow(f"{rubric}: {score:g} is off the scale of {scale}. Correct it{other}.")
             number = self._number(subject, key)
             first = self._rated_at.setdefault((number, rater, rubric), row.where)
             if first != row.where and not _may_repeat(row, subject, key):
@@ -142,7 +143,10 @@ class ScoreReader:
             self._note_misspelt(row)
             if not cells and "score" not in values:
                 codes = ", ".join(dict.fromkeys(self._codes.values()))
-                raise BadRow(f'has no score. Give "rubric" and "score", or a column for each rubric: {codes}.')
+                raise BadRow(
+                    f'has no score (its columns: {", ".join(values)}). Give "rubric" and "score", or a column for '
+                    f"each rubric: {codes}. Map yours with `columns: {{{OVERALL}: YOUR_COLUMN}}`."
+                )
             rubrics = list(self._suite.all_rubrics(self._stage))
             cells = cells or [(rubrics[0] if len(rubrics) == 1 else OVERALL, values["score"])]
         return (cell for cell in cells if not is_empty(cell[1]))

@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import html
 import re
 import zipfile
 import zlib
@@ -21,13 +22,19 @@ _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,10}
 _ERROR_CELL = re.compile(
     rb"""<(?:\w+:)?c\s(?=[^<>]*\bt="e")[^<>]*?\br="([A-Z]{1,7})(\d{1,10})"[^<>]*(?<!/)>[^#]{0,9000}?(#[^<>]*)</"""
 )
+# What openpyxl and pandas make of a text that starts with "=". A saved result that is empty has the type "str".
+_UNSOLVED_CELL = re.compile(
+    rb"""<c\s(?![^<>]*\bt="str")[^<>]*?\br="([A-Z]{1,7})(\d{1,10})"[^<>]*><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>"""
+)
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, EOFError, RuntimeError)
 
 
 @dataclass
 class _Sheet:
     cells: CalamineSheet
-    errors: dict[int, dict[int, str]]  # by line and column: "#N/A" and the like, which calamine reads as empty
+    errors: dict[
+        int, dict[int, str]
+    ]  # by line and column: "#N/A" or an unsolved formula, which calamine reads as empty
 
     def rows(self) -> Iterator[Cells]:
         """The rows that are not empty, each from column A."""
@@ -37,7 +44,8 @@ class _Sheet:
         for line, row in enumerate(self.cells.iter_rows(), 1):
             cells = margin + row if len(row) == self.cells.width else row
             for column, text in self.errors.get(line, {}).items():
-                cells[column : column + 1] = [text]
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = text
             if not all(map(is_empty, cells)):
                 yield line, cells
 
@@ -100,18 +108,16 @@ def _list_candidates(book: CalamineWorkbook, name: str, wanted: str | None) -> l
 
 
 def _choose(sheets: Iterator[_Sheet], name: str, names: Names) -> tuple[_Sheet, Cells]:
-    """The first sheet if it has known headers, or else the only one that could be meant."""
-    filled: list[tuple[_Sheet, Cells]] = []
-    for sheet in sheets:
-        if header := sheet.find_header(names):
-            if not filled and names.count_known(header[1]) and not names.find_absent(map(_value, header[1])):
-                return sheet, header
-            filled.append((sheet, header))
+    """The only sheet that could be meant. The first one gives way only to another with all its known headers."""
+    filled = [(sheet, header) for sheet in sheets if (header := sheet.find_header(names))]
     if not filled:
         raise InputError(f"{name}: the sheet is empty. It needs a header, and a row for each record.")
     known = [(sheet, header) for sheet, header in filled if names.count_known(header[1])]
     mapped = [(sheet, header) for sheet, header in known if not names.find_absent(map(_value, header[1]))]
     candidates = mapped or known or filled
+    if mapped and mapped[0] == filled[0]:
+        first = names.find_known(filled[0][1][1])
+        candidates = [(sheet, header) for sheet, header in mapped if names.find_known(header[1]) >= first]
     if len(candidates) > 1:
         titles = [f'"{sheet.cells.name}"' for sheet, _ in candidates]
         raise InputError(
@@ -146,12 +152,15 @@ def _load(book: CalamineWorkbook, archive: zipfile.ZipFile, part: str, title: st
     with archive.open(part) as file:
         tail = b""
         while chunk := file.read(2**22):
-            xml, tail = tail + chunk, chunk[-10_000:]  # the overlap holds any cell that a chunk's end cuts
+            xml, tail = tail + chunk, chunk[-200_000:]  # the overlap holds any cell that a chunk's end cuts
             if places := _FILLED_CELL.findall(xml):
                 height = max(height, *(int(line) for _, line in places))
                 width = max(width, *map(_column_number, {letters for letters, _ in places}))
             for letters, line, text in _ERROR_CELL.findall(xml) if b't="e"' in xml else []:
                 errors.setdefault(int(line), {})[_column_number(letters) - 1] = text.decode("utf-8", "replace")
+            for letters, line, text in _UNSOLVED_CELL.findall(xml) if b"<f>" in xml else []:
+                formula = html.unescape(text.decode("utf-8", "replace"))
+                errors.setdefault(int(line), {})[_column_number(letters) - 1] = f"={formula}"
     if height * width > MAX_SHEET_CELLS:
         raise InputError(
             f'{name}: sheet "{title}" spans {height:,} rows and {width:,} columns, past the limit of '

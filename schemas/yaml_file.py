@@ -1,6 +1,7 @@
 """Reading a YAML file into a model, with errors that give the line."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 from yaml.constructor import ConstructorError
+from yaml.reader import Reader
 
 from ..errors import InputError
 from .base import KeyProblem
@@ -15,6 +17,7 @@ from .base import KeyProblem
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 50
 MAX_NODES = 500_000  # with every alias written out
+_LOOKALIKE = re.compile(r"(?m)^[ -]*(\w+:?)?[\xa0\u3000\uff1a]", re.ASCII)  # in an indent, or after a key
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 KeyPath = Sequence[str | int]
@@ -83,11 +86,21 @@ class YamlFile:
             self._check_keys(self._root, set())
             self._data = loader.construct_document(self._root)
         except yaml.YAMLError as error:
-            mark = getattr(error, "problem_mark", None)
-            raise InputError(
-                f"{shown}:{mark.line + 1 if mark else 1}: not valid YAML: {getattr(error, 'problem', error)}.\n"
-                "Indent with spaces, and put quotes round text that holds a colon or starts with { or *."
-            ) from None
+            raise self._explain(error) from None
+
+    def _explain(self, error: yaml.YAMLError) -> InputError:
+        """Name the cause where it is a character that the eye does not see."""
+        mark = getattr(error, "problem_mark", None)
+        line, cause = mark.line + 1 if mark else 1, getattr(error, "problem", error)
+        fix = "Indent with spaces, and put quotes round text that holds a colon or starts with { or *."
+        if not mark and (found := Reader.NON_PRINTABLE.search(self.text)):
+            line, cause = self.text.count("\n", 0, found.start()) + 1, f"it has the character U+{ord(found[0]):04X}"
+            fix = "Remove it."
+        elif found := _LOOKALIKE.search("\n".join(self.text.split("\n")[max(0, line - 2) : line])):
+            fix = f"Type a plain space or colon in place of the {unicodedata.name(found[0][-1]).lower()} there."
+        elif self.text.startswith("```"):
+            fix = "Remove the Markdown code fence, and the closing one."
+        return InputError(f"{self.shown}:{line}: not valid YAML: {cause}.\n{fix}")
 
     def _check_size(self) -> None:
         """Count on the stream of events, before anything is built, so that an alias bomb costs nothing."""

@@ -16,7 +16,7 @@ def ids(folder, where="true"):
         ("item_id,input\na,One\nb,Two\na,Three\n", 'items.csv:4: item_id "a" is also at items.csv:2'),
         ("item_id,input\na,One\nb,\n", 'items.csv:3: "input" is empty'),
         ("item_id,question\na,One\n", "columns: {input: YOUR_COLUMN}"),
-        ("input,scenario\nOne,other\n", 'items.csv:2: the suite has no scenario "other"'),
+        ("input,scenario\nOne,other\n", 'items.csv:2: has a "scenario", but the suite has no scenarios'),
         ("input,split\nOne,dev\n", 'items.csv:2: split is "dev"'),
         ("item_id,input\n", "holds no item"),
     ],

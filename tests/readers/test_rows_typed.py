@@ -124,7 +124,7 @@ def write_sheets(path, **sheets):
 
 def test_the_sheet_is_the_first_or_the_only_one_with_known_headers(tmp_path):
     path = tmp_path / "a.xlsx"
-    assert read_values(write_sheets(path, A=["input", "a"], B=["input", "b"])) == [{"input": "a"}]
+    assert read_values(write_sheets(path, A=["input", "a"], B=["score", 1])) == [{"input": "a"}]
     assert read_values(write_sheets(path, Notes=["Read me"], Empty=[], B=["input", "b"])) == [{"input": "b"}]
 
 
@@ -135,6 +135,20 @@ def test_a_doubtful_sheet_is_not_guessed_and_the_setting_settles_it(tmp_path):
     assert read_values(path, sheet="june") == [{"input": "b"}]
     with pytest.raises(InputError, match='Did you mean "June"'):
         read(path, sheet="Jume")
+
+
+def test_a_second_sheet_like_the_first_is_not_dropped_quietly(tmp_path):
+    with pytest.raises(InputError, match=r'"May", "June".\nSet `sheet`'):
+        read(write_sheets(tmp_path / "a.xlsx", May=["input", "a"], June=["input", "b"]))
+
+
+def test_a_formula_with_no_saved_result_is_its_text_and_not_an_empty_cell(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["input", "response"])
+        sheet.write(1, 0, "Which formula?")
+        sheet.write_formula(1, 1, '=IF(A1<2,"茶")', None, "")
+    assert read_values(tmp_path / "a.xlsx") == [{"input": "Which formula?", "response": '=IF(A1<2,"茶")'}]
 
 
 def test_a_stray_cell_in_the_far_corner_is_refused_before_it_exhausts_memory(tmp_path):

@@ -20,7 +20,7 @@ models:
 items:
   # `input` is what a system is asked. Only judges see `reference`, which is optional.
   file: items.csv   # or TSV, JSON, JSON Lines, Parquet or xlsx
-  # columns: {input: question}   # where your file has other names
+  # columns: {input: question}   # where your file has other names: Saiten's, then yours. Also item_id and reference
   # sample: 100   # a seeded sample of a large file
   # test: 50      # the rest become train items; by default all are test items
 
@@ -29,7 +29,11 @@ systems:
   - small
   - large
   # - {name: terse, model: small, prompt: terse.j2}   # a model with a prompt of your own
+  # - {name: ours, command: [python, answer.py]}      # JSON lines: {item_id, input} in, {item_id, response} out
+  # - {name: lib, python: "my_module:answer"}         # a function that takes that item, and returns the response
+  # - {name: api, url: "http://localhost:9000/ask"}   # the same JSON, one POST for each item
   # - {file: outputs.jsonl}                           # answers that you have already: item_id, system, response
+  # - {name: bot, file: answers.csv, columns: {input: question, response: answer}}   # the same, under your names
 
 judging:
   # With no labels the first judge is used, and marked unvalidated. With them, every judge scores the labelled
