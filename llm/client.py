@@ -112,7 +112,7 @@ class Client:
             system = open_system(entry, *place, self._halt, self._shared.retry_base_s, self._notify)
             self._systems[entry.title] = system
         reply = await self.remember(dump_json([entry.title, item["item_id"]]).decode(), lambda: system.ask(item))
-        system.has_answered = True  # before a resume, perhaps, which leaves only the hopeless items to ask
+        system.answered_item = item  # before a resume, perhaps, which leaves only the hopeless items to ask
         return reply
 
     async def remember(self, key: str, produce: Callable[[], Awaitable[Reply]]) -> Reply:

@@ -56,7 +56,7 @@ class CommandSystem:
         halt: Halt,
         warn: Callable[[str], None],
     ) -> None:
-        self.has_answered = False
+        self.answered_item: dict[str, Any] | None = None  # set by the client
         self._command, self._folder, self._n_processes, self._timeout_s = command, folder, n_processes, timeout_s
         self._halt, self._warn = halt, warn
         self._queue: deque[_Ask] = deque()
@@ -152,15 +152,18 @@ class CommandSystem:
     def _hear(self, turn: _Turn, process: Process, line: bytes) -> bool:
         if (data := parse_answer(line)) is None or "item_id" not in data:
             return False
-        if (ask := turn.waiting.pop(str(data["item_id"]), None)) is None:
+        if (ask := turn.waiting.get(str(data["item_id"]))) is None:
             self._warn("answered an item twice, or one that it was not asked. Only an item's first answer counts.")
             return False
+        if "input" in data and data == json.loads(ask.line):  # it logged an item that has a column of such a name
+            return False
+        del turn.waiting[ask.item_id]
         now = time.monotonic()
         if turn.n_answers:  # the first includes the start
             turn.longest_gap_s = max(turn.longest_gap_s, now - turn.heard_at)
         turn.n_answers += 1
         turn.heard_at = self._answered_at = now
-        self.has_answered, self._strikes = True, 0
+        self._strikes = 0
         try:
             ask.outcome.set_result(read_answer(data, line))
         except CallFailed as failure:
@@ -187,5 +190,5 @@ class CommandSystem:
             self._suspects.extend(filter(None, [[first], rest[half:], rest[:half]]))
 
     def _is_broken(self) -> bool:
-        is_out_of_time = not self.has_answered or time.monotonic() - self._answered_at > _PATIENCE_S
+        is_out_of_time = self.answered_item is None or time.monotonic() - self._answered_at > _PATIENCE_S
         return self._strikes >= _MOST_STRIKES and is_out_of_time

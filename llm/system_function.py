@@ -14,11 +14,10 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 FOLDER = Path.cwd()
 
@@ -82,34 +81,47 @@ def encode(item_id: str, result: Any) -> str:
     return json.dumps((result if is_whole else {"response": result}) | {"item_id": item_id}, default=as_plain)
 
 
-async def serve(function: Callable[..., Any], concurrency: int, lines: Any, write: Callable[[str], None]) -> None:
-    loop, threads = asyncio.get_running_loop(), ThreadPoolExecutor(concurrency)
-    queue: asyncio.Queue[bytes] = asyncio.Queue()
+async def settle(work: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    """The result or the error, since a sys.exit that reached the loop would stop it."""
+    try:
+        return await work, None
+    except BaseException as error:
+        return None, error
 
-    def read() -> None:
-        for line in lines:
-            loop.call_soon_threadsafe(queue.put_nowait, line)
-        for _ in range(concurrency):
-            loop.call_soon_threadsafe(queue.put_nowait, b"")
 
-    async def work() -> None:
-        while line := await queue.get():
-            item_id = (item := json.loads(line))["item_id"]
-            try:
-                # One at a time, it runs in the thread that imported it, as sqlite3 and signal need.
-                result = await loop.run_in_executor(threads, call, item) if concurrency > 1 else call(item)
-                write(encode(item_id, await result if inspect.isawaitable(result) else result))
-            except BaseException as error:
-                write(json.dumps({"item_id": item_id, "error": describe(error)}))
+def serve(function: Callable[..., Any], concurrency: int, lines: BinaryIO, write: Callable[[str], None]) -> None:
+    """With one call at a time, all run in the thread that imported the function, as sqlite3 and signal need."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    reading, writing = threading.Lock(), threading.Lock()
 
-    def call(item: dict[str, Any]) -> Any:
+    def answer(item: dict[str, Any]) -> str:
+        item_id = item["item_id"]
         try:
-            return function(item)
-        except StopIteration as error:  # a future cannot carry it
-            raise RuntimeError("the function raised StopIteration") from error
+            result, error = function(item), None
+            if inspect.isawaitable(result):
+                result, error = asyncio.run_coroutine_threadsafe(settle(result), loop).result()
+            if error is None:
+                return encode(item_id, result)
+        except BaseException as raised:
+            error = raised
+        return json.dumps({"item_id": item_id, "error": describe(error)})
 
-    threading.Thread(target=read, daemon=True).start()
-    await asyncio.gather(*(work() for _ in range(concurrency)))
+    def work() -> None:
+        while True:
+            with reading:
+                if not (line := lines.readline()):
+                    return
+            reply = answer(json.loads(line))
+            with writing:
+                write(reply)
+
+    others = [threading.Thread(target=work) for _ in range(concurrency - 1)]
+    for thread in others:
+        thread.start()
+    work()
+    for thread in others:  # once the main thread ends, the function could start no thread pool
+        thread.join()
 
 
 def main(target: str, concurrency: int) -> None:
@@ -126,9 +138,10 @@ def main(target: str, concurrency: int) -> None:
         sys.exit(describe(error))
     write = functools.partial(print, file=answers, flush=True)
     if concurrency:
-        asyncio.run(serve(function, concurrency, lines, write))
+        serve(function, concurrency, lines, write)
     else:
         write(json.dumps(list_files(target)))
+        os._exit(0)  # without waiting for threads that the import started
 
 
 if __name__ == "__main__":

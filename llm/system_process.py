@@ -89,9 +89,9 @@ class Process:
         """Give it that long to exit by itself, then end it with all its children, and take what it wrote last."""
         try:
             self.end_input()
-            await self._wait(grace_s)
+            await self.wait(grace_s)
             self._signal(signal.SIGTERM)
-            await self._wait(1)
+            await self.wait(1)
         finally:
             self._signal(signal.SIGKILL)
             self._watchdog.kill()
@@ -104,7 +104,8 @@ class Process:
         texts = {name: scrub(raw.decode(errors="replace"), None).strip() for name, raw in parts.items()}
         return "".join(f"\n{name}:\n{text[-_SHOWN_CHARACTERS:]}" for name, text in texts.items() if text)
 
-    async def _wait(self, seconds: float) -> None:
+    async def wait(self, seconds: float) -> None:
+        """Until it has exited, or for that long."""
         deadline = time.monotonic() + seconds
         while self.exit_code is None and time.monotonic() < deadline:
             await asyncio.sleep(TICK_S)

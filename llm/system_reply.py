@@ -18,13 +18,14 @@ def parse_answer(raw: bytes) -> dict[str, Any] | None:
         data = load_json(raw.removeprefix(b"\xef\xbb\xbf"))
     except (ValueError, RecursionError):
         return None
-    return data if isinstance(data, dict) and data.keys() & {"response", "tool_calls", "error"} else None
+    is_answer = isinstance(data, dict) and (data.keys() & {"response", "tool_calls"} or data.get("error"))
+    return data if is_answer else None
 
 
 def read_answer(data: dict[str, Any], raw: bytes) -> Reply:
     """Raises CallFailed. A response that is not text is kept as JSON."""
-    if error := data.get("error"):
-        raise CallFailed("system_error", _as_text(error))
+    if data.get("error") and not (data.get("response") or data.get("tool_calls")):  # else it is the item's own column
+        raise CallFailed("system_error", _as_text(data["error"])[-4000:])
     try:
         raw.decode()
         calls = read_tool_calls(data.get("tool_calls"))

@@ -1,10 +1,12 @@
 """Asking a user's server: one POST for each item."""
 
 import asyncio
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
 
+from ..errors import RunStopped
 from .credentials import scrub
 from .encoding import dump_json
 from .faults import Fault
@@ -27,7 +29,7 @@ class UrlSystem:
     def __init__(
         self, url: str, key: str | None, concurrency: int, timeout_s: float, halt: Halt, retry_base_s: float
     ) -> None:
-        self.has_answered = False
+        self.answered_item: dict[str, Any] | None = None  # set by the client
         self._url, self._key, self._timeout_s, self._halt, self._retry_base_s = url, key, timeout_s, halt, retry_base_s
         self._slots = asyncio.Semaphore(concurrency)
         self._n_unfinished = self._n_failed_in_a_row = 0
@@ -41,37 +43,47 @@ class UrlSystem:
 
     async def ask(self, item: dict[str, Any]) -> Reply:
         self._n_unfinished += 1
-        try:
-            async with self._slots:  # held between attempts too, which eases off a server that is struggling
+        async with self._slots:  # held between attempts too, which eases off a server that is struggling
+            try:
                 reply = await self._keep_trying(item)
-        except Fault as fault:
-            self._n_failed_in_a_row += 1
-            detail = scrub(fault.message, self._key)[:4000]
-            if fault.kind == "fatal":
-                raise self._halt.stop(
-                    f"{self._url} refuses the request. Check its url and api_key_env.\n{detail}"
-                ) from None
-            if self._is_down(fault):
-                raise self._halt.stop(f"{self._url} is not answering.\n{detail}") from None
-            raise CallFailed(fault.kind, detail) from None
-        except CallFailed as failure:
-            raise CallFailed(failure.kind, scrub(failure.detail, self._key)) from None
-        finally:
-            self._n_unfinished -= 1
-        self.has_answered, self._n_failed_in_a_row = True, 0
+            except Fault as fault:
+                raise await self._explain(fault) from None
+            except CallFailed as failure:
+                raise CallFailed(failure.kind, scrub(failure.detail, self._key)) from None
+            finally:
+                self._n_unfinished -= 1
+        self._n_failed_in_a_row = 0
         return reply
 
     async def close(self) -> None:
         await self._session.close()
 
-    def _is_down(self, fault: Fault) -> bool:
-        """Whether too many items are failing for the fault to be their own."""
-        if fault.kind == "timeout":
-            return self._n_failed_in_a_row >= _MANY_ITEMS and not self.has_answered
-        if fault.kind not in ("provider_error", "rate_limited"):
+    async def _explain(self, fault: Fault) -> CallFailed | RunStopped:
+        self._n_failed_in_a_row += 1
+        detail = scrub(fault.message, self._key)[:4000]
+        if fault.kind == "fatal":
+            return self._halt.stop(
+                f"{self._url} refuses the request. Check the system's url and api_key_env.\n{detail}"
+            )
+        if await self._is_down(fault):
+            return self._halt.stop(f"{self._url} is not answering.\n{detail}")
+        return CallFailed(fault.kind, detail)
+
+    async def _is_down(self, fault: Fault) -> bool:
+        """Whether the fault is the server's, and not this item's. An item that it answered before settles that."""
+        if fault.is_unreachable or fault.kind not in ("provider_error", "rate_limited", "timeout"):
+            return fault.is_unreachable
+        if self.answered_item is None:
+            return self._n_failed_in_a_row >= _MANY_ITEMS or (self._n_unfinished == 1 and fault.kind != "timeout")
+        if self._n_failed_in_a_row < _FEW_ITEMS:
             return False
-        is_last = self._n_unfinished == 1 and (self._n_failed_in_a_row >= _FEW_ITEMS or not self.has_answered)
-        return fault.is_unreachable or is_last or self._n_failed_in_a_row >= _MANY_ITEMS
+        try:
+            with suppress(CallFailed):
+                await self._keep_trying(self.answered_item)
+        except Fault:
+            return True
+        self._n_failed_in_a_row = 0
+        return False
 
     async def _keep_trying(self, item: dict[str, Any]) -> Reply:
         failures = 0
@@ -108,7 +120,7 @@ class UrlSystem:
         return _read(item["item_id"], raw)
 
     def _classify(self, status: int) -> str:
-        if status in (401, 402) or (not self.has_answered and (status < 400 or status in (403, 404, 405, 501))):
+        if status in (401, 402) or (self.answered_item is None and (status < 400 or status in (403, 404, 405, 501))):
             return "fatal"
         return _KINDS.get(status, "bad_request" if status < 500 else "system_error")
 

@@ -1,7 +1,7 @@
 """Loading a project: its file, its suite and its prompts."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InputError, suggest
@@ -22,6 +22,7 @@ class Project:
     suite: Suite
     prompts: dict[str, str]  # the text of each prompt file, by the path that the project file gives
     warehouse: str
+    code_hashes: dict[str, str] = field(default_factory=dict)  # of each command's or function's files, once checked
 
     @property
     def base_dir(self) -> Path:

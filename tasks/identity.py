@@ -50,6 +50,11 @@ def describe_model(project: Project, name: str) -> dict[str, Any]:
 def resume_key(project: Project, inputs: Inputs, *run_options: Any) -> str:
     settings = project.settings
     plain = settings.model_dump(exclude={*_LIMITS, "models"}, exclude_defaults=True)
+    for system in plain.get("systems", []):
+        for limit in _MODEL_LIMITS:
+            system.pop(limit, None)
+        if code := project.code_hashes.get(system.get("name")):
+            system["code"] = code
     models = {
         name: settings.model(name).model_dump(exclude=_MODEL_LIMITS) | describe_model(project, name)
         for _, name in settings.model_names()

@@ -23,6 +23,7 @@ from ..warehouse.manifest import Manifest
 from ..warehouse.store import Warehouse
 from ..warehouse.writer import remove_leftovers, update_run
 from .identity import library_versions, prompt_hashes, read_commit, resume_key
+from .programs import check_programs
 from .shards import Executor, Job, Worker
 from .stage import ActiveRun
 
@@ -63,7 +64,8 @@ def prepare(path: str | Path) -> tuple[Project, Inputs]:
                 "free), or remove budget_usd."
             )
     with _as_stop(project.warehouse):
-        return project, Inputs(project, date.today())
+        inputs = Inputs(project, date.today())
+    return check_programs(project, str(path)), inputs
 
 
 def client_settings(project: Project, warehouse: Warehouse, run_id: str) -> ClientSettings:

@@ -43,3 +43,14 @@ def test_a_reply_that_is_all_reasoning_is_a_failure_and_not_an_empty_answer(proj
     assert project.sql("select distinct response, failure from responses") == [
         {"response": None, "failure": "truncated"}
     ]
+
+
+def test_a_conversation_is_sent_as_its_messages_and_a_prompt_rewrites_only_its_last_turn(project, provider):
+    chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    project.write("items.jsonl", [{"input": [*chat, {"role": "user", "content": "Why?"}]}])
+    terse = {"name": "terse", "model": "b", "prompt": project.write("terse.j2", "Briefly: {{ input }}")}
+    project.configure(systems=["a", terse]).run()
+    assert {body["model"]: body["messages"] for body in provider.requests} == {
+        "a": [*chat, {"role": "user", "content": "Why?"}],
+        "b": [*chat, {"role": "user", "content": "Briefly: Why?"}],
+    }
