@@ -83,7 +83,7 @@ class CommandSystem:
 
     def _report_crash(self, lane: asyncio.Task[None]) -> None:
         if not lane.cancelled() and (error := lane.exception()):
-            self._halt.stop(f"{self._command[0]} could not be run ({error!r}).")
+            self._halt.stop(f"{self._command[0]} could not be run ({error}).")
 
     async def _run_lane(self) -> None:
         try:

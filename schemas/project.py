@@ -101,7 +101,8 @@ class System(Judge):
         words = shlex.split(command) if isinstance(command, str) else command
         if isinstance(command, str) and {"|", "&&", "||", ";", "<", ">"} & set(words):
             raise ValueError('no shell reads a command. To use one, write [sh, -c, "..."]')
-        return words
+        is_list = isinstance(words, list)
+        return [str(word).lower() if isinstance(word, bool) else word for word in words] if is_list else words
 
     @field_validator("python")
     @classmethod

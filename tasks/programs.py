@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -64,6 +65,7 @@ def _command_files(command: list[str], folder: Path) -> Iterator[Path]:
 def _find_program(program: str, folder: Path) -> Path:
     path = os.pathsep.join(str(folder / place) for place in child_environment()["PATH"].split(os.pathsep))
     if found := shutil.which(folder / program if "/" in program else program, path=path):
+        _check_first_line(program, found)
         return Path(found)
     if _is_file(folder / program):
         raise _Unusable(
@@ -74,6 +76,14 @@ def _find_program(program: str, folder: Path) -> Path:
         "Give each word separately, as in [python, correct.py]." if " " in program else "Install it, or give its path."
     )
     raise _Unusable(f"there is no program {program!r}. {hint}")
+
+
+def _check_first_line(program: str, file: str) -> None:
+    """With no shell to fall back on, a script runs only by its #! line."""
+    with suppress(OSError), Path(file).open("rb") as opened:
+        start = opened.read(256)
+        if b"\0" not in start and (not start.startswith(b"#!") or start.partition(b"\n")[0].endswith(b"\r")):
+            raise _Unusable(f"{program!r} needs a first line such as #!/bin/sh, with a Unix line end.")
 
 
 def _import(entry: System, project: Project) -> list[Path]:

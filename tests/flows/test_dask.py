@@ -91,6 +91,14 @@ def test_a_dead_workers_share_is_not_given_out_again():
     assert purse.divide(["a", "new"], {"a": 0.1}, is_short=True) == {}
 
 
+def test_each_worker_runs_a_function_of_the_project(cluster, folder):
+    folder.write_items(6)
+    folder.write("ours.py", "import os\ndef answer(item): return item['item_id'] + ' ' + os.environ['MODEL_KEY']")
+    finish(start(cluster, folder.configure(systems=[{"name": "ours", "python": "ours:answer"}])), 0)
+    assert folder.value("select count(*) from responses where starts_with(response, item_id)") == 6
+    assert folder.column("select distinct response[4:] from responses order by 1") == ["key-of-one", "key-of-two"]
+
+
 def test_the_workers_use_up_one_budget_with_their_own_keys_and_one_process_resumes(
     cluster, folder, provider, monkeypatch
 ):

@@ -204,6 +204,7 @@ def test_no_process_outlives_an_interrupted_run(folder, number, code):
         ({"command": ["python ours.py"]}, "each word separately"),
         ({"command": "python theirs.py"}, "there is no file 'theirs.py'"),
         ({"command": ["ours.py"]}, "interpreter first"),
+        ({"command": ["./plain.sh"]}, "#!/bin/sh"),
         ({"command": "python ours.py | tee log"}, "no shell"),
         ({"command": ["python"], "url": "http://localhost"}, "exactly one of"),
         ({"command": ["python"], "name": None}, "`name`"),
@@ -219,6 +220,7 @@ def test_no_process_outlives_an_interrupted_run(folder, number, code):
     ],
 )
 def test_check_gives_the_line_of_a_system_that_cannot_start(folder, entry, said):
+    (folder.path / folder.write("plain.sh", "cat")).chmod(0o755)
     result = use(folder, IN_ORDER).configure(systems=[{"name": "ours"} | entry]).saiten("check")
     assert result.code == 2
     assert said in result.err
