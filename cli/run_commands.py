@@ -63,4 +63,4 @@ def run(
 
     result = run_project(config, Options(name, kind, until, fresh, parse_tags(tag)))
     print(summarise(result))
-    return int(result.status == "failed")
+    return int(bool(result.failed_check))

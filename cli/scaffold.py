@@ -57,6 +57,7 @@ def describe_start(folder: Path, files: Files, written: list[str]) -> str:
         kept=[folder / name for name in files if name not in written],
         kept_ignore_file=IGNORE_FILE.keys().isdisjoint(written),
         samples=[name for name in written if name != CONFIG and name not in IGNORE_FILE],
+        generates=files.keys() <= {CONFIG, *IGNORE_FILE},
         folder=None if folder.resolve() == Path.cwd() else shlex.quote(str(folder)),
     )
 

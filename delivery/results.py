@@ -29,6 +29,11 @@ class Run:
     def status(self) -> str:
         return self.manifest.status
 
+    @property
+    def failed_check(self) -> str | None:
+        """Why a run that finished still exits with 1."""
+        return self.manifest.status_detail if self.status == "failed" else None
+
     def sql(self, query: str) -> "pyarrow.Table":
         """Query the whole warehouse, as `saiten sql` does. Filter on `run_id` for this run alone."""
         return catalog.query(self.warehouse, query)

@@ -74,6 +74,7 @@ def _places(run: Run) -> str:
     lines = [f"Results: {run.warehouse.url(FILE_NAME)}"]
     if export := run.manifest.state.get("export"):
         lines.append(f"Export:  {run.warehouse.url(export['folder'])} ({count(export['n_rows'], 'example')})")
-    view = next((name for name in ("leaderboard_by_scenario", "item_metrics") if name in run.manifest.parts), "items")
+    views = ["failures"] if run.status == "failed" else ["leaderboard_by_scenario", "item_metrics"]
+    view = next((name for name in views if name in run.manifest.parts), "items")
     source = f"latest.{view}" if run.manifest.can_be_latest else f"{view} where run_id = '{run.run_id}'"
     return "\n".join([*lines, f'Try:     saiten sql "from {source}"'])

@@ -17,7 +17,7 @@ class CheckFailed(Exception):
     """The run finished, but failed a check. Raised so that Prefect shows its flow run as failed."""
 
     def __init__(self, run: Run) -> None:
-        super().__init__(run.manifest.status_detail)
+        super().__init__(run.failed_check)
         self.run = run
 
 
@@ -42,6 +42,6 @@ def evaluate(project: Project, inputs: Inputs, options: Options) -> Run:
     result = Run(run.warehouse, run.manifest)
     if result.manifest.parts.keys() & {"leaderboard", "metrics"}:  # an empty one would hide the last real one
         publish_artifact("leaderboard", lambda: leaderboard_markdown(result))
-    if result.status == "failed":
+    if result.failed_check:
         raise CheckFailed(result)
     return result

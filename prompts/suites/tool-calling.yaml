@@ -6,7 +6,7 @@ name: tool-calling
 description: A conversation, the tools on offer, and the calls that the assistant should make next.
 scale: {min: 0, max: 1}
 near_copy: exact   # two requests may rightly differ by one argument
-metrics: [tool_name_f1, tool_arguments_match]
+metrics: [tool_arguments_match, tool_name_f1]
 
 judge_prompt: >-
   Mark the assistant's next turn in the conversation below, against each rubric separately. The turn may hold text, tool
