@@ -36,5 +36,5 @@ $(BIN)/uv:
 	touch $@
 
 .venv/dev.stamp: pyproject.toml requirements.lock | $(BIN)/uv
-	$(INSTALL) --editable '.[local,dask,errant]' --group dev
+	$(INSTALL) --editable '.[local,dask,errant,s3,gcp]' --group dev
 	touch $@

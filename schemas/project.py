@@ -1,5 +1,6 @@
 """The project file, `saiten.yaml`."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from typing import Any, Literal, Self
@@ -164,6 +165,26 @@ class Export(Strict):
     formats: list[Literal["sft"]] = Field(["sft"], min_length=1)
 
 
+class Publish(Strict):
+    """Where every complete run is sent."""
+
+    to: str | None = Field(None, min_length=1)
+    bigquery: str | None = None
+
+    @field_validator("bigquery")
+    @classmethod
+    def _check_dataset(cls, dataset: str | None) -> str | None:
+        if dataset is not None and not re.fullmatch(r"([a-z0-9.-]+:)?[a-z][a-z0-9-]*\.[A-Za-z0-9_]{1,1024}", dataset):
+            raise ValueError("write it as PROJECT.DATASET, such as my-project.evaluations")
+        return dataset
+
+    @model_validator(mode="after")
+    def _check_a_place(self) -> Self:
+        if not (self.to or self.bigquery):
+            raise ValueError("give `to`, `bigquery` or both")
+        return self
+
+
 class Cluster(Strict):
     """Where the shards run, if not in the run's own process."""
 
@@ -181,6 +202,7 @@ class Settings(Strict):
     systems: list[System] = []
     judging: Judging = Judging()
     export: Export | None = None
+    publish: Publish | None = None
     budget_usd: float | None = Field(None, ge=0)
     max_failure_rate: float = Field(0.05, ge=0, le=1)
     executor: Cluster | None = None
