@@ -21,12 +21,6 @@ def fence(name: str, text: str) -> str:
     return f"<{tag}>\n{text}\n</{tag}>"
 
 
-def shown_response(subject: Subject) -> str:
-    """A response as judges and people read it: its text, then its tool calls."""
-    calls = subject.tool_calls and f"Tool calls: {subject.tool_calls}"
-    return "\n\n".join(part for part in (subject.response, calls) if part)
-
-
 class JudgePrompt:
     """One judge's prompt for one scenario and language, with all that its calls share worked out once."""
 
@@ -51,7 +45,7 @@ class JudgePrompt:
         answers = answer_fields(self._suite, item.scenario, item.language, item.context)
         data = {
             "input": item.input,
-            "response": shown_response(subject),
+            "response": subject.shown,
             "reference": "\n".join(item.reference),
             "expected": to_json({name: item.context[name] for name in answers}) if answers else "",
             "tools": to_json(item.context["tools"]) if item.context.get("tools") else "",

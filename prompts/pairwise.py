@@ -10,7 +10,7 @@ from ..schemas.records import Subject
 from ..schemas.suite import Suite, Text, in_language
 from ..schemas.yaml_file import YamlFile
 from .asking import strict_object
-from .judging import fence, shown_response
+from .judging import fence
 from .templates import render
 
 WINNERS = ("A", "B", "tie")
@@ -36,8 +36,8 @@ def pair_prompt(suite: Suite, first: Subject, second: Subject, attempt: int) -> 
         "rubrics": "\n".join(f"{code}: {in_language(one.description, item.language).strip()}" for code, one in rubrics),
         "input": fence("input", item.input),
         "reference": fence("reference", "\n".join(item.reference)) if item.reference else "",
-        "first": fence("response", shown_response(first)),
-        "second": fence("response", shown_response(second)),
+        "first": fence("response", first.shown),
+        "second": fence("response", second.shown),
         "attempt": attempt,
     }
     return render(in_language(audit_texts().pair_prompt, item.language), values)

@@ -68,6 +68,15 @@ class Subject:
     tool_calls: str | None = None
     response_id: str | None = None
 
+    @property
+    def shown(self) -> str:
+        return shown_response(self.response, self.tool_calls)
+
+
+def shown_response(text: str | None, tool_calls: str | None) -> str:
+    """A response as judges and people read it: its text, then its tool calls."""
+    return "\n\n".join(filter(None, [text, tool_calls and f"Tool calls: {tool_calls}"]))
+
 
 def response_id_of(input_text: str, response: str | None, tool_calls: str | None) -> str:
     """Names a text wherever it comes again. Outer white space and line ends, which spreadsheets alter, don't count."""

@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..prompts.judging import shown_response
 from ..readers.scores import RANDOM
 from ..schemas.base import Scale, hash_text
 from ..schemas.records import Item, Subject
@@ -80,7 +79,7 @@ class Evidence:
 
     def _note(self, subject: Subject) -> Key:
         key = key_of(subject)
-        self.facts[key] = Facts(subject.item.scenario, subject.item.language, len(shown_response(subject)))
+        self.facts[key] = Facts(subject.item.scenario, subject.item.language, len(subject.shown))
         return key
 
     def _responses(self) -> Iterator[Subject]:

@@ -7,7 +7,7 @@ from functools import partial
 
 from ..llm.prices import compute_cost, find_price
 from ..llm.types import CallFailed, Reply, Request
-from ..prompts.judging import JudgePrompt, shown_response
+from ..prompts.judging import JudgePrompt
 from ..readers.inputs import Candidate
 from ..readers.project import Project
 from ..readers.scored_text import own_key, text_key
@@ -65,7 +65,7 @@ class Asker:
         return Request(self.model, messages, buyer, schema, sample=repeat, is_fresh=is_fresh)
 
     def read(self, subject: Subject, reply: Reply) -> dict[str, Cell]:
-        names, judged = self.prompt(subject)[0].names, f"{subject.item.input}\n{shown_response(subject)}"
+        names, judged = self.prompt(subject)[0].names, f"{subject.item.input}\n{subject.shown}"
         return read_verdict(reply.content, reply.finish_reason, names, self.project.suite.scale, judged)
 
     def cost_of(self, reply: Reply) -> float | None:

@@ -1,6 +1,6 @@
 """Measure how often the leaderboard's 95% intervals cover the truth, on EduBench's published scores.
 
-python benchmarks/coverage.py FOLDER [--trials 1000] [--judge gpt-4o]
+python benchmarks/interval_coverage.py FOLDER [--trials 1000] [--judge gpt-4o]
 
 FOLDER holds the files that examples/edubench reads. Their 198 questions stand for a population. Each trial draws 22 a
 scenario from it with replacement, the same for every system, and keeps the labels of some, spread over the scenarios.
@@ -24,7 +24,8 @@ with human as (
     select item_id, system, rubric, avg(score) as score from read_csv($labels) group by all
 ),
 judged as (
-    from read_csv($scores) where judge = $judge and score between 1 and 10
+    select item_id, system, rubric, avg(score) as score from read_csv($scores)
+    where $judge in (judge, 'panel') and score between 1 and 10 group by all
 )
 select scenario, system, avg(human.score) as human, if(count(judged.score) = count(*), avg(judged.score), 'nan') as raw
 from human left join judged using (item_id, system, rubric) join read_json($items) using (item_id)

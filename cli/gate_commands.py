@@ -1,0 +1,49 @@
+"""`gate`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from .app import DEFAULT_CONFIG, Config, app
+
+
+@app.command
+def gate(
+    base: str,
+    new: str,
+    /,
+    *,
+    config: Config = DEFAULT_CONFIG,
+    tolerance: float | None = None,
+    strict: bool = False,
+    markdown: Path | None = None,
+    json: bool = False,
+) -> int:
+    """Compare two runs: pass, fail (exit 1) or inconclusive.
+
+    Parameters
+    ----------
+    base
+        The id or name of the run to hold to.
+    new
+        The id or name of the run under test.
+    tolerance
+        The drop to allow, in points. By default 2% of the scale's range.
+    strict
+        Exit 1 when it is inconclusive, too.
+    markdown
+        Also write the details to this file.
+    json
+        Print everything as one JSON object.
+    """
+    from ..delivery.files import writing_output
+    from ..delivery.gate import gate_markdown, gate_text
+    from ..delivery.results import find_run
+    from ..schemas.base import to_json
+    from ..tasks.gate import compare
+
+    result = compare(find_run(config, base), find_run(config, new), tolerance)
+    print(to_json(asdict(result)) if json else gate_text(result))
+    if markdown:
+        with writing_output(markdown) as draft:
+            draft.write_text(gate_markdown(result), encoding="utf-8")
+    return int(result.verdict == "fail" or (strict and result.verdict == "inconclusive"))

@@ -1,0 +1,124 @@
+"""The gate's findings, for a terminal and as Markdown."""
+
+from collections.abc import Sequence
+from os.path import commonprefix
+
+from ..schemas.comparison import Change, Comparison, Example, PartChange, Side
+from .markdown import escape, markdown_table
+from .text_table import printable, text_table
+from .wording import dollars, figure, interval, wrap
+
+Table = tuple[list[str], list[list[str]]]
+_SHOWN_CHARACTERS, _LEAD_IN = 500, 100
+
+
+def explain_verdict(result: Comparison) -> list[str]:
+    """The reasons for the verdict, a sentence each."""
+    allowed = f"the tolerance of {result.tolerance:g}"
+    if result.verdict == "pass":
+        return [f"The intervals rule out a drop larger than {allowed}."]
+    reasons = list(result.problems)
+    for one in result.systems:
+        if one.change is not None and one.high is not None and one.high < 0 and one.change < -result.tolerance:
+            fall = figure(-one.change, _digits(result))
+            reasons.append(f"{one.system} fell by {fall}, which is significant and more than {allowed}.")
+        elif one.verdict == "inconclusive":
+            more = f"About {one.items_needed or 0:,} items would settle it, in place of {one.n_paired:,}."
+            if one.items_needed is None:
+                more = "Too few items are scored in both runs." if one.low is None else "The change is just that much."
+            reasons.append(f"For {one.system}, a drop larger than {allowed} is neither shown nor ruled out. {more}")
+    return reasons
+
+
+def systems_table(result: Comparison) -> Table:
+    header = ["system", "verdict", "base", "new", "change", f"{result.level * 100:.3g}% interval", "paired", "changed"]
+    rows = [
+        [one.system, one.verdict, *_figures(result, one), f"{one.n_paired:,} of {one.n_total:,}", f"{one.n_changed:,}"]
+        for one in result.systems
+    ]
+    return header, rows
+
+
+def detail_tables(result: Comparison) -> dict[str, Table]:
+    """Those that add something, by title."""
+    metrics = [
+        [one.system, one.metric, figure(one.base, 4), figure(one.new, 4), figure(one.change, 4, signed=True)]
+        for one in result.metrics
+    ]
+    tables = {
+        "By scenario": _parts_table(result, "scenario", result.by_scenario),
+        "By rubric": _parts_table(result, "rubric", result.by_rubric),
+        "Metrics": (["system", "metric", "base", "new", "change"], metrics),
+    }
+    return {title: table for title, table in tables.items() if table[1]}
+
+
+def describe_runs(result: Comparison) -> str:
+    return f"Base: {_describe_side(result.base)}. New: {_describe_side(result.new)}."
+
+
+def gate_text(result: Comparison) -> str:
+    header, rows = systems_table(result)
+    sections = [
+        "\n".join([f"Gate: {result.verdict}", *map(wrap, explain_verdict(result))]),
+        text_table(header, rows) if rows else "",
+        wrap(describe_runs(result)),
+        "\n".join(wrap(note, "- ") for note in result.notes),
+    ]
+    return printable("\n\n".join(filter(None, sections)))
+
+
+def gate_markdown(result: Comparison) -> str:
+    """The most important part comes first, so that a cut at a size limit loses the least."""
+    header, rows = systems_table(result)
+    sections = [
+        f"## Saiten gate: {result.verdict}",
+        *map(escape, explain_verdict(result)),
+        markdown_table(header, rows) if rows else "",
+        "\n".join(f"- {escape(note)}" for note in [*result.notes, describe_runs(result)]),
+        *(f"### {title}\n\n{markdown_table(*table)}" for title, table in detail_tables(result).items()),
+    ]
+    for title, examples in (("Worst regressions", result.regressions), ("Best gains", result.gains)):
+        sections += [f"### {title}", *(_example(result, one) for one in examples)] if examples else []
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _digits(result: Comparison) -> int:
+    return 2 if result.tolerance >= 0.1 else 3
+
+
+def _figures(result: Comparison, one: Change) -> list[str]:
+    digits = _digits(result)
+    changes = figure(one.change, digits, signed=True), interval(one.low, one.high, digits, signed=True)
+    return [figure(one.base, digits), figure(one.new, digits), *changes]
+
+
+def _parts_table(result: Comparison, part: str, changes: Sequence[PartChange]) -> Table:
+    ordered = sorted(changes, key=lambda one: (one.system, one.change or 0))
+    rows = [[one.system, one.part, *_figures(result, one), f"{one.n_paired:,}"] for one in ordered]
+    has_several = len({one.part for one in changes}) > 1
+    return ["system", part, "base", "new", "change", "95% interval", "paired"], rows if has_several else []
+
+
+def _describe_side(side: Side) -> str:
+    name = f"{side.name} ({side.run_id})" if side.name else side.run_id
+    cost = "at an unknown cost" if side.cost_usd is None else f"cost {dollars(side.cost_usd)}"
+    return ", ".join(filter(None, [name, side.git_sha and f"commit {side.git_sha[:8]}", cost]))
+
+
+def _example(result: Comparison, one: Example) -> str:
+    start = max(0, len(commonprefix([one.base_response, one.new_response])) - _LEAD_IN)
+    start = start if max(len(one.base_response), len(one.new_response)) > _SHOWN_CHARACTERS else 0
+    scores = " → ".join(figure(score, _digits(result)) for score in (one.base, one.new))
+    rows = [
+        ["Input", _excerpt(one.input)],
+        ["Base", _excerpt(one.base_response, start)],
+        ["New", _excerpt(one.new_response, start)],
+        *([[f"Judge, on {one.rubric}", _excerpt(one.reason)]] if one.reason else []),
+    ]
+    return markdown_table([_excerpt(one.item_id), f"{one.system}: {scores}"], rows)
+
+
+def _excerpt(text: str, start: int = 0) -> str:
+    end = start + _SHOWN_CHARACTERS
+    return f"{'…' if start else ''}{text[start:end]}{'…' if len(text) > end else ''}" or "(empty)"

@@ -1,0 +1,159 @@
+"""The gate: is a new run worse than its base?"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..delivery.judges import agreement_of
+from ..delivery.results import Run
+from ..delivery.wording import count, listed
+from ..errors import InputError
+from ..schemas.comparison import Comparison, PartChange, Side, SystemChange
+from ..stats.gate import TOLERANCE_SHARE, Decision, corrected_level, decide
+from ..stats.intervals import estimate_mean
+from ..stats.overall import or_none
+from .pairing import SCORE, Columns, pair_runs
+
+_MORE_UNSCORED = 0.05  # of the base's items
+_MANY_CHANGED = 0.2
+_BLUNT_ORDER = 0.65  # on EduBench, judges under this passed a half-point drop that the panel, at 0.69, caught
+
+
+def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int = 5) -> Comparison:
+    """Raises InputError where the two cannot be compared."""
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise InputError(f"--tolerance {tolerance:g}: give a drop in points, 0 or more.")
+    measure = _find_measure(base)
+    span = base.manifest.scale_max - base.manifest.scale_min if measure == SCORE else 1.0
+    tolerance = round(TOLERANCE_SHARE * span, 12) if tolerance is None else tolerance
+    result = Comparison("fail", _side(base), _side(new), measure, tolerance)
+    is_judged, is_alike = "judge" in new.manifest.stages, new.manifest.judging_hash == base.manifest.judging_hash
+    if new.status == "failed" or not is_judged:
+        why = new.manifest.status_detail or "It has not finished the judge stage."
+        result.problems.append(f"The new run's status is {new.status}. {why}")
+        if not (is_judged and is_alike):
+            return result
+    if not is_alike:
+        raise InputError(_explain_hashes(base, new))
+    with pair_runs(base, new, measure) as pairing:
+        by_system = pairing.by_system()
+        result.level = corrected_level(len(by_system))
+        result.systems = [_check_system(result, name, columns, span) for name, columns in by_system.items()]
+        for part, changes in (("scenario", result.by_scenario), ("rubric", result.by_rubric)):
+            for (system, name), columns in pairing.by_part(part):
+                changes.append(PartChange(system, *_figures(columns, _decide(columns, span, tolerance, 0.95)), name))
+        result.metrics = pairing.metrics()
+        result.regressions, result.gains = (pairing.examples(sign, n_examples) for sign in (-1, 1))
+    verdicts = {one.verdict for one in result.systems}
+    if not result.problems and "fail" not in verdicts:
+        result.verdict = "pass" if verdicts == {"pass"} else "inconclusive"
+    _note_judge(result, new)
+    _note_circumstances(result, base, new, by_system)
+    return result
+
+
+def _side(run: Run) -> Side:
+    return Side(run.run_id, run.manifest.name, run.manifest.git_sha, run.manifest.cost_usd)
+
+
+def _find_measure(base: Run) -> str:
+    if "leaderboard" in base.manifest.parts:
+        return SCORE
+    if metrics := base.rows("metrics", ["metric"]):
+        return metrics[0]["metric"]
+    has_ended = "judge" in base.manifest.stages or base.status == "complete"
+    fix = "Give the project `systems` and `judging.judges`, and run it" if has_ended else "Finish it"
+    raise InputError(f"The base run {base.manifest.title} has no scores to compare: it is {base.status}. {fix} first.")
+
+
+def _explain_hashes(base: Run, new: Run) -> str:
+    hashes = " and ".join(run.manifest.judging_hash or "none" for run in (base, new))
+    return (
+        f"Runs {base.manifest.title} and {new.manifest.title} were not judged alike (judging_hash {hashes}), so their "
+        "scores do not compare. Their rubrics, judges, judges' prompts, labels or `judging` settings differ.\n"
+        "Run the base's systems again with the new run's suite and `judging` section: recorded replies are reused. "
+        "In a pull request, merge the change to the judging on its own first."
+    )
+
+
+def _decide(columns: Columns, span: float, tolerance: float, level: float) -> Decision:
+    differences = columns["new"] - columns["base"]
+    paired = differences[~np.isnan(differences)]
+    if "is_changed" in columns and len(paired) and not paired.any() and not columns["is_changed"].any():
+        return Decision("pass", 0, 0, 0)  # the same outputs with the same scores leave nothing to estimate
+    return decide(differences, columns["scenario"], span, tolerance, level)
+
+
+def _figures(columns: Columns, decision: Decision) -> tuple[Any, ...]:
+    is_paired = ~np.isnan(columns["new"] - columns["base"])
+    means = (estimate_mean(columns[side][is_paired], columns["scenario"][is_paired]).value for side in ("base", "new"))
+    return *map(or_none, (*means, decision.change, decision.low, decision.high)), int(is_paired.sum())
+
+
+def _check_system(result: Comparison, system: str, columns: Columns, span: float) -> SystemChange:
+    decision, n = _decide(columns, span, result.tolerance, result.level), len(columns["base"])
+    missing, before, after = columns["item_id"][columns["is_missing"]], *(np.isnan(columns[s]) for s in ("base", "new"))
+    problem = None
+    if len(missing) == n:
+        problem = f"The new run has no response from {system} to any of the base's test items."
+    elif len(missing):
+        problem = f"The new run lacks {len(missing):,} of {system}'s {n:,} test items, such as {missing[0]}."
+    elif after.sum() - before.sum() > _MORE_UNSCORED * n:
+        problem = (
+            f"The new run left {after.sum():,} of {system}'s {n:,} items unscored, and the base {before.sum():,}. "
+            "The `failures` view says why."
+        )
+    elif lost := int((after & ~before).sum()):
+        result.notes.append(
+            f"{system} has no score now for {count(lost, 'item')} that the base scored. Those are left out, and "
+            "failures tend to hide poor responses."
+        )
+    result.problems += [problem] if problem else []
+    verdict, needed = ("fail", None) if problem else (decision.verdict, decision.items_needed)
+    return SystemChange(system, *_figures(columns, decision), n, int(columns["is_changed"].sum()), verdict, needed)
+
+
+def _note_judge(result: Comparison, new: Run) -> None:
+    if not (choice := new.choice("judge")):
+        result.notes.append(
+            f"No judge scored these runs, so the verdict rests on the mean of {result.measure} over the items. A metric "
+            "counts a right answer that the references lack as wrong."
+        )
+        return
+    who = f"The panel of {listed(choice['judges'])}" if choice["is_panel"] else f"The judge, {choice['judges'][0]},"
+    order = next((row["order_agreement"] for row in agreement_of(new, "judge") if row["is_chosen"]), None)
+    result.order_agreement = order
+    if order is None:
+        result.notes.append(
+            f"{who} may be too blunt to see a real regression: no labels show how well it orders responses. Label two "
+            "or more responses to each of some 50 items."
+        )
+        return
+    note = f"{who} orders {order:.0%} of pairs of responses as people do, where chance is 50%."
+    if order < _BLUNT_ORDER:
+        cure = "Add a judge to it." if choice["is_panel"] else "Use several judges, with `select: panel`."
+        note += f" A judge that blunt passes real regressions. {cure}"
+    result.notes += [note, *(row["message"] for row in new.rows("notices") if _is_about_few_labels(row))]
+
+
+def _is_about_few_labels(notice: dict[str, Any]) -> bool:
+    return (notice["stage"], notice["kind"]) == ("judge", "few_labels")
+
+
+def _note_circumstances(result: Comparison, base: Run, new: Run, by_system: dict[str, Columns]) -> None:
+    notes = result.notes
+    if base.run_id == new.run_id:
+        notes.append("The base and the new run are the same run.")
+    elif base.status == "failed":
+        notes.append(f"The base run failed: {base.manifest.status_detail}")
+    if added := sorted({row["system"] for row in new.rows("leaderboard") + new.rows("metrics")} - by_system.keys()):
+        notes.append(f"The base has no {listed(added)} to compare with.")
+    if reworded := max((int(columns["is_reworded"].sum()) for columns in by_system.values()), default=0):
+        notes.append(f"The input of {count(reworded, 'item')} differs between the runs. They are paired by item_id.")
+    if many := [one for one in result.systems if one.n_changed > _MANY_CHANGED * one.n_total]:
+        shares = listed([f"{one.n_changed / one.n_total:.0%} of {one.system}'s" for one in many])
+        notes.append(
+            f"Many outputs changed ({shares}), so have an expert review them before a release: "
+            f"saiten review --run {new.run_id} --regressions {base.run_id} --out review.xlsx"
+        )
