@@ -1,7 +1,6 @@
 """The gate's findings, for a terminal and as Markdown."""
 
 from collections.abc import Sequence
-from os.path import commonprefix
 
 from ..schemas.comparison import Change, Comparison, Example, PartChange, Side
 from .markdown import escape, markdown_table
@@ -107,8 +106,10 @@ def _describe_side(side: Side) -> str:
 
 
 def _example(result: Comparison, one: Example) -> str:
-    start = max(0, len(commonprefix([one.base_response, one.new_response])) - _LEAD_IN)
-    start = start if max(len(one.base_response), len(one.new_response)) > _SHOWN_CHARACTERS else 0
+    """Long outputs are shown from just before their first difference."""
+    shorter, longer = sorted([one.base_response, one.new_response], key=len)
+    same = next((at for at, letter in enumerate(shorter) if letter != longer[at]), len(shorter))
+    start = max(0, same - _LEAD_IN) if len(longer) > _SHOWN_CHARACTERS else 0
     scores = " → ".join(figure(score, _digits(result)) for score in (one.base, one.new))
     rows = [
         ["Input", _excerpt(one.input)],

@@ -117,8 +117,8 @@ def _check_system(result: Comparison, system: str, columns: Columns, span: float
 def _note_judge(result: Comparison, new: Run) -> None:
     if not (choice := new.choice("judge")):
         result.notes.append(
-            f"No judge scored these runs, so the verdict rests on the mean of {result.measure} over the items. A metric "
-            "counts a right answer that the references lack as wrong."
+            f"No judge scored these runs, so the verdict rests on the mean of {result.measure} over the items. "
+            "A metric counts a right answer that the references lack as wrong."
         )
         return
     who = f"The panel of {listed(choice['judges'])}" if choice["is_panel"] else f"The judge, {choice['judges'][0]},"
