@@ -32,6 +32,8 @@ def check(*, config: Config = DEFAULT_CONFIG, fresh: bool = False) -> None:
     project, inputs = prepare(config)
     n_items = project.settings.items.generate.count if project.settings.items.generate else inputs.scratch.count_items()
     print(describe_plan(project, n_items, inputs, estimate_calls(project, inputs, Options(fresh=fresh))))
+    if schedule := project.settings.schedule:
+        print(f"Schedule: {schedule.describe()}. `saiten serve` keeps it.")
 
 
 @app.command

@@ -1,4 +1,4 @@
-"""Flows and tasks on a Prefect server. Importing Prefect takes two seconds, so only engine.py asks for this module."""
+"""Flows and tasks on a Prefect server. Importing Prefect takes two seconds, so it waits until there is a server."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -10,11 +10,15 @@ from typing import Any, Generic, TypeVar
 from prefect import flow, get_client, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
+from prefect.exceptions import TerminationSignal
 
-from ..errors import InputError
+from ..errors import InputError, RunStopped
 from ..tasks.shards import Executor, Outcome, Pending, Shard
 
 T = TypeVar("T")
+
+CHAIN = "saiten"
 
 _MOST_OPEN_SHARDS = 256
 
@@ -51,15 +55,28 @@ class _StaysHere(Generic[T]):
         return object, ()
 
 
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    """Prefect would show Ctrl-C or SIGTERM as a crash. It is a stop, which the same command resumes."""
+    try:
+        yield
+    except (KeyboardInterrupt, TerminationSignal):
+        raise RunStopped("Interrupted.") from None
+
+
 def call_as_flow(name: str, run_name: str | None, body: Callable[[], T]) -> T:
     """The flow takes no parameters, since Prefect would send them to the server."""
+    if (context := FlowRunContext.get()) and context.flow and context.flow.name == name:
+        return body()  # a deployment's flow run is the chain
     held = _StaysHere(body)
 
     @flow(name=name, flow_run_name=run_name and run_name.replace("{", "{{").replace("}", "}}"), persist_result=False)
     def run_body() -> T:
-        return held.body()
+        with _stopping_on_signals():
+            return held.body()
 
-    return run_body()
+    with _stopping_on_signals():
+        return run_body()
 
 
 def publish_artifact(key: str, markdown: str) -> None:

@@ -3,12 +3,15 @@
 from pathlib import Path
 
 from ..delivery.markdown import leaderboard_markdown
+from ..delivery.notify import Notice, notifying, prepare_notice
 from ..delivery.results import Run
 from ..readers.inputs import Inputs
 from ..readers.project import Project
 from ..schemas.base import STAGES
+from ..tasks.drift import check_baseline, watch
 from ..tasks.generate import load_committed_items
 from ..tasks.lifecycle import Options, open_run, prepare
+from ..tasks.publishing import publish_after_run
 from .engine import call_as_flow, check_cluster, check_server, open_executor, publish_artifact
 from .stages import FLOWS
 
@@ -21,25 +24,32 @@ class CheckFailed(Exception):
         self.run = run
 
 
-def run_project(path: str | Path, options: Options) -> Run:
-    check_server()
-    project, inputs = prepare(path)
-    try:
-        return call_as_flow("saiten", options.name, lambda: evaluate(project, inputs, options))
-    except CheckFailed as failed:
-        return failed.run
+def run_project(path: str | Path, options: Options, last_known_webhook_env: str | None = None) -> Run:
+    notice = prepare_notice(path, options.name, options.kind, last_known_webhook_env)
+    with notifying(notice):
+        check_server()
+        project, inputs = prepare(path)
+        try:
+            notice.run = call_as_flow("saiten", options.name, lambda: evaluate(project, inputs, options, notice))
+        except CheckFailed as failed:
+            notice.run = failed.run
+        return notice.run
 
 
-def evaluate(project: Project, inputs: Inputs, options: Options) -> Run:
+def evaluate(project: Project, inputs: Inputs, options: Options, notice: Notice) -> Run:
     """Run the project's stages, or those that an unfinished run has left."""
+    check_baseline(project, options.kind, options.name)
     check_cluster(project.settings)
     wanted = STAGES[: STAGES.index(options.until or STAGES[-1]) + 1]
     with open_run(project, inputs, options, open_executor) as run:
+        notice.run = Run(run.warehouse, run.manifest)
         for name in project.settings.stages:
             if name in wanted:
                 FLOWS[name](run)
                 load_committed_items(run)
+        watch(run)
     result = Run(run.warehouse, run.manifest)
+    result.publish_failure = publish_after_run(result, project)
     if result.manifest.parts.keys() & {"leaderboard", "metrics"}:  # an empty one would hide the last real one
         publish_artifact("leaderboard", lambda: leaderboard_markdown(result))
     if result.failed_check:

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from ..errors import suggest
 from .base import KeyProblem, Scale, Select, Strict
 from .model import Model, check_url, check_variable
+from .nightly import Notify, Schedule
 from .source import Sources, gather_file_keys
 
 
@@ -185,6 +186,14 @@ class Publish(Strict):
         return self
 
 
+class Drift(Strict):
+    """What each scheduled run is compared with."""
+
+    window: int = Field(7, ge=3)  # fewer nights cannot show how far nights differ
+    baseline: str | None = Field(None, min_length=1)
+    tolerance: float | None = Field(None, ge=0)
+
+
 class Cluster(Strict):
     """Where the shards run, if not in the run's own process."""
 
@@ -205,13 +214,18 @@ class Settings(Strict):
     publish: Publish | None = None
     budget_usd: float | None = Field(None, ge=0)
     max_failure_rate: float = Field(0.05, ge=0, le=1)
+    schedule: Schedule | None = None
+    notify: Notify | None = None
     executor: Cluster | None = None
+    drift: Drift | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _read_bare_export(cls, value: Any) -> Any:
-        """`export:` with nothing under it asks for the stage with its defaults."""
-        return value | {"export": {}} if isinstance(value, dict) and value.get("export", {}) is None else value
+    def _read_bare_keys(cls, value: Any) -> Any:
+        """`export:` or `drift:` with nothing under it asks for the defaults."""
+        if not isinstance(value, dict):
+            return value
+        return value | {key: {} for key in ("export", "drift") if value.get(key, {}) is None}
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -224,6 +238,8 @@ class Settings(Strict):
             for index, title in enumerate(titles):
                 if title and title in titles[:index]:
                     raise KeyProblem((*path, index), f'"{title}" is listed twice. Give one of them another `name`')
+        if self.drift and not (self.systems and self.judging.judges):
+            raise KeyProblem(("drift",), "needs `systems` and `judging.judges`, since it compares their scores")
         if self.export and not (self.systems and self.judging.judges):
             raise KeyProblem(("export",), "needs `systems` and `judging.judges`, to find each scenario's teacher")
         return self

@@ -15,7 +15,7 @@ from ..schemas.base import hash_text, hash_value
 
 _LIBRARIES = ("saiten", "prefect", "litellm", "duckdb", "pyarrow", "pandera", "numpy", "scipy", "scikit-learn")
 # None of these changes a result, so a stopped run resumes when they do.
-_LIMITS = {"warehouse", "publish", "budget_usd", "max_failure_rate", "executor"}
+_LIMITS = {"warehouse", "publish", "budget_usd", "max_failure_rate", "drift", "executor", "schedule", "notify"}
 _MODEL_LIMITS = {"rpm", "tpm", "max_concurrency", "timeout_s", "api_key_env", "price", "transport"}
 
 

@@ -18,12 +18,15 @@ from ..readers.inputs import Inputs
 from ..readers.project import Project, load_project
 from ..schemas.base import KINDS, STAGES
 from ..warehouse import catalog
+from ..warehouse.bucket import StorageError
 from ..warehouse.locks import try_lock
 from ..warehouse.manifest import Manifest
 from ..warehouse.store import Warehouse
 from ..warehouse.writer import remove_leftovers, update_run
 from .identity import library_versions, prompt_hashes, read_commit, resume_key
 from .programs import check_programs
+from .publishing import check_publishing
+from .reuse import import_replies
 from .shards import Executor, Job, Worker
 from .stage import ActiveRun
 
@@ -39,6 +42,7 @@ class Options:
     until: str | None = None
     fresh: bool = False
     tags: dict[str, str] = field(default_factory=dict)
+    slot: datetime | None = None  # when a schedule was due to start it
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -63,9 +67,24 @@ def prepare(path: str | Path) -> tuple[Project, Inputs]:
                 "Under `models`, give it `price: {input: ..., output: ...}` in USD per million tokens (0 if it is "
                 "free), or remove budget_usd."
             )
+    check_publishing(project)
     with _as_stop(project.warehouse):
-        inputs = Inputs(project, date.today())
+        inputs = Inputs(project, _today(project))
     return check_programs(project, str(path)), inputs
+
+
+def _today(project: Project) -> date:
+    """In the schedule's time zone: at 02:00 in Tokyo, a machine on UTC is still in the day before."""
+    return schedule.now().date() if (schedule := project.settings.schedule) else date.today()
+
+
+def _name_slot(project: Project, options: Options) -> list[str]:
+    """Each slot of a schedule is a new run. A scheduled run that is started by hand belongs to the last one due."""
+    if options.kind != "scheduled":
+        return []
+    schedule = project.settings.schedule
+    slot = options.slot or (schedule and schedule.last_slot())
+    return [(slot.astimezone(UTC) if slot else date.today()).isoformat()]
 
 
 def client_settings(project: Project, warehouse: Warehouse, run_id: str) -> ClientSettings:
@@ -77,9 +96,10 @@ def client_settings(project: Project, warehouse: Warehouse, run_id: str) -> Clie
 
 def describe_new_run(project: Project, inputs: Inputs, options: Options) -> Manifest:
     now, (git_sha, is_dirty) = datetime.now(UTC), read_commit(project.base_dir)
+    slot = _name_slot(project, options)
     return Manifest(
         run_id=f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
-        resume_key=resume_key(project, inputs, options.name, options.kind, options.is_fresh, git_sha),
+        resume_key=resume_key(project, inputs, options.name, options.kind, options.is_fresh, git_sha, *slot),
         name=options.name,
         kind=options.kind,
         suite=project.suite.name,
@@ -105,6 +125,8 @@ def find_unfinished(warehouse: Warehouse, new: Manifest) -> list[Manifest]:
 def open_run(project: Project, inputs: Inputs, options: Options, open_executor: OpenExecutor) -> Iterator[ActiveRun]:
     """Hold a new or resumed run. However the block ends, the run's status says how."""
     warehouse = Warehouse(project.warehouse)
+    if warehouse.bucket:
+        warehouse.bucket.check()
     with _as_stop(warehouse.location), ExitStack() as held:
         manifest = _claim(warehouse, describe_new_run(project, inputs, options), held)
         held.callback(_refresh_catalog, warehouse)
@@ -112,14 +134,16 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
         run = client = None
         try:
             with _as_stop(warehouse.location), ExitStack() as working:
+                import_replies(job.calls.journal_path)
                 client = Client(job.calls)
                 working.callback(client.close)
+                warehouse.on_lapse = client.stop
                 worker = Worker(project, client)
                 executor = working.enter_context(open_executor(job, worker))
                 run = ActiveRun(project, inputs, warehouse, manifest, worker, executor, options.is_fresh)
                 yield run
         except BaseException as error:
-            with suppress(OSError):
+            with suppress(OSError, StorageError):
                 detail = str(error) if isinstance(error, RunStopped | InputError) else f"It crashed: {error!r}"
                 _end(warehouse, manifest.run_id, client, "stopped", detail)
             raise
@@ -129,7 +153,7 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
 @contextmanager
 def hold_run(warehouse: Warehouse, run_id: str) -> Iterator[Manifest]:
     """Hold a stored run, to add to it. Its status stays as it is."""
-    with _as_stop(warehouse.location), try_lock(warehouse, run_id) as is_held:
+    with _as_stop(warehouse.location), try_lock(warehouse, run_id, say) as is_held:
         if not is_held:
             raise InputError(f"Run {run_id} is in use by another process. Wait for it, or name another with --run.")
         run = warehouse.find_run(run_id)  # again, since it may have changed before it was held
@@ -146,6 +170,8 @@ def _as_stop(location: str) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         raise RunStopped("Interrupted.") from None
+    except StorageError as error:
+        raise RunStopped(str(error)) from None
     except sqlite3.OperationalError as error:
         if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
             raise
@@ -160,7 +186,7 @@ def _as_stop(location: str) -> Iterator[None]:
 
 def _claim(warehouse: Warehouse, new: Manifest, held: ExitStack) -> Manifest:
     for unfinished in find_unfinished(warehouse, new):
-        if not held.enter_context(try_lock(warehouse, unfinished.run_id)):
+        if not held.enter_context(try_lock(warehouse, unfinished.run_id, say)):
             continue
         run = warehouse.find_run(unfinished.run_id)  # again, since it may have ended while it was still held
         if run.status not in ("complete", "failed"):
@@ -197,6 +223,8 @@ def _end(warehouse: Warehouse, run_id: str, client: Client | None, status: str, 
 
 
 def _refresh_catalog(warehouse: Warehouse) -> None:
+    if warehouse.bucket:  # it would download every run, on a machine that may never be asked a query
+        return
     try:
         catalog.rebuild(warehouse)
     except (OSError, InputError) as error:

@@ -1,0 +1,158 @@
+"""Posting a run's outcome to a webhook. The address is a secret, so no message here may hold it."""
+
+import asyncio
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+import yaml
+
+from ..errors import InputError, RunStopped
+from ..llm import loop
+from ..llm.credentials import scrub
+from ..schemas.nightly import Notify
+from ..schemas.yaml_file import read_text
+from .progress import say
+from .results import Run
+from .text_table import printable
+from .wording import dollars, figure, interval
+
+_TIMEOUT_S = 10
+_WAITS_S = (0, 0.5, 2)
+_MOST_DETAIL = 1500
+_MOST_SYSTEMS = 10
+_ENDINGS = {
+    "complete": "is complete",
+    "partial": "is partial",
+    "failed": "FAILED a check",
+    "stopped": "STOPPED early",
+    "crashed": "CRASHED",
+    "bad_input": "COULD NOT START",
+}
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+@dataclass
+class Notice:
+    """What is known of a run so far. Whoever starts the run sets `run`."""
+
+    project: str
+    name: str | None
+    kind: str
+    webhook_env: str | None
+    run: Run | None = None
+
+    def post(self, outcome: str, detail: str | None) -> None:
+        """Nothing that goes wrong here may change how the run ended."""
+        if not self.webhook_env:
+            return
+        try:
+            url = read_address(self.webhook_env)
+            problem = loop.submit(_send(url, self._describe(outcome, detail and scrub(detail, url)))).result()
+        except InputError as error:
+            problem = str(error)
+        except (Exception, KeyboardInterrupt) as error:
+            problem = f"{type(error).__name__}."
+        if problem:
+            say(f"The outcome was not posted to the webhook in {self.webhook_env}: {problem}")
+
+    def _describe(self, outcome: str, detail: str | None) -> dict[str, Any]:
+        manifest, standings = self.run and self.run.manifest, []
+        with suppress(Exception):  # the warehouse may be what failed
+            if self.run:
+                manifest = self.run.warehouse.find_run(self.run.run_id)
+                standings = self.run.rows("leaderboard", ["system", "score", "low", "high", "n_scored", "n_total"])
+        detail = detail and detail[:_MOST_DETAIL] + "…" * (len(detail) > _MOST_DETAIL)
+        title, cost_usd = manifest.title if manifest else self.name, manifest.cost_usd if manifest else None
+        lines = [" ".join(filter(None, [f"Saiten, {self.project}: {self.kind} run", title, f"{_ENDINGS[outcome]}."]))]
+        lines += [detail, *map(_describe_standing, standings[:_MOST_SYSTEMS])]
+        lines.append(f"And {len(standings) - _MOST_SYSTEMS} more." if len(standings) > _MOST_SYSTEMS else None)
+        lines.append(f"Cost: {dollars(cost_usd)}" if cost_usd else None)
+        return {
+            "text": _as_plain_text("\n".join(filter(None, lines))),
+            "mrkdwn": False,
+            "outcome": outcome,
+            "detail": detail,
+            "project": self.project,
+            "run_id": manifest and manifest.run_id,
+            "name": self.name,
+            "kind": self.kind,
+            "git_sha": manifest and manifest.git_sha,
+            "cost_usd": cost_usd,
+            "leaderboard": standings,
+        }
+
+
+def prepare_notice(path: str | Path, name: str | None, kind: str, last_known_env: str | None = None) -> Notice:
+    """Reads `notify` alone, so that a mistake elsewhere in the project file can still be posted."""
+    config = Path(path).absolute()
+    try:
+        given = yaml.safe_load(read_text(config, str(path))).get("notify")
+        webhook_env = None if given is None else Notify.model_validate(given).webhook_env
+    except (InputError, OSError, yaml.YAMLError, ValueError, AttributeError, RecursionError):
+        webhook_env = last_known_env
+    return Notice(f"{config.parent.name}/{config.name}", name, kind, webhook_env)
+
+
+@contextmanager
+def notifying(notice: Notice) -> Iterator[None]:
+    """Post how the block ended. Bad input is posted only for a scheduled run: anyone else has just read the error."""
+    try:
+        yield
+    except InputError as error:
+        if notice.run or notice.kind == "scheduled":
+            notice.post("stopped" if notice.run else "bad_input", str(error))
+        raise
+    except (RunStopped, KeyboardInterrupt) as error:
+        notice.post("stopped", str(error) or "Interrupted.")
+        raise
+    except BaseException as error:
+        notice.post("crashed", repr(error))
+        raise
+    if run := notice.run:
+        notice.post("failed" if run.failed_check else run.status, run.failed_check)
+
+
+def read_address(variable: str) -> str:
+    url = os.environ.get(variable, "").strip()
+    if not url:
+        raise InputError(f"{variable}, which `notify` names, is not set. Set it to the webhook's address.")
+    with suppress(ValueError):
+        if (parts := urlsplit(url)).scheme in ("http", "https") and parts.hostname:
+            return url
+    raise InputError(f"{variable}, which `notify` names, must hold an address that starts with https:// or http://.")
+
+
+def _describe_standing(row: dict[str, Any]) -> str:
+    scored = f"{row['n_scored']:,} of {row['n_total']:,} scored"
+    bounds = "" if row["low"] is None else f"{interval(row['low'], row['high'])}; "
+    return f"{' '.join(row['system'].split())}: {figure(row['score'])} ({bounds}{scored})"
+
+
+def _as_plain_text(text: str) -> str:
+    """Slack reads <...> as a mention or a link. A zero-width space breaks those that it finds by itself."""
+    return re.sub(r"[@#]|:(?=\S)|\.(?=[^\W\d])|\](?=\()", "\\g<0>\u200b", printable(text)).translate(_ENTITIES)
+
+
+async def _send(url: str, body: dict[str, Any]) -> str | None:
+    """Returns what went wrong. A post that timed out may have arrived, so it is not sent again."""
+    problem = None
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_TIMEOUT_S), trust_env=True) as session:
+        for wait_s in _WAITS_S:
+            await asyncio.sleep(wait_s)
+            try:
+                async with session.post(url, json=body, allow_redirects=False) as response:
+                    problem = f"it answered with HTTP {response.status}." if response.status >= 300 else None
+                    if response.status < 500 and response.status != 429:
+                        break
+            except TimeoutError:
+                return f"it did not answer in {_TIMEOUT_S} s."
+            except aiohttp.ClientError as error:
+                problem = f"it cannot be reached ({type(error).__name__})."
+    return problem

@@ -1,0 +1,101 @@
+"""The flow that a deployment runs, in a process of its own. Deployments store its module path: never move it."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from prefect import flow, get_client
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.context import FlowRunContext
+from prefect.states import Cancelled, Completed, Failed
+
+from ..errors import InputError, RunStopped
+from .flow_runs import EXIT_CODE, is_overtaken, mark_others_dead
+from .on_prefect import CHAIN
+
+
+def _post_crash(flow: Any, flow_run: FlowRun, state: State) -> None:
+    """The worker calls this when the run's process died with no word, as when memory runs out."""
+    from ..delivery.notify import prepare_notice
+
+    given = flow_run.parameters
+    kind = "scheduled" if flow_run.auto_scheduled else given["kind"]
+    prepare_notice(given["config"], given.get("name"), kind, given.get("webhook_env")).post("crashed", state.message)
+
+
+@flow(name=CHAIN, persist_result=False, on_crashed=[_post_crash])
+def run_deployed(
+    config: str,
+    kind: str = "manual",
+    name: str | None = None,
+    tags: dict[str, str] | None = None,
+    commit: str | None = None,
+    webhook_env: str | None = None,
+) -> State:
+    """Evaluate a Saiten project. `webhook_env` serves only if the project file can no longer be read."""
+    context = FlowRunContext.get()
+    assert context and context.flow_run
+    this = context.flow_run
+    with get_client(sync_client=True) as client:
+        mark_others_dead(client, this)
+        if is_overtaken(client, this):
+            return Cancelled(name="Skipped", message="A later slot of the schedule is due already.")
+        try:
+            with _interrupted_once():
+                message, code = _run(this, Path(config), kind, name, tags or {}, commit, webhook_env)
+        except InputError as error:
+            message, code = str(error), 2
+        except (RunStopped, KeyboardInterrupt) as error:
+            message, code = str(error) or "Interrupted.", 3
+        client.update_flow_run_labels(this.id, {EXIT_CODE: code})
+    print(message, flush=True)
+    return (Failed if code else Completed)(message=message)
+
+
+@contextmanager
+def _interrupted_once() -> Iterator[None]:
+    """Ctrl-C on `serve` arrives twice, from the terminal and as SIGTERM. The second must not cut the clean-up short."""
+    is_stopping = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal is_stopping
+        if not is_stopping:
+            is_stopping = True
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        is_stopping = True  # all that is left is to tell the server
+
+
+def _run(
+    this: FlowRun,
+    config: Path,
+    kind: str,
+    name: str | None,
+    tags: dict[str, str],
+    commit: str | None,
+    webhook_env: str | None,
+) -> tuple[str, int]:
+    from ..delivery.summary import summarise
+    from ..readers.project import locate_warehouse
+    from ..tasks.checkout import checked_out
+    from ..tasks.lifecycle import Options
+    from .pipeline import run_project
+
+    slot = this.expected_start_time if this.auto_scheduled else None
+    options = Options(name, "scheduled" if slot else kind, tags=tags, slot=slot)
+    if config.parent.is_dir():
+        os.chdir(config.parent)  # a worker starts us in a temporary folder, where a relative warehouse would be lost
+    with ExitStack() as held:
+        if commit:
+            os.environ["SAITEN_WAREHOUSE"] = locate_warehouse(config)
+            config = held.enter_context(checked_out(config, commit))
+        run = run_project(config, options, webhook_env)
+        return summarise(run), int(bool(run.failed_check))

@@ -1,0 +1,122 @@
+"""A project's two deployments: one for the worker's own checkout and the schedule, and one for commits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+import httpx
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.filters import FlowFilter
+from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.client.schemas.responses import DeploymentResponse
+from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
+from prefect.schedules import Cron
+from prefect.types.entrypoint import EntrypointType
+
+from ..delivery.progress import say
+from ..errors import InputError, RunStopped, suggest
+from ..readers.project import Project
+from .deployed import run_deployed
+from .flow_runs import EXIT_CODE, run_to_end
+from .on_prefect import CHAIN
+
+_FOR_COMMITS = "-commits"
+
+
+def describe_deployments(project: Project, name: str, pool: str | None) -> list[RunnerDeployment]:
+    schedule, notify = project.settings.schedule, project.settings.notify
+    parameters = {"config": str(project.path), "webhook_env": notify and notify.webhook_env}
+    crons = [Cron(schedule.cron, timezone=schedule.timezone)] if schedule else []
+    return [
+        RunnerDeployment.from_flow(
+            run_deployed,
+            name=title,
+            schedules=schedules,
+            parameters=parameters | {"kind": kind},
+            work_pool_name=pool,
+            concurrency_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.ENQUEUE),
+            entrypoint_type=EntrypointType.MODULE_PATH,  # loaded by its file's path, it could not import its package
+        )
+        for title, schedules, kind in ((name, crons, "manual"), (name + _FOR_COMMITS, [], "pr"))
+    ]
+
+
+def check_name_is_free(name: str, config: Path) -> None:
+    """Two projects may share a suite, and the second must not take the first one's schedule unasked."""
+    with _connect() as client:
+        found = _find(client, name)
+    if found and (other := found.parameters.get("config")) != str(config):
+        raise InputError(
+            f'The deployment "{name}" runs another project file, {other}.\n'
+            f"Give this one its own name with --deployment NAME, or replace that one with --deployment {name}."
+        )
+
+
+def register(project: Project, name: str, pool: str) -> None:
+    with _connect() as client:
+        try:
+            client.read_work_pool(pool)
+        except ObjectNotFound:
+            _create_pool(client, pool)
+        for deployment in describe_deployments(project, name, pool):
+            deployment.apply()
+
+
+def _create_pool(client: SyncPrefectClient, pool: str) -> None:
+    from prefect.workers.process import ProcessWorker
+
+    template = ProcessWorker.get_default_base_job_template()
+    with suppress(ObjectAlreadyExists):  # a worker that is starting makes it too
+        client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
+        say(f'Made the process pool "{pool}".')
+
+
+def trigger(name: str, request: dict[str, Any]) -> tuple[str, int]:
+    """The run's summary and exit code, or the error that it raised."""
+    with _connect() as client:
+        deployment_id = _find_id(client, name, bool(request["commit"]))
+        try:
+            run = run_to_end(client, deployment_id, request)
+        except KeyboardInterrupt:
+            raise RunStopped("No longer waiting. The run goes on, unless it is cancelled in Prefect.") from None
+        except ObjectNotFound:
+            raise RunStopped("The run or its deployment was deleted in Prefect.") from None
+    assert run.state
+    code, message = run.labels.get(EXIT_CODE), run.state.message or ""
+    if run.state.is_completed():
+        return message, 0
+    if not run.state.is_failed() or code is None:
+        raise RunStopped(f"Prefect shows the run as {run.state.name}. {message}".strip())
+    if code == 1:
+        return message, 1
+    raise (InputError if code == 2 else RunStopped)(message)
+
+
+def _find(client: SyncPrefectClient, name: str) -> DeploymentResponse | None:
+    try:
+        return client.read_deployment_by_name(f"{CHAIN}/{name}")
+    except ObjectNotFound:
+        return None
+
+
+def _find_id(client: SyncPrefectClient, name: str, is_for_commits: bool) -> UUID:
+    if found := _find(client, name + _FOR_COMMITS * is_for_commits):
+        return found.id
+    ours = client.read_deployments(flow_filter=FlowFilter.model_validate({"name": {"any_": [CHAIN]}}))
+    names = [deployment.name for deployment in ours if not deployment.name.endswith(_FOR_COMMITS)]
+    hint = f", or name another with --deployment. {suggest(name, names)}" if names else "."
+    raise InputError(f'The Prefect server has no deployment "{name}".\nRun `saiten deploy` or `saiten serve`{hint}')
+
+
+@contextmanager
+def _connect() -> Iterator[SyncPrefectClient]:
+    try:
+        with get_client(sync_client=True) as client:
+            yield client
+    except httpx.HTTPError as error:
+        raise RunStopped(f"The Prefect server stopped answering ({type(error).__name__}).") from None

@@ -1,0 +1,99 @@
+"""A deployment's flow runs: which are live, which are dead, and starting one without doubling it."""
+
+import time
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
+from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.sorting import FlowRunSort
+from prefect.states import Crashed
+
+from ..delivery.progress import say
+from ..schemas.base import hash_value
+
+EXIT_CODE = "saiten.exit-code"  # a label. A state's name could carry it, but users' automations match on those
+
+_POLL_S = 1
+_DEAD = "Its process or machine died before it ended."
+_STARTED = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
+_WAITING = {
+    "Late": "No worker has taken it yet. It may be busy, or not running.",
+    "AwaitingConcurrencySlot": "Queued behind a live run.",
+    "Running": "Running.",
+}
+
+
+def find_runs(client: SyncPrefectClient, deployment_id: UUID | None, **conditions: Any) -> list[FlowRun]:
+    """The newest first."""
+    return client.read_flow_runs(
+        deployment_filter=DeploymentFilter.model_validate({"id": {"any_": [deployment_id]}}),
+        flow_run_filter=FlowRunFilter.model_validate(conditions),
+        sort=FlowRunSort.EXPECTED_START_TIME_DESC,
+    )
+
+
+def find_started(client: SyncPrefectClient, deployment_id: UUID | None) -> list[FlowRun]:
+    return find_runs(client, deployment_id, state={"type": {"any_": _STARTED}})
+
+
+def mark_others_dead(client: SyncPrefectClient, this: FlowRun) -> None:
+    """This run holds its deployment's one slot, so any other that shows as started has lost its process."""
+    for other in find_started(client, this.deployment_id) if this.deployment_id else []:
+        if other.id != this.id:
+            client.set_flow_run_state(other.id, Crashed(message=_DEAD), force=True)
+
+
+def is_overtaken(client: SyncPrefectClient, this: FlowRun) -> bool:
+    """Of the slots that piled up while no worker was free, only the last is worth paying for. A retry always runs."""
+    if not (this.auto_scheduled and this.expected_start_time) or this.run_count > 1:
+        return False
+    since = {"after_": this.expected_start_time, "before_": datetime.now(UTC)}
+    due = find_runs(client, this.deployment_id, expected_start_time=since)
+    return any(run.auto_scheduled and run.id != this.id for run in due)
+
+
+def run_to_end(client: SyncPrefectClient, deployment_id: UUID, request: dict[str, Any]) -> FlowRun:
+    """Start a run and wait for it. If the same one is live or queued already, wait for that one."""
+    identity = {key: request[key] for key in ("name", "kind", "commit")}  # what a resume goes by, and tags are not
+    title = request["name"] or " ".join(filter(None, [request["kind"], (request["commit"] or "")[:12]]))
+    while True:
+        named = find_runs(client, deployment_id, name={"any_": [title]})
+        same = [run for run in named if identity.items() <= run.parameters.items()]
+        if live := next((run for run in same if not _has_ended(run)), None):
+            say(f'"{title}" has been triggered already. Waiting for that run.')
+            if (ended := _wait(client, deployment_id, live)).state and ended.state.message == _DEAD:
+                continue
+            return ended
+        # Two triggers at once have seen the same history, so the server gives both the same run.
+        key = hash_value([deployment_id, identity, [run.id for run in same]])
+        run = client.create_flow_run_from_deployment(deployment_id, parameters=request, name=title, idempotency_key=key)
+        say(f'Triggered "{title}".')
+        return _wait(client, deployment_id, run)
+
+
+def _has_ended(run: FlowRun) -> bool:
+    return bool(run.state and run.state.is_final())
+
+
+def _wait(client: SyncPrefectClient, deployment_id: UUID, run: FlowRun) -> FlowRun:
+    shown = None
+    while not _has_ended(run):
+        if run.state_name != shown and run.state_name in _WAITING:
+            say(_WAITING[shown := run.state_name])
+        time.sleep(_POLL_S)
+        was_running = run.state_type in (StateType.RUNNING, StateType.CANCELLING)
+        # A live run renews the lease on its slot. One that ran both before and after the slot was seen free is dead.
+        has_no_slot = was_running and _is_slot_free(client, deployment_id)
+        earlier, run = run, client.read_flow_run(run.id)
+        if has_no_slot and run.state_id == earlier.state_id:
+            client.set_flow_run_state(run.id, Crashed(message=_DEAD), force=True)
+            run = client.read_flow_run(run.id)
+    return run
+
+
+def _is_slot_free(client: SyncPrefectClient, deployment_id: UUID) -> bool:
+    limit = client.read_deployment(deployment_id).global_concurrency_limit
+    return bool(limit and limit.active and not limit.active_slots)

@@ -1,0 +1,118 @@
+"""What `serve`, `deploy` and `trigger` do. Prefect reads its settings when imported, so they are settled first."""
+
+import os
+import re
+import shlex
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from ..delivery.notify import read_address
+from ..delivery.progress import say
+from ..errors import InputError
+from ..readers.project import Project, load_project, locate_warehouse
+from ..schemas.project import Settings
+from ..tasks.checkout import check_commit
+from ..tasks.lifecycle import prepare
+from ..warehouse.store import Warehouse
+from .engine import check_server, has_server
+from .own_server import find_running_server, running_server
+
+_NAME = re.compile(r"\w[\w.-]*")
+
+
+def serve_project(path: Path, port: int | None, deployment: str | None) -> None:
+    project = load_project(path)
+    name, settings = _name_deployment(project, deployment), project.settings
+    if not settings.schedule:
+        raise InputError(f'{path} has no `schedule`. Add one, as in:\nschedule: {{cron: "0 2 * * *", timezone: UTC}}')
+    if port and has_server():
+        raise InputError("--port is for the server that `serve` starts, but PREFECT_API_URL names one. Drop either.")
+    if settings.notify:
+        read_address(settings.notify.webhook_env)
+    try:
+        prepare(path)
+    except InputError as error:  # not a refusal, since tonight's files may not be there yet
+        say(f"A run would not start as things are now:\n{error}")
+    if os.environ.get("SAITEN_WAREHOUSE"):
+        os.environ["SAITEN_WAREHOUSE"] = project.warehouse  # a run's process has another working folder
+    with suppress(KeyboardInterrupt), ExitStack() as held:
+        server = None
+        if not has_server():
+            say("Starting a Prefect server.")
+            server = held.enter_context(running_server(_server_home(project.warehouse), port))
+        check_server()
+        from . import deployments, serving
+
+        if not (deployment or server):
+            deployments.check_name_is_free(name, project.path)
+        banner = f'Serving "{name}" {_describe_schedule(settings)}.\nPrefect UI: {_find_ui()}\nPress Ctrl-C to stop.'
+        described = deployments.describe_deployments(project, name, None)
+        serving.serve(described, banner, lambda: bool(server and server.poll() is not None))
+    say("Stopped serving.")
+
+
+def deploy_project(path: Path, pool: str, deployment: str | None) -> str:
+    project = load_project(path)
+    name = _name_deployment(project, deployment)
+    if not _NAME.fullmatch(pool) or pool.lower().startswith("prefect"):
+        raise InputError(f'--pool {pool!r}: use letters, digits, "-", "_" and ".", and do not start with "prefect".')
+    if not has_server():
+        raise InputError("PREFECT_API_URL is not set. Set it to your Prefect server's API, or use `saiten serve`.")
+    check_server()
+    from . import deployments
+
+    if not deployment:
+        deployments.check_name_is_free(name, project.path)
+    deployments.register(project, name, pool)
+    return (
+        f'Deployed "{name}" {_describe_schedule(project.settings)}.\n'
+        f"It runs where this is running: prefect worker start --pool {shlex.quote(pool)}\n"
+        f"That worker needs Saiten, the project's keys and {project.path}."
+    )
+
+
+def trigger_project(
+    path: Path, deployment: str | None, commit: str | None, name: str | None, kind: str | None, tags: dict[str, str]
+) -> tuple[str, int]:
+    commit = None if commit is None else check_commit(commit)
+    target = _check_name(deployment) if deployment else _name_deployment(load_project(path), None)
+    if not has_server():
+        if not (address := find_running_server(_server_home(locate_warehouse(path)))):
+            raise InputError(
+                "There is no Prefect server to trigger a run on.\n"
+                "Set PREFECT_API_URL, or start `saiten serve`. To run the project here, use `saiten run`."
+            )
+        os.environ["PREFECT_API_URL"] = address
+    check_server()
+    from . import deployments
+
+    request = {"name": name, "kind": kind or ("pr" if commit else "manual"), "commit": commit, "tags": tags}
+    return deployments.trigger(target, request)
+
+
+def _name_deployment(project: Project, given: str | None) -> str:
+    """From what a checkout has in common with the worker's, which its folder's name is not."""
+    if given:
+        return _check_name(given)
+    stem = "" if project.path.stem == "saiten" else project.path.stem
+    return "-".join(re.findall(r"\w+", f"{project.suite.name} {stem}")) or "project"
+
+
+def _check_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise InputError(f'--deployment {name!r}: use letters, digits, "-", "_" and ".".')
+    return name
+
+
+def _server_home(warehouse: str) -> Path:
+    return Warehouse(warehouse).local_dir / "prefect"
+
+
+def _describe_schedule(settings: Settings) -> str:
+    return f"on the schedule {settings.schedule.describe()}" if settings.schedule else "with no schedule"
+
+
+def _find_ui() -> str:
+    from prefect.settings import get_current_settings
+
+    return re.sub(r"://[^/@]+@", "://", get_current_settings().ui_url or "")

@@ -1,0 +1,78 @@
+"""The project file's `schedule` and `notify`."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from cronsim import CronSim, CronSimError
+from pydantic import field_validator, model_validator
+
+from ..errors import suggest
+from .base import Strict
+from .model import check_variable
+
+# What cronsim, which checks a schedule, and Prefect, which keeps it, read alike.
+_VALUE = r"(\d+|[A-Za-z]{3})"
+_TERM = rf"((\*|{_VALUE}-{_VALUE})(/\d+)?|{_VALUE}|L)"
+_FIELD = re.compile(rf"{_TERM}(,{_TERM})*", re.ASCII)
+
+
+class Schedule(Strict):
+    """When `serve` or a deployment runs the project. A bare string is the cron."""
+
+    cron: str
+    timezone: str = "UTC"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_cron(cls, value: Any) -> Any:
+        return {"cron": value} if isinstance(value, str) else value
+
+    @field_validator("cron")
+    @classmethod
+    def _check_cron(cls, cron: str) -> str:
+        how = 'Give minute, hour, day of month, month and day of week, as in "0 2 * * *" for 02:00 every day'
+        if len(fields := cron.split()) != 5:
+            raise ValueError(f'"{cron}" does not have five fields. {how}')
+        if bad := [field for field in fields if not _FIELD.fullmatch(field)]:
+            raise ValueError(f'"{bad[0]}" is not a number, name, range, list or step. {how}')
+        try:
+            CronSim(cron, datetime.now(UTC))
+        except CronSimError as error:
+            raise ValueError(f'"{cron}" has a {str(error).lower()}. {how}') from None
+        return " ".join(fields)
+
+    @field_validator("timezone")
+    @classmethod
+    def _check_timezone(cls, name: str) -> str:
+        if name not in (known := available_timezones() - {"localtime", "Factory"}):
+            hint = suggest(name, known)
+            hint = hint if hint.startswith("Did") else "Give a name such as Asia/Tokyo or UTC"
+            raise ValueError(f'there is no time zone "{name}". {hint}')
+        return name
+
+    def now(self) -> datetime:
+        return datetime.now(ZoneInfo(self.timezone))
+
+    def last_slot(self) -> datetime:
+        return next(CronSim(self.cron, self.now() + timedelta(seconds=1), reverse=True))
+
+    def describe(self) -> str:
+        return f'"{self.cron}" in {self.timezone}, next on {next(CronSim(self.cron, self.now())):%Y-%m-%d at %H:%M}'
+
+
+class Notify(Strict):
+    """Where each run's outcome is posted."""
+
+    webhook_env: str
+
+    @field_validator("webhook_env")
+    @classmethod
+    def _check_variable(cls, name: str) -> str:
+        try:
+            return check_variable(name)
+        except ValueError:
+            raise ValueError(
+                "give the name of the environment variable that holds the address, never the address itself"
+            ) from None
