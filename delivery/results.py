@@ -17,6 +17,7 @@ class Run:
 
     def __init__(self, warehouse: Warehouse, manifest: Manifest) -> None:
         self.warehouse, self.manifest = warehouse, manifest
+        self.publish_failure: str | None = None  # known only to the process that ran it
 
     def __repr__(self) -> str:
         return f"Run(run_id={self.run_id!r}, status={self.status!r})"
@@ -32,7 +33,13 @@ class Run:
     @property
     def failed_check(self) -> str | None:
         """Why a run that finished still exits with 1."""
-        return self.manifest.status_detail if self.status == "failed" else None
+        if self.status == "failed":
+            return self.manifest.status_detail
+        return "\n".join(filter(None, [self.drift_alarm, self.publish_failure])) or None
+
+    @property
+    def drift_alarm(self) -> str | None:
+        return self.manifest.state.get("drift", {}).get("alarm")
 
     def sql(self, query: str) -> "pyarrow.Table":
         """Query the whole warehouse, as `saiten sql` does. Filter on `run_id` for this run alone."""

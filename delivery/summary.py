@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ..warehouse.catalog import FILE_NAME
+from .drift import describe_drift
 from .judges import STAGE_SUBJECTS, describe_choice
 from .leaderboard import describe_ties, leaderboard_table
 from .metrics import metrics_table
@@ -12,8 +13,8 @@ from .wording import count, dollars, listed, wrap
 
 
 def summarise(run: Run) -> str:
-    sections = [_headline(run), _leaderboard(run), _metrics(run), _facts(run), _notices(run), _places(run)]
-    return printable("\n\n".join(filter(None, sections)))
+    sections = [_headline(run), _leaderboard(run), _drift(run), _metrics(run), _facts(run), _notices(run), _places(run)]
+    return printable("\n\n".join(filter(None, [*sections, run.publish_failure])))
 
 
 def _headline(run: Run) -> str:
@@ -29,6 +30,12 @@ def _leaderboard(run: Run) -> str:
     header, rows = leaderboard_table(run)
     title = f"Leaderboard, on a scale of {run.manifest.scale_min:g} to {run.manifest.scale_max:g}"
     return f"{title}\n{text_table(header, rows)}\n{wrap(describe_ties(run))}".rstrip() if rows else ""
+
+
+def _drift(run: Run) -> str:
+    if "drift" in run.manifest.config and run.manifest.kind != "scheduled":
+        return "Drift is not checked: only scheduled runs are compared. To make one now, add --kind scheduled."
+    return "\n".join(filter(None, [describe_drift(run.rows("drift")), wrap(run.drift_alarm or "")]))
 
 
 def _metrics(run: Run) -> str:
@@ -71,7 +78,7 @@ def _notices(run: Run) -> str:
 
 
 def _places(run: Run) -> str:
-    lines = [f"Results: {run.warehouse.url(FILE_NAME)}"]
+    lines = [f"Results: {run.warehouse.location if run.warehouse.bucket else run.warehouse.url(FILE_NAME)}"]
     if export := run.manifest.state.get("export"):
         lines.append(f"Export:  {run.warehouse.url(export['folder'])} ({count(export['n_rows'], 'example')})")
     views = ["failures"] if run.status == "failed" else ["leaderboard_by_scenario", "item_metrics"]

@@ -3,9 +3,11 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from ..errors import InputError
@@ -14,16 +16,17 @@ from ..prompts.judging import JUDGE_VARIABLES
 from ..prompts.templates import find_problem
 from ..schemas.base import hash_value
 from ..schemas.project import Judge, System
-from ..schemas.records import Item
+from ..schemas.records import Answer, Item
 from ..schemas.source import FileSource
 from .cells import as_id
 from .items import ItemParser, load_items, sample_and_split
-from .paths import expand
+from .log_labels import LabelFinder
+from .logs import Logs
+from .paths import expand, is_dated
 from .problems import BadRow, Problems, Unmatched
 from .project import Project
-from .responses import RESPONSE_COLUMNS, load_response, system_of
+from .responses import RESPONSE_COLUMNS, has_response, load_response, system_of
 from .rows import Row, read_rows
-from .scored_text import TextFinder
 from .scores import Labels, ScoreReader
 from .scratch import Scratch
 
@@ -51,8 +54,11 @@ class Inputs:
         self.scratch = Scratch()
         self.labels: dict[str, Labels] = {}
         self.candidates: dict[str, list[Candidate]] = {}
-        self._check_prompts(self._load_items(generated))
-        self.systems = self._load_responses()  # each name, in order, with its entry
+        self.logs = Logs(project, today, self._problems)
+        with closing(self.logs):
+            self._check_prompts(self._load_items(generated))
+            self.systems = self._load_responses()  # each name, in order, with its entry
+        self.logs.check_skipped()
         for stage in ("quality", "judge"):
             self._load_scores(stage)
         self._problems.raise_errors()
@@ -61,6 +67,10 @@ class Inputs:
     def with_generated(self, items: Iterable[Item]) -> "Inputs":
         self.scratch.close()
         return Inputs(self._project, self._today, items)
+
+    def is_asked(self, item_id: str, system: str) -> bool:
+        """A system that is read from the items' own logs was asked only the requests on its lines."""
+        return self.systems[system] not in self.logs.own_systems or bool(self.scratch.place_of_answer(item_id, system))
 
     def digest(self, sources: Iterable[FileSource]) -> str:
         """Names the content of files, and how they are read."""
@@ -100,9 +110,14 @@ class Inputs:
             self.scratch.set_aside(dropped)
             specs = (suite.scenarios[code].generate for code in settings.generate.scenarios or suite.scenarios)
             return Counter(name for spec in specs if spec for name in ("", *spec.fields, *spec.axes))
-        columns = load_items(
-            self._rows(settings.file, self._parser.columns), self._parser, self.scratch, self._problems
+        rows = chain.from_iterable(
+            self.logs.items(source, self._parser) if is_dated(source) else self._rows([source], self._parser.columns)
+            for source in settings.file
         )
+        columns = load_items(rows, self._parser, self.scratch, self._problems)
+        if not columns and is_dated(settings.file[0]):
+            self.logs.check_skipped()
+            raise InputError(f"{settings.file[0].file[0]}: the logs hold no request, so nothing can be judged.")
         if not columns:
             raise InputError(f"{settings.file[0].file[0]}: holds no item. Add a row below the header.")
         sample_and_split(settings, self.scratch)
@@ -135,7 +150,10 @@ class Inputs:
                 names[system] = None
                 load_response(row, system, self.scratch, self._problems)
 
-            self._read(_of_one(self._rows(entry.file, RESPONSE_COLUMNS), "system", entry), read_row)
+            if any(map(is_dated, entry.file)):
+                names |= self._load_logged(entry)
+            else:
+                self._read(_of_one(self._rows(entry.file, RESPONSE_COLUMNS), "system", entry), read_row)
             self._problems.raise_errors()
             if not names:
                 raise InputError(f"{entry.file[0].file[0]}: holds no response. Add a row below the header.")
@@ -145,13 +163,42 @@ class Inputs:
                 systems[name] = entry
         return systems
 
+    def _load_logged(self, entry: System) -> dict[str, None]:
+        """A request that was logged with no response is a failure: skipped, it would hide an outage."""
+        names, unanswered, has_any = {}, None, False
+        rows = chain.from_iterable(self.logs.responses(source, RESPONSE_COLUMNS) for source in entry.file)
+        for row in _of_one(rows, "system", entry):
+            try:
+                system, item_id = system_of(row, entry.name), as_id(row.values.get("item_id"))
+                names[system], has_any = None, has_any or has_response(row.values)
+                if has_response(row.values) or not item_id or self.scratch.place_of_answer(item_id, system):
+                    load_response(row, system, self.scratch, self._problems)
+                else:
+                    unanswered = unanswered or row
+                    failed = Answer(failure="missing", detail=f"{row.where} has no response.")
+                    self.scratch.add_answer(item_id, system, None, failed, row.where)
+            except BadRow as problem:
+                self.logs.skip(row, str(problem))
+        if not has_any:
+            self.logs.check_skipped()
+            if unanswered:  # the column has another name, as the refusal explains
+                self._read([unanswered], lambda row: load_response(row, "", self.scratch, self._problems))
+        return names
+
+    def _read_labels(self, stage: str, reader: ScoreReader, finder: LabelFinder) -> None:
+        add_label = partial(reader.add_label, scale=self._project.label_scale(stage))
+        items_change = any(map(is_dated, self._project.settings.items.file))
+        for source in self._project.settings.scoring(stage).labels:
+            finder.stands_alone = items_change and not is_dated(source)
+            self._read(self._rows([source], reader.columns), add_label)
+        finder.stands_alone = False
+
     def _load_scores(self, stage: str) -> None:
         project, scoring = self._project, self._project.settings.scoring(stage)
         recorded = [name for name, entry in self.systems.items() if entry.file]
-        finder = TextFinder(self._parser, self.scratch, recorded, self.systems.keys() - set(recorded))
+        finder = LabelFinder(self._parser, self.scratch, recorded, self.systems.keys() - set(recorded))
         reader = ScoreReader(project.suite, stage, finder, self.scratch, self._problems)
-        add_label = partial(reader.add_label, scale=project.label_scale(stage))
-        self._read(self._rows(scoring.labels, reader.columns), add_label)
+        self._read_labels(stage, reader, finder)
         entries: dict[str, Judge] = {}
         for entry in scoring.judges:
             rows = _of_one(self._rows(entry.file, reader.columns), "judge", entry)

@@ -29,6 +29,11 @@ def expand(source: FileSource, base_dir: Path, today: date) -> list[Path]:
     return list(found.values())
 
 
+def is_dated(source: FileSource) -> bool:
+    """Whether it names other files each day, which makes it a log."""
+    return any("{today}" in pattern or "{yesterday}" in pattern for pattern in source.file)
+
+
 def display_name(path: Path, base_dir: Path) -> str:
     """A path as the user would write it in the project file."""
     name = (path.relative_to(base_dir) if path.is_relative_to(base_dir) else path).as_posix()
@@ -62,5 +67,7 @@ def _explain_no_match(pattern: str, dated: str, base_dir: Path) -> str:
     if path.is_dir():
         return f"{shown}: this is a folder. Name its files, as in {pattern.rstrip('/')}/*.csv."
     message = f"{shown}: no file matches. Paths are relative to {base_dir}."
+    if dated != pattern:  # the nearest name would be another day's
+        return f"{message} If that day has logs, check how they get here, and `schedule.timezone`, which sets the date."
     beside = sorted(other.name for other in path.parent.iterdir() if other.is_file()) if path.parent.is_dir() else []
     return f"{message} {suggest(path.name, beside)}" if beside else message

@@ -1,5 +1,6 @@
 """Every stored table, by the name of its view."""
 
+from .drift_tables import Drift, History
 from .item_tables import ExportRows, Items, Responses
 from .result_tables import (
     ItemMetrics,
@@ -37,6 +38,8 @@ TABLES: dict[str, type[Table]] = {
         LeaderboardByLanguage,
         Metrics,
         ItemMetrics,
+        History,
+        Drift,
         ExportRows,
         Failures,
         Calls,

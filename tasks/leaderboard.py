@@ -32,6 +32,9 @@ class Board:
         self.scenarios, self.languages = np.array(scenarios, dtype=int), np.array(languages, dtype=int)
         self.raw = self.final = np.full((len(self.systems), len(self.items), len(self.grid.columns)), np.nan)
         self.is_answered = np.zeros(self.raw.shape[:2], dtype=bool)
+        self.is_asked = np.ones(self.raw.shape[:2], dtype=bool)
+        if stage.run.inputs.logs.own_systems:
+            self.is_asked[:] = [[stage.run.inputs.is_asked(item, name) for item in self.items] for name in self.systems]
         # For each labelled text, every system and item at which it came in this run.
         self.labelled_places: dict[str | None, list[tuple[int, int]]] = {
             subject.response_id: [] for subject in stage.run.inputs.labels["judge"].subjects
@@ -59,7 +62,7 @@ class Board:
             "high": or_none(high),
             "raw_score": or_none(estimate_mean(self.raw[at, among, column], strata).value),
             "n_scored": int((~np.isnan(values)).sum()),
-            "n_total": len(values),
+            "n_total": int(self.is_asked[at, among].sum()),
         }
 
     def lead(self, system: str, other: str) -> dict[str, Any]:

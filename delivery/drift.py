@@ -1,0 +1,88 @@
+"""A run's rows of the `drift` view, as people read them."""
+
+from collections import defaultdict
+from typing import Any
+
+from .text_table import text_table
+from .wording import count, figure, interval, listed, wrap
+
+Row = dict[str, Any]
+
+_VERDICTS = {"drop": "DROP", "steady": "steady", "inconclusive": "no drop shown, nor ruled out"}
+_CAUSES = {
+    "system": "so the change is in the system or its traffic",
+    "judge": "so the judge moved, and the system is not shown to have",
+    "both": "so the judge moved, and the system or its traffic fell too",
+    "unknown": "which cannot tell a judge that moved from a system that did",
+}
+
+
+def describe_alarm(rows: list[Row], run_id: str) -> str | None:
+    """Why the run exits with 1, or None. A drop against both references is told once."""
+    drops: dict[tuple[str, str], Row] = {}
+    for row in rows:
+        if row["verdict"] == "drop":
+            drops.setdefault((row["system"], row["measure"]), row)
+    if not drops:
+        return None
+    return (
+        f"Drift: {' '.join(map(_describe_drop, drops.values()))} To accept this level, set drift.baseline to {run_id}."
+    )
+
+
+def _describe_drop(row: Row) -> str:
+    now, before = row["value"], row["value"] - row["change"]
+    if row["measure"] == "scored_share":
+        return (
+            f"{1 - now:.0%} of the responses of {row['system']} have no score, against {max(0, 1 - before):.0%} in "
+            f"{_reference(row)}. Failures can hide a drop: the `failures` view has each."
+        )
+    fall = f"{row['system']} fell to {now:.2f}, from {before:.2f} in {_reference(row)} ({_change(row)})."
+    if row.get("judge_change") is None:
+        return f"{fall} Without five labelled items, a judge that moved cannot be told from a system that did."
+    return f"{fall} {_describe_judge(row)}, {_CAUSES[row['cause']]}."
+
+
+def _reference(row: Row) -> str:
+    return "the baseline" if row["reference"] == "baseline" else count(len(row["reference_runs"]), "earlier night")
+
+
+def _change(row: Row) -> str:
+    return f"{figure(row['change'], signed=True)}, {interval(row['low'], row['high'], signed=True)}"
+
+
+def _describe_judge(row: Row) -> str:
+    change, margin = (
+        figure(row["judge_change"], signed=True),
+        interval(row["judge_low"], row["judge_high"], signed=True),
+    )
+    return f"On the unchanged labelled texts the judge's scores changed by {change} ({margin})"
+
+
+def describe_drift(rows: list[Row]) -> str:
+    """The summary's section. The share that was scored is shown only where it fell."""
+    scores = [row for row in rows if row["measure"] == "score"]
+    shown = [row for row in rows if row["verdict"] in (_VERDICTS if row["measure"] == "score" else ["drop"])]
+    lines = [f"Drift, in raw scores, with a tolerance of {scores[0]['tolerance']:.3g}"] if scores else []
+    if shown:
+        header = ["system", "against", "change", "95% interval", "judge's change", "verdict"]
+        lines.append(text_table(header, [_cells(row) for row in shown]))
+    left_out = defaultdict(list)
+    for row in scores:
+        if row["detail"]:
+            left_out[row["reference"], row["detail"]].append(row["system"])
+    for (reference, detail), systems in left_out.items():
+        lines.append(wrap(f"Not compared with the {reference} ({listed(systems)}): {detail}."))
+    if moved := next((row for row in scores if row["has_judge_moved"] and not row["cause"]), None):
+        risk = " A judge that rises can hide a system that falls." if moved["judge_change"] > 0 else ""
+        lines.append(wrap(f"The judge moved. {_describe_judge(moved)}, against {_reference(moved)}.{risk}"))
+    return "\n".join(lines)
+
+
+def _cells(row: Row) -> list[str]:
+    if row["measure"] == "scored_share":
+        change = [f"{row['change']:+.0%}", f"{row['low']:+.0%} to {row['high']:+.0%}", "-", "DROP in the share scored"]
+    else:
+        change = [figure(row["change"], signed=True), interval(row["low"], row["high"], signed=True)]
+        change += [figure(row["judge_change"], signed=True), _VERDICTS[row["verdict"]]]
+    return [row["system"], _reference(row), *change]

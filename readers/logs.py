@@ -1,0 +1,168 @@
+"""Production logs: files with a date in their path. Nobody tidies them, and one bad line must not cost a night."""
+
+import codecs
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import orjson
+
+from ..errors import InputError
+from ..schemas.base import hash_text, hash_value
+from ..schemas.records import Item
+from ..schemas.source import FileSource
+from .cells import as_id, is_empty
+from .headers import Names
+from .items import ItemParser, item_id_of
+from .json_rows import read_json
+from .paths import display_name, expand, is_dated
+from .problems import BadRow, Problems
+from .project import Project
+from .rows import Row, read_rows
+
+_NOT_JSON = "is not a whole JSON object in UTF-8. If the file has another encoding, set `encoding`."
+
+
+class Logs:
+    """Reads the dated files of items and of responses. Where one file is both, each line is one request."""
+
+    def __init__(self, project: Project, today: date, problems: Problems) -> None:
+        self._project, self._today, self._problems = project, today, problems
+        self._copies: dict[Path, Path | None] = {}
+        self._folder: TemporaryDirectory | None = None
+        self._ids: dict[Path, list[str | None]] = {}  # for each row of a file, its item; None if it was skipped
+        self._items: dict[str, str] = {}  # by the line's own id and its input
+        self._counts: Counter[str] = Counter()
+        self._skipped, self._n_skipped, self._n_rows = Problems(), 0, 0
+        settings = project.settings
+        asked = {path for source in settings.items.file if is_dated(source) for path in self._paths(source)}
+        # The entries under `systems` whose responses stand on the same lines as the items.
+        self.own_systems = [
+            entry
+            for entry in settings.systems
+            if asked and entry.file and all(asked.issuperset(self._paths(source)) for source in entry.file)
+        ]
+        # Another file joins by the ids as they are written, so there they cannot be mended.
+        self._names_items = all(entry in self.own_systems for entry in settings.systems if entry.file)
+
+    def _paths(self, source: FileSource) -> list[Path]:
+        return expand(source, self._project.base_dir, self._today)
+
+    def items(self, source: FileSource, parser: ItemParser) -> Iterator[Row]:
+        """The rows that make an item, each with an id that no other request has."""
+        for path in self._paths(source):
+            if path in self._ids:
+                continue
+            ids = self._ids[path] = []
+            for row in self._rows(source, path, parser.columns):
+                try:
+                    item = parser.parse(row.values)
+                    item_id = self._name(row, item) if self._names_items else item.item_id
+                except BadRow as problem:
+                    item_id = self.skip(row, str(problem))
+                ids.append(item_id)
+                if item_id is not None:
+                    yield _with_id(row, item_id)
+
+    def responses(self, source: FileSource, columns: Collection[str]) -> Iterator[Row]:
+        for path in self._paths(source):
+            rows = self._rows(source, path, columns)
+            if path in self._ids:
+                pairs = zip(rows, self._ids[path], strict=False)  # a CSV file may have grown since
+                rows = (_with_id(row, item_id) for row, item_id in pairs if item_id is not None)
+            yield from rows
+
+    def _name(self, row: Row, item: Item) -> str | None:
+        """Lines with one id and one input are several systems' answers to one request. Any other repeat is new."""
+        if not item.item_id:
+            self._counts[base := item_id_of(item)] += 1
+            return f"{base}#{self._counts[base]}"
+        request = hash_text(item.item_id, item_id_of(item))
+        line, answer = hash_value(row.values), hash_text(request, as_id(row.values.get("system")) or "")
+        self._counts.update([line, answer])
+        if self._counts[line] > 1:
+            self._problems.note(row, "is a copy of an earlier line, id and all, and counts once.")
+            return None
+        if request not in self._items or self._counts[answer] > 1 or is_empty(row.values.get("system")):
+            self._counts[base := hash_text(item.item_id)] += 1
+            self._items[request] = item.item_id + (f"#{self._counts[base]}" if self._counts[base] > 1 else "")
+        return self._items[request]
+
+    def skip(self, row: Row, message: str) -> None:
+        self._n_skipped += 1
+        self._skipped.refuse(row, message)
+        if self._n_skipped <= 10:  # each may have a message of its own
+            self._problems.note(row, f"skipped: {message}")
+
+    def close(self) -> None:
+        if self._folder:
+            self._folder.cleanup()
+
+    def check_skipped(self) -> None:
+        """Refuse logs of which so much was skipped that the rest is no fair sample."""
+        n_rows, most = self._n_rows, self._project.settings.max_failure_rate
+        told = f"{self._n_skipped:,} of the logs' {n_rows:,} lines cannot be used"
+        if self._n_skipped > max(1, most * n_rows) or self._n_skipped == n_rows > 0:
+            try:
+                self._skipped.raise_errors()
+            except InputError as error:
+                raise InputError(f"{error}\n{told}, which is over max_failure_rate ({most:g}).") from None
+        if self._n_skipped > 10:
+            self._problems.note(self._project.path.name, f"in all, {told}.")
+
+    def _rows(self, source: FileSource, path: Path, columns: Collection[str]) -> Iterator[Row]:
+        name, is_new = display_name(path, self._project.base_dir), path not in self._copies
+        try:
+            if is_new:
+                self._copies[path] = self._copy_sound_lines(source, path, name)
+        except OSError as error:
+            raise InputError(f"{name}: the file cannot be read or copied ({error.strerror or error}).") from error
+        if (copy := self._copies[path]) == path:
+            rows = read_rows(
+                source.model_copy(update={"file": [str(path)]}), self._project.base_dir, self._today, columns
+            )
+        else:
+            names = Names(source, columns)
+            records = names.map_values(read_json(copy, name, "utf-8", names)) if copy else ()
+            rows = (Row(values, name, line) for line, values in records if not all(map(is_empty, values.values())))
+        for row in rows:
+            self._n_rows += is_new
+            yield row
+
+    def _copy_sound_lines(self, source: FileSource, path: Path, name: str) -> Path | None:
+        """The file to read, or None if it has no row. JSON Lines are copied, with each broken line left blank."""
+        with path.open("rb") as file:
+            if not (start := file.peek(2)[:2]):
+                return None
+            is_utf16 = start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            if path.suffix.lower() not in (".jsonl", ".ndjson") or source.encoding or is_utf16:
+                return path
+            self._folder = self._folder or TemporaryDirectory()
+            copy, has_rows = Path(self._folder.name) / f"{len(self._copies)}.jsonl", False
+            with copy.open("wb") as sound:
+                for number, line in enumerate(file, 1):
+                    text = line.removeprefix(codecs.BOM_UTF8).strip()
+                    if text and not _is_object(text):
+                        self._n_rows += 1
+                        self.skip(Row({}, name, number), _NOT_JSON)
+                        text = b""
+                    has_rows = has_rows or bool(text)
+                    sound.write(text + b"\n")
+        return copy if has_rows else None
+
+
+def _with_id(row: Row, item_id: str) -> Row:
+    return Row(row.values | {"item_id": item_id}, row.file, row.line) if item_id else row
+
+
+def _is_object(line: bytes) -> bool:
+    try:
+        return isinstance(orjson.loads(line), dict)
+    except ValueError:
+        try:  # Python writes NaN and lone surrogates, which only its own parser takes
+            return isinstance(json.loads(line.decode("utf-8")), dict)
+        except (ValueError, RecursionError):
+            return False

@@ -1,0 +1,53 @@
+"""The tables that follow scheduled runs from night to night."""
+
+# pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
+
+from .table import Table, TextList, Timestamp, number, optional, required
+
+
+class History(Table):
+    """One row per scheduled run and system: its score by night."""
+
+    started_at: Timestamp = required("When the run first started.")
+    system: str = required("The system.")
+    score: float = number("Its score on that run's leaderboard.")
+    low: float = number("The lower end of its 95% interval, which knows nothing of how nights differ.")
+    high: float = number("The upper end of its 95% interval.")
+    raw_score: float = number("The score before calibration.")
+    n_scored: int = required("The responses that have a score.", ge=0)
+    n_total: int = required("The test items that it was asked.", ge=0)
+    judging_hash: str = required("Compare only nights that share it.")
+
+    class Config:
+        name = "history"
+
+
+class Drift(Table):
+    """One row per scheduled run, system, reference and measure, where the project has `drift`."""
+
+    system: str = required("The system.")
+    reference: str = required("What it is compared with: window or baseline.", isin=["window", "baseline"])
+    measure: str = required(
+        "score (raw), or scored_share: the share of its items that have a score.", isin=["score", "scored_share"]
+    )
+    verdict: str = required(
+        "drop, steady (a drop beyond the tolerance is ruled out), inconclusive or not_compared.",
+        isin=["drop", "steady", "inconclusive", "not_compared"],
+    )
+    detail: str = optional("Why it was not compared.")
+    value: float = number("The measure in this run, over the scenarios that the reference has too.")
+    change: float = number("That value minus the reference's.")
+    low: float = number("The lower end of the change's 95% interval, widened for the run's number of comparisons.")
+    high: float = number("The upper end of that interval.")
+    tolerance: float = required("A drop must be larger than this.", ge=0)
+    reference_runs: TextList = required("The ids of the runs that make the reference.")
+    judge_change: float = number("How the judge's score of the labelled texts changed since; null with under 5 items.")
+    judge_low: float = number("The lower end of that paired change's 95% interval.")
+    judge_high: float = number("The upper end of that interval.")
+    has_judge_moved: bool = optional("Whether that change is significant and over half the tolerance.")
+    cause: str = optional(
+        "Of a drop in score: system, judge, both or unknown.", isin=["system", "judge", "both", "unknown"]
+    )
+
+    class Config:
+        name = "drift"

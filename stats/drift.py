@@ -1,0 +1,98 @@
+"""Whether one night's mean fell below that of earlier nights, whose items were others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .intervals import Estimate, estimate_mean
+
+FEWEST_NIGHTS = 3
+FEWEST_SCORES = 10
+# Shares of the scale's range.
+_ASSUMED_NIGHT_SPREAD = 0.02  # how far nights differ, until there are enough of them to tell
+_LEAST_ITEM_SPREAD = 0.05  # equal scores prove no certainty
+
+
+class Night(NamedTuple):
+    """One run's values for one system, none of them NaN, and the stratum of each."""
+
+    values: np.ndarray
+    strata: np.ndarray
+
+
+@dataclass(frozen=True)
+class Change:
+    """Tonight's mean, and its difference from the reference."""
+
+    value: float
+    difference: Estimate
+
+    def interval(self, n_tests: int) -> tuple[float, float]:
+        """Together, `n_tests` of these hold 95% of the time (Bonferroni)."""
+        return self.difference.interval(1 - 0.05 / n_tests)
+
+    def verdict(self, tolerance: float, n_tests: int) -> str:
+        low, high = self.interval(n_tests)
+        if high < 0 and -self.difference.value > tolerance:
+            return "drop"
+        return "steady" if low >= -tolerance else "inconclusive"
+
+
+def compare_nights(tonight: Night, reference: Sequence[Night], window: Sequence[Night], span: float) -> Change | None:
+    """Tonight against the mean of the `reference` nights. None if they share too few values' strata with it.
+
+    Nights differ by more than their items explain, since the traffic does. So the error is the larger of the items'
+    own and that of predicting one more night from the spread of those in `window`.
+    """
+    now, *before = _centre([tonight, *reference], reference, span)
+    before = [one for one in before if one.n]
+    if now.n < FEWEST_SCORES or not before:
+        return None
+    share = 1 + 1 / len(before)
+    of_items = now.error**2 + sum(one.error**2 for one in before) / len(before) ** 2
+    freedom = min(now.freedom, sum(one.freedom for one in before))
+    means = [one.value for one in _centre([tonight, *window], window, span)[1:] if one.n]
+    if len(means) >= FEWEST_NIGHTS:
+        variance, freedom = max(of_items, np.var(means, ddof=1) * share), min(freedom, len(means) - 1)
+    else:
+        variance = of_items + (_ASSUMED_NIGHT_SPREAD * span) ** 2 * share
+    difference = now.value - float(np.mean([one.value for one in before]))
+    is_shared = np.isin(tonight.strata, np.concatenate([night.strata for night in reference]))
+    value = estimate_mean(tonight.values[is_shared], tonight.strata[is_shared]).value
+    return Change(value, Estimate(difference, float(np.sqrt(variance)), freedom, now.n))
+
+
+def _centre(nights: list[Night], reference: Sequence[Night], span: float) -> list[Estimate]:
+    """Each night's mean distance from the reference's level, in the strata that the first night shares with it.
+
+    A night that happens to lack an easy scenario must not look like a drop.
+    """
+    levels = {}
+    for stratum in np.unique(nights[0].strata):
+        if means := [night.values[night.strata == stratum].mean() for night in reference if stratum in night.strata]:
+            levels[stratum] = np.mean(means)
+    estimates = []
+    for values, strata in nights:
+        names, numbers = np.unique(strata, return_inverse=True)
+        found = estimate_mean(values - np.array([levels.get(name, np.nan) for name in names])[numbers], numbers)
+        error = np.fmax(found.error, _LEAST_ITEM_SPREAD * span / np.sqrt(max(found.n, 1)))
+        estimates.append(Estimate(found.value, float(error), max(1.0, found.freedom), found.n))
+    return estimates
+
+
+def has_moved(judge: Estimate, tolerance: float) -> bool:
+    """Whether a judge's paired change on unchanged texts is both significant and large enough to matter."""
+    return judge.p_value < 0.05 and abs(judge.value) > tolerance / 2
+
+
+def find_cause(drop: Estimate, judge: Estimate | None, tolerance: float) -> str:
+    """Who fell: the judge, if its own change is clear, and the system, if the rest of the drop is."""
+    if judge is None:
+        return "unknown"
+    error, freedom = float(np.hypot(drop.error, judge.error)), min(drop.freedom, judge.freedom)
+    is_system = Estimate(drop.value - judge.value, error, freedom, drop.n).interval(0.9)[1] < 0
+    if judge.value < 0 and has_moved(judge, tolerance):
+        return "both" if is_system and drop.value - judge.value < -tolerance else "judge"
+    return "system" if is_system else "unknown"
