@@ -9,11 +9,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import fsspec
 import orjson
 from fsspec.implementations.local import LocalFileSystem
 
 from ..errors import RunStopped
+from ..warehouse.bucket import open_filesystem
 from .journal import FORMAT_VERSION, Journal, Row, check_format
 
 _SUFFIX = ".json.gz"
@@ -27,7 +27,7 @@ class Segments:
 
     def __init__(self, url: str, journal: Journal, notify: Callable[[str], None]) -> None:
         self._url, self._journal, self._notify = url, journal, notify
-        self._fs, self._root = fsspec.url_to_fs(url)
+        self._fs, self._root = open_filesystem(url)
         self._lock, self._pulling = threading.Lock(), threading.Lock()
         self._is_closing = threading.Event()
 

@@ -11,6 +11,7 @@ from ..schemas.base import Scale
 from ..schemas.project import Judge, Settings
 from ..schemas.suite import Suite
 from ..schemas.yaml_file import YamlFile, read_text
+from ..warehouse.bucket import is_url, resolve_location
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ def load_project(path: str | Path) -> Project:
     except LookupError as error:
         raise file.error(("suite",), str(error)) from None
     _check_against_suite(file, settings, suite)
+    if settings.publish and settings.publish.to:
+        _place_of(file, ("publish", "to"), settings.publish.to, base_dir)
     prompts = _read_prompts(file, settings, base_dir)
     return Project(Path(path).absolute(), settings, suite, prompts, _warehouse_of(file, settings, base_dir))
 
@@ -51,7 +54,7 @@ def load_project(path: str | Path) -> Project:
 def locate_warehouse(path: str | Path) -> str:
     """Where a project's results are. With SAITEN_WAREHOUSE set, no project file is needed."""
     if chosen := os.environ.get("SAITEN_WAREHOUSE"):
-        return _resolve(chosen, Path.cwd())
+        return resolve_location(chosen, Path.cwd())
     file = _open(path)
     return _warehouse_of(file, file.validate(Settings), Path(path).absolute().parent)
 
@@ -64,17 +67,21 @@ def _open(path: str | Path) -> YamlFile:
 
 def _warehouse_of(file: YamlFile, settings: Settings, base_dir: Path) -> str:
     chosen = os.environ.get("SAITEN_WAREHOUSE")
-    location = _resolve(chosen, Path.cwd()) if chosen else _resolve(settings.warehouse, base_dir)
-    for place in (Path(location), *Path(location).parents):
+    if chosen:
+        location = resolve_location(chosen, Path.cwd())
+    else:
+        location = _place_of(file, ("warehouse",), settings.warehouse, base_dir)
+    for place in () if is_url(location) else (Path(location), *Path(location).parents):
         if place.is_file():
             raise file.error(("warehouse",), f"{place} is a file. Name a folder.")
     return location
 
 
-def _resolve(location: str, base_dir: Path) -> str:
-    if "://" in location:
-        raise InputError(f"{location}: the warehouse must be a folder.")
-    return str((base_dir / Path(location).expanduser()).resolve())
+def _place_of(file: YamlFile, key: tuple[str, ...], location: str, base_dir: Path) -> str:
+    try:
+        return resolve_location(location, base_dir)
+    except InputError as error:
+        raise file.error(key, str(error)) from None
 
 
 def _check_against_suite(file: YamlFile, settings: Settings, suite: Suite) -> None:

@@ -1,11 +1,12 @@
 """Starting or resuming a run, and recording how it ended."""
 
 import errno
+import os
 import secrets
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -58,6 +59,8 @@ class Options:
 def prepare(path: str | Path) -> tuple[Project, Inputs]:
     """Read and check all that a run needs. Calls nothing and writes nothing."""
     project = load_project(path)
+    if os.environ.get("SAITEN_SKIP_PUBLISH"):
+        project = replace(project, settings=project.settings.model_copy(update={"publish": None}))
     for name in dict.fromkeys(name for _, name in project.settings.model_names()):
         model = project.settings.model(name)
         check_model(name, model, project.base_dir)

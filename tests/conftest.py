@@ -2,8 +2,11 @@ import os
 
 import pytest
 
+from support.buckets import NO_METADATA, Store
 from support.projects import Folder
 from support.provider import Provider
+
+os.environ.update(NO_METADATA)
 
 
 @pytest.fixture(autouse=True)
@@ -24,3 +27,17 @@ def folder(tmp_path):
 def provider():
     with Provider() as running:
         yield running
+
+
+@pytest.fixture(scope="session", params=["s3", "gs"])
+def _emulator(request):
+    emulator = Store(request.param)
+    yield emulator
+    emulator.close()
+
+
+@pytest.fixture
+def store(_emulator, monkeypatch, tmp_path):
+    """An emulator of S3, and then one of Cloud Storage."""
+    _emulator.use(monkeypatch, tmp_path)
+    return _emulator

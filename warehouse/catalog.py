@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from ..errors import InputError
 from ..schemas.base import hash_text
+from .manifest import Manifest
 from .store import Warehouse
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def _signature(warehouse: Warehouse) -> str:
     package = Path(__file__).parents[1]
     sources = sorted([*package.glob("schemas/*table*.py"), *package.glob("warehouse/views*.py")])
     definitions = (path.read_text(encoding="utf-8") for path in sources)
-    return hash_text(*definitions, warehouse.location, *warehouse.newest_manifest_names())
+    return hash_text(*definitions, str(warehouse.local_dir), *warehouse.newest_manifest_names())
 
 
 def _new_connection() -> duckdb.DuckDBPyConnection:
@@ -37,10 +38,21 @@ def _new_connection() -> duckdb.DuckDBPyConnection:
 
 
 def _create_views(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse) -> None:
+    signature = _signature(warehouse)  # before the manifests are read, so that a commit in between shows as stale
+    _create_views_of(connection, warehouse, warehouse.runs())
+    connection.execute(f"create macro built_from() as '{signature}'")
+
+
+def _fetch_parts(warehouse: Warehouse, runs: list[Manifest]) -> None:
+    """DuckDB reads a bucket's parts from the cache, so it needs neither an extension nor credentials."""
+    warehouse.fetch(part for run in runs for parts in run.parts.values() for part in parts)
+
+
+def _create_views_of(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse, runs: list[Manifest]) -> None:
     from .views import view_statements  # imports pandera, which a query on a current file need not wait for
 
-    signature = _signature(warehouse)  # before the manifests are read, so that a commit in between shows as stale
-    statements = [*view_statements(warehouse, warehouse.runs()), f"create macro built_from() as '{signature}'"]
+    _fetch_parts(warehouse, runs)
+    statements = view_statements(warehouse, runs)
     try:
         connection.execute(";\n".join(["begin", *statements, "commit"]))
     except (duckdb.IOException, duckdb.InvalidInputException) as error:
@@ -54,7 +66,8 @@ def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str) -> 
 
 def rebuild(warehouse: Warehouse) -> None:
     """Raises OSError if the file cannot be written."""
-    with FileLock(warehouse.local_dir / "locks" / "catalog.lock"), warehouse.writing(FILE_NAME) as draft:
+    here = Warehouse(str(warehouse.local_dir))  # the file names local paths, so it never goes to a bucket
+    with FileLock(here.local_dir / "locks" / "catalog.lock"), here.writing(FILE_NAME) as draft:
         # Built elsewhere, since DuckDB cannot write its log in a folder whose name has a question mark.
         with TemporaryDirectory() as scratch:
             built = Path(scratch) / FILE_NAME
@@ -94,6 +107,8 @@ def _is_held(warehouse: Warehouse) -> bool:
 
 def connect(warehouse: Warehouse) -> duckdb.DuckDBPyConnection:
     """A connection to current views. Where the file cannot be brought up to date, they are built in memory."""
+    if warehouse.bucket:
+        _fetch_parts(warehouse, warehouse.runs())  # even a current file is no use if the cache has been thinned
     if connection := _open_if_current(warehouse):
         return connection
     warehouse.find_run()
@@ -104,6 +119,13 @@ def connect(warehouse: Warehouse) -> duckdb.DuckDBPyConnection:
             return connection
     connection = _new_connection()
     _create_views(connection, warehouse)
+    return connection
+
+
+def connect_to_runs(warehouse: Warehouse, runs: list[Manifest]) -> duckdb.DuckDBPyConnection:
+    """A connection whose views hold these runs alone. From a bucket, only their parts are downloaded."""
+    connection = _new_connection()
+    _create_views_of(connection, warehouse, runs)
     return connection
 
 

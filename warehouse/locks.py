@@ -1,25 +1,50 @@
 """Telling a live run from a dead one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 
+from ..errors import InputError
+from .bucket import StorageError
+from .lease import Lease
 from .store import Warehouse
 
 
 @contextmanager
-def try_lock(warehouse: Warehouse, run_id: str) -> Iterator[bool]:
-    """Hold a run, unless a live process does. The system frees the lock of a killed one."""
+def try_lock(warehouse: Warehouse, run_id: str, tell: Callable[[str], None] = lambda _: None) -> Iterator[bool]:
+    """Hold a run, unless a live process does.
+
+    The system frees the lock of a process killed on this machine. In a bucket, another machine's claim is waited out,
+    and `tell` gets a sentence about that.
+    """
+    with ExitStack() as held:
+        yield _lock_here(warehouse, run_id, held) and _lease(warehouse, run_id, held, tell)
+
+
+def _lock_here(warehouse: Warehouse, run_id: str, held: ExitStack) -> bool:
     folder = warehouse.local_dir / "locks"
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / f"{run_id}.lock", thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        yield False
-        return
+        return False
+    held.callback(lock.release)
+    return True
+
+
+def _lease(warehouse: Warehouse, run_id: str, held: ExitStack, tell: Callable[[str], None]) -> bool:
+    if warehouse.bucket is None:
+        return True
+    note = warehouse.local_dir / "locks" / f"{run_id}.claim"
+    lease = Lease(warehouse.bucket, run_id, note, lambda reason: warehouse.on_lapse(reason))
     try:
-        yield True
-    finally:
-        lock.release()
+        if not lease.acquire(tell):
+            return False
+    except StorageError as error:  # the first write, so nothing has begun that could stop early
+        raise InputError(str(error)) from None
+    warehouse.leases[run_id] = lease
+    held.callback(warehouse.leases.pop, run_id)
+    held.callback(lease.release)
+    return True

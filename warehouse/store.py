@@ -1,42 +1,70 @@
 """The warehouse's files: where they are, and reading and placing them."""
 
 import os
-import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from ..errors import InputError, suggest
+from ..paths import cache_dir
+from ..schemas.base import hash_text
+from .bucket import Bucket, StorageError, is_url
+from .lease import Lease
 from .manifest import FORMAT_VERSION, Manifest
 
 if TYPE_CHECKING:
     import pyarrow
 
+_DOWNLOADS_AT_ONCE = 10
+
 
 class Warehouse:
-    """A folder of immutable parts, and of the manifests that commit them. Opening one writes nothing."""
+    """A folder of immutable parts, and of the manifests that commit them. Opening one writes nothing.
+
+    For a folder in a bucket, `local_dir` is this machine's cache of it.
+    """
 
     def __init__(self, location: str) -> None:
         self.location = location
-        self.local_dir = Path(location)
+        self.bucket = Bucket(location) if is_url(location) else None
+        self.local_dir = cache_dir() / "warehouses" / hash_text(location) if self.bucket else Path(location)
+        self.leases: dict[str, Lease] = {}  # on the runs that this process holds in the bucket
+        self.on_lapse: Callable[[str], None] = lambda reason: None  # called, from any thread, when one is lost
         self._read_manifests: dict[str, Manifest] = {}
 
     def url(self, relative: str) -> str:
         return f"{self.location}/{relative}"
 
     def names_in(self, folder: str) -> list[str]:
+        if self.bucket:
+            return sorted(self.bucket.list(folder))
         path = self.local_dir / folder
         return sorted(entry.name for entry in path.iterdir()) if path.is_dir() else []
 
-    def open(self, relative: str) -> Any:
-        return (self.local_dir / relative).open("rb")
+    def fetch(self, relatives: Iterable[str]) -> None:
+        """Make these files current under `local_dir`. A part never changes, so it is downloaded only once."""
+        if self.bucket is None:
+            return
+        wanted = [one for one in relatives if not (_is_part(one) and (self.local_dir / one).exists())]
+        with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
+            list(pool.map(partial(self._download, self.bucket), wanted))
 
-    def remove(self, relative: str) -> None:
-        (self.local_dir / relative).unlink(missing_ok=True)
+    def _download(self, bucket: Bucket, relative: str) -> None:
+        try:
+            with Warehouse(str(self.local_dir)).writing(relative) as draft:
+                bucket.download(relative, draft)
+        except OSError as error:
+            raise StorageError(f"{self.local_dir} cannot be written ({error}). Set SAITEN_CACHE elsewhere.") from None
+
+    def open(self, relative: str) -> Any:
+        self.fetch([relative])
+        return (self.local_dir / relative).open("rb")
 
     def draft_path(self, relative: str) -> Path:
         """A local path at which to write a file before `place` makes it appear, whole."""
@@ -45,6 +73,11 @@ class Warehouse:
         return target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
 
     def place(self, draft: Path, relative: str) -> None:
+        if self.bucket:
+            self.bucket.upload(draft, relative)
+            if not _is_part(relative):
+                draft.unlink()
+                return
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.replace(self.local_dir / relative)
@@ -59,34 +92,30 @@ class Warehouse:
         finally:
             draft.unlink(missing_ok=True)
 
-    def copy(self, source: str, target: str) -> None:
-        with self.writing(target) as draft, self.open(source) as original, draft.open("wb") as copy:
-            shutil.copyfileobj(original, copy)
-
     def newest_manifest_names(self) -> list[str]:
         names = (name for name in self.names_in("manifests") if name.endswith(".json") and name[0] != ".")
         return list({name.partition(".")[0]: name for name in names}.values())
 
     def runs(self) -> list[Manifest]:
         """Every run, the newest first."""
-        manifests = [self._manifest(name) for name in self.newest_manifest_names()]
-        return sorted(manifests, key=lambda manifest: manifest.started_at, reverse=True)
+        names = self.newest_manifest_names()
+        unread = [name for name in names if name not in self._read_manifests]
+        self.fetch(f"manifests/{name}" for name in unread)
+        self._read_manifests |= {name: self._read_manifest(f"manifests/{name}") for name in unread}
+        return sorted((self._read_manifests[name] for name in names), key=lambda run: run.started_at, reverse=True)
 
-    def _manifest(self, name: str) -> Manifest:
-        if name not in self._read_manifests:
-            where = self.url(f"manifests/{name}")
-            with self.open(f"manifests/{name}") as file:
-                try:
-                    manifest = Manifest.model_validate_json(file.read())
-                except ValidationError:
-                    raise InputError(
-                        f"{where}: damaged, or written by a newer Saiten. Upgrade, restore it from a backup, "
-                        "or delete it to take that run back one step."
-                    ) from None
-            if manifest.format_version > FORMAT_VERSION:
-                raise InputError(f"{where}: written by a newer Saiten (format {manifest.format_version}). Upgrade.")
-            self._read_manifests[name] = manifest
-        return self._read_manifests[name]
+    def _read_manifest(self, relative: str) -> Manifest:
+        where = self.url(relative)
+        try:
+            manifest = Manifest.model_validate_json((self.local_dir / relative).read_bytes())
+        except ValidationError:
+            raise InputError(
+                f"{where}: damaged, or written by a newer Saiten. Upgrade, restore it from a backup, "
+                "or delete it to take that run back one step."
+            ) from None
+        if manifest.format_version > FORMAT_VERSION:
+            raise InputError(f"{where}: written by a newer Saiten (format {manifest.format_version}). Upgrade.")
+        return manifest
 
     def find_run(self, name: str | None = None) -> Manifest:
         """A run by its id or name. With no name, the newest that ran to its end, or else the newest of all."""
@@ -102,6 +131,8 @@ class Warehouse:
         raise InputError(f'{self.location} holds no run called "{name}". {suggest(name, known)}')
 
     def write_manifest(self, manifest: Manifest) -> None:
+        if lease := self.leases.get(manifest.run_id):
+            lease.check()
         with self.writing(f"manifests/{manifest.run_id}.{manifest.sequence:06d}.json") as draft:
             draft.write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
 
@@ -120,3 +151,7 @@ class Warehouse:
     def rows(self, run: Manifest, table: str, columns: list[str] | None = None) -> Iterator[dict[str, Any]]:
         for batch in self.scan(run, table, columns):
             yield from batch.to_pylist()
+
+
+def _is_part(relative: str) -> bool:
+    return relative.startswith("parts/")

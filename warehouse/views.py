@@ -18,7 +18,7 @@ def view_statements(warehouse: Warehouse, runs: list[Manifest]) -> Iterator[str]
     yield "create schema latest"
     for schema, shown in (("main", runs), ("latest", [run for run in runs if run.can_be_latest][:1])):
         for table in TABLES:
-            files = [warehouse.url(part) for run in reversed(shown) for part in run.parts.get(table, [])]
+            files = [str(warehouse.local_dir / part) for run in reversed(shown) for part in run.parts.get(table, [])]
             yield f"create view {schema}.{table} as {_select(table, files)}"
             yield from _comments(f"{schema}.{table}", table)
 

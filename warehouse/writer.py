@@ -62,7 +62,7 @@ class _Part:
         except OSError:
             pass  # the disk is full, and the draft is deleted next
         self._draft.unlink(missing_ok=True)
-        self._warehouse.remove(self.relative)
+        (self._warehouse.local_dir / self.relative).unlink(missing_ok=True)  # no manifest names a copy in a bucket
 
 
 class Commit:
@@ -113,9 +113,8 @@ def update_run(warehouse: Warehouse, run: Manifest, **changes: Any) -> Manifest:
 
 def remove_leftovers(warehouse: Warehouse, run: Manifest) -> None:
     """Delete the drafts that a killed attempt left. Only the holder of the run's lock may do this."""
-    for name in warehouse.names_in(f"parts/{run.run_id}"):
-        if name.endswith(".tmp"):
-            warehouse.remove(f"parts/{run.run_id}/{name}")
+    for draft in (warehouse.local_dir / "parts" / run.run_id).glob("*.tmp"):
+        draft.unlink(missing_ok=True)
 
 
 def _runs_row(run: Manifest) -> dict[str, Any]:

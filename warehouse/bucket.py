@@ -1,0 +1,152 @@
+"""A folder in Amazon S3 or Google Cloud Storage."""
+
+import logging
+import mimetypes
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..errors import InputError, import_extra
+
+_NO_CREDENTIALS = {
+    "s3": "Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
+    "gs": "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS.",
+}
+
+
+class StorageError(InputError):
+    """A bucket cannot be used. Once a run has begun, that stops it early instead."""
+
+
+def is_url(location: str) -> bool:
+    return "://" in location
+
+
+def resolve_location(location: str, base_dir: Path) -> str:
+    """A folder's absolute path, or a bucket's URL without a closing slash."""
+    if not is_url(location):
+        return str((base_dir / Path(location).expanduser()).resolve())
+    url = location.rstrip("/")
+    if not re.fullmatch(r"(s3|gs)://[\w.-]+(/(?!\.\.?(/|$))[^/?#*]+)*", url):
+        shown = re.sub(r"(?<=://).*@|(?<=\?).+", "...", location)  # either may hold a key
+        raise InputError(
+            f"{shown}: give a folder, s3://BUCKET/FOLDER or gs://BUCKET/FOLDER, with no key, no empty part, and none "
+            "of ? # *."
+        )
+    return url
+
+
+def import_driver(url: str) -> ModuleType:
+    if url.startswith("s3://"):
+        return import_extra("s3fs", "s3", url)
+    os.environ.setdefault("GCSFS_NO_TELEMETRY", "1")
+    os.environ.setdefault("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT", "false")  # it would ask a second API about each bucket
+    logging.getLogger("gcsfs").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it also raises
+    return import_extra("gcsfs.core", "gcp", url)
+
+
+def open_filesystem(url: str) -> tuple[Any, str]:
+    """The fsspec filesystem of any location, and the location's path in it."""
+    if not url.startswith(("s3://", "gs://")):
+        import fsspec
+
+        return fsspec.url_to_fs(url)
+    driver, path = import_driver(url), url.partition("://")[2]
+    if url.startswith("s3://"):
+        return driver.S3FileSystem(use_listings_cache=False), path
+    if emulator := os.environ.get("STORAGE_EMULATOR_HOST"):
+        access = {"token": "anon", "endpoint_url": emulator if is_url(emulator) else f"http://{emulator}"}
+    else:
+        access = {"token": "google_default"}  # left to itself, gcsfs would go on anonymously where there are none
+    with _explained(url, "opened"):
+        return driver.GCSFileSystem(use_listings_cache=False, **access), path
+
+
+@contextmanager
+def _explained(url: str, action: str, missing: str = "There is no such bucket. Create it first.") -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # each store's library has errors of its own
+        cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
+        if isinstance(error, FileNotFoundError):
+            fix = missing
+        elif "credentials" in f"{type(error).__name__} {cause}".lower() or "ProfileNotFound" in type(error).__name__:
+            fix = _NO_CREDENTIALS[url[:2]]
+        elif isinstance(error, PermissionError) or cause.startswith("Forbidden"):
+            fix = "Check the credentials: they must be allowed to list, read, write and delete objects there."
+        else:
+            fix = "Check the network and the store, then try again."
+        raise StorageError(f"{url} cannot be {action}: {cause}.\n{fix}") from error
+
+
+class Bucket:
+    """Every method raises StorageError. An object appears whole or not at all."""
+
+    def __init__(self, url: str) -> None:
+        self.url, self._is_s3 = url, url.startswith("s3://")
+        self._root = url.partition("://")[2]
+
+    @cached_property
+    def _fs(self) -> Any:
+        return open_filesystem(self.url)[0]
+
+    def check(self) -> None:
+        """Fail now if the extra, the credentials or the bucket is missing."""
+        self.list("locks")
+
+    def list(self, folder: str) -> dict[str, datetime]:
+        """The objects in a folder, each with when it was written by the store's own clock.
+
+        fsspec's listings will not do, since they answer alike for an empty folder and a missing bucket.
+        """
+        bucket, _, prefix = f"{self._root}/{folder}/".partition("/")
+        with _explained(self.url, "read"):
+            found = self._list_s3(bucket, prefix) if self._is_s3 else self._list_gcs(bucket, prefix)
+            return {key.removeprefix(prefix): written_at for key, written_at in found if key != prefix}
+
+    def _list_s3(self, bucket: str, prefix: str) -> Iterator[tuple[str, datetime]]:
+        after: dict[str, str] = {}
+        while True:
+            page = self._fs.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, Delimiter="/", **after)
+            yield from ((one["Key"], one["LastModified"]) for one in page.get("Contents", []))
+            if not page.get("IsTruncated"):
+                return
+            after = {"ContinuationToken": page["NextContinuationToken"]}
+
+    def _list_gcs(self, bucket: str, prefix: str) -> Iterator[tuple[str, datetime]]:
+        token = None
+        while True:
+            page = self._fs.call("GET", "b/{}/o", bucket, prefix=prefix, delimiter="/", pageToken=token, json_out=True)
+            yield from ((one["name"], datetime.fromisoformat(one["updated"])) for one in page.get("items", []))
+            if not (token := page.get("nextPageToken")):
+                return
+
+    def download(self, relative: str, target: Path) -> None:
+        with _explained(f"{self.url}/{relative}", "read", "It is missing. Restore it."):
+            whole = {} if self._is_s3 else {"concurrency": 1}  # one request, without asking for the size first
+            self._fs.get_file(f"{self._root}/{relative}", str(target), **whole)
+
+    def upload(self, source: Path, relative: str) -> None:
+        media_type = mimetypes.guess_type(relative)[0] or "application/octet-stream"
+        with _explained(self.url, "written"):
+            labelled = {"ContentType" if self._is_s3 else "content_type": media_type}
+            self._fs.put_file(str(source), f"{self._root}/{relative}", **labelled)
+
+    def write(self, relative: str, data: bytes) -> None:
+        with _explained(self.url, "written"):
+            self._fs.pipe_file(f"{self._root}/{relative}", data)
+
+    def remove(self, relative: str) -> None:
+        with _explained(self.url, "written"):
+            try:
+                self._fs.rm_file(f"{self._root}/{relative}")
+            except FileNotFoundError:
+                return
