@@ -17,6 +17,7 @@ def gate(
     strict: bool = False,
     markdown: Path | None = None,
     json: bool = False,
+    comment: bool = False,
 ) -> int:
     """Compare two runs: pass, fail (exit 1) or inconclusive.
 
@@ -34,14 +35,21 @@ def gate(
         Also write the details to this file.
     json
         Print everything as one JSON object.
+    comment
+        In GitHub Actions, also post the details on the pull request, in one comment that is updated in place.
     """
     from ..delivery.files import writing_output
     from ..delivery.gate import gate_markdown, gate_text
+    from ..delivery.github import find_pull_request, post_outcome, posting_errors
     from ..delivery.results import find_run
     from ..schemas.base import to_json
     from ..tasks.gate import compare
 
-    result = compare(find_run(config, base), find_run(config, new), tolerance)
+    pull = find_pull_request(config) if comment else None
+    with posting_errors(pull):
+        result = compare(find_run(config, base), find_run(config, new), tolerance)
+    if pull:
+        post_outcome(pull, gate_markdown(result))
     print(to_json(asdict(result)) if json else gate_text(result))
     if markdown:
         with writing_output(markdown) as draft:

@@ -47,14 +47,18 @@ def start_project(folder: Path, files: Files) -> list[str]:
             f"{folder / CONFIG} exists already, so nothing was written.\n"
             "Edit it, or name another folder: saiten init DIR"
         )
-    return _write_missing(folder, files)
+    return write_missing(folder, files)
+
+
+def describe_files(folder: Path, files: Files, written: list[str]) -> str:
+    kept = [f"Kept  {folder / name}, which was there already" for name in files if name not in written]
+    return "\n".join([*(f"Wrote {folder / name}" for name in written), *kept])
 
 
 def describe_start(folder: Path, files: Files, written: list[str]) -> str:
     return _fill(
         "init_ending.txt",
-        written=[folder / name for name in written],
-        kept=[folder / name for name in files if name not in written],
+        files=describe_files(folder, files, written),
         kept_ignore_file=IGNORE_FILE.keys().isdisjoint(written),
         samples=[name for name in written if name != CONFIG and name not in IGNORE_FILE],
         generates=files.keys() <= {CONFIG, *IGNORE_FILE},
@@ -67,7 +71,7 @@ def start_demo(folder: Path) -> str:
     mark = {DEMO_MARK: "`saiten demo` wrote this project, and may run it again.\n"}
     files = mark | _read_folder(TEMPLATES / "demo") | IGNORE_FILE
     if os.path.lexists(folder / DEMO_MARK):
-        _write_missing(folder, files)
+        write_missing(folder, files)
         return f"Running the project in {folder} as it stands. Recorded replies are reused."
     for name in (CONFIG, RESULTS, *files):
         if name not in IGNORE_FILE and os.path.lexists(folder / name):
@@ -76,7 +80,7 @@ def start_demo(folder: Path) -> str:
                 "Name another folder: saiten demo DIR"
             )
     _check_demo_can_run()
-    _write_missing(folder, files)
+    write_missing(folder, files)
     return _fill("demo_opening.txt", folder=folder)
 
 
@@ -141,7 +145,7 @@ def _fill(template: str, **values: Any) -> str:
     return Template(source, trim_blocks=True, undefined=StrictUndefined).render(values).rstrip()
 
 
-def _write_missing(folder: Path, files: Files) -> list[str]:
+def write_missing(folder: Path, files: Files) -> list[str]:
     missing = [name for name in files if not os.path.lexists(folder / name)]
     for name in sorted(missing, key=lambda name: name == CONFIG):  # last, so that a failed start can be repeated
         path = folder / name

@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
+from typing import Literal
 
 from . import scaffold
 from .app import DEFAULT_CONFIG, app
 
 
 @app.command
-def init(folder: Path = Path(), /, *, suite: str = "edubench") -> None:
+def init(
+    folder: Path = Path(), /, *, suite: str = "edubench", ci: Literal["github", "prefect", "cloud-batch"] | None = None
+) -> None:
     """Write a commented project file. No file is overwritten.
 
     Parameters
@@ -17,9 +20,17 @@ def init(folder: Path = Path(), /, *, suite: str = "edubench") -> None:
         Where to write it. It is made if need be.
     suite
         A built-in suite, the path of a suite file, or `custom` for a small suite and items to make your own.
+    ci
+        Also write a GitHub Actions workflow that evaluates labelled pull requests: on GitHub's runner, on a Prefect
+        worker or on Google Cloud Batch. If the project is there already, only this is written.
     """
     from ..delivery.text_table import printable
 
+    if ci:
+        from .ci_scaffold import start_with_ci
+
+        print(printable(start_with_ci(ci, suite, folder)))
+        return
     files = scaffold.project_files(suite, folder)
     written = scaffold.start_project(folder, files)
     print(printable(scaffold.describe_start(folder, files, written)))

@@ -1,0 +1,60 @@
+"""`ci start` and `ci batch`: the steps of the workflows that `init --ci` writes."""
+
+import os
+from pathlib import Path
+
+from cyclopts import App
+
+from ..errors import InputError
+from .app import DEFAULT_CONFIG, Config, app
+from .repository import ask_git
+
+ci = App(name="ci", help="Steps of the workflows that `init --ci` writes.")
+app.command(ci)
+
+_PENDING = "## Saiten gate: no verdict yet\n\nIf this stays, the evaluation was cancelled or timed out."
+
+
+@ci.command
+def start(*, config: Config = DEFAULT_CONFIG) -> None:
+    """Take an earlier verdict off the pull request, and print what to compare, as lines for $GITHUB_ENV."""
+    from ..delivery.github import find_pull_request, post_comment, posting_errors
+
+    pull = find_pull_request(config)
+    with posting_errors(pull):
+        # Against the base branch's tip, whatever it has gained since would look like this pull request's regression.
+        base = ask_git(Path(), "merge-base", "--end-of-options", pull.base_sha, pull.head_sha)
+        if not base:
+            raise InputError(
+                f"This checkout has no common ancestor of {pull.base_sha} and {pull.head_sha}.\n"
+                "Give actions/checkout `fetch-depth: 0`."
+            )
+        for commit, whose in ((base, "where this branch started"), (pull.head_sha, "this branch's head")):
+            if ask_git(Path(), "cat-file", "-e", f"{commit}:{pull.project}") is None:
+                raise InputError(
+                    f"Commit {commit[:7]}, {whose}, has no {pull.project}, so there is nothing to compare.\n"
+                    "Merge the project first, then bring this branch up to date."
+                )
+    post_comment(pull, _PENDING)
+    # With names that are never used again, the gate cannot take an earlier run for one that failed to start.
+    attempt = f"{os.environ.get('GITHUB_RUN_ID', '0')}.{os.environ.get('GITHUB_RUN_ATTEMPT', '1')}"
+    print(f"BASE_SHA={base}\nBASE_RUN=pr-{pull.number}-base-{base[:7]}-{attempt}")
+    print(f"NEW_SHA={pull.head_sha}\nNEW_RUN=pr-{pull.number}-{pull.head_sha[:7]}-{attempt}")
+
+
+@ci.command
+def batch(job: Path, /, *, project: str, region: str) -> int:
+    """Run a job on Google Cloud Batch, wait for it, and exit as it did. An interrupt cancels it.
+
+    Parameters
+    ----------
+    job
+        The job's JSON file. Each ${NAME} in it is taken from the environment.
+    project
+        The Google Cloud project's id.
+    region
+        Where to run it, such as us-central1.
+    """
+    from ..delivery.cloud_batch import read_job, run_job
+
+    return run_job(read_job(job), project, region)

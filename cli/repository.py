@@ -1,0 +1,70 @@
+"""What git knows: the user's repository, and where this copy of Saiten came from."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+
+def ask_git(folder: Path, *arguments: str) -> str | None:
+    """What git prints, or None if it fails or is not installed."""
+    try:
+        return os.fsdecode(subprocess.check_output(["git", *arguments], cwd=folder, stderr=subprocess.DEVNULL)).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def find_root(folder: Path) -> Path | None:
+    """The top of the repository that holds a folder, which need not exist yet."""
+    folder = folder.resolve()
+    root = ask_git(next(place for place in (folder, *folder.parents) if place.is_dir()), "rev-parse", "--show-toplevel")
+    return Path(root).resolve() if root else None
+
+
+def find_main_branch(root: Path) -> str:
+    if remote := ask_git(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"):
+        return remote.removeprefix("origin/")
+    usual = (name for name in ("main", "master") if ask_git(root, "rev-parse", "--verify", f"refs/heads/{name}"))
+    return next(usual, None) or ask_git(root, "branch", "--show-current") or "main"
+
+
+def find_source(root: Path) -> str | None:
+    """Where a runner that has the repository at `root` can get this Saiten: a URL, or a path from there."""
+    origin = json.loads(_read_origin() or "{}")
+    url = origin.get("url", "")
+    inside = f"#subdirectory={origin['subdirectory']}" if origin.get("subdirectory") else ""
+    commit = origin.get("vcs_info", {}).get("commit_id")
+    if url.startswith("file:"):
+        path = Path(unquote(urlsplit(url).path)).resolve()
+        if not commit and path.is_relative_to(root) and (path == root or _is_tracked(root, path)):
+            return f"./{path.relative_to(root).as_posix()}".removesuffix("/.")
+        if not path.is_dir() or find_root(path) != path:
+            return None
+        # The newest commit that the remote has too: a runner cannot fetch one that was never pushed.
+        commit = ask_git(path, "merge-base", commit or "HEAD", f"origin/{find_main_branch(path)}")
+        url = commit and ask_git(path, "remote", "get-url", "origin")
+    if not (address := _as_https(url or "")):
+        return None
+    return f"git+{address}@{commit}{inside}" if commit else f"{address}{inside}"
+
+
+def _read_origin() -> str | None:
+    """The record that an installer leaves of a package that came from no index (PEP 610)."""
+    from importlib.metadata import distributions
+
+    return next(filter(None, (found.read_text("direct_url.json") for found in distributions(name="saiten"))), None)
+
+
+def _is_tracked(root: Path, path: Path) -> bool:
+    return bool(ask_git(root, "ls-files", "--", str(path)))
+
+
+def _as_https(url: str) -> str | None:
+    """An address with no login in it. A runner has no SSH key, and a query may hold a token."""
+    login = r"(?:[^/]*@)?"
+    for form in (rf"https://{login}([\w.:-]+)/", rf"ssh://{login}([\w.-]+)(?::\d+)?/", r"[\w.-]+@([\w.-]+):"):
+        if found := re.fullmatch(rf"{form}([\w./~%+-]+)", url):
+            return f"https://{found[1]}/{found[2]}"
+    return None

@@ -1,0 +1,25 @@
+"""Reusing the replies of another warehouse, which is only read."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from ..delivery.progress import say
+from ..llm.journal import Journal
+from ..llm.segments import Segments
+from ..warehouse.bucket import resolve_location
+from ..warehouse.store import Warehouse
+
+_SEGMENTS = "journal/segments"
+
+
+def import_replies(journal_path: Path) -> None:
+    """Add to a journal the replies in the warehouse that SAITEN_REUSE names, if it names one."""
+    if not (location := os.environ.get("SAITEN_REUSE")):
+        return
+    other = Warehouse(resolve_location(location, Path.cwd()))
+    if not other.names_in(_SEGMENTS):
+        say(f"SAITEN_REUSE names {other.location}, which holds no recorded replies.")
+        return
+    with closing(Journal(journal_path)) as journal:
+        Segments(other.url(_SEGMENTS), journal, say).pull()
