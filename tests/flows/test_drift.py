@@ -8,6 +8,7 @@ from support.data import ROOT
 from support.monitor import judge_by_number, lines, log_name, monitor, run_night, with_labels
 from support.projects import Folder, prompts_to
 from support.provider import Provider
+from support.webhook import Webhook
 
 TONIGHT = "from drift where run_id = (select arg_max(run_id, started_at) from runs)"
 
@@ -80,6 +81,18 @@ def test_a_judge_that_moved_is_told_from_a_system_that_did(watched, level, cause
 
     assert "so the judge moved" in run_night(folder, lines(30, level, "new"), code=1)
     assert (outcome(folder)["cause"], outcome(folder)["judge_change"]) == (cause, -3)
+
+
+def test_a_drop_and_a_night_with_no_logs_are_both_posted(watched, monkeypatch):
+    folder, _ = watched
+    folder.configure(notify={"webhook_env": "HOOK"})
+    with Webhook() as hook:
+        monkeypatch.setenv("HOOK", hook.url)
+        run_night(folder, lines(30, 5, "bad"), code=1)
+        run_night(folder, [], code=2)
+
+    drop, empty = (post["text"] for post in hook.posts)
+    assert "bot fell to 5.00" in drop and "the logs hold no request" in empty
 
 
 def test_a_judge_that_rose_is_pointed_out(watched):
