@@ -42,7 +42,8 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
         result.systems = [_check_system(result, name, columns, span) for name, columns in by_system.items()]
         for part, changes in (("scenario", result.by_scenario), ("rubric", result.by_rubric)):
             for (system, name), columns in pairing.by_part(part):
-                changes.append(PartChange(system, *_figures(columns, _decide(columns, span, tolerance, 0.95)), name))
+                decision = _decide(columns, span, tolerance, 0.95)
+                changes.append(PartChange(system, part=name, **_figures(columns, decision)))
         result.metrics = pairing.metrics()
         result.regressions, result.gains = (pairing.examples(sign, n_examples) for sign in (-1, 1))
     verdicts = {one.verdict for one in result.systems}
@@ -85,10 +86,11 @@ def _decide(columns: Columns, span: float, tolerance: float, level: float) -> De
     return decide(differences, columns["scenario"], span, tolerance, level)
 
 
-def _figures(columns: Columns, decision: Decision) -> tuple[Any, ...]:
+def _figures(columns: Columns, decision: Decision) -> dict[str, Any]:
     is_paired = ~np.isnan(columns["new"] - columns["base"])
     means = (estimate_mean(columns[side][is_paired], columns["scenario"][is_paired]).value for side in ("base", "new"))
-    return *map(or_none, (*means, decision.change, decision.low, decision.high)), int(is_paired.sum())
+    values = map(or_none, (*means, decision.change, decision.low, decision.high))
+    return dict(zip(("base", "new", "change", "low", "high"), values, strict=True), n_paired=int(is_paired.sum()))
 
 
 def _check_system(result: Comparison, system: str, columns: Columns, span: float) -> SystemChange:
@@ -111,7 +113,8 @@ def _check_system(result: Comparison, system: str, columns: Columns, span: float
         )
     result.problems += [problem] if problem else []
     verdict, needed = ("fail", None) if problem else (decision.verdict, decision.items_needed)
-    return SystemChange(system, *_figures(columns, decision), n, int(columns["is_changed"].sum()), verdict, needed)
+    counts = {"n_total": n, "n_changed": int(columns["is_changed"].sum()), "items_needed": needed}
+    return SystemChange(system, verdict=verdict, **counts, **_figures(columns, decision))
 
 
 def _note_judge(result: Comparison, new: Run) -> None:

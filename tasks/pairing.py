@@ -49,7 +49,7 @@ reasons as (
     from most left join (from scores where run_id = $new and list_contains($judges, judge) and reason != '')
     using (item_id, system, rubric) group by all
 )
-select item_id, system, input, b.response, b.tool_calls, n.response, n.tool_calls, base, new, rubric, reason
+select item_id, system, input, [b.response, b.tool_calls], [n.response, n.tool_calls], base, new, rubric, reason
 from moved
 join (select item_id, input from items where run_id = $new) using (item_id)
 join (from responses where run_id = $base) b using (item_id, system)
@@ -90,8 +90,8 @@ class Pairing:
         """The items that fell most (-1), or rose most (1)."""
         values = self._runs | {"sign": sign, "limit": limit, "judges": self._judges or [""]}
         return [
-            Example(*row[:3], shown_response(*row[3:5]), shown_response(*row[5:7]), *row[7:])
-            for row in self._connection.execute(_EXAMPLES, values).fetchall()
+            Example(item_id, system, text, shown_response(*before), shown_response(*after), *rest)
+            for item_id, system, text, before, after, *rest in self._connection.execute(_EXAMPLES, values).fetchall()
         ]
 
     def _grouped(self, table: str, *keys: str) -> Iterator[tuple[tuple[Any, ...], Columns]]:
