@@ -107,16 +107,9 @@ class Dataset:
             write_disposition="WRITE_APPEND",
             schema_update_options=["ALLOW_FIELD_ADDITION"],
         )
-        path = _with_columns(flat.path, schema)
-        with path.open("rb") as file:
+        with _with_columns(flat.path, schema).open("rb") as file:
             return self._client.load_table_from_file(
-                file,
-                table.reference,
-                size=path.stat().st_size,
-                job_id=job_id,
-                location=self._location,
-                job_config=config,
-                timeout=_JOB_S,
+                file, table.reference, job_id=job_id, location=self._location, job_config=config, timeout=_JOB_S
             )
 
     def _wait_out(self, job_id: str) -> None:

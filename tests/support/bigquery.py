@@ -1,6 +1,5 @@
 """As much of BigQuery's REST API as a load needs, on loopback, and strict where its documentation is."""
 
-import email
 import io
 import json
 import re
@@ -57,7 +56,10 @@ class FakeBigQuery:
             case "POST", ["queries"]:
                 return self._count(request.json)
             case "POST", ["jobs"]:
-                return self._start(request)
+                self._upload = request.json
+                return Response(headers={"Location": request.base_url})
+            case "PUT", ["jobs"]:
+                return self._start(self._upload, pq.read_table(io.BytesIO(request.get_data())))
             case "GET", ["jobs", job_id] if request.args.get("location") == LOCATION:
                 self._unfinished.pop(job_id, lambda: None)()
                 return _reply(self.jobs[job_id])
@@ -70,11 +72,7 @@ class FakeBigQuery:
         schema = {"fields": [{"name": "f0_", "type": "INTEGER"}]}
         return _reply({"jobComplete": True, "schema": schema, "totalRows": "1", "rows": [{"f": [{"v": str(number)}]}]})
 
-    def _start(self, request):
-        boundary = request.mimetype_params["boundary"].encode()
-        _, first, second, _ = request.get_data().split(b"--" + boundary)
-        job = json.loads(email.message_from_bytes(first.lstrip()).get_payload())
-        data = pq.read_table(io.BytesIO(second.partition(b"\r\n\r\n")[2].removesuffix(b"\r\n")))
+    def _start(self, job, data):
         job_id, load = job["jobReference"]["jobId"], job["configuration"]["load"]
         if job_id in self.jobs:
             return _error(409, "duplicate", f"Already Exists: Job {job_id}")
