@@ -11,7 +11,7 @@ from prefect import flow, get_client, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
-from prefect.exceptions import TerminationSignal
+from prefect.exceptions import CancelledRun, FailedRun, TerminationSignal
 
 from ..errors import InputError, RunStopped
 from ..tasks.shards import Executor, Outcome, Pending, Shard
@@ -26,7 +26,7 @@ _MOST_OPEN_SHARDS = 256
 def _is_news(record: logging.LogRecord) -> bool:
     """An error reaches our caller, who reports it once, and the run's state holds it. Prefect would repeat it."""
     error = record.exc_info[1] if record.exc_info else None
-    is_ours = type(error).__module__.partition(".")[0] == "saiten"
+    is_ours = type(error).__module__.partition(".")[0] == "saiten" or isinstance(error, FailedRun | CancelledRun)
     return not is_ours and not record.getMessage().startswith("Finished in state")
 
 

@@ -1,5 +1,6 @@
 """A real Prefect server on loopback, with a home of its own."""
 
+import base64
 import json
 import os
 import socket
@@ -7,19 +8,32 @@ import subprocess
 import sys
 import time
 import urllib.request
+from datetime import UTC, datetime
 
 import pytest
 
 _START_S = 180
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, explain=lambda: ""):
+    """Poll until the condition gives something true, and return that."""
+    deadline = time.monotonic() + _START_S
+    while not (found := condition()):
+        assert time.monotonic() < deadline, explain()
+        time.sleep(0.3)
+    return found
+
+
 class PrefectServer:
     """`env` is what a process needs to run on this server."""
 
     def __init__(self, home):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port, self.auth = free_port(), None
         self.url = f"http://127.0.0.1:{self.port}/api"
         self.env = {
             "PREFECT_API_URL": self.url,
@@ -28,12 +42,37 @@ class PrefectServer:
             "DO_NOT_TRACK": "1",
         }
 
-    def find(self, kind, **filters):
-        """The server's flows, flow_runs, task_runs or artifacts."""
+    def post(self, path, **body):
         headers = {"Content-Type": "application/json"}
-        request = urllib.request.Request(f"{self.url}/{kind}/filter", json.dumps(filters).encode(), headers)
+        if self.auth:
+            headers["Authorization"] = f"Basic {base64.b64encode(self.auth.encode()).decode()}"
+        request = urllib.request.Request(f"{self.url}/{path}", json.dumps(body).encode(), headers)
         with urllib.request.urlopen(request, timeout=30) as response:
             return json.load(response)
+
+    def find(self, kind, **filters):
+        """The server's flows, flow_runs, task_runs, deployments or artifacts."""
+        return self.post(f"{kind}/filter", **filters)
+
+    def named(self, name):
+        """The flow runs of this name, the oldest first."""
+        return self.find("flow_runs", flow_runs={"name": {"any_": [name]}}, sort="EXPECTED_START_TIME_ASC")
+
+    def slots(self):
+        """The runs that a schedule has planned, the next first."""
+        waiting = {"state": {"type": {"any_": ["SCHEDULED"]}}}
+        runs = self.find("flow_runs", flow_runs=waiting, sort="EXPECTED_START_TIME_ASC")
+        return [run for run in runs if run["auto_scheduled"]]
+
+    def make_due(self, slot):
+        """In place of waiting for its time to come."""
+        state = {"type": "SCHEDULED", "state_details": {"scheduled_time": datetime.now(UTC).isoformat()}}
+        self.post(f"flow_runs/{slot['id']}/set_state", state=state, force=True)
+
+    def ended(self, run):
+        """The run's state, if that is final."""
+        (found,) = self.find("flow_runs", flow_runs={"id": {"any_": [run["id"]]}})
+        return found["state"] if found["state_type"] in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED") else None
 
     def is_up(self):
         try:
