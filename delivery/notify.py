@@ -71,9 +71,9 @@ class Notice:
         detail = detail and detail[:_MOST_DETAIL] + "…" * (len(detail) > _MOST_DETAIL)
         title, cost_usd = manifest.title if manifest else self.name, manifest.cost_usd if manifest else None
         lines = [" ".join(filter(None, [f"Saiten, {self.project}: {self.kind} run", title, f"{_ENDINGS[outcome]}."]))]
-        lines += [detail, *map(_describe_standing, standings[:_MOST_SYSTEMS])]
-        lines.append(f"And {len(standings) - _MOST_SYSTEMS} more." if len(standings) > _MOST_SYSTEMS else None)
-        lines.append(f"Cost: {dollars(cost_usd)}" if cost_usd else None)
+        lines += [detail or "", *map(_describe_standing, standings[:_MOST_SYSTEMS])]
+        lines.append(f"And {len(standings) - _MOST_SYSTEMS} more." if len(standings) > _MOST_SYSTEMS else "")
+        lines.append(f"Cost: {dollars(cost_usd)}" if cost_usd else "")
         return {
             "text": _as_plain_text("\n".join(filter(None, lines))),
             "mrkdwn": False,
