@@ -9,7 +9,16 @@ import sys
 from cyclopts import CycloptsError
 
 from ..errors import InputError, RunStopped
-from . import audit_commands, ci_commands, gate_commands, nightly_commands, publish_commands, query_commands, run_commands, start_commands  # noqa: F401 (importing them registers them)
+from . import (  # noqa: F401 (importing them registers them)
+    audit_commands,
+    ci_commands,
+    gate_commands,
+    nightly_commands,
+    publish_commands,
+    query_commands,
+    run_commands,
+    start_commands,
+)
 from .app import app
 
 
