@@ -26,10 +26,12 @@ def check(*, config: Config = DEFAULT_CONFIG, fresh: bool = False) -> None:
         Estimate for `run --fresh`, or for a scheduled run.
     """
     from ..delivery.plan import describe_plan
+    from ..tasks.drift import check_baseline
     from ..tasks.estimate import estimate_calls
     from ..tasks.lifecycle import Options, prepare
 
     project, inputs = prepare(config)
+    check_baseline(project, "scheduled", None)
     n_items = project.settings.items.generate.count if project.settings.items.generate else inputs.scratch.count_items()
     print(describe_plan(project, n_items, inputs, estimate_calls(project, inputs, Options(fresh=fresh))))
     if schedule := project.settings.schedule:

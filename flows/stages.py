@@ -6,7 +6,6 @@ from ..tasks.export import ask_teachers, find_leaked_items, write_export
 from ..tasks.generate import generate_items, store_file_items
 from ..tasks.judge import judging_hash, score_responses
 from ..tasks.leaderboard import Board, write_leaderboards
-from ..tasks.logged import collect_logged_responses
 from ..tasks.metrics import write_metrics
 from ..tasks.quality import drop_low_items, score_items
 from ..tasks.stage import ActiveRun
@@ -38,10 +37,7 @@ def quality(run: ActiveRun) -> None:
 def collect(run: ActiveRun) -> None:
     """Have every system answer every test item."""
     with run.stage("collect") as stage:
-        if run.inputs.logs.own_systems:
-            collect_logged_responses(stage)
-        else:
-            collect_test_responses(stage)
+        collect_test_responses(stage)
 
 
 @stage_flow("judge")

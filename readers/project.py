@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from pathlib import Path
 
 from ..errors import InputError, suggest
@@ -31,6 +32,11 @@ class Project:
 
     def prompt_of(self, entry: Judge) -> str | None:
         return self.prompts[entry.prompt] if entry.prompt else None
+
+    def day_of(self, moment: datetime) -> date:
+        """In the schedule's time zone: at 02:00 in Tokyo, a machine on UTC is still in the day before."""
+        schedule = self.settings.schedule
+        return moment.astimezone(schedule.now().tzinfo if schedule else None).date()
 
     def label_scale(self, stage: str) -> Scale:
         """The scale that people used."""

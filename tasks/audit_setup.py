@@ -65,7 +65,7 @@ def prepare_audit(path: str | Path, options: AuditOptions) -> tuple[Project, Inp
     _check_unchanged(project, run)
     _check_judges(project)
     generated = map(Item.from_row, warehouse.rows(run, "items")) if project.settings.items.generate else None
-    return project, Inputs(project, run.started_at.astimezone().date(), generated), run
+    return project, Inputs(project, project.day_of(run.started_at), generated), run
 
 
 def _check_judges(project: Project) -> None:

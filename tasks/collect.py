@@ -21,9 +21,13 @@ _NOT_RECORDED = "The file of recorded responses has none from this system for th
 
 def collect_test_responses(stage: Stage) -> None:
     inputs = stage.run.inputs
-    pairs = ((item, system) for item in inputs.scratch.items("test") for system in inputs.systems)
-    total, has_called = inputs.scratch.count_items("test") * len(inputs.systems), {}
-    for item, system, answer in collect(stage, pairs, total, stage.run.is_fresh):
+
+    def pairs() -> Iterator[tuple[Item, str]]:
+        items = inputs.scratch.items("test")
+        return ((item, name) for item in items for name in inputs.systems if inputs.is_asked(item.item_id, name))
+
+    has_called = {}
+    for item, system, answer in collect(stage, pairs(), sum(1 for _ in pairs()), stage.run.is_fresh):
         if item.context.get("expected_calls") and not answer.failure:
             has_called[system] = has_called.get(system) or bool(answer.tool_calls)
     if silent := [system for system in inputs.systems if has_called.get(system) is False]:

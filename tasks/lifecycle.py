@@ -72,13 +72,8 @@ def prepare(path: str | Path) -> tuple[Project, Inputs]:
             )
     check_publishing(project)
     with _as_stop(project.warehouse):
-        inputs = Inputs(project, _today(project))
+        inputs = Inputs(project, project.day_of(datetime.now(UTC)))
     return check_programs(project, str(path)), inputs
-
-
-def _today(project: Project) -> date:
-    """In the schedule's time zone: at 02:00 in Tokyo, a machine on UTC is still in the day before."""
-    return schedule.now().date() if (schedule := project.settings.schedule) else date.today()
 
 
 def _name_slot(project: Project, options: Options) -> list[str]:

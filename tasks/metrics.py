@@ -82,6 +82,7 @@ def _applicable(stage: Stage) -> Iterator[tuple[Metric, list[str]]]:
 
 def _write_system(stage: Stage, metric: Metric, system: str, item_ids: list[str]) -> None:
     responses = [one for one in committed_responses(stage.run) if one.system == system and metric.applies(one.item)]
+    item_ids = [one for one in item_ids if stage.run.inputs.is_asked(one, system)]
     responses.sort(key=lambda one: one.item.position)
     measured = dict(zip(metric.names, metric.measure(responses), strict=True)) if responses else {}
     for name in _wanted(stage, metric):

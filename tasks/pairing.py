@@ -109,6 +109,7 @@ def pair_runs(base: Run, new: Run, measure: str = SCORE) -> Iterator[Pairing]:
     values = "select run_id, item_id, system, raw_score as value from response_scores"
     if measure != SCORE:
         values = f"select run_id, item_id, system, value from item_metrics where metric = {literal(measure)}"
-    with catalog.connect(new.warehouse) as connection:
+    runs = {run.run_id: run.manifest for run in (new, base)}
+    with catalog.connect_to_runs(new.warehouse, list(runs.values())) as connection:
         connection.execute(_PAIRS.format(values=values, base=literal(base.run_id), new=literal(new.run_id)))
         yield Pairing(connection, base, new)
