@@ -78,7 +78,6 @@ services:
       deploy: {condition: service_completed_successfully}
     env_file:
       - {path: worker.env, required: false} # the providers' keys and the webhook's address
-    stop_grace_period: 40s
     volumes: [*repository, "worker:/home/saiten"]
 
 networks:

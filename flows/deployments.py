@@ -1,5 +1,7 @@
 """A project's two deployments: one for the worker's own checkout and the schedule, and one for commits."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -60,10 +62,14 @@ def check_name_is_free(name: str, config: Path) -> None:
 def register(project: Project, name: str, pool: str) -> None:
     with _connect() as client:
         try:
-            client.read_work_pool(pool)
+            pool_type = client.read_work_pool(pool).type
         except ObjectNotFound:
+            pool_type = "process"
             _create_pool(client, pool)
         for deployment in describe_deployments(project, name, pool):
+            # With no command, a process worker writes its environment, keys and all, to a file for each run.
+            command = shlex.join([sys.executable, "-m", "prefect.engine"])
+            deployment.job_variables = {"command": command} if pool_type == "process" else {}
             deployment.apply()
 
 

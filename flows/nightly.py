@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -67,7 +68,7 @@ def deploy_project(path: Path, pool: str, deployment: str | None) -> str:
     return (
         f'Deployed "{name}" {_describe_schedule(project.settings)}.\n'
         f"It runs where this is running: prefect worker start --pool {shlex.quote(pool)}\n"
-        f"That worker needs Saiten, the project's keys and {project.path}."
+        f"That worker needs the project's keys, {project.path} and {sys.executable}."
     )
 
 
