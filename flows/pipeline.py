@@ -23,6 +23,10 @@ class CheckFailed(Exception):
         super().__init__(run.failed_check)
         self.run = run
 
+    def __reduce__(self) -> tuple[type[Exception], tuple[str]]:
+        """Prefect pickles a flow's error. The run holds its warehouse's connections, so only the reason goes."""
+        return Exception, (str(self),)
+
 
 def run_project(path: str | Path, options: Options, last_known_webhook_env: str | None = None) -> Run:
     notice = prepare_notice(path, options.name, options.kind, last_known_webhook_env)
