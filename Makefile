@@ -37,4 +37,5 @@ $(BIN)/uv:
 
 .venv/dev.stamp: pyproject.toml requirements.lock | $(BIN)/uv
 	$(INSTALL) --editable '.[local,dask,errant,s3,gcp]' --group dev
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --target .venv/duckdb-1.1 duckdb==1.1.0
 	touch $@

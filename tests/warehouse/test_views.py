@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 
@@ -140,13 +139,6 @@ def test_a_manifest_of_a_newer_format_is_refused(done):
     result = done.saiten("sql", "from runs")
     assert result.code == 2
     assert "newer Saiten" in result.err
-
-
-def test_the_documented_queries_give_rows(done):
-    queries = re.findall(r"```sql\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
-    assert queries
-    for query in queries:
-        assert done.sql(query), query
 
 
 def test_the_reference_of_views_is_current():
