@@ -22,6 +22,10 @@ class Store:
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def close(self):
+        import fsspec
+
+        fsspec.get_filesystem_class(self.scheme).clear_instance_cache()  # a cached client keeps this endpoint
+        fsspec.get_filesystem_class(self.scheme).clear_instance_cache()  # a cached client keeps this endpoint
         self._server.shutdown()
         self._server.server_close()
 
@@ -56,7 +60,8 @@ class Store:
 
     def _serve_s3(self):
         from moto.server import create_backend_app
-        from werkzeug.serving import make_server
+        import fsspec
+from werkzeug.serving import make_server
 
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         moto = create_backend_app("s3")
