@@ -22,5 +22,7 @@ def audit(
 
     audited = audit_project(config, AuditOptions(run, count, budget))
     print(describe_audits(audited.run))
+    if audited.run.report:
+        print(f"\nReport: {audited.run.report}")
     if audited.stop:
         raise audited.stop

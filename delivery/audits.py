@@ -7,6 +7,8 @@ from .results import Run
 from .text_table import printable, text_table
 from .wording import figure, interval, listed, wrap
 
+CHANCE_FLAGS = "Each interval misses one time in twenty, so among many a fair judge may be flagged once."
+
 
 def audit_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]]]:
     """The header and the cells for one judge's measured rows."""
@@ -37,15 +39,15 @@ def describe_audits(run: Run) -> str:
         title = f"{judge} (chosen)" if judge in chosen else judge
         meanings = (wrap(f"{row['audit']}: {row['meaning']}", "- ") for row in own)
         sections.append("\n".join([title, text_table(*audit_table(own)), *meanings]))
-    sections.append(_describe_unmeasured(rows))
+    sections.append("\n".join(wrap(line, "- ") for line in describe_unmeasured(rows)))
     if measured:
-        sections.append("Each interval misses one time in twenty, so among many a fair judge may be flagged once.")
+        sections.append(CHANCE_FLAGS)
     return printable("\n\n".join(filter(None, sections)))
 
 
-def _describe_unmeasured(rows: list[dict[str, Any]]) -> str:
+def describe_unmeasured(rows: list[dict[str, Any]]) -> list[str]:
     judges = defaultdict(list)
     for row in rows:
         if row["value"] is None:
             judges[row["audit"], row["meaning"]].append(row["judge"])
-    return "\n".join(wrap(f"{audit} ({listed(names)}). {why}", "- ") for (audit, why), names in judges.items())
+    return [f"{audit} ({listed(names)}). {why}" for (audit, why), names in judges.items()]

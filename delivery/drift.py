@@ -60,23 +60,37 @@ def _describe_judge(row: Row) -> str:
 
 
 def describe_drift(rows: list[Row]) -> str:
-    """The summary's section. The share that was scored is shown only where it fell."""
+    """The summary's section."""
+    header, cells = drift_table(rows)
+    table = text_table(header, cells) if cells else ""
+    return "\n".join(filter(None, [drift_title(rows), table, *map(wrap, drift_notes(rows))]))
+
+
+def drift_title(rows: list[Row]) -> str:
     scores = [row for row in rows if row["measure"] == "score"]
+    return f"Drift, in raw scores, with a tolerance of {scores[0]['tolerance']:.3g}" if scores else ""
+
+
+def drift_table(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
+    """The share that was scored is shown only where it fell."""
     shown = [row for row in rows if row["verdict"] in (_VERDICTS if row["measure"] == "score" else ["drop"])]
-    lines = [f"Drift, in raw scores, with a tolerance of {scores[0]['tolerance']:.3g}"] if scores else []
-    if shown:
-        header = ["system", "against", "change", "95% interval", "judge's change", "verdict"]
-        lines.append(text_table(header, [_cells(row) for row in shown]))
+    return ["system", "against", "change", "95% interval", "judge's change", "verdict"], [_cells(row) for row in shown]
+
+
+def drift_notes(rows: list[Row]) -> list[str]:
+    scores = [row for row in rows if row["measure"] == "score"]
     left_out = defaultdict(list)
     for row in scores:
         if row["detail"]:
             left_out[row["reference"], row["detail"]].append(row["system"])
-    for (reference, detail), systems in left_out.items():
-        lines.append(wrap(f"Not compared with the {reference} ({listed(systems)}): {detail}."))
+    notes = [
+        f"Not compared with the {reference} ({listed(systems)}): {detail}."
+        for (reference, detail), systems in left_out.items()
+    ]
     if moved := next((row for row in scores if row["has_judge_moved"] and not row["cause"]), None):
         risk = " A judge that rises can hide a system that falls." if moved["judge_change"] > 0 else ""
-        lines.append(wrap(f"The judge moved. {_describe_judge(moved)}, against {_reference(moved)}.{risk}"))
-    return "\n".join(lines)
+        notes.append(f"The judge moved. {_describe_judge(moved)}, against {_reference(moved)}.{risk}")
+    return notes
 
 
 def _cells(row: Row) -> list[str]:

@@ -56,6 +56,10 @@ def describe_runs(result: Comparison) -> str:
     return f"Base: {_describe_side(result.base)}. New: {_describe_side(result.new)}."
 
 
+def example_scores(result: Comparison, one: Example) -> str:
+    return " → ".join(figure(score, _digits(result)) for score in (one.base, one.new))
+
+
 def gate_text(result: Comparison) -> str:
     header, rows = systems_table(result)
     sections = [
@@ -110,14 +114,13 @@ def _example(result: Comparison, one: Example) -> str:
     shorter, longer = sorted([one.base_response, one.new_response], key=len)
     same = next((at for at, letter in enumerate(shorter) if letter != longer[at]), len(shorter))
     start = max(0, same - _LEAD_IN) if len(longer) > _SHOWN_CHARACTERS else 0
-    scores = " → ".join(figure(score, _digits(result)) for score in (one.base, one.new))
     rows = [
         ["Input", _excerpt(one.input)],
         ["Base", _excerpt(one.base_response, start)],
         ["New", _excerpt(one.new_response, start)],
         *([[f"Judge, on {one.rubric}", _excerpt(one.reason)]] if one.reason else []),
     ]
-    return markdown_table([_excerpt(one.item_id), f"{one.system}: {scores}"], rows)
+    return markdown_table([_excerpt(one.item_id), f"{one.system}: {example_scores(result, one)}"], rows)
 
 
 def _excerpt(text: str, start: int = 0) -> str:

@@ -11,7 +11,7 @@ CAUTIONS = (
     *("unvalidated", "few_labels", "low_coverage", "tie"),
     *("no_better_than_constant", "orders_worse", "not_calibrated"),
 )
-_KEY = (
+KEY = (
     "MAE and bias are in points against the mean of the raters. W is Kendall's W, and order the share of pairs of "
     "responses ordered as people did; chance is 0.5 for both. Only the figures against one rater compare with the "
     "humans' own. What is fitted is scored out of fold."
@@ -49,7 +49,7 @@ def describe_judges(run: Run) -> str:
         return (
             f"Run {printable(run.manifest.title)} has judged nothing. Add `judging: {{judges: [...]}}`, and run again."
         )
-    key = wrap(_KEY) if "labels" in run.manifest.parts else ""
+    key = wrap(KEY) if "labels" in run.manifest.parts else ""
     return printable("\n\n".join(filter(None, [f"Run {run.manifest.title}", *sections, key])))
 
 
@@ -59,7 +59,12 @@ def _describe_stage(run: Run, stage: str) -> list[str]:
     rows = [row for row in agreement_of(run, stage) if row["n"] or row["kind"] == "judge"]
     if not any(row["n"] for row in rows):
         return [wrap(describe_choice(run, stage)), cautions]
-    tables = [text_table(*agreement_table(rows)), _best_by_rubric(run, stage), _with_each_other(run, stage)]
+    details = {
+        "The best judge for each rubric": best_by_rubric_table(run, stage),
+        "The judges against each other": pairs_table(run, stage),
+    }
+    tables = [text_table(*agreement_table(rows))]
+    tables += [f"{title}\n{text_table(header, lines)}" for title, (header, lines) in details.items() if lines]
     return [wrap(describe_choice(run, stage)), *tables, cautions]
 
 
@@ -88,7 +93,7 @@ def agreement_table(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
     return list(cells), [list(line) for line in zip(*cells.values(), strict=True)]
 
 
-def _best_by_rubric(run: Run, stage: str) -> str:
+def best_by_rubric_table(run: Run, stage: str) -> tuple[list[str], list[list[str]]]:
     rows = [row for row in run.rows("judge_agreement") if row["stage"] == stage and row["rubric"] != "all"]
     lines = [
         [best["rubric"], best["judge"], figure(best["mae"], 3), figure(best["spearman"]), ", ".join(tied)]
@@ -97,15 +102,13 @@ def _best_by_rubric(run: Run, stage: str) -> str:
         for tied in [[r["judge"] for r in rows if r["rubric"] == best["rubric"] and r["is_tied"] and r is not best]]
     ]
     has_rivals = sum(row["kind"] == "judge" for row in agreement_of(run, stage)) > 1
-    table = text_table(["rubric", "best judge", "MAE", "Spearman", "tied with it"], lines)
-    return f"The best judge for each rubric\n{table}" if lines and has_rivals else ""
+    return ["rubric", "best judge", "MAE", "Spearman", "tied with it"], lines if has_rivals else []
 
 
-def _with_each_other(run: Run, stage: str) -> str:
+def pairs_table(run: Run, stage: str) -> tuple[list[str], list[list[str]]]:
     lines = [
         [row["judge"], row["other_judge"], *(figure(row[name]) for name in ("mae", "spearman", "kendall_w"))]
         for row in run.rows("judge_pairs")
         if row["stage"] == stage
     ]
-    table = text_table(["judge", "against", "MAE", "Spearman", "W"], lines)
-    return f"The judges against each other\n{table}" if lines else ""
+    return ["judge", "against", "MAE", "Spearman", "W"], lines

@@ -18,6 +18,7 @@ class Run:
     def __init__(self, warehouse: Warehouse, manifest: Manifest) -> None:
         self.warehouse, self.manifest = warehouse, manifest
         self.publish_failure: str | None = None  # known only to the process that ran it
+        self.report: str | None = None  # likewise: where it left its report
 
     def __repr__(self) -> str:
         return f"Run(run_id={self.run_id!r}, status={self.status!r})"

@@ -13,11 +13,11 @@ from .wording import count, dollars, listed, wrap
 
 
 def summarise(run: Run) -> str:
-    sections = [_headline(run), _leaderboard(run), _drift(run), _metrics(run), _facts(run), _notices(run), _places(run)]
+    sections = [headline(run), _leaderboard(run), _drift(run), _metrics(run), _facts(run), _notices(run), _places(run)]
     return printable("\n\n".join(filter(None, [*sections, run.publish_failure])))
 
 
-def _headline(run: Run) -> str:
+def headline(run: Run) -> str:
     manifest = run.manifest
     ending = {
         "partial": "is partial: the same command without --until continues it.",
@@ -44,12 +44,12 @@ def _metrics(run: Run) -> str:
 
 
 def _facts(run: Run) -> str:
-    lines = [_describe_items(run), *(describe_choice(run, stage) for stage in STAGE_SUBJECTS)]
-    lines += [_describe_failures(run), _describe_calls(run)]
+    lines = [describe_items(run), *(describe_choice(run, stage) for stage in STAGE_SUBJECTS)]
+    lines += [_describe_failures(run), describe_calls(run)]
     return "\n".join(wrap(line) for line in lines if line)
 
 
-def _describe_items(run: Run) -> str:
+def describe_items(run: Run) -> str:
     rows = run.warehouse.rows(run.manifest, "items", ["split", "dropped_reason"])
     counts = Counter(row["dropped_reason"] or row["split"] for row in rows)
     kept = f"Items: {counts.pop('test', 0):,} test, {counts.pop('train', 0):,} train"
@@ -64,7 +64,7 @@ def _describe_failures(run: Run) -> str:
     return f"Failures, which count as no score: {kinds}. The `failures` view has each." if counts else ""
 
 
-def _describe_calls(run: Run) -> str:
+def describe_calls(run: Run) -> str:
     stages = run.rows("stages")
     bought, cached = (sum(row[name] for row in stages) for name in ("n_calls", "n_cached"))
     costs = [row["cost_usd"] for row in stages]
@@ -79,6 +79,8 @@ def _notices(run: Run) -> str:
 
 def _places(run: Run) -> str:
     lines = [f"Results: {run.warehouse.location if run.warehouse.bucket else run.warehouse.url(FILE_NAME)}"]
+    if run.report:
+        lines.append(f"Report:  {run.report}")
     if export := run.manifest.state.get("export"):
         lines.append(f"Export:  {run.warehouse.url(export['folder'])} ({count(export['n_rows'], 'example')})")
     views = ["failures"] if run.status == "failed" else ["leaderboard_by_scenario", "item_metrics"]

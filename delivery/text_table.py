@@ -14,11 +14,15 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def numeric_columns(rows: Sequence[Sequence[str]]) -> list[bool]:
+    return [all(map(_NUMERIC.fullmatch, column)) for column in zip(*rows, strict=True)]
+
+
 def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Columns of numbers are aligned on the right."""
     lines = [[printable(cell).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    is_numeric = [all(map(_NUMERIC.fullmatch, column[1:])) for column in zip(*lines, strict=True)]
+    is_numeric = numeric_columns(lines[1:] or [[""] * len(header)])
     lines.insert(1, ["-" * width for width in widths])
 
     def pad(cell: str, width: int, is_right: bool) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..delivery.report.page import leave_report
 from ..delivery.results import Run
 from ..errors import RunStopped
 from ..readers.inputs import Inputs
@@ -40,4 +41,6 @@ def audit_run(project: Project, inputs: Inputs, run_id: str, count: int) -> Audi
                 f"The next call would not fit in the audit's budget of ${project.settings.budget_usd:g}: "
                 f"${client.spent_usd:.4f} is spent.\nGive a higher --budget to go on from here."
             )
-        return Audited(Run(run.warehouse, run.manifest), stop)
+        audited = Run(run.warehouse, run.manifest)
+        audited.report = leave_report(audited, project.suite)
+        return Audited(audited, stop)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..delivery.markdown import leaderboard_markdown
 from ..delivery.notify import Notice, notifying, prepare_notice
+from ..delivery.report.page import leave_report, reporting_a_stop
 from ..delivery.results import Run
 from ..readers.inputs import Inputs
 from ..readers.project import Project
@@ -45,7 +46,7 @@ def evaluate(project: Project, inputs: Inputs, options: Options, notice: Notice)
     check_baseline(project, options.kind, options.name)
     check_cluster(project.settings)
     wanted = STAGES[: STAGES.index(options.until or STAGES[-1]) + 1]
-    with open_run(project, inputs, options, open_executor) as run:
+    with reporting_a_stop(lambda: notice.run, project.suite), open_run(project, inputs, options, open_executor) as run:
         notice.run = Run(run.warehouse, run.manifest)
         for name in project.settings.stages:
             if name in wanted:
@@ -53,6 +54,7 @@ def evaluate(project: Project, inputs: Inputs, options: Options, notice: Notice)
                 load_committed_items(run)
         watch(run)
     result = Run(run.warehouse, run.manifest)
+    result.report = leave_report(result, project.suite)
     result.publish_failure = publish_after_run(result, project)
     if result.manifest.parts.keys() & {"leaderboard", "metrics"}:  # an empty one would hide the last real one
         publish_artifact("leaderboard", lambda: leaderboard_markdown(result))

@@ -11,15 +11,16 @@ FOLDERS = ["cli", "flows", "tasks", "delivery", "llm", "readers", "warehouse", "
 
 
 def imported_folders(path):
+    depth = len(path.relative_to(ROOT).parts)
     nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-    modules = (node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and node.level == 2)
+    modules = (node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and node.level == depth)
     return {module.partition(".")[0] for module in modules}
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_imports_point_down_the_list(folder):
     above = set(FOLDERS[: FOLDERS.index(folder)])
-    upward = {path.name: imported_folders(path) & above for path in (ROOT / folder).glob("*.py")}
+    upward = {path: imported_folders(path) & above for path in (ROOT / folder).rglob("*.py")}
     assert upward
     assert {name: found for name, found in upward.items() if found} == {}
 

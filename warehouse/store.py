@@ -152,6 +152,21 @@ class Warehouse:
         for batch in self.scan(run, table, columns):
             yield from batch.to_pylist()
 
+    def rows_where(
+        self, run: Manifest, table: str, columns: list[str], **wanted: list[Any]
+    ) -> Iterator[dict[str, Any]]:
+        """The rows that have one of the wanted values in each named column. The others never reach Python."""
+        import pyarrow
+        from pyarrow.compute import SetLookupOptions, call_function
+
+        if not all(wanted.values()):
+            return
+        lookups = {name: SetLookupOptions(pyarrow.array(values)) for name, values in wanted.items()}
+        for batch in self.scan(run, table, list(dict.fromkeys([*columns, *wanted]))):
+            for name, lookup in lookups.items():
+                batch = batch.filter(call_function("is_in", [batch[name]], lookup))
+            yield from batch.select(columns).to_pylist()
+
 
 def _is_part(relative: str) -> bool:
     return relative.startswith("parts/")

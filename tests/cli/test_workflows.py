@@ -13,7 +13,7 @@ from saiten.cli.app import app
 from saiten.cli.main import dispatch
 from saiten.delivery.github import PullRequest
 from saiten.warehouse.bucket import Bucket
-from support.actions import STEPS_LEFT_OUT, Actions, commit_all, git
+from support.actions import Actions, commit_all, git
 from support.bigquery import DATASET, FakeBigQuery
 from support.buckets import Store
 from support.github import BOT, REPOSITORY, TOKEN, Batch, GitHub
@@ -103,7 +103,7 @@ def test_a_regression_is_blocked_and_only_its_own_outputs_are_paid_for(project, 
     assert "uv installed saiten @ ./saiten.whl" in job.log
     assert TOKEN not in job.log and provider.api_key not in job.log
     assert not [*job.home.rglob("owned"), *job.home.rglob("published")]
-    assert "report" in STEPS_LEFT_OUT or b"<html" in b"".join(job.artifacts.values())
+    assert b"<html" in b"".join(job.artifacts.values())
 
 
 def test_a_pass_is_withdrawn_when_the_next_commit_breaks(project, actions):

@@ -13,9 +13,6 @@ import yaml
 
 from support.github import REPOSITORY, TOKEN
 
-# The workflows call `saiten report`, which does not exist yet. Empty this when it does.
-STEPS_LEFT_OUT = {"report"}
-
 # In place of uv, which would install for a minute: it notes what was asked for, and links the Saiten under test.
 _UV = """#!/bin/sh
 if [ "$1" = venv ]; then mkdir -p "$RUNNER_TEMP/venv/bin"; exit; fi
@@ -87,7 +84,7 @@ class Actions:
     def _step(self, step, env, context, head, result):
         condition, outcome = step.get("if", "'always'"), "skipped"
         is_due = _evaluate(condition, context) and ("cancelled()" in condition or not result.failed)
-        if is_due and step.get("id") not in STEPS_LEFT_OUT:
+        if is_due:
             outcome = "success"
             if "uses" in step:
                 self._act(step["uses"].partition("@")[0], _fill(step["with"], context), context, head, result)

@@ -1,0 +1,81 @@
+"""What the run did."""
+
+from collections import Counter, defaultdict
+
+from ..results import Run
+from ..summary import describe_calls, describe_items
+from ..wording import dollars, duration, figure
+from .blocks import Block, card, clip, table, text
+
+_EXAMPLE_CHARACTERS = 200
+
+
+def what_it_did(run: Run) -> list[Block]:
+    asked = run.manifest.config.get("items", {}).get("generate", {}).get("count")
+    items = f"{f'{asked:,} items were asked for. ' if asked else ''}{describe_items(run)}"
+    return [
+        *text(f"{items} {describe_calls(run)}" if run.manifest.stages else "It finished no stage."),
+        *card("Cost and time by stage", _stages(run)),
+        *card("Items", _items(run)),
+        *card("The items' quality, dropped ones too", _quality(run)),
+        *card("Failures, which count as no score", _failures(run)),
+    ]
+
+
+def _stages(run: Run) -> list[Block]:
+    rows = [
+        [
+            row["stage"],
+            *(f"{row[name]:,}" for name in ("n_total", "n_failed", "n_calls", "n_cached")),
+            dollars(row["cost_usd"]),
+            duration(row["duration_s"]),
+        ]
+        for row in run.rows("stages")
+    ]
+    blocks = table(["stage", "to get", "failed", "calls made", "reused", "cost", "time"], rows)
+    note = "A scoring stage counts rubric cells. Time is that of the attempt that finished the stage."
+    if run.status == "stopped":
+        note += f" With its unfinished stage, the run's cost so far is {dollars(run.manifest.cost_usd)}."
+    return blocks and blocks + text(note, "quiet")
+
+
+def _items(run: Run) -> list[Block]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in run.warehouse.rows(run.manifest, "items", ["scenario", "split", "dropped_reason"]):
+        reason = row["dropped_reason"]
+        counts[row["scenario"]][f"dropped as {reason.replace('_', ' ')}" if reason else row["split"]] += 1
+    fates = list(dict.fromkeys(["test", "train", *(fate for own in counts.values() for fate in own)]))
+    rows = [[name, f"{own.total():,}", *(f"{own[fate]:,}" for fate in fates)] for name, own in counts.items()]
+    return table(["scenario", "items", *fates], rows)
+
+
+def _quality(run: Run) -> list[Block]:
+    """By the chosen judges alone: the other candidates scored only the labelled sample."""
+    judges = (run.choice("quality") or {}).get("judges", [])
+    sums, scored, asked = defaultdict(float), Counter(), Counter()
+    for row in run.warehouse.rows_where(run.manifest, "item_scores", ["judge", "rubric", "score"], judge=judges):
+        key = row["rubric"], row["judge"]
+        asked[key] += 1
+        if row["score"] is not None:
+            scored[key] += 1
+            sums[key] += row["score"]
+    rows = [
+        [*key, figure(sums[key] / scored[key] if scored[key] else None), f"{scored[key]:,} of {number:,}"]
+        for key, number in asked.items()
+    ]
+    return table(["rubric", "judge", "mean", "scored"], rows)
+
+
+def _failures(run: Run) -> list[Block]:
+    counts, examples = Counter(), {}
+    for row in run.warehouse.rows(run.manifest, "failures", ["stage", "kind", "system", "judge", "detail"]):
+        key = row["stage"], row["kind"], row["judge"] or row["system"] or "-"
+        counts[key] += 1
+        if key not in examples:
+            examples[key] = clip(row["detail"] or "", _EXAMPLE_CHARACTERS)
+    rows = [[*key, f"{number:,}", examples[key]] for key, number in counts.most_common()]
+    if not rows:
+        return text("None in the stages that finished.", "quiet")
+    return table(["stage", "kind", "of", "failures", "the first"], rows) + text(
+        "The `failures` view has each.", "quiet"
+    )

@@ -1,0 +1,91 @@
+"""What changed: against a base run, and over past nights."""
+
+from itertools import groupby
+
+from ...schemas.comparison import Comparison, Example
+from ..drift import drift_notes, drift_table, drift_title
+from ..gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
+from ..results import Run
+from ..wording import count, figure, interval
+from .blocks import Block, Row, card, chart, clip, table, text
+
+N_EXAMPLES = 20
+_MOST_NIGHTS, _MOST_CHARACTERS = 90, 3000
+_TONES = {"pass": "good", "fail": "bad", "inconclusive": "warning"}
+
+
+def what_changed(run: Run, gate: Comparison | str | None) -> list[Block]:
+    """`gate` is the comparison with a base, or why there could be none."""
+    if isinstance(gate, Comparison):
+        blocks = _gate(run, gate)
+    elif gate:
+        blocks = text(f"Not compared with the base. {gate}", "warning")
+    else:
+        blocks = text("To compare this run with another: `saiten report --base RUN`.", "quiet")
+    rows = run.rows("drift")
+    drift = card(drift_title(rows), table(*drift_table(rows)), *(text(note, "quiet") for note in drift_notes(rows)))
+    return blocks + text(run.drift_alarm, "bad") + _nights(run) + drift
+
+
+def _gate(run: Run, result: Comparison) -> list[Block]:
+    notes = (text(note, "quiet") for note in [*result.notes, describe_runs(result)])
+    blocks = text(" ".join([f"Gate: {result.verdict}.", *explain_verdict(result)]), _TONES[result.verdict])
+    blocks += card("Against the base", table(*systems_table(result)), *notes)
+    for title, rows in detail_tables(result).items():
+        blocks += card(title, table(*rows), is_folded=True)
+    item_ids = [one.item_id for one in (*result.regressions, *result.gains)]
+    items = run.warehouse.rows_where(run.manifest, "items", ["item_id", "language"], item_id=item_ids)
+    languages = {row["item_id"]: row["language"] for row in items}  # a browser picks Chinese or Japanese glyphs by it
+    blocks += card("Worst regressions", [_example(result, one, languages) for one in result.regressions])
+    return blocks + card("Best gains", [_example(result, one, languages) for one in result.gains], is_folded=True)
+
+
+def _example(result: Comparison, one: Example, languages: dict[str, str]) -> Block:
+    texts = {"input": one.input, "base": one.base_response, "new": one.new_response, "reason": one.reason}
+    about = {"item_id": one.item_id, "system": one.system, "rubric": one.rubric, "scores": example_scores(result, one)}
+    about["language"] = languages.get(one.item_id, "")
+    return {"kind": "example"} | about | {name: clip(words, _MOST_CHARACTERS) for name, words in texts.items()}
+
+
+def _nights(run: Run) -> list[Block]:
+    own, warehouse = run.manifest, run.warehouse
+    earlier = [
+        one
+        for one in warehouse.runs()
+        if "history" in one.parts and one.suite == own.suite and one.started_at <= own.started_at
+    ]
+    nights = earlier[:_MOST_NIGHTS][::-1]
+    if not nights:
+        return text("Scores over past nights appear here once there are scheduled runs.", "quiet")
+    warehouse.fetch(part for night in nights for part in night.parts["history"])
+    lines, cells, starts = [], [], []
+    for judging_hash, alike in groupby(nights, lambda night: night.judging_hash):
+        by_night = {f"{one.started_at:%Y-%m-%d %H:%M:%S.%f}": list(warehouse.rows(one, "history")) for one in alike}
+        starts.append(next(iter(by_night)))
+        lines += _lines(by_night)
+        cells += [_cells(at, row, judging_hash) for at, rows in by_night.items() for row in rows]
+    note = f"{count(len(nights), 'scheduled run')} up to this one, with 95% intervals."
+    if len(earlier) > len(nights):
+        note += f" The `history` view has the {len(earlier) - len(nights):,} before them too."
+    if len(starts) > 1:
+        note += " At a dotted line the judging changed: scores on its two sides do not compare."
+    drawn = chart("nights", "Each system's score by night", lines=lines, breaks=starts[1:])
+    header = ["night (UTC)", "system", "score", "95% interval", "scored", "judging_hash"]
+    figures = table(header, sorted(cells, key=lambda row: row[0], reverse=True))
+    return card("Past nights", drawn, text(note, "quiet")) + card("Past nights, in figures", figures, is_folded=True)
+
+
+def _lines(by_night: dict[str, list[Row]]) -> list[Row]:
+    """A line for each system over nights that were judged alike. A night without its score is a gap."""
+    nights = [{row["system"]: row for row in rows} for rows in by_night.values()]
+    columns = ("score", "low", "high", "n_scored", "n_total")
+    return [
+        {"system": system, "at": list(by_night)}
+        | {name: [night.get(system, {}).get(name) for night in nights] for name in columns}
+        for system in dict.fromkeys(system for night in nights for system in night)
+    ]
+
+
+def _cells(at: str, row: Row, judging_hash: str | None) -> list[str]:
+    figures = [figure(row["score"]), interval(row["low"], row["high"]), f"{row['n_scored']:,} of {row['n_total']:,}"]
+    return [at[:16], row["system"], *figures, judging_hash or "-"]

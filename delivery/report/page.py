@@ -1,0 +1,112 @@
+"""Putting the report together, and leaving one in the warehouse."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from ...errors import InputError, RunStopped
+from ...schemas.comparison import Comparison
+from ...schemas.suite import Suite
+from ...warehouse.bucket import StorageError
+from ..progress import say
+from ..results import Run
+from ..summary import headline
+from ..text_table import printable
+from .activity import what_it_did
+from .blocks import Block, text
+from .changes import what_changed
+from .responses import Selection, script_json
+from .scripts import own_script, packed_plotly, policy_hash
+from .standings import heat_maps, who_is_best
+from .trust import can_it_be_trusted
+
+MOST_BYTES = 12_000_000
+_FRAME_BYTES = 5000  # the responses' controls and note, and the elements around the scripts
+
+
+def leave_report(run: Run, suite: Suite) -> str | None:
+    """Write the run's report into the warehouse, and return its place. A fault here costs the report alone."""
+    relative = f"reports/{run.run_id}.html"
+    try:
+        with run.warehouse.writing(relative) as draft:
+            write_report(run, draft, suite)
+    except Exception as error:
+        say(f"The report could not be written ({error}). The run is unharmed, and `saiten report` tries again.")
+        return None
+    return run.warehouse.url(relative)
+
+
+@contextmanager
+def reporting_a_stop(find_run: Callable[[], Run | None], suite: Suite) -> Iterator[None]:
+    """A run that stops early leaves a report of its finished stages, unless it is the bucket that stopped it."""
+    try:
+        yield
+    except RunStopped as stop:
+        if (run := find_run()) and not isinstance(stop.__context__, StorageError):
+            with suppress(OSError, StorageError, InputError):
+                ended = Run(run.warehouse, run.warehouse.find_run(run.run_id))
+                if ended.status == "stopped" and (place := leave_report(ended, suite)):
+                    say(f"Report of what was finished: {place}")
+        raise
+
+
+def write_report(run: Run, path: Path, suite: Suite | None, gate: Comparison | str | None = None) -> None:
+    """`gate` is the comparison with a base, or why there could be none. The responses get the room that is left."""
+    sections = [
+        ("best", "Who is best?", who_is_best(run)),
+        ("judge", "Can the judge be trusted?", can_it_be_trusted(run)),
+        ("weak", "Where does each system fail?", heat_maps(run, suite)),
+        ("changed", "What changed?", what_changed(run, gate)),
+        ("run", "What did the run do?", what_it_did(run)),
+    ]
+    plotly_hash, plotly = packed_plotly() if any(_has_chart(blocks) for *_, blocks in sections) else ("", b"")
+    parts: Any = _template().make_module({"sections": sections})
+    hashes = f"{policy_hash(own_script())} {plotly_hash}"
+    before = _encoded(parts.opening(run.manifest, hashes, _status(run), len(run.rows("notices")), sections[:3]))
+    after = _encoded(parts.closing(run.manifest, sections[3:]))
+    room = MOST_BYTES - _FRAME_BYTES - sum(map(len, (before, after, plotly, own_script())))
+    selection = Selection(run, room) if "responses" in run.manifest.parts else None
+    with path.open("wb") as file:
+        file.writelines([before, _encoded(parts.responses(selection)), after])
+        if selection:
+            file.write(b'<script id="response-data" type="application/json">')
+            file.writelines(selection.json())
+            file.write(b"</script>\n")
+        file.writelines([b'<script id="plotly-gzip" type="text/plain">', plotly, b"</script>\n"])
+        file.writelines([b"<script>", own_script(), b"</script>\n</body>\n</html>\n"])
+
+
+def _status(run: Run) -> list[Block]:
+    if run.status == "complete":
+        return []
+    detail = run.manifest.status_detail if run.status == "stopped" else None
+    words = " ".join(filter(None, [headline(run), detail]))
+    return text(words, "bad" if run.status == "failed" else "warning")
+
+
+def _has_chart(blocks: list[Block]) -> bool:
+    return any(block["kind"] == "chart" or _has_chart(block.get("blocks", [])) for block in blocks)
+
+
+def _encoded(html: str) -> bytes:
+    return printable(str(html)).encode("utf-8", "replace")
+
+
+def _with_code(words: str) -> Markup:
+    """Our messages put names and commands between backticks."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(words))))
+
+
+@cache
+def _template() -> jinja2.Template:
+    folder = Path(__file__).parent
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"with_code": _with_code, "script_json": lambda value: Markup(script_json(value).decode())}
+    style = Markup((folder / "page.css").read_text(encoding="utf-8"))
+    return environment.from_string((folder / "page.html").read_text(encoding="utf-8"), {"style": style})

@@ -1,0 +1,128 @@
+"""Can the judge be trusted."""
+
+from collections import Counter, defaultdict
+from statistics import fmean
+
+from ...schemas.suite import OVERALL
+from ..audits import CHANCE_FLAGS, audit_table, describe_unmeasured
+from ..judges import (
+    KEY,
+    STAGE_SUBJECTS,
+    agreement_of,
+    agreement_table,
+    best_by_rubric_table,
+    describe_choice,
+    pairs_table,
+)
+from ..results import Run
+from ..wording import count, listed
+from .blocks import Block, Row, card, chart, table, text
+
+_MOST_POINTS, _STEPS = 400, 20
+_BASELINES = (
+    "A judge should beat the baselines: constant gives every text the usual label, and length prefers the longer. "
+    "A cell is one text on one rubric."
+)
+
+
+def can_it_be_trusted(run: Run) -> list[Block]:
+    warnings = [block for row in run.rows("notices") for block in text(row["message"], "warning")]
+    if not run.choice("judge"):
+        return text("No judge scored this run's responses.") + warnings + _stage(run, "quality")
+    lead = text(describe_choice(run, "judge"), "lead")
+    return lead + warnings + _stage(run, "judge") + _audits(run) + _stage(run, "quality")
+
+
+def _stage(run: Run, stage: str) -> list[Block]:
+    lead = text(describe_choice(run, stage)) if stage == "quality" else []
+    rows = [row for row in agreement_of(run, stage) if row["n"] or row["kind"] == "judge"]
+    if not any(row["n"] for row in rows):
+        return lead
+    subject = STAGE_SUBJECTS[stage].lower()
+    measure = "mae" if any(row["mae"] is not None for row in rows) else "spearman"
+    return [
+        *lead,
+        *card(
+            f"The judges of {subject}, beside baselines and people",
+            table(*agreement_table(rows)),
+            text(f"{_BASELINES} {KEY}", "quiet"),
+        ),
+        *card("Agreement with people", _agreement_chart(rows, measure), is_half=True),
+        *card("Judge against people", _against_people(run, stage, measure == "mae"), is_half=True),
+        *card("Cost against agreement", _cost_chart(rows, measure)),
+        *card("The best judge for each rubric", table(*best_by_rubric_table(run, stage)), is_folded=True),
+        *card("The judges against each other", table(*pairs_table(run, stage)), is_folded=True),
+    ]
+
+
+def _point(row: Row, measure: str) -> Row:
+    return {"value": row[measure]} | {name: row[name] for name in ("judge", "kind", "is_chosen", "n")}
+
+
+def _agreement_chart(rows: list[Row], measure: str) -> list[Block]:
+    """People are set against one another, so their figure is drawn only beside the judges' against one rater."""
+    has_people = measure == "mae" and any(row["kind"] == "human" for row in rows)
+    points = []
+    for row in rows:
+        if row[measure] is None or (row["kind"] == "human" and not has_people):
+            continue
+        point = _point(row, measure) | {"low": row["mae_low"], "high": row["mae_high"]}
+        if row["kind"] == "human":
+            point |= {"value": None, "low": None, "high": None, "one_rater": row["mae"]}
+        elif has_people:
+            point["one_rater"] = row["mae_one_rater"]
+        points.append(point)
+    return chart("agreement", "Each judge's agreement with people", rows=points, measure=measure) if points else []
+
+
+def _cost_chart(rows: list[Row], measure: str) -> list[Block]:
+    judges = [row for row in rows if row["kind"] in ("judge", "panel") and row[measure] is not None]
+    points = [_point(row, measure) | {"cost": row["cost_usd"]} for row in judges if row["cost_usd"] is not None]
+    if not any(point["cost"] for point in points):
+        return text("No judge here has a cost to draw: they are recorded, free or without a `price`.", "quiet")
+    unpriced = listed([row["judge"] for row in judges if row["cost_usd"] is None])
+    drawn = chart("cost", "Each judge's cost against its agreement with people", rows=points, measure=measure)
+    return drawn + text(unpriced and f"Not drawn, for want of a price: {unpriced}.", "quiet")
+
+
+def _against_people(run: Run, stage: str, is_same_scale: bool) -> list[Block]:
+    judges = (run.choice(stage) or {}).get("judges", [])
+    cell, cells = ["item_id", "system", "response_id", "rubric", "human_score"], defaultdict(list)
+    for row in run.warehouse.rows_where(run.manifest, "label_scores", [*cell, "score"], stage=[stage], judge=judges):
+        if row["score"] is not None and row["human_score"] is not None:
+            cells[tuple(row[name] for name in cell)].append(row["score"])
+    has_rubrics = any(rubric != OVERALL for *_, rubric, _ in cells)
+    pairs = [(key[-1], fmean(scores)) for key, scores in cells.items() if (key[-2] != OVERALL) == has_rubrics]
+    if not pairs:
+        return []
+    counts = Counter(pairs)
+    if is_rounded := len(counts) > _MOST_POINTS:
+        counts = Counter(zip(*map(_rounded, zip(*pairs, strict=True)), strict=True))
+    points = [[human, judge, number] for (human, judge), number in counts.items()]
+    note = f"The raw scores of {listed(judges)} on {count(len(pairs), 'labelled cell')}"
+    note += f"{', rounded to a grid' if is_rounded else ''}. A larger circle is more cells."
+    note += " Above the line, the judge is kinder than people." if is_same_scale else " People used another scale."
+    drawn = chart("against", "The judge's scores against people's", points=points, is_same_scale=is_same_scale)
+    return drawn + text(note, "quiet")
+
+
+def _rounded(values: tuple[float, ...]) -> list[float]:
+    low = min(values)
+    step = (max(values) - low) / _STEPS or 1
+    return [low + round((value - low) / step) * step for value in values]
+
+
+def _audits(run: Run) -> list[Block]:
+    rows, chosen = run.rows("audits"), (run.choice("judge") or {}).get("judges", [])
+    if not rows:
+        return card("Audits", text("The judges' biases have not been measured. `saiten audit` adds them.", "quiet"))
+    blocks = []
+    for judge in dict.fromkeys(row["judge"] for row in rows):
+        if own := [row for row in rows if row["judge"] == judge and row["value"] is not None]:
+            flagged = listed([row["audit"] for row in own if row["is_biased"]])
+            title = f"Audits of {judge}{' (chosen)' if judge in chosen else ''}: {flagged or 'none'} flagged"
+            meanings = (text(f"{row['audit']}: {row['meaning']}", "quiet") for row in own)
+            blocks += card(title, table(*audit_table(own)), *meanings, is_folded=judge not in chosen)
+    unmeasured = (text(line, "quiet") for line in describe_unmeasured(rows))
+    caution = text(CHANCE_FLAGS, "quiet") if blocks else []
+    return blocks + card("Audits that could not be made", *unmeasured, is_folded=bool(blocks)) + caution
