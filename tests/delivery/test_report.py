@@ -1,0 +1,302 @@
+"""What a report says for each kind of run, and how it behaves in Chromium."""
+
+import json
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import saiten
+from saiten.cli.main import dispatch
+from saiten.delivery.report import page as report_page
+from saiten.delivery.report import responses
+from support.data import ROOT
+from support.projects import Folder, generating, served
+from support.provider import Provider
+from support.reports import HOSTILE, HOSTILE_NAME, N_ITEMS, Report, recorded, support_desk, write_answers
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory):
+    """A base, and then a run in which `good` lost three points, which was audited."""
+    folder = Folder(tmp_path_factory.mktemp("desk"))
+    with Provider() as provider:
+        support_desk(folder, provider).run("--name", "base", "--kind", "scheduled")
+        folder.base_report = Report(folder)
+        write_answers(folder, drop=3)
+        folder.summary = folder.run("--name", "new", "--kind", "scheduled").out
+        folder.unaudited = Report(folder)
+        folder.audit = folder.saiten("audit", "--count", "6").out
+    folder.compared = Report.written(folder, "--base", "base")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report. The test fails if a page logs anything, or asks for anything but itself."""
+    pages, complaints = [], []
+
+    def visit(report, width=1280, **options):
+        page, url = (
+            browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options),
+            report.path.as_uri(),
+        )
+        pages.append(page)
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("request", lambda request: request.url == url or complaints.append(request.url))
+        page.goto(url)
+        page.wait_for_selector("body[data-ready]")
+        assert page.locator(".chart .main-svg .point >> nth=0").count() == bool(page.locator(".chart").count())
+        return page
+
+    yield visit
+    for page in pages:
+        page.close()
+    assert complaints == []
+
+
+def listed(page):
+    """The score, the system and the item of each response in the list."""
+    entries = "all => all.map(one => [...one.children].slice(0, 3).map(part => part.textContent))"
+    return [tuple(entry) for entry in page.locator("#entries summary").evaluate_all(entries)]
+
+
+def open_first(page):
+    page.locator("#entries summary").first.click()
+    page.wait_for_selector("#entries .side")
+    return page.locator("#entries .entry").first
+
+
+def lines_of(terminal):
+    """The rows of a terminal's tables, spaced as a report's text is."""
+    return [" ".join(line.split()) for line in terminal.splitlines() if re.search(r"\S  +[-+]?\d", line)]
+
+
+def rows(count, systems=("a",), score=lambda n, system: 1 + n % 10, response="An answer.", **more):
+    return [
+        {"item_id": f"q{n}", "system": system, "input": f"Question {n}?", "response": f"{response} {system}{n}"}
+        | {"score": score(n, system), **more}
+        for n in range(count)
+        for system in systems
+    ]
+
+
+def test_the_report_shows_the_figures_and_warnings_of_the_terminal(desk):
+    gate = desk.saiten("gate", "base", "new").out
+    for terminal in (desk.summary, desk.saiten("judges").out, desk.audit, gate):
+        assert lines_of(terminal)
+        assert [line for line in lines_of(terminal) if line not in desk.compared.text] == []
+    notices = desk.column("select message from latest.notices")
+    assert notices and all(" ".join(notice.split()) in desk.compared.text for notice in notices)
+    assert "Gate: fail. good fell by 3.00" in desk.compared.text and "refund Money back" in desk.compared.text
+
+
+def test_a_run_says_where_its_report_is_and_an_audit_refreshes_it(desk):
+    assert f"Report:  {desk.unaudited.path}\n" in desk.summary and str(desk.unaudited.path) in desk.audit
+    assert "have not been measured" in desk.unaudited.text
+    assert "Audits of sharp (chosen)" in Report(desk, desk.unaudited.path).text
+
+
+def test_the_pictures_hold_the_warehouses_figures(desk):
+    judges = desk.sql("from latest.judge_agreement where rubric = 'all' and kind = 'judge'")
+    (chosen,) = (row for row in judges if row["is_chosen"])
+    points = desk.compared.chart("against")["points"]
+
+    assert sum(count for *_, count in points) == chosen["n"]
+    assert sum(abs(human - judge) * n for human, judge, n in points) / chosen["n"] == pytest.approx(chosen["mae"])
+    costs = {row["judge"]: (row["cost"], row["value"]) for row in desk.compared.chart("cost")["rows"]}
+    assert all(costs[row["judge"]] == (row["cost_usd"], row["mae"]) for row in judges)
+    (people,) = (row for row in desk.compared.chart("agreement")["rows"] if row["kind"] == "human")
+    assert people["value"] is None and people["one_rater"] == pytest.approx(0.5)
+
+
+def test_search_filters_and_side_by_side(desk, visit):
+    page = visit(desk.base_report)
+    assert listed(page)[0] == ("1.50", "poor", "refund · q4")
+    entry = open_first(page)
+    assert entry.locator(".side > h4").all_text_contents() == ["poor1.50", "good8.50", f"{HOSTILE_NAME}5.50"]
+    assert "accuracy 2.00 · people 2.00Reason number 2." in entry.locator(".side.own").text_content()
+    assert entry.locator(".text").first.get_attribute("lang") == "zh" and not entry.locator("ins").count()
+    shown = len(listed(page))
+    page.click("#more")
+    assert len(listed(page)) == 2 * shown
+
+    page.fill("#search", "返品")
+    assert page.text_content("#found").startswith(f"{N_ITEMS - 1} of the {3 * N_ITEMS}")
+    page.fill("#search", "REASON 10.")
+    assert {system for _, system, _ in listed(page)} == {"good"}
+    page.fill("#search", "")
+    for name, option in {"system": "poor", "scenario": "advice", "language": "ja"}.items():
+        page.select_option(f"#{name}", option)
+    assert [score for score, *_ in listed(page)] == ["5.50", "5.50", "no score: unreadable"]
+    page.select_option("#rubric", "clarity")
+    page.select_option("#state", "With a score")
+    assert [score for score, *_ in listed(page)] == ["5.00", "5.00"]
+
+
+def test_hostile_text_is_only_text_on_a_dark_phone(desk, visit):
+    page = visit(desk.compared, width=375, color_scheme="dark")
+    page.fill("#search", "owned")
+    entry = open_first(page)
+
+    assert entry.locator(".side.own").text_content().count(HOSTILE) == 3  # the response and two reasons
+    assert page.locator("[data-chart=leaderboard] .ytick").first.text_content().startswith(HOSTILE_NAME[:14])
+    assert page.evaluate("window.owned") is None and page.locator("main a, main img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.locator(".chart:has(.point)").count() == 5
+    assert page.locator(".example").first.locator("del, ins").count() == 2
+    ground = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert max(map(int, re.findall(r"\d+", ground))) < 50
+
+
+def test_corrections_are_marked_in_english_chinese_and_japanese(folder, visit):
+    cases = [
+        ("en", "She go to school every day with her friends.", "She goes to school every day with her friends."),
+        ("zh", "我昨天去了图书馆看书的。", "我昨天去了图书馆看书。"),
+        ("ja", "私は毎日学校を行きます。", "私は毎日学校に行きます。"),
+    ]
+    table = [
+        {"item_id": language, "language": language, "system": "a", "input": wrong, "response": right, "score": 5}
+        for language, wrong, right in cases
+    ]
+    recorded(folder, table).run()
+    page = visit(Report(folder))
+    for language, changes in {"en": (["go"], ["goes"]), "zh": (["的"], []), "ja": (["を"], ["に"])}.items():
+        page.select_option("#language", language)
+        entry = open_first(page)
+        assert tuple(entry.locator(tag).all_text_contents() for tag in ("del", "ins")) == changes
+    page.uncheck("#marking")
+    assert open_first(page).locator(".side .text").text_content() == cases[2][2]
+
+
+def test_metrics_alone_rank_the_corrections_of_the_gec_example(folder, visit):
+    shutil.copytree(
+        ROOT / "examples" / "gec", folder.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("results")
+    )
+    suite = (ROOT / "prompts" / "suites" / "gec.yaml").read_text(encoding="utf-8")
+    folder.write("suite.yaml", re.sub(r"metrics: .*", "metrics: [gleu]", suite))  # ERRANT takes seconds to load
+    folder.config.write_text(folder.config.read_text().replace("suite: gec", "suite: suite.yaml"))
+    summary = folder.run().out
+    report = Report(folder)
+    page = visit(report)
+
+    assert "no leaderboard" in report.text and lines_of(summary)[0] in report.text
+    assert listed(page)[0][0] == f"gleu {folder.value('select min(value) from item_metrics'):.4f}"
+    assert page.is_visible("#marking") and report.path.stat().st_size < 200_000  # no chart, so no library
+
+
+def test_chats_and_tool_calls_are_shown_as_such(folder, provider, visit):
+    assert dispatch(["init", str(folder.path), "--suite", "tool-calling"]) == 0
+    call = {"id": "c", "type": "function", "function": {"name": "find_order", "arguments": '{"order_id": "Z-9"}'}}
+    provider.reply = lambda body: {"content": None, "tool_calls": [call]}
+    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Where is my parcel?"}]
+    first = json.loads((folder.path / "items.jsonl").read_text(encoding="utf-8").splitlines()[0])
+    folder.write(
+        "items.jsonl", [{name: value for name, value in first.items() if name != "messages"} | {"input": chat}]
+    )
+    folder.configure(suite="tool-calling", models=served(provider, "a"), systems=["a"]).run()
+    entry = open_first(visit(Report(folder)))
+
+    assert entry.locator(".preview").text_content() == "Where is my parcel?"
+    assert entry.locator("> h4").all_text_contents()[:2] == ["system", "user"]
+    assert re.search(r"Tool calls.*find_order.*Z-9", entry.locator(".side").text_content(), re.DOTALL)
+
+
+def test_thirty_systems_from_0_to_1_and_one_of_them_never_scored(folder, visit):
+    table = rows(4, [f"s{n:02}" for n in range(30)], lambda n, system: 7 if system == "s00" else int(system[1:]) / 32)
+    recorded(folder, table, {"min": 0, "max": 1}, max_failure_rate=0.01).run(code=1)
+    report = Report(folder)
+    page = visit(report)
+
+    assert "FAILED: 4 of 120 failed" in report.text and "- s00 - - 0 of 4" in report.text
+    assert page.locator("[data-chart=leaderboard] .point").count() == 29
+    assert page.locator("[data-chart=leaderboard] .ytick").last.text_content() == "s00 (no score)"
+    page.select_option("#system", "s04")
+    assert listed(page)[0][0] == f"{0.125:.2f}"  # an exact half, which JavaScript would round the other way
+
+
+@pytest.mark.parametrize(
+    "judging", [{"label_scale": {"min": 0, "max": 100}, "select": "spearman"}, {"calibrate": True, "select": "panel"}]
+)
+def test_labels_on_another_scale_and_a_calibrated_panel(folder, provider, visit, judging):
+    summary = support_desk(folder, provider, **judging).run().out
+    report, is_calibrated = Report(folder), "calibrate" in judging
+    visit(report)
+
+    assert all(line in report.text for line in lines_of(summary))
+    assert ("1 to 10, calibrated" in report.text) == is_calibrated == report.chart("against")["is_same_scale"]
+    assert report.chart("agreement")["measure"] == ("mae" if is_calibrated else "spearman")
+
+
+def test_nights_that_were_judged_differently_are_never_joined_nor_compared(folder):
+    recorded(folder, rows(6))
+    for name in ("one", "two", "three"):
+        if name == "three":
+            folder.configure(judging={"judges": [{"file": "scores.jsonl", "name": "another"}]})
+        folder.run("--kind", "scheduled", "--name", name)
+    report = Report.written(folder, "--base", "one")
+
+    assert [line["score"] for line in report.chart("nights")["lines"]] == [[3.5, 3.5], [3.5]]
+    assert "the judging changed" in report.text
+    assert "Not compared with the base" in report.text and "were not judged alike" in report.text
+    assert "Gate:" not in report.text and "No other system has a score" in report.text
+    assert [line["score"] for line in Report.written(folder, "--run", "one").chart("nights")["lines"]] == [[3.5]]
+
+
+def test_a_partial_run_tells_of_its_items(folder, provider):
+    generating(folder, provider, 6).configure(quality={"judges": ["judge"]}, systems=["a"]).run("--until", "quality")
+    text = Report(folder).text
+    mean, scored = folder.sql("select avg(score) as mean, count(score) as n from item_scores")[0].values()
+
+    assert "is partial" in text and "6 items were asked for" in text and "This run has no responses." in text
+    assert f"sound judge {mean:.2f} {scored} of {scored}" in text
+
+
+def test_a_stopped_run_leaves_a_report_of_what_was_finished(folder, provider):
+    stopped = support_desk(folder, provider).configure(budget_usd=0.000001).run(code=3)
+    report = Report(folder)
+
+    assert str(report.path) in stopped.err and "is stopped." in report.text and "budget" in report.text
+    assert report.chart("leaderboard") is None and len(report.rows("responses")) == 3 * N_ITEMS
+
+
+def test_a_report_that_cannot_be_written_costs_nothing_else(folder, capsys):
+    recorded(folder, rows(3)).write("results/reports", "a file in the folder's place")
+    run = saiten.run(folder.config)
+
+    assert (run.status, run.report, run.failed_check) == ("complete", None, None)
+    assert "The report could not be written" in capsys.readouterr().err
+    (folder.path / "suite.yaml").unlink()
+    assert "a scores 2.00 (3 of 3 scored)" in Report.written(folder).text
+    assert "cannot be written" in folder.saiten("report", "--out", folder.path).err
+    assert folder.saiten("report", "--out", folder.path / "no.html", "--base", "nothing").code == 2
+    assert not (folder.path / "no.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "value"), [(report_page, "MOST_BYTES", 2_600_000), (responses, "MOST_RESPONSES", 24)]
+)
+def test_a_large_run_keeps_each_systems_worst_and_its_query_gives_the_rest(folder, monkeypatch, module, limit, value):
+    monkeypatch.setattr(module, limit, value)
+    scores = {("a", 31): 1, ("b", 17): 6, ("b", 23): 99}
+    table = rows(40, "ab", lambda n, system: scores.get((system, n), 4 if system == "a" else 9), "长<" * 5000)
+    recorded(folder, table).run()
+    report = Report(folder)
+    held = report.rows("responses")
+    items = {row["item_id"] for row in held}
+
+    assert report.path.stat().st_size <= report_page.MOST_BYTES and len(held) <= responses.MOST_RESPONSES
+    assert {"q31", "q17", "q23"} <= items and len(held) == 2 * len(items) < 80
+    assert f"{len(items)} of 40 test items" in report.text and f"leaves out {40 - len(items)}." in report.text
+    assert held[0]["response"].endswith("more characters are in the warehouse]")
+    assert sorted(row["response"] for row in folder.sql(report.query)) == sorted(row["response"] for row in table)
