@@ -16,6 +16,8 @@ from . import (  # noqa: F401 (importing them registers them)
     nightly_commands,
     publish_commands,
     query_commands,
+    report_commands,
+    review_commands,
     run_commands,
     start_commands,
 )

@@ -5,6 +5,7 @@ from ..tasks.collect import collect_test_responses, committed_responses, count_c
 from ..tasks.export import ask_teachers, find_leaked_items, write_export
 from ..tasks.generate import generate_items, store_file_items
 from ..tasks.judge import judging_hash, score_responses
+from ..tasks.labelled import write_labels
 from ..tasks.leaderboard import Board, write_leaderboards
 from ..tasks.metrics import write_metrics
 from ..tasks.quality import drop_low_items, score_items
@@ -49,6 +50,8 @@ def judge(run: ActiveRun) -> None:
             scored = score_responses(stage, choice, committed_responses(run), count_committed_responses(run))
             write_leaderboards(stage, Board(stage, scored))
             stage.changes["judging_hash"] = judging_hash(choice)
+        else:
+            write_labels(stage)
         write_metrics(stage)
 
 

@@ -10,6 +10,7 @@ from .item_ids import explain_unknown_id, find_item, lacks_item
 from .items import ItemParser, read_input
 from .problems import BadRow, Unmatched
 from .responses import has_response, read_answer
+from .review_key import ReviewKey, read_key, tag
 from .scratch import Scratch
 from .tools import read_tool_context
 
@@ -32,6 +33,9 @@ class TextFinder:
 
     def find(self, stage: str, values: dict[str, Any]) -> tuple[Subject, str]:
         """The text, and the key under which the row's scores hold."""
+        if key := read_key(values):
+            subject = self._subject_of(key)
+            return subject, text_key(subject)
         item, is_named = self._find_item(values)
         if stage == "quality":
             subject = Subject(item)
@@ -49,6 +53,26 @@ class TextFinder:
         if own:
             return own, own_key(own)
         raise self._explain(item, system)
+
+    def writers_of(self, key: ReviewKey, text_id: str) -> list[str]:
+        """Those of the project's systems whose response a review workbook's row was drawn as."""
+        return [name for name in (*self._recorded, *self._live) if tag(name, text_id) in key.systems]
+
+    def _subject_of(self, key: ReviewKey) -> Subject:
+        scenario = self._parser.scenario({"scenario": key.scenario})
+        text_id = response_id_of(key.input, key.response, key.tool_calls) if key.stage == "judge" else None
+        alike = [
+            item
+            for item in self._scratch.items_with_input(key.input)
+            if item.scenario == scenario and item.context.get("tools") == key.context.get("tools")
+        ]
+        own = (item for item in alike if tag(item.item_id, text_id or input_id_of(key.input)) == key.item)
+        outside = Item(input_id_of(key.input), scenario, key.language, key.input, key.context)
+        item = next(own, alike[0] if alike else outside)
+        if text_id is None:
+            return Subject(item)
+        writers = self.writers_of(key, text_id)
+        return Subject(item, writers[0] if len(writers) == 1 else None, key.response, key.tool_calls, text_id)
 
     def _find_item(self, values: dict[str, Any]) -> tuple[Item, bool]:
         """The item, and whether the row named it by its id."""

@@ -11,6 +11,7 @@ from ..schemas.suite import OVERALL, Suite
 from .cells import as_id, as_number, as_text, is_empty
 from .items import ITEM_COLUMNS
 from .problems import BadRow, Problems
+from .review_rows import REVIEW_COLUMNS, ReviewRows
 from .rows import Row, fold
 from .scored_text import TextFinder, text_key
 from .scratch import Mark, Scratch
@@ -18,7 +19,7 @@ from .scratch import Mark, Scratch
 RANDOM = "random"
 _COLUMNS = (
     *(*ITEM_COLUMNS, "tools", "system", "response", "tool_calls"),
-    *("rater", "judge", "rubric", "score", "reason", "repeat", "comment", "selection"),
+    *("rater", "judge", "rubric", "score", "reason", "repeat", "comment", "selection", *REVIEW_COLUMNS),
 )
 
 
@@ -39,6 +40,8 @@ class Labels:
     subjects: list[Subject] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)  # for each subject, the key under which its labels hold
     ratings: list[Rating] = field(default_factory=list)
+    # For each subject of a random review workbook, the systems whose response it was when it was drawn.
+    drawn_from: dict[int, set[str]] = field(default_factory=dict)
 
     @property
     def random_ratings(self) -> list[Rating]:
@@ -67,16 +70,22 @@ class ScoreReader:
         self._applying = {name: {*suite.rubrics_for(stage, name), OVERALL} for name in suite.scenarios}
         self.columns = [*self._codes, *_COLUMNS]
         self.labels = Labels()
+        self.review_rows = ReviewRows(stage, problems)
         self.rubrics_by_judge: dict[str, set[str]] = {}
         self._subject_numbers: dict[tuple[str, str | None], int] = {}
         self._rated_at: dict[tuple[int, str | None, str], str] = {}
         self._seen_columns: set[str] = set(self.columns)
 
     def add_label(self, row: Row, scale: Scale) -> None:
+        drawn = self.review_rows.key_of(row)
         if not (cells := list(self._cells(row))):
             return
-        subject, key = self._finder.find(self._stage, row.values)
+        self.review_rows.check_scored(row, drawn)
+        exact = {"input": drawn.input, "response": drawn.response} if drawn else {}
+        subject, key = self._finder.find(self._stage, row.values | exact)
         rater, selection = as_id(row.values.get("rater")), (as_id(row.values.get("selection")) or RANDOM).lower()
+        if drawn and drawn.selection != RANDOM:  # whatever has become of the column
+            selection = drawn.selection
         for rubric, value in self._that_apply(row, subject, cells):
             try:
                 score = as_number(value) or 0.0
@@ -94,6 +103,8 @@ class ScoreReader:
             if first != row.where:
                 self._problems.note(row, "rates a text that the same rater has rated already. The mean is used.")
             self.labels.ratings.append(Rating(number, rater, rubric, score, selection))
+            if drawn and selection == RANDOM:
+                self.labels.drawn_from.setdefault(number, set()).update(self._finder.writers_of(drawn, key))
 
     def _number(self, subject: Subject, key: str) -> int:
         number = self._subject_numbers.setdefault((key, subject.system), len(self._subject_numbers))
@@ -159,7 +170,7 @@ class ScoreReader:
     def _note_misspelt(self, row: Row) -> None:
         for name in row.values.keys() - self._seen_columns:
             self._seen_columns.add(name)
-            if (hint := suggest(name, self._codes)).startswith("Did"):
+            if not name.endswith(" (text)") and (hint := suggest(name, self._codes)).startswith("Did"):
                 self._problems.note(row, f'the column "{name}" is no rubric, and is not read. {hint}')
 
     def _that_apply(self, row: Row, subject: Subject, cells: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:

@@ -18,6 +18,8 @@ from .cells import EXACT_FLOATS, clean, is_empty
 from .headers import Cells, Names, Record, fold
 from .limits import MAX_SHEET_CELLS, MAX_TITLE_ROWS, MAX_WORKBOOK_BYTES
 
+KEY_COLUMN = "review_key"  # marks the sheet of a review workbook that holds its scores
+
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
 _ERROR_CELL = re.compile(
     rb"""<(?:\w+:)?c\s(?=[^<>]*\bt="e")[^<>]*?\br="([A-Z]{1,7})(\d{1,10})"[^<>]*(?<!/)>[^#]{0,9000}?(#[^<>]*)</"""
@@ -112,6 +114,7 @@ def _choose(sheets: Iterator[_Sheet], name: str, names: Names) -> tuple[_Sheet, 
     filled = [(sheet, header) for sheet in sheets if (header := sheet.find_header(names))]
     if not filled:
         raise InputError(f"{name}: the sheet is empty. It needs a header, and a row for each record.")
+    filled = [(sheet, header) for sheet, header in filled if KEY_COLUMN in header[1]] or filled
     known = [(sheet, header) for sheet, header in filled if names.count_known(header[1])]
     mapped = [(sheet, header) for sheet, header in known if not names.find_absent(map(_value, header[1]))]
     candidates = mapped or known or filled

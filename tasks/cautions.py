@@ -14,6 +14,12 @@ ENOUGH_ITEMS = 30
 SECTIONS = {"quality": "quality", "judge": "judging"}
 
 
+def how_to_label(stage: str, name: str = "labels") -> str:
+    """The end of a sentence."""
+    options = f"--stage quality --out {name}-items.xlsx" if stage == "quality" else f"--out {name}.xlsx"
+    return f"run `saiten review {options}`, have people fill that in, and name it under {SECTIONS[stage]}.labels."
+
+
 class Cautions:
     """`final` is what the final scores come from, and `raw` the same before calibration."""
 
@@ -30,7 +36,7 @@ class Cautions:
             yield (
                 "unvalidated",
                 f"{self._who} is unvalidated: nothing shows that it agrees with people. "
-                f"Name a file of people's scores under {self._section}.labels.",
+                f"To check it, {how_to_label(self._stage)}",
             )
             return
         checks = {
@@ -47,7 +53,8 @@ class Cautions:
             return None
         return (
             f"There are too few labels to tell how good the {self._stage} stage's judges are: "
-            f"{count(n_items, 'item')}. Add to {self._section}.labels: {ENOUGH_ITEMS} items at least, and better 50."
+            f"{count(n_items, 'item')}. It takes {ENOUGH_ITEMS} at least, and better 50. To add some, "
+            f"{how_to_label(self._stage, 'more')}"
         )
 
     def _low_coverage(self, ranking: Ranking) -> str | None:

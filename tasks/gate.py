@@ -13,6 +13,7 @@ from ..schemas.comparison import Comparison, PartChange, Side, SystemChange
 from ..stats.gate import TOLERANCE_SHARE, Decision, corrected_level, decide
 from ..stats.intervals import estimate_mean
 from ..stats.overall import or_none
+from .cautions import how_to_label
 from .pairing import SCORE, Columns, pair_runs
 
 _MORE_UNSCORED = 0.05  # of the base's items
@@ -129,8 +130,8 @@ def _note_judge(result: Comparison, new: Run) -> None:
     result.order_agreement = order
     if order is None:
         result.notes.append(
-            f"{who} may be too blunt to see a real regression: no labels show how well it orders responses. Label two "
-            "or more responses to each of some 50 items."
+            f"{who} may be too blunt to see a real regression: no labels show how well it orders responses. It takes "
+            f"two or more responses to each of some 50 items: {how_to_label('judge')}"
         )
         return
     note = f"{who} orders {order:.0%} of pairs of responses as people do, where chance is 50%."

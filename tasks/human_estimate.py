@@ -12,6 +12,7 @@ from ..stats.intervals import fit_to_scale
 from ..stats.overall import or_none
 from ..stats.ppi import estimate_with_predictions, labels_needed
 from .labelled import mean_ratings
+from .review_order import draw_order
 from .stage import Stage
 
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ _COLUMNS = ("human_score", "human_low", "human_high")
 _MOST_SHARED = 0.1  # of a sample whose labels name no system: the texts that another system wrote too
 _CHANGED = (
     "some labelled responses are no longer in this run, and the ones that stayed the same are no random sample of it. "
-    "Label the new responses to those items, or replace the labels with a new sample."
+    "Label the new responses to those items, or replace the labels with a new sample. If the labels came from "
+    "`saiten review`, it draws those responses first."
 )
 _SHARED = (
     "the labels name no system, and many are on responses that several systems wrote, so whose random sample they are "
@@ -38,9 +40,11 @@ class _Label:
     """A text that was drawn at random, among the responses to a test item."""
 
     item: int
-    system: int | None  # whose sample it belongs to; None where it names no system of this run
+    systems: set[int]  # whose samples it belongs to; empty where it names no system of this run
     writers: dict[int, int]  # the systems that wrote this text in this run, each with the item that it answers
     score: float  # overall; NaN where a rubric is unrated
+    is_drawn: bool  # by `saiten review`
+    turn: int  # its item's place in the order that `saiten review` draws in
 
 
 def estimate_human_scores(stage: Stage, board: "Board") -> dict[str, dict[str, float | None]]:
@@ -60,13 +64,18 @@ def _find_labels(stage: Stage, board: "Board") -> list[_Label]:
     labels = stage.run.inputs.labels["judge"]
     ratings = mean_ratings(labels.random_ratings, len(labels.subjects))
     overall = board.grid.table(ratings, board.grid.applies([one.item.scenario for one in labels.subjects]))[:, -1]
+    tested = (row[:3] for row in stage.run.inputs.scratch.outline() if row[0] in board.items)
+    turns = {item_id: turn for turn, item_id in enumerate(draw_order(tested))} if labels.drawn_from else {}
     found = []
-    for subject, rated, score in zip(labels.subjects, ratings, overall, strict=True):
+    for number, (subject, rated, score) in enumerate(zip(labels.subjects, ratings, overall, strict=True)):
         if rated and (item := board.items.get(subject.item.item_id)) is not None:
             places = board.labelled_places[subject.response_id]
             # Two items may ask the same. A label then counts once, for its own item if it can.
             writers = dict(places) | {system: at for system, at in places if at == item}
-            found.append(_Label(item, board.systems.get(subject.system or ""), writers, score))
+            named = {subject.system, *labels.drawn_from.get(number, ())}
+            systems = {at for name, at in board.systems.items() if name in named}
+            turn = turns.get(subject.item.item_id, 0)
+            found.append(_Label(item, systems, writers, score, number in labels.drawn_from, turn))
     return found
 
 
@@ -74,9 +83,15 @@ def _sample_of(system: int, labels: list[_Label]) -> list[_Label]:
     """The labels that were drawn from this system's responses, if none has been lost.
 
     A label drawn from another system does not count where this one wrote the same: agreeing is no random event.
+    It does on the items that a workbook drew whole, since a text that had a label was left out of it.
     """
-    own = [label for label in labels if label.system == system]
-    unnamed = [label for label in labels if label.system is None]
+    own = [label for label in labels if system in label.systems]
+    reached = max((label.turn for label in own if label.is_drawn), default=-1)
+    others = [label for label in labels if system not in label.systems]
+    passed = [label for label in others if label.turn <= reached]
+    # To a system that no workbook knew, such as a renamed one, a workbook's labels name no system.
+    unnamed = [one for one in others if (not own if one.is_drawn else not one.systems) and one.turn > reached]
+    own += [label for label in passed if system in label.writers]
     kept = [label for label in own + unnamed if system in label.writers]
     covered = {item for label in kept for item in (label.item, label.writers[system])}
     if any(label.item not in covered for label in own):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..readers.inputs import Candidate
-from ..readers.scores import Labels, Rating
+from ..readers.scores import Rating
 from ..schemas.records import Subject
 from ..schemas.suite import OVERALL, Suite
 from ..stats.agreement import Bootstrap
@@ -88,7 +88,7 @@ def score_sample(stage: Stage) -> Sample:
     def mean_of(judges: list[str]) -> np.ndarray:
         return grid.table([average_judges(found, judges) for found in verdicts], applies)
 
-    _write_labels(stage, labels)
+    write_labels(stage)
     verdicts, members = _score_in_order(stage, candidates, subjects), panel_members(candidates)
     raters = [
         table_of([one for one in ratings if one.rater == rater]) for rater in dict.fromkeys(r.rater for r in ratings)
@@ -130,7 +130,8 @@ def _name(stage: Stage, subject: Subject) -> dict[str, str | None]:
     return {"stage": stage.name, "item_id": item_id, "system": subject.system, "response_id": subject.response_id}
 
 
-def _write_labels(stage: Stage, labels: Labels) -> None:
+def write_labels(stage: Stage) -> None:
+    labels = stage.run.inputs.labels[stage.name]
     names = [_name(stage, subject) for subject in labels.subjects]
     rows = (
         names[one.subject] | {"rater": one.rater, "rubric": one.rubric, "score": one.score, "selection": one.selection}

@@ -39,7 +39,7 @@ judging:
   # With no labels the first judge is used, and marked unvalidated. With them, every judge scores the labelled
   # responses, and the one nearest to your scores is chosen. A judge may favour its own model's answers.
   judges: [large]
-  # labels: labels/responses.csv   # input, response, scenario, and a column for each rubric
+  # labels: labels.xlsx   # people's scores. After a run, `saiten review --out labels.xlsx` writes the sheet for them
 
 # With train items, each scenario's best system can answer them, as a fine-tuning set.
 # export: {formats: [sft]}

@@ -26,7 +26,7 @@ items:
 # Scores the items themselves, before any system sees them. Remove it to skip the stage.
 quality:
   judges: [small]
-  # labels: labels/items.csv   # your own scores of some items, to choose among several judges
+  # labels: items.xlsx   # people's scores of items, from `saiten review --stage quality --out items.xlsx`
   # min_score: 7               # an item with a lower mean is kept in the warehouse, but not used
 
 # What is being evaluated. Every system answers every test item.
@@ -40,7 +40,7 @@ judging:
   # With no labels the first judge is used, and marked unvalidated. With them, every judge scores the labelled
   # responses, and the one nearest to your scores is chosen. A judge may favour its own model's answers.
   judges: [large]
-  # labels: labels/responses.csv   # input, response, scenario, and a column for each rubric
+  # labels: labels.xlsx   # people's scores. After a run, `saiten review --out labels.xlsx` writes the sheet for them
 
 # Each scenario's best system answers its train items, as a fine-tuning set. Remove it to skip the stage.
 export:

@@ -24,6 +24,7 @@ systems:
 # The judge needs no references. Remove this section for the metrics alone.
 judging:
   judges: [large]
+  # After a run, `saiten review --out labels.xlsx` writes a sheet for people to fill in. Or name a file of your own:
   # labels: ratings.csv             # people's ratings, to choose among several judges: input, response, overall
   # label_scale: {min: 1, max: 3}   # if they are not from 1 to 4
 

@@ -27,7 +27,7 @@ systems:
 # Remove this section for the metrics alone.
 judging:
   judges: [large]
-  # labels: labels/responses.csv   # people's scores, to choose and check the judge
+  # labels: labels.xlsx   # people's scores. After a run, `saiten review --out labels.xlsx` writes the sheet for them
 
 # A run stops when it has spent this much. Raise it, and the same command resumes.
 budget_usd: 2

@@ -1,0 +1,127 @@
+"""What each row of a review workbook shows."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..prompts.asking import answer_fields, localise
+from ..prompts.judging import JudgePrompt, fence
+from ..readers.project import Project
+from ..readers.review_key import ReviewKey, digest, tag
+from ..readers.review_rows import CONTROL_PICTURES, CUT_MARK, NOTES_COLUMN, TURN_MARK
+from ..readers.scored_text import text_key
+from ..readers.scores import RANDOM
+from ..readers.tools import TOOL_COLUMNS
+from ..schemas.base import to_json
+from ..schemas.records import Item, Message, Subject, as_chat
+
+_CELL_UNITS = 32_700  # of UTF-16, in which an emoji takes two. At the very limit, 32,767, LibreOffice drops some
+_UNFIT = CONTROL_PICTURES | dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)  # XML has no place for these
+
+
+@dataclass
+class ReviewRow:
+    """One text to label. Only an expert's workbook shows its systems, and has the last two."""
+
+    subject: Subject
+    systems: list[str]
+    notes: str = ""
+    base_response: str | None = None
+
+
+@dataclass
+class Review:
+    """The content of one workbook."""
+
+    project: Project
+    stage: str
+    selection: str
+    rows: list[ReviewRow]
+    n_left_out: int  # for being labelled already
+
+    @property
+    def is_blind(self) -> bool:
+        return self.selection == RANDOM
+
+    def cells(self, row: ReviewRow) -> dict[str, str]:
+        """By column, in the sheet's order."""
+        subject, item = row.subject, row.subject.item
+        cells = {"scenario": item.scenario, "language": item.language}
+        if not self.is_blind:
+            cells |= {"selection": self.selection, "item_id": item.item_id, "system": "\n".join(row.systems)}
+        chat = as_chat(item.input)
+        cells["tools"] = "\n\n".join(map(_show_tool, item.context.get("tools") or []))
+        cells["input"] = "\n\n".join(map(_show_turn, chat)) if chat else item.input
+        cells |= self._aids(item) | {"base_response": row.base_response or "", "response": subject.response or ""}
+        cells |= {"tool_calls": "\n".join(map(_show_call, json.loads(subject.tool_calls or "[]")))}
+        return {column: fit_to_cell(text) for column, text in (cells | {NOTES_COLUMN: row.notes}).items()}
+
+    def key(self, row: ReviewRow, shown: dict[str, str]) -> ReviewKey:
+        subject, item, text_id = row.subject, row.subject.item, text_key(row.subject)
+        return ReviewKey(
+            stage="quality" if self.stage == "quality" else "judge",
+            selection=self.selection,
+            scenario=item.scenario,
+            language=item.language,
+            input=item.input,
+            context={name: item.context[name] for name in TOOL_COLUMNS if item.context.get(name) is not None},
+            response=subject.response,
+            tool_calls=subject.tool_calls,
+            item=tag(item.item_id, text_id),
+            systems=sorted(tag(system, text_id) for system in row.systems),
+            shown={column: digest(shown[column]) for column in ("input", "response") if column in shown},
+        )
+
+    @cached_property
+    def _prompts(self) -> dict[tuple[str, str], JudgePrompt]:
+        keys = {(row.subject.item.scenario, row.subject.item.language) for row in self.rows}
+        return {key: JudgePrompt(self.project.suite, self.stage, *key, None) for key in keys}
+
+    def _aids(self, item: Item) -> dict[str, str]:
+        """People are shown what the suite shows a judge, or their scores would not compare."""
+        suite, prompt = self.project.suite, self._prompts[item.scenario, item.language].text(Subject(item))
+        answers = {
+            name: item.context[name] for name in answer_fields(suite, item.scenario, item.language, item.context)
+        }
+        known = localise(suite, item.context, item.language)
+        axes = "\n".join(f"{name}: {known[name]}" for name in suite.axes if name in known)
+        aids = {"axes": axes, "reference": "\n".join(item.reference), "expected": to_json(answers)}
+        readable = aids | {"expected": "\n".join(f"{name}: {_as_text(value)}" for name, value in answers.items())}
+        return {name: readable[name] if fence(name, text) in prompt else "" for name, text in aids.items()}
+
+
+def fit_to_cell(text: str) -> str:
+    """Control characters become their pictures, and a text that is too long says where it is cut."""
+    units = text.replace("\r\n", "\n").replace("\r", "\n").translate(_UNFIT).encode("utf-16-le", "replace")
+    if len(units) <= 2 * _CELL_UNITS:
+        return units.decode("utf-16-le")
+    return f"{units[: 2 * (_CELL_UNITS - len(CUT_MARK) - 1)].decode('utf-16-le', 'ignore')}\n{CUT_MARK}"
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)
+
+
+def _show_turn(message: Message) -> str:
+    calls = message.get("tool_calls") or []
+    parts = [_as_text(message.get("content") or ""), *map(_show_call, calls if isinstance(calls, list) else [calls])]
+    return "\n".join([f"{TURN_MARK}{message['role']}", *filter(None, parts)])
+
+
+def _show_call(call: Any) -> str:
+    function = call.get("function", call) if isinstance(call, dict) else None
+    if not isinstance(function, dict) or "arguments" not in function:
+        return _as_text(call)
+    return f"{function.get('name')}({_as_text(function['arguments'])})"
+
+
+def _show_tool(tool: Any) -> str:
+    function = tool.get("function") if isinstance(tool, dict) else None
+    if not isinstance(function, dict):
+        return _as_text(tool)
+    schema = function.get("parameters") or {}
+    properties = schema["properties"] if isinstance(schema.get("properties"), dict) else {}
+    rest = {name: value for name, value in schema.items() if name not in ("type", "properties")}
+    lines = (f"  {name}: {_as_text(value)}" for name, value in (*properties.items(), *rest.items()))
+    return "\n".join([": ".join(filter(None, [function.get("name"), function.get("description")])), *lines])

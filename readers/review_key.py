@@ -1,0 +1,77 @@
+"""The hidden key of a review workbook's row.
+
+It holds the exact text, so a label needs neither the warehouse nor the visible cells, which a spreadsheet cuts, mends
+and takes for numbers. People's work rests on this format: a later version must go on reading it.
+"""
+
+import base64
+import zlib
+from itertools import count, takewhile
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from ..schemas.base import hash_text
+from .cells import as_id, as_text, is_empty
+from .limits import MAX_CELL_CHARS
+from .problems import BadRow
+from .workbook import KEY_COLUMN
+
+_VERSION = "k1."  # starts every cell, so that none looks like a number or a formula
+_CELL_CHARS = 32_000
+_MAX_BYTES = 16 * MAX_CELL_CHARS
+
+
+class ReviewKey(BaseModel):
+    """What a row is about, and how it was chosen. It names no system and holds no score."""
+
+    stage: Literal["quality", "judge"]
+    selection: str
+    scenario: str
+    language: str
+    input: str
+    context: dict[str, Any] = {}  # the tools and the expected calls
+    response: str | None = None
+    tool_calls: str | None = None
+    item: str  # the tag of its id
+    systems: list[str] = []  # the tags of those that wrote it
+    shown: dict[str, str] = {}  # by column, the digest of the cell as it was written
+
+    def to_cells(self) -> dict[str, str]:
+        """By column. A long key goes on in review_key_2, review_key_3 and so on."""
+        packed = base64.b64encode(zlib.compress(self.model_dump_json().encode())).decode()
+        starts = range(0, len(packed), _CELL_CHARS)
+        return {_column(part): _VERSION + packed[at : at + _CELL_CHARS] for part, at in enumerate(starts, 1)}
+
+
+def tag(name: str, text_id: str) -> str:
+    """Stands for a name. It differs from text to text, so that one system's rows cannot be picked out."""
+    return hash_text(text_id, name)[:10]
+
+
+def digest(cell: Any) -> str:
+    """Names what a cell says, whatever a spreadsheet does to its spaces and quotes."""
+    return hash_text("".join(filter(str.isalnum, (as_text(cell) or "")[:5000])))
+
+
+def read_key(values: dict[str, Any]) -> ReviewKey | None:
+    """The key of a row that has one."""
+    if is_empty(values.get(KEY_COLUMN)):
+        return None
+    cells = takewhile(bool, (as_id(values.get(_column(part))) for part in count(1)))
+    try:
+        unpacker = zlib.decompressobj()
+        packed = base64.b64decode("".join((cell or "").removeprefix(_VERSION) for cell in cells), validate=True)
+        content = unpacker.decompress(packed, _MAX_BYTES)
+        if not unpacker.eof:
+            raise ValueError("the key is cut short")
+        return ReviewKey.model_validate_json(content)
+    except (ValueError, zlib.error):
+        raise BadRow(
+            f'its hidden "{KEY_COLUMN}" is damaged, so the text that was scored is unknown. Copy the scores into the '
+            "workbook as `saiten review` wrote it, or remove the row."
+        ) from None
+
+
+def _column(part: int) -> str:
+    return KEY_COLUMN if part == 1 else f"{KEY_COLUMN}_{part}"

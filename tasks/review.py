@@ -1,0 +1,131 @@
+"""Choosing the texts of a review workbook."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from ..delivery.progress import say
+from ..delivery.results import Run
+from ..delivery.review_cells import Review, ReviewRow
+from ..errors import InputError
+from ..readers.inputs import Inputs
+from ..readers.project import Project
+from ..readers.scored_text import text_key
+from ..readers.scores import RANDOM
+from ..schemas.base import hash_text
+from ..schemas.records import Item, Subject, input_id_of
+from .review_order import draw_order
+from .review_picks import Pick, describe_verdicts, find_disagreements, find_regressions
+
+DEFAULT_ITEMS = DEFAULT_PICKS = 50
+
+
+@dataclass
+class _Texts:
+    """A run's items, and its distinct texts by their ids."""
+
+    items: dict[str, Item]
+    of_item: dict[str, list[str]]
+    systems: dict[str, list[str]]  # that wrote each text
+    at: dict[tuple[str, str | None], str]  # by item and system
+
+
+def draw_sample(project: Project, run: Run, stage: str, count: int | None) -> Review:
+    """Whole items in the order of the draw, so that their labels show how a judge orders responses.
+
+    A text that only an expert's pick has labelled may be drawn: to leave those out would bias the sample.
+    """
+    texts, labelled = _list_texts(project, run, stage), _find_labelled(project, run, stage)
+    seen = {text for text, selections in labelled.items() if RANDOM in selections}
+
+    def unlabelled() -> Iterator[list[tuple[str, str]]]:
+        for item_id in draw_order((one.item_id, one.scenario, one.language) for one in texts.items.values()):
+            if new := sorted(set(texts.of_item[item_id]) - seen):
+                seen.update(new)
+                yield [(item_id, text) for text in new]
+
+    n_labelled = len(seen & texts.systems.keys())
+    drawn = islice(chain.from_iterable(islice(unlabelled(), None if count else DEFAULT_ITEMS)), count)
+    shuffled = sorted(drawn, key=lambda pair: hash_text("row", pair[1]))
+    return Review(project, stage, RANDOM, _make_rows(run, stage, texts, shuffled), n_labelled)
+
+
+def pick_for_experts(project: Project, run: Run, stage: str, count: int | None, base: Run | None) -> Review:
+    """What fell most since `base`; or, without one, where the judge is most in doubt."""
+    texts, labelled = _list_texts(project, run, stage), _find_labelled(project, run, stage)
+    # A label from the sample is one side of a disagreement, so it does not settle one.
+    done = {text for text, selections in labelled.items() if base or selections - {RANDOM}}
+    picks: dict[str, Pick] = {}
+    left_out = set()
+    for pick in find_regressions(base, run) if base else find_disagreements(run, stage, project.label_scale(stage)):
+        if (text := texts.at.get((pick.item_id, pick.system))) in done:
+            left_out.add(text)
+        elif text:
+            picks.setdefault(text, pick)
+    chosen = list(picks.items())[: count or DEFAULT_PICKS]
+    rows = _make_rows(run, stage, texts, [(pick.item_id, text) for text, pick in chosen])
+    verdicts = describe_verdicts(run, stage, [pick for _, pick in chosen])
+    for row, (_, pick), verdict in zip(rows, chosen, verdicts, strict=True):
+        row.notes, row.base_response = f"{pick.why}\n\n{verdict}".strip(), pick.base_response
+    return Review(project, stage, "regression" if base else "disagreement", rows, len(left_out))
+
+
+def _list_texts(project: Project, run: Run, stage: str) -> _Texts:
+    if (needed := "collect" if stage == "judge" else "generate") not in run.manifest.stages:
+        fix = "Give the project `systems` and run it, or label its items with --stage quality"
+        what, fix = ("responses", fix) if needed == "collect" else ("items", "Finish it with: saiten run")
+        raise InputError(f"The run {run.manifest.title} has no {what} to label. {fix}.")
+    items = {item.item_id: item for item in map(Item.from_row, run.rows("items")) if _is_scored(item, stage)}
+    if unknown := {item.scenario for item in items.values()} - project.suite.scenarios.keys():
+        raise InputError(
+            f'The run {run.manifest.title} has the scenario "{min(unknown)}", which the suite now lacks, so its '
+            "rubrics are unknown. Run the project again, or name another run with --run."
+        )
+    if stage == "judge":
+        rows = run.warehouse.rows(run.manifest, "responses", ["item_id", "system", "response_id"])
+        places = {(row["item_id"], row["system"]): row["response_id"] for row in rows}
+    else:
+        places = {(item.item_id, None): input_id_of(item.input) for item in items.values()}
+    texts = _Texts(items, defaultdict(list), {}, {at: text for at, text in places.items() if text and at[0] in items})
+    for (item_id, system), text in texts.at.items():
+        texts.of_item[item_id].append(text)
+        texts.systems.setdefault(text, []).extend([system] if system else [])
+    return texts
+
+
+def _is_scored(item: Item, stage: str) -> bool:
+    if stage == "quality":  # without the items that the judge dropped, its mistakes there would go unseen
+        return item.dropped_reason in (None, "low_quality")
+    return item.dropped_reason is None and item.split == "test"
+
+
+def _find_labelled(project: Project, run: Run, stage: str) -> dict[str, set[str]]:
+    """The selections under which each text is labelled, in the project's files as they are now."""
+    found: dict[str, set[str]] = defaultdict(set)
+    if not project.settings.scoring(stage).labels:
+        return found
+    generated = map(Item.from_row, run.rows("items")) if project.settings.items.generate else None
+    try:
+        inputs = Inputs(project, project.day_of(run.manifest.started_at), generated)
+    except InputError as error:  # such as a monitor's logs that are gone
+        say(f"The project's files cannot be read, so only the labels that the run had are left out.\n{error}")
+        input_ids = {row["item_id"]: input_id_of(row["input"]) for row in run.rows("items", ["item_id", "input"])}
+        for row in run.rows("labels"):
+            if row["stage"] == stage:
+                found[row["response_id"] or input_ids.get(row["item_id"]) or row["item_id"]].add(row["selection"])
+        return found
+    inputs.scratch.close()
+    labels = inputs.labels[stage]
+    for rating in labels.ratings:
+        found[text_key(labels.subjects[rating.subject])].add(rating.selection)
+    return found
+
+
+def _make_rows(run: Run, stage: str, texts: _Texts, chosen: list[tuple[str, str]]) -> list[ReviewRow]:
+    subjects = {(item_id, text): Subject(texts.items[item_id]) for item_id, text in chosen}
+    columns = ["item_id", "response_id", "response", "tool_calls"]
+    for row in run.warehouse.rows(run.manifest, "responses", columns) if stage == "judge" else ():
+        if one := subjects.get((row["item_id"], row["response_id"])):
+            one.response, one.tool_calls, one.response_id = row["response"], row["tool_calls"], row["response_id"]
+    return [ReviewRow(subject, sorted(set(texts.systems[text]))) for (_, text), subject in subjects.items()]
