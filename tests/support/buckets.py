@@ -25,7 +25,6 @@ class Store:
         import fsspec
 
         fsspec.get_filesystem_class(self.scheme).clear_instance_cache()  # a cached client keeps this endpoint
-        fsspec.get_filesystem_class(self.scheme).clear_instance_cache()  # a cached client keeps this endpoint
         self._server.shutdown()
         self._server.server_close()
 
@@ -60,8 +59,7 @@ class Store:
 
     def _serve_s3(self):
         from moto.server import create_backend_app
-        import fsspec
-from werkzeug.serving import make_server
+        from werkzeug.serving import make_server
 
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         moto = create_backend_app("s3")
