@@ -56,7 +56,7 @@ def _nights(run: Run) -> list[Block]:
     ]
     nights = earlier[:_MOST_NIGHTS][::-1]
     if not nights:
-        return text("Scores over past nights appear here once there are scheduled runs.", "quiet")
+        return text("Scores over past nights appear here once a judge has scored a scheduled run.", "quiet")
     warehouse.fetch(part for night in nights for part in night.parts["history"])
     lines, cells, starts = [], [], []
     for judging_hash, alike in groupby(nights, lambda night: night.judging_hash):

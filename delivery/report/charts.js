@@ -26,7 +26,9 @@ function dots(name, points, color, symbol, shift) {
 }
 
 function rowsLayout(labels, title, isPaired, least = 0) {
+  const band = { type: "rect", layer: "below", xref: "paper", x0: 0, x1: 1, fillcolor: "rgba(128, 138, 158, 0.09)", line: { width: 0 } };
   return {
+    shapes: labels.flatMap((_, row) => (row % 2 ? [] : { ...band, y0: row - 0.5, y1: row + 0.5 })),
     height: Math.max(least, labels.length * (isPaired ? 38 : 30) + (isPaired ? 100 : 70)), showlegend: isPaired, xaxis: { title: { text: title } },
     yaxis: { tickvals: labels.map((_, row) => row), ticktext: labels, range: [labels.length - 0.5, -0.5], showgrid: false, ticklabelstandoff: 8 },
   };
@@ -50,7 +52,7 @@ const CHARTS = {
     const single = points.map(({ name, count, one_rater }) => ({ name, count, value: one_rater }));
     if (isPaired) traces.push(dots("Against one rater", single, colour("people"), "diamond", 0.15));
     const labels = rows.map((row) => (row.is_chosen ? `<b>${short(row.judge, letters)}</b>` : short(row.judge, letters)));
-    return [traces, rowsLayout(labels, MEASURES[measure], isPaired, 240)];
+    return [traces, rowsLayout(labels, MEASURES[measure], isPaired, 400)];
   },
 
   against({ points, is_same_scale }) {
@@ -67,9 +69,10 @@ const CHARTS = {
 
   cost({ rows, measure }, letters) {
     const x = rows.map((row) => row.cost);
+    const byCost = [...x.keys()].sort((a, b) => x[a] - x[b]); // neighbours' labels go above and below in turn
     const trace = {
       mode: "markers+text", x, y: rows.map((row) => row.value), cliponaxis: false,
-      textposition: x.map((cost) => (cost > Math.max(...x) / 2 ? "top left" : "top right")),
+      textposition: x.map((cost, at) => `${byCost.indexOf(at) % 2 ? "bottom" : "top"} ${cost > Math.max(...x) / 2 ? "left" : "right"}`),
       text: rows.map((row) => short(row.judge, letters) + (row.is_chosen ? " (chosen)" : "")),
       hovertext: rows.map((row) => `${plain(row.judge)}: ${fixed(row.value, 3)} on ${row.n} cells, for $${fixed(row.cost, 4)}`),
       marker: { size: 12, color: rows.map((row) => colour(row.is_chosen ? "accent" : "quiet")) },
@@ -100,7 +103,7 @@ const CHARTS = {
 
 function draw(box, data) {
   const [traces, own] = CHARTS[box.dataset.chart](data, box.clientWidth < 420 ? 16 : 32);
-  const axis = { gridcolor: colour("line"), zeroline: false, automargin: true, fixedrange: true };
+  const axis = { gridcolor: colour("line"), zeroline: false, ticklabelstandoff: 5, automargin: true, fixedrange: true };
   const withTitle = (given) => ({ ...axis, ...given, title: { ...given.title, standoff: 10, font: { size: 12, color: colour("quiet") } } });
   const layout = {
     showlegend: false, ...own, width: box.clientWidth, xaxis: withTitle(own.xaxis), yaxis: withTitle(own.yaxis),

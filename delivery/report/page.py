@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import pyarrow
 from markupsafe import Markup, escape
 
 from ...errors import InputError, RunStopped
@@ -18,6 +20,7 @@ from ..progress import say
 from ..results import Run
 from ..summary import headline
 from ..text_table import printable
+from ..wording import count
 from .activity import what_it_did
 from .blocks import Block, text
 from .changes import what_changed
@@ -57,7 +60,17 @@ def reporting_a_stop(find_run: Callable[[], Run | None], suite: Suite) -> Iterat
 
 
 def write_report(run: Run, path: Path, suite: Suite | None, gate: Comparison | str | None = None) -> None:
-    """`gate` is the comparison with a base, or why there could be none. The responses get the room that is left."""
+    """`gate` is the comparison with a base, or why there could be none."""
+    try:
+        pieces = _compose(run, suite, gate)
+    except (OSError, pyarrow.ArrowInvalid) as error:
+        raise InputError(f"{run.warehouse.location}: a part is missing or damaged. Restore it.\n{error}") from None
+    with path.open("wb") as file:
+        file.writelines(pieces)
+
+
+def _compose(run: Run, suite: Suite | None, gate: Comparison | str | None) -> Iterator[bytes]:
+    """Everything is read before this returns. The responses get the room that the rest leaves."""
     sections = [
         ("best", "Who is best?", who_is_best(run)),
         ("judge", "Can the judge be trusted?", can_it_be_trusted(run)),
@@ -68,18 +81,27 @@ def write_report(run: Run, path: Path, suite: Suite | None, gate: Comparison | s
     plotly_hash, plotly = packed_plotly() if any(_has_chart(blocks) for *_, blocks in sections) else ("", b"")
     parts: Any = _template().make_module({"sections": sections})
     hashes = f"{policy_hash(own_script())} {plotly_hash}"
-    before = _encoded(parts.opening(run.manifest, hashes, _status(run), len(run.rows("notices")), sections[:3]))
+    before = _encoded(parts.opening(run.manifest, hashes, _status(run), _chips(run, gate), sections[:3]))
     after = _encoded(parts.closing(run.manifest, sections[3:]))
     room = MOST_BYTES - _FRAME_BYTES - sum(map(len, (before, after, plotly, own_script())))
     selection = Selection(run, room) if "responses" in run.manifest.parts else None
-    with path.open("wb") as file:
-        file.writelines([before, _encoded(parts.responses(selection)), after])
-        if selection:
-            file.write(b'<script id="response-data" type="application/json">')
-            file.writelines(selection.json())
-            file.write(b"</script>\n")
-        file.writelines([b'<script id="plotly-gzip" type="text/plain">', plotly, b"</script>\n"])
-        file.writelines([b"<script>", own_script(), b"</script>\n</body>\n</html>\n"])
+    return chain(
+        [before, _encoded(parts.responses(selection)), after],
+        [b'<script id="response-data" type="application/json">'],
+        selection.json() if selection else [],
+        [b'</script>\n<script id="plotly-gzip" type="text/plain">', plotly, b"</script>\n"],
+        [b"<script>", own_script(), b"</script>\n</body>\n</html>\n"],
+    )
+
+
+def _chips(run: Run, gate: Comparison | str | None) -> list[tuple[str, str, str]]:
+    """What must not be missed further down: its words, its tone and its section."""
+    chips = [(f"gate: {gate.verdict}", gate.verdict, "changed")] if isinstance(gate, Comparison) else []
+    if run.drift_alarm:
+        chips.append(("drift", "fail", "changed"))
+    if notices := run.rows("notices"):
+        chips.append((count(len(notices), "warning"), "", "judge"))
+    return chips
 
 
 def _status(run: Run) -> list[Block]:

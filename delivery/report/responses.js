@@ -176,7 +176,7 @@ function startResponses(data) {
     const [scored, unscored] = [true, false].map((has) => found.filter((one) => isNumber(valueOf(one)) === has));
     found = [...scored.sort((a, b) => valueOf(a) - valueOf(b)), ...unscored];
     byId("found").textContent = `${found.length.toLocaleString("en")} of the ${answers.length.toLocaleString("en")} in this file` +
-      `${unscored.length && scored.length ? `, with ${unscored.length.toLocaleString("en")} that have no score at the end` : ""}. ` +
+      `${unscored.length && scored.length ? `, with ${unscored.length.toLocaleString("en")} without a score at the end` : ""}. ` +
       "Open one for the reasons, and for every system's response side by side.";
     byId("entries").replaceChildren();
     showMore();
@@ -186,4 +186,4 @@ function startResponses(data) {
   refresh();
 }
 
-if (byId("response-data")) startResponses(JSON.parse(byId("response-data").textContent));
+if (byId("responses")) startResponses(JSON.parse(byId("response-data").textContent));

@@ -108,7 +108,7 @@ class Selection:
                 f"each system's worst and its failures first, and leaves out {left_out:,}. They are no fair sample, "
                 "and the search sees only them. The figures above count every response."
             )
-        return f"{held} Very long texts are cut. This query gives every response whole, those to train items too:"
+        return f"{held} Very long texts are cut. In `saiten sql`, this gives every response whole, train items too:"
 
     def query(self) -> str:
         return (

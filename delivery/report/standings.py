@@ -35,13 +35,13 @@ def _describe_leader(rows: list[Row]) -> str:
     scored = [row for row in rows if row["score"] is not None]
     if not scored:
         return "No system has a score."
-    first = scored[0]
+    first, second = scored[0], scored[1]["system"] if len(scored) > 1 else None
     score = f"{figure(first['score'])} ({first['n_scored']:,} of {first['n_total']:,} scored)"
-    if len(scored) == 1:
+    if second is None:
         return f"{first['system']} scores {score}. No other system has a score to compare."
     if first.get("is_tied_with_next") is not False:
-        return f"{first['system']} has the highest score, {score}, but cannot be told apart from {scored[1]['system']}."
-    return f"{first['system']} leads with {score}, and by the judge's scores is clearly ahead of {scored[1]['system']}."
+        return f"{first['system']} has the highest score, {score}, but the judge cannot tell it from {second}."
+    return f"{first['system']} leads with {score}, and by the judge's scores is clearly ahead of {second}."
 
 
 def _describe_gaps(rows: list[Row]) -> list[Block]:

@@ -121,6 +121,7 @@ def _audits(run: Run) -> list[Block]:
         if own := [row for row in rows if row["judge"] == judge and row["value"] is not None]:
             flagged = listed([row["audit"] for row in own if row["is_biased"]])
             title = f"Audits of {judge}{' (chosen)' if judge in chosen else ''}: {flagged or 'none'} flagged"
+            title += f", of {len(own)} measured"
             meanings = (text(f"{row['audit']}: {row['meaning']}", "quiet") for row in own)
             blocks += card(title, table(*audit_table(own)), *meanings, is_folded=judge not in chosen)
     unmeasured = (text(line, "quiet") for line in describe_unmeasured(rows))

@@ -253,6 +253,17 @@ def test_nights_that_were_judged_differently_are_never_joined_nor_compared(folde
     assert [line["score"] for line in Report.written(folder, "--run", "one").chart("nights")["lines"]] == [[3.5]]
 
 
+def test_a_drift_alarm_heads_the_report(folder):
+    for name, level in {"before": 8, "after": 3}.items():
+        drift = {"drift": {"baseline": "before"}} if name == "after" else {}
+        recorded(folder, rows(30, score=lambda n, system, level=level: level + n % 2), **drift)
+        summary = folder.run("--kind", "scheduled", "--name", name, code=len(drift)).out
+    text = Report(folder).text
+
+    assert "complete drift" in text and "a fell to 3.50, from 8.50 in the baseline" in text
+    assert all(line in text for line in lines_of(summary))
+
+
 def test_a_partial_run_tells_of_its_items(folder, provider):
     generating(folder, provider, 6).configure(quality={"judges": ["judge"]}, systems=["a"]).run("--until", "quality")
     text = Report(folder).text
@@ -280,6 +291,8 @@ def test_a_report_that_cannot_be_written_costs_nothing_else(folder, capsys):
     assert "a scores 2.00 (3 of 3 scored)" in Report.written(folder).text
     assert "cannot be written" in folder.saiten("report", "--out", folder.path).err
     assert folder.saiten("report", "--out", folder.path / "no.html", "--base", "nothing").code == 2
+    next(folder.results.glob("parts/*/*-responses-*")).write_text("damaged")
+    assert "a part is missing or damaged" in folder.saiten("report", "--out", folder.path / "no.html").err
     assert not (folder.path / "no.html").exists()
 
 

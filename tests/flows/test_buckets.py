@@ -93,6 +93,14 @@ def test_every_command_works_from_another_machine(url, folder, provider, move):
     assert other.column("select status from runs") == ["complete", "complete"]
     assert Warehouse(url).names_in(f"locks/{run.run_id}") == []
 
+    assert run.report == f"{url}/reports/{run.run_id}.html"
+    with Warehouse(url).open(f"reports/{run.run_id}.html") as file:
+        assert b"Question 1" in file.read()
+    third = move("third")
+    assert third.saiten("report", "--base", "first", "--out", third.path / "report.html").code == 0
+    page = (third.path / "report.html").read_text(encoding="utf-8")
+    assert "Gate: pass." in page and "Audits of judge (chosen)" in page
+
 
 def test_a_killed_run_is_finished_on_an_empty_machine(url, folder, provider, move, short_leases):
     answered = N_ITEMS + 6  # half way through the judge stage
