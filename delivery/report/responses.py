@@ -41,7 +41,8 @@ class Selection:
         self._metric = None
         if "response_scores" not in run.manifest.parts:
             self._metric = next((row["metric"] for row in run.rows("metrics", ["metric"])), None)
-        self._rows: dict[str, list[bytes]] = {item_id: [] for item_id in self._rank_items()}
+        # One buffer an item, since each of orjson's results keeps kilobytes of spare room.
+        self._rows = {item_id: bytearray() for item_id in self._rank_items()}
         judges = (run.choice("judge") or {}).get("judges", [])
         self._load("items", split=["test"], is_kept=[True])
         self._rows = {item_id: rows for item_id, rows in self._rows.items() if rows}
@@ -86,16 +87,17 @@ class Selection:
         for row in self._scan(table, columns, item_id=list(self._rows), **wanted):
             if (rows := self._rows.get(row["item_id"])) is None:
                 continue
-            rows.append(script_json([code, row["item_id"], *(_clipped(name, row[name]) for name in columns)]))
-            self._room -= len(rows[-1]) + 1
+            piece = b"," + script_json([code, row["item_id"], *(_clipped(name, row[name]) for name in columns)])
+            rows += piece
+            self._room -= len(piece)
             while self._room < 0 and self._rows:
-                self._room += sum(len(one) + 1 for one in self._rows.popitem()[1])
+                self._room += len(self._rows.popitem()[1])
 
     def json(self) -> Iterator[bytes]:
         about = {"columns": COLUMNS, "metric": self._metric}
         yield b'{"about":' + script_json(about) + b',"rows":['
         for number, rows in enumerate(self._rows.values()):
-            yield (b"," if number else b"") + b",".join(rows)
+            yield bytes(rows if number else rows[1:])
         yield b"]}"
 
     def describe(self) -> str:
