@@ -35,7 +35,10 @@ $(BIN)/uv:
 	$(INSTALL) --editable '.[local]'
 	touch $@
 
+# pip installs torch, and uv then keeps it: pip can be pointed at a CPU build (PIP_FIND_LINKS, PIP_EXTRA_INDEX_URL),
+# which spares the gigabytes of CUDA libraries that the default build brings on Linux.
 .venv/dev.stamp: pyproject.toml requirements.lock | $(BIN)/uv
-	$(INSTALL) --editable '.[local,dask,errant,s3,gcp]' --group dev
+	$(BIN)/python -m pip install --quiet --no-deps --no-compile "$$(grep '^torch==' requirements.lock)"
+	$(INSTALL) --editable '.[local,dask,errant,s3,gcp,train]' --group dev
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --target .venv/duckdb-1.1 duckdb==1.1.0
 	touch $@
