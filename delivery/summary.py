@@ -82,7 +82,11 @@ def _places(run: Run) -> str:
     if run.report:
         lines.append(f"Report:  {run.report}")
     if export := run.manifest.state.get("export"):
-        lines.append(f"Export:  {run.warehouse.url(export['folder'])} ({count(export['n_rows'], 'example')})")
+        files = [
+            count(file["n_rows"], f"{form.upper()} example") + (", unchanged" if file["same_as"] else "")
+            for form, file in export["files"].items()
+        ]
+        lines.append(f"Export:  {run.warehouse.url(export['folder'])} ({'; '.join(files)})")
     views = ["failures"] if run.status == "failed" else ["leaderboard_by_scenario", "item_metrics"]
     view = next((name for name in views if name in run.manifest.parts), "items")
     source = f"latest.{view}" if run.manifest.can_be_latest else f"{view} where run_id = '{run.run_id}'"

@@ -1,8 +1,13 @@
 """The five stages."""
 
+from contextlib import closing
+
+from ..tasks.answer_pool import AnswerPool
 from ..tasks.choosing import choose_judge
 from ..tasks.collect import collect_test_responses, committed_responses, count_committed_responses
-from ..tasks.export import ask_teachers, find_leaked_items, write_export
+from ..tasks.examples import Examples
+from ..tasks.export import ask_teachers, judge_answers
+from ..tasks.export_files import write_export
 from ..tasks.generate import generate_items, store_file_items
 from ..tasks.judge import judging_hash, score_responses
 from ..tasks.labelled import write_labels
@@ -57,11 +62,15 @@ def judge(run: ActiveRun) -> None:
 
 @stage_flow("export")
 def export(run: ActiveRun) -> None:
-    """Have each scenario's best system answer its train items, and write them as a training set."""
-    with run.stage("export") as stage:
-        teachers = choose_teachers(stage)
-        answers = ask_teachers(stage, teachers, find_leaked_items(run.project.suite, run.inputs.scratch))
-        write_export(stage, answers)
+    """Have the best systems answer the train items, and write the good answers as a training set."""
+    settings = run.project.settings.export
+    assert settings
+    with run.stage("export") as stage, closing(AnswerPool(run.inputs.scratch)) as pool:
+        faculty = choose_teachers(stage, settings)
+        dropped = ask_teachers(stage, faculty, pool)
+        if settings.judges_answers:
+            judge_answers(stage, pool)
+        write_export(stage, settings, Examples(stage.suite, settings, faculty, pool), dropped)
 
 
 FLOWS = {"generate": generate, "quality": quality, "collect": collect, "judge": judge, "export": export}

@@ -1,6 +1,8 @@
-"""A data set's conversation in the shape that providers take."""
+"""A data set's conversation in the shapes that providers and trainers take."""
 
+import json
 from collections import deque
+from contextlib import suppress
 
 from ..schemas.base import to_json
 from ..schemas.records import Message
@@ -22,6 +24,15 @@ def for_provider(chat: list[Message]) -> list[Message]:
             if not isinstance(message.get("content"), str):
                 message["content"] = to_json(message.get("content"))
         messages.append(message)
+    return messages
+
+
+def for_trainer(chat: list[Message]) -> list[Message]:
+    """The same with arguments as objects and no null content, which is what chat templates expect."""
+    messages = [message | {"content": message.get("content") or ""} for message in for_provider(chat)]
+    for call in (call for message in messages for call in message.get("tool_calls", ())):
+        with suppress(ValueError, TypeError):
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
     return messages
 
 

@@ -33,6 +33,10 @@ class Project:
     def prompt_of(self, entry: Judge) -> str | None:
         return self.prompts[entry.prompt] if entry.prompt else None
 
+    def error(self, key: tuple[str, ...], problem: str) -> InputError:
+        """A complaint about a key of the project file, with its line."""
+        return YamlFile(self.path, self.path.name).error(key, problem)
+
     def day_of(self, moment: datetime) -> date:
         """In the schedule's time zone: at 02:00 in Tokyo, a machine on UTC is still in the day before."""
         schedule = self.settings.schedule
@@ -99,12 +103,11 @@ def _check_against_suite(file: YamlFile, settings: Settings, suite: Suite) -> No
             if code not in able:
                 place = ("items", "generate", "scenarios", index)
                 raise file.error(place, f'the suite cannot generate "{code}". {suggest(code, able)}')
-    if (
-        settings.quality
-        and settings.quality.min_score is not None
-        and not suite.scale.holds(settings.quality.min_score)
-    ):
-        raise file.error(("quality", "min_score"), f"is off the suite's scale of {suite.scale}.")
+    for key, section in (("quality", settings.quality), ("export", settings.export)):
+        if section and section.min_score is not None and not suite.scale.holds(section.min_score):
+            raise file.error((key, "min_score"), f"is off the suite's scale of {suite.scale}.")
+    if settings.export and (settings.export.min_margin or 0) > suite.scale.span:
+        raise file.error(("export", "min_margin"), f"is more than the suite's scale of {suite.scale} allows.")
 
 
 def _read_prompts(file: YamlFile, settings: Settings, base_dir: Path) -> dict[str, str]:

@@ -63,6 +63,10 @@ class Scratch:
         """The items in use, in order."""
         return self._load(f"{_ITEM} where is_used and split = coalesce(?, split) order by items.rowid", split)
 
+    def all_items(self, split: str) -> Iterator[Item]:
+        """Those that are set aside too."""
+        return self._load(f"{_ITEM} where split = ? order by items.rowid", split)
+
     def _load(self, query: str, parameter: str | None) -> Iterator[Item]:
         for body, split in self._db.execute(query, (parameter,)):
             item = pickle.loads(body)
@@ -93,6 +97,11 @@ class Scratch:
         query = "select body from answers where item_id = ? and system = ?"
         found = self._db.execute(query, (item_id, system)).fetchone()
         return found and pickle.loads(found[0])
+
+    def answered_in(self, split: str) -> set[tuple[str, str]]:
+        """Each system and scenario with a recorded answer to an item in use."""
+        query = "select distinct system, scenario from answers join items using (item_id) where is_used and split = ?"
+        return set(self._db.execute(query, (split,)))
 
     def place_of_answer(self, item_id: str, system: str) -> str | None:
         query = "select place from answers where item_id = ? and system = ?"

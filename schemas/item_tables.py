@@ -45,8 +45,11 @@ class ExportRows(Table):
 
     item_id: str = required("The train item.")
     format: str = required("The file that holds it.", isin=["sft", "dpo"])
-    teacher: str = required("The system whose answer it teaches.")
+    teacher: str = required("The system whose answer it teaches; for dpo, the chosen one.")
     score: float = number("That answer's raw overall score; null if it was not judged.")
+    line: int = required("Its line in the file, from 1.", ge=1)
+    rejected_system: str = optional("For dpo, the system whose answer is rejected.")
+    rejected_score: float = number("That answer's raw overall score.")
 
     class Config:
         name = "export_rows"

@@ -13,6 +13,8 @@ from .model import Model, check_url, check_variable
 from .nightly import Notify, Schedule
 from .source import Sources, gather_file_keys
 
+BEST_PER_SCENARIO, BEST_PER_RUBRIC = "best_per_scenario", "best_per_rubric"
+
 
 class Generate(Strict):
     """Items written by a model, from the suite's grid of contexts."""
@@ -163,7 +165,19 @@ class Judging(Scoring):
 class Export(Strict):
     """The distillation set."""
 
-    formats: list[Literal["sft"]] = Field(["sft"], min_length=1)
+    formats: list[Literal["sft", "dpo"]] = Field(["sft"], min_length=1)
+    teacher: str = BEST_PER_SCENARIO
+    min_score: float | None = None
+    min_margin: float | None = Field(None, gt=0)
+    reasoning: bool = False
+
+    @property
+    def judges_answers(self) -> bool:
+        return self.min_score is not None or "dpo" in self.formats
+
+    @property
+    def needs_judge(self) -> bool:
+        return self.judges_answers or self.teacher in (BEST_PER_SCENARIO, BEST_PER_RUBRIC)
 
 
 class Publish(Strict):
@@ -240,8 +254,8 @@ class Settings(Strict):
                     raise KeyProblem((*path, index), f'"{title}" is listed twice. Give one of them another `name`')
         if self.drift and not (self.systems and self.judging.judges):
             raise KeyProblem(("drift",), "needs `systems` and `judging.judges`, since it compares their scores")
-        if self.export and not (self.systems and self.judging.judges):
-            raise KeyProblem(("export",), "needs `systems` and `judging.judges`, to find each scenario's teacher")
+        if self.export and not (self.systems and (self.judging.judges or not self.export.needs_judge)):
+            raise KeyProblem(("export",), "needs `systems` and `judging.judges`, to find the best answers")
         return self
 
     def entry_lists(self) -> Iterator[tuple[tuple[str, ...], list[Judge] | list[System]]]:

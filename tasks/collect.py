@@ -63,7 +63,7 @@ def collect(
         stage.notice(
             "cut_off",
             f"{n_cut_off:,} of {total:,} answers in the {stage.name} stage were cut off at the token limit. They are "
-            "judged as they stand and never exported. Raise the model's params.max_tokens to let them finish.",
+            "never exported, and a test answer is judged as it stands. Raise the model's params.max_tokens.",
         )
 
 

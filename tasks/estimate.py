@@ -1,6 +1,6 @@
 """What a run would still have to buy, found by looking its requests up in the journal."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -12,19 +12,19 @@ from ..llm.types import Reply, Request
 from ..readers.inputs import Candidate, Inputs
 from ..readers.project import Project
 from ..schemas.base import STAGES
-from ..schemas.project import Generate
+from ..schemas.project import BEST_PER_RUBRIC, Export, Generate
 from ..schemas.records import Item, Subject
 from ..warehouse.store import Warehouse
 from .choosing import find_standing_choice, selected_by
 from .collect import read_reply, system_request
-from .export import find_leaked_items
+from .export import find_flaw, find_leaked_items
 from .generate import find_earlier_items, generation_key, generation_request, name_items, read_item
 from .grid import Slot, make_slots
 from .identity import selection_key
 from .lifecycle import Options, client_settings, describe_new_run, find_unfinished
 from .reply_json import Unreadable
 from .scoring import Asker
-from .teachers import find_earlier_teachers
+from .teachers import find_earlier_faculty
 
 # Guesses, used until the journal holds a reply of the same kind.
 _ANSWER_TOKENS, _TOKENS_PER_FIELD, _TOKENS_PER_RUBRIC = 500, 150, 70
@@ -44,7 +44,7 @@ def estimate_calls(project: Project, inputs: Inputs, options: Options) -> list[P
             dry.quality()
         dry.judge("judge", "judge", dry.answer("collect", dry.test_pairs(), options.is_fresh))
         if project.settings.export:
-            dry.export()
+            dry.export(project.settings.export)
         left = (planned for planned in dry.totals() if planned.stage not in run.stages)
         return sorted(left, key=lambda planned: STAGES.index(planned.stage))
 
@@ -119,7 +119,7 @@ class _DryRun:
                 request = system_request(self._project, name, entry, item, is_fresh)
                 reply = self._peek(stage, entry.model, request, _ANSWER_TOKENS)
                 answer = reply and read_reply(reply)
-            if answer and not answer.failure:
+            if answer and not (find_flaw(answer) if stage == "export" else answer.failure):
                 yield Subject(item, name, answer.text, answer.tool_calls)
             elif not answer and not entry.file:
                 yield Subject(item, name, f"{name} {_UNKNOWN_WORD * _ANSWER_TOKENS}")
@@ -152,11 +152,22 @@ class _DryRun:
         price = find_price(self._project.settings.model(model))
         return price.input + price.output if price else float("inf")
 
-    def export(self) -> None:
+    def export(self, settings: Export) -> None:
         systems, suite = self._inputs.systems, self._project.suite
-        dearest = max(systems, key=lambda name: self._dearness(systems[name].model))
-        teachers = {key: name for key, name in find_earlier_teachers(self._runs, suite.name).items() if name in systems}
+        faculty = find_earlier_faculty(self._runs, suite.name, settings.teacher)
+        likely = sorted(systems, key=lambda name: (name != settings.teacher, -self._dearness(systems[name].model)))
+        is_paired = "dpo" in settings.formats
+
+        def asked(scenario: str) -> list[str]:
+            known = [name for name in faculty.asked(scenario) if name in systems]
+            known = [name for name in known if is_paired or name != faculty.foils.get(scenario)]
+            if known or settings.teacher != BEST_PER_RUBRIC:
+                return list(dict.fromkeys([*known, *likely]))[: max(len(known), 1 + is_paired)]
+            return likely
+
         leaked = find_leaked_items(suite, self._inputs.scratch, lambda item: _UNKNOWN_WORD not in item.input)
         train = (item for item in self._inputs.scratch.items("train") if item.item_id not in leaked)
-        for _ in self.answer("export", ((item, teachers.get(item.scenario, dearest)) for item in train)):
-            pass
+        answers = self.answer("export", ((item, name) for item in train for name in asked(item.scenario)))
+        if settings.judges_answers:
+            self.judge("export", "judge", answers)
+        deque(answers, maxlen=0)

@@ -1,50 +1,90 @@
-"""The export stage: the teachers answer the train items, and their answers become a training set."""
+"""The export stage's calls: the teachers answer the train items, and the judge scores the usable answers."""
 
-from collections.abc import Callable, Iterator
+import json
+import re
+from collections import Counter
+from collections.abc import Callable
 
 from ..delivery.wording import count, listed
-from ..prompts.asking import question_text, system_messages
+from ..prompts.asking import question_text
 from ..readers.scratch import Scratch
-from ..schemas.base import to_json
 from ..schemas.records import Answer, Item
 from ..schemas.suite import Suite
 from ..stats.near_copies import find_leaks
+from ..stats.overall import or_none
+from .answer_pool import AnswerPool
+from .choosing import Choice
 from .collect import collect
+from .judge import score_responses
 from .stage import Stage
+from .teachers import Faculty
+
+# Most refusals come as ordinary text. Only a short answer counts, since a long one goes on to help in another way.
+_LONGEST_REFUSAL = 300
+_REFUSAL = re.compile(
+    r"\bI(?: can(?:no|['’])t| won['’]t| am (?:unable|not able) to|['’]m (?:unable|not able) to) "
+    r"(?:help (?:you )?with|assist|comply|fulfil|provide (?:that|this|help|assistance)|answer (?:that|this))"
+    r"|(?:抱歉|对不起).{0,20}(?:无法|不能).{0,6}(?:提供|帮|协助|回答|满足)"
+    r"|(?:申し訳|すみません).{0,40}(?:お手伝い|お答え|お応え|対応|回答).{0,8}(?:できません|かねます)",
+    re.IGNORECASE,
+)
 
 
 def find_leaked_items(suite: Suite, scratch: Scratch, among: Callable[[Item], bool] | None = None) -> set[str]:
-    """The train items that copy a test item."""
-    test = [question_text(suite, item) for item in scratch.items("test")]
+    """The train items that copy a test item, also one that this run has set aside and a later one may use."""
+    tests = (item for item in scratch.all_items("test") if item.dropped_reason not in ("exact_copy", "near_copy"))
+    test = [question_text(suite, item) for item in tests]
     train = {item.item_id: question_text(suite, item) for item in filter(among, scratch.items("train"))}
     originals = find_leaks(list(train.values()), test, exact=suite.near_copy == "exact")
     return {item_id for item_id, original in zip(train, originals, strict=True) if original is not None}
 
 
-def ask_teachers(stage: Stage, teachers: dict[str, str], leaked: set[str]) -> Iterator[tuple[Item, str, Answer]]:
+def ask_teachers(stage: Stage, faculty: Faculty, pool: AnswerPool) -> Counter[str]:
+    """Puts the usable answers in the pool. Returns how many items and answers were dropped, by reason."""
     scratch = stage.run.inputs.scratch
-    train = {row[0]: row[1] for row in scratch.outline() if row[3] == "train"}
-    asked = {item_id for item_id, scenario in train.items() if scenario in teachers} - leaked
+    leaked = find_leaked_items(stage.suite, scratch)
+    train = {row[0]: row[1] for row in scratch.outline() if row[3] == "train" and row[0] not in leaked}
+    untaught = [scenario for scenario in train.values() if scenario not in faculty.teachers]
     if leaked:
         stage.notice("leaked", f"Not exported: {count(len(leaked), 'train item')}, for copying a test item.")
-    if untaught := sorted(set(train.values()) - teachers.keys()):
+    if untaught:
         stage.notice(
             "no_teacher",
-            f"Not exported: the train items of {listed(untaught)}. No test item was scored there to find a teacher by.",
+            f"Not exported: the train items of {listed(sorted(set(untaught)))}. No system that can answer them was "
+            "chosen there: a teacher is found by its scored test items.",
         )
-    if not asked:
+    if not train:
         stage.notice("nothing_to_export", "No train item could be exported. Set items.test below the number of items.")
-    pairs = ((item, teachers[item.scenario]) for item in scratch.items("train") if item.item_id in asked)
-    return collect(stage, pairs, len(asked))
+    items = (item for item in scratch.items("train") if item.item_id in train)
+    pairs = ((item, name) for item in items for name in faculty.asked(item.scenario))
+    dropped = Counter(leaked=len(leaked), no_teacher=len(untaught))
+    for item, system, answer in collect(stage, pairs, sum(len(faculty.asked(name)) for name in train.values())):
+        if flaw := find_flaw(answer):
+            dropped[flaw] += 1
+        else:
+            pool.add(item, system, answer)
+    return dropped
 
 
-def write_export(stage: Stage, answers: Iterator[tuple[Item, str, Answer]]) -> None:
-    folder = stage.state["folder"] = f"exports/{stage.run.manifest.run_id}"
-    stage.state["n_rows"] = 0
-    with stage.run.warehouse.writing(f"{folder}/sft.jsonl") as draft, draft.open("w", encoding="utf-8") as file:
-        for item, teacher, answer in answers:
-            if answer.text and answer.finish_reason not in ("length", "refusal"):
-                messages = [*system_messages(stage.suite, item), {"role": "assistant", "content": answer.text}]
-                file.write(to_json({"messages": messages}) + "\n")
-                stage.write("export_rows", [{"item_id": item.item_id, "format": "sft", "teacher": teacher}])
-                stage.state["n_rows"] += 1
+def find_flaw(answer: Answer) -> str | None:
+    """Why an answer may not be exported, as either side of a pair."""
+    text, calls = (answer.text or "").strip(), json.loads(answer.tool_calls or "[]")
+    if answer.finish_reason == "length":
+        return "cut_off"
+    if answer.finish_reason in ("refusal", "content_filter") or answer.failure == "filtered":
+        return "refused"
+    if answer.failure:
+        return "failed"
+    if calls:
+        return None if all(isinstance(call["arguments"], dict) for call in calls) else "broken_call"
+    if not text:
+        return "empty"
+    return "refused" if len(text) <= _LONGEST_REFUSAL and _REFUSAL.search(text) else None
+
+
+def judge_answers(stage: Stage, pool: AnswerPool) -> None:
+    """With the judge that scored the test items."""
+    choice = Choice(**stage.run.manifest.state["judge"]["choice"])
+    for responses, raw, _ in score_responses(stage, choice, pool.subjects(), len(pool)):
+        for response, scores in zip(responses, raw, strict=True):
+            pool.set_score(response, or_none(scores[-1]))

@@ -30,6 +30,7 @@ from .publishing import check_publishing
 from .reuse import import_replies
 from .shards import Executor, Job, Worker
 from .stage import ActiveRun
+from .teachers import check_teachers
 
 OpenExecutor = Callable[[Job, Worker], AbstractContextManager[Executor]]
 
@@ -73,6 +74,7 @@ def prepare(path: str | Path) -> tuple[Project, Inputs]:
     check_publishing(project)
     with _as_stop(project.warehouse):
         inputs = Inputs(project, project.day_of(datetime.now(UTC)))
+    check_teachers(project, inputs)
     return check_programs(project, str(path)), inputs
 
 

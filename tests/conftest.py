@@ -6,7 +6,7 @@ from support.buckets import NO_METADATA, Store
 from support.projects import Folder
 from support.provider import Provider
 
-os.environ.update(NO_METADATA)
+os.environ.update(NO_METADATA, HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
 
 
 @pytest.fixture(autouse=True)

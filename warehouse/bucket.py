@@ -144,6 +144,17 @@ class Bucket:
         with _explained(self.url, "written"):
             self._fs.pipe_file(f"{self._root}/{relative}", data)
 
+    def size(self, relative: str) -> int | None:
+        with _explained(self.url, "read"):
+            try:
+                return self._fs.size(f"{self._root}/{relative}")
+            except FileNotFoundError:
+                return None
+
+    def copy(self, source: str, target: str) -> None:
+        with _explained(self.url, "written"):
+            self._fs.cp_file(f"{self._root}/{source}", f"{self._root}/{target}")
+
     def remove(self, relative: str) -> None:
         with _explained(self.url, "written"):
             try:

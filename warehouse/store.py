@@ -92,6 +92,25 @@ class Warehouse:
         finally:
             draft.unlink(missing_ok=True)
 
+    def size(self, relative: str) -> int | None:
+        """In bytes, or None if there is no such file."""
+        if self.bucket:
+            return self.bucket.size(relative)
+        path = self.local_dir / relative
+        return path.stat().st_size if path.is_file() else None
+
+    def link(self, source: str, target: str) -> bool:
+        """Give a file a second name without writing it: a hard link, or a copy in the bucket. False if it cannot."""
+        if self.bucket:
+            self.bucket.copy(source, target)
+            return True
+        try:
+            with self.writing(target) as draft:
+                draft.hardlink_to(self.local_dir / source)
+        except OSError:
+            return False
+        return True
+
     def newest_manifest_names(self) -> list[str]:
         names = (name for name in self.names_in("manifests") if name.endswith(".json") and name[0] != ".")
         return list({name.partition(".")[0]: name for name in names}.values())

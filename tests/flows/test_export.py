@@ -1,6 +1,7 @@
 import json
 import re
 
+import pyarrow.parquet as pq
 import pytest
 
 from support.projects import SUITE, prompt_of, prompts_to, served, verdict
@@ -24,7 +25,7 @@ def marks(provider):
     def reply(body):
         prompt = prompt_of(body)
         if body["model"] == "judge":
-            return verdict(body, int(re.search(r"worth (\d+)", prompt)[1]))
+            return verdict(body, int(found[1])) if (found := re.search(r"worth (\d+)", prompt)) else "No idea."
         if found := re.fullmatch(r"(\w+) test (\d)", prompt):
             return f"worth {marks[body['model'], found[1]][int(found[2])]}"
         return f"<think>Hmm.</think>{body['model']} の答え"
@@ -41,9 +42,25 @@ def project(folder, provider, marks):
     return folder.configure(models=models, systems=["a", "b"], judging={"judges": ["judge"]}, export={})
 
 
-def exported(project):
-    run_id = project.value("select run_id from latest.runs")
-    return (project.results / "exports" / run_id / "sft.jsonl").read_text(encoding="utf-8")
+def path_of(project, name="sft.jsonl"):
+    return project.results / "exports" / project.value("select arg_max(run_id, started_at) from runs") / name
+
+
+def exported(project, name="sft.jsonl"):
+    return path_of(project, name).read_text(encoding="utf-8")
+
+
+def rows_of(project, name="sft.jsonl"):
+    return [json.loads(line) for line in exported(project, name).splitlines()]
+
+
+def answering(project, provider, replies):
+    """Train items in maths, each with the replies of a and of b."""
+    usual = provider.reply
+    provider.reply = lambda body: (
+        replies[prompt_of(body)]["ab".index(body["model"])] if prompt_of(body) in replies else usual(body)
+    )
+    project.write("items.jsonl", ITEMS[:8] + [item("maths", "train", text) | {"item_id": text} for text in replies])
 
 
 def test_each_scenario_is_taught_by_its_best_system_alone_in_real_characters(project, provider):
@@ -84,3 +101,130 @@ def test_a_scenario_with_no_teacher_is_reported(project):
     project.write("items.jsonl", [*ITEMS, item("art", "train", "Draw a cat.")])
     assert "train items of art" in project.run().out
     assert "cat" not in exported(project)
+
+
+def test_a_copy_of_a_test_item_that_quality_set_aside_is_not_exported(project):
+    project.write("items.jsonl", [*ITEMS, item("maths", "test", "Sum, worth 2"), item("maths", "train", "sum worth 2")])
+    scores = [{"input": row["input"], "scenario": row["scenario"], "score": 9} for row in ITEMS]
+    scores += [
+        {"input": text, "scenario": "maths", "score": n} for text, n in [("Sum, worth 2", 2), ("sum worth 2", 9)]
+    ]
+    project.write(
+        "suite.yaml", SUITE | {"scenarios": {"maths": {}, "prose": {}}, "quality": {"q": {"description": "Q."}}}
+    )
+    project.configure(quality={"judges": [{"name": "j", "file": project.write("q.csv", scores)}], "min_score": 5}).run()
+    assert "worth 2" not in exported(project)
+    assert "items that copy a test item | every file | 1" in exported(project, "README.md")
+
+
+def test_answers_that_were_cut_off_refused_or_empty_are_counted_and_never_exported(project, provider):
+    flawed = {
+        "cut": {"content": "Half an", "finish_reason": "length"},
+        "refusal": {"content": None, "refusal": "No."},
+        "filter": {"content": "Part", "finish_reason": "content_filter"},
+        "words": "I’m sorry, but I can’t help with that.",
+        "zh": "抱歉，我无法提供这方面的内容。",
+        "ja": "申し訳ありませんが、その件にはお答えできません。",
+        "blank": " \n",
+        "thought": "<think>Only this.</think>",
+    }
+    kept = "I can't help but notice that 7 is prime."
+    answering(project, provider, {text: [reply] for text, reply in (flawed | {"fine": kept}).items()})
+    project.configure(max_failure_rate=0.5).run()
+    assert [row["messages"][-1]["content"] for row in rows_of(project)] == [kept]
+    card = exported(project, "README.md")
+    assert all(
+        row in card
+        for row in ["cut off | every file | 1", "refusals | every file | 5", "empty answers | every file | 2"]
+    )
+
+
+def test_min_score_and_dpo_rest_on_judged_answers_and_check_counts_their_calls(project, provider):
+    replies = {
+        "clear": ["a worth 9", "b worth 3"],
+        "upset": ["a worth 4", "b worth 8"],
+        "close": ["a worth 9", "b worth 8"],
+        "both poor": ["a worth 5", "b worth 1"],
+        "unscored": ["a ?", "b worth 9"],
+        "cut": ["a worth 7", {"content": "b worth 1", "finish_reason": "length"}],
+    }
+    answering(project, provider, replies)
+    project.configure(export={"formats": ["sft", "dpo"], "min_score": 7, "min_margin": 2}, max_failure_rate=0.5)
+    planned = re.findall(r"^export +(\w+) +(\d+)", project.saiten("check").out, re.MULTILINE)
+    assert dict(planned) == {"a": "6", "b": "6", "judge": "12"}
+
+    assert "3 SFT examples; 2 DPO examples" in project.run().out
+
+    assert [row["messages"][0]["content"] for row in rows_of(project)] == ["clear", "close", "cut"]
+    assert rows_of(project, "dpo.jsonl")[1] == {
+        "prompt": [{"role": "user", "content": "upset"}],
+        "chosen": [{"role": "assistant", "content": "b worth 8"}],
+        "rejected": [{"role": "assistant", "content": "a worth 4"}],
+    }
+    origins = project.sql("select * exclude (run_id, format) from export_rows where format = 'dpo' order by line")
+    assert [list(row.values()) for row in origins] == [["clear", "a", 9, 1, "b", 3], ["upset", "b", 8, 2, "a", 4]]
+    twin = pq.read_table(path_of(project, "dpo.parquet")).to_pylist()
+    about = {"scenario": "maths", "language": "en"}
+    assert twin == [a | b | about for a, b in zip(origins, rows_of(project, "dpo.jsonl"), strict=True)]
+    assert project.column("select n_total from leaderboard") == [8, 8]
+    assert "Calls: 0 made" in project.run().out
+
+
+def test_best_per_rubric_keeps_every_winners_answer_and_the_card_names_ties(project, provider):
+    def reply(body):
+        if body["model"] != "judge":
+            return f"{body['model']} says so"
+        name, is_first = re.search(r"(\w) says so", prompt_of(body))[1], "maths test 0" in prompt_of(body)
+        return verdict(
+            body, {"accuracy": 9 if name == "a" else 5, "clarity": {"a": 2, "b": 6 + is_first, "c": 6}[name]}
+        )
+
+    provider.reply = reply
+    models = served(provider, "a", "b", "c", "judge")
+    project.configure(models=models, systems=["a", "b", "c"], export={"teacher": "best_per_rubric"}).run()
+    assert sorted(project.column(TEACHERS)) == ["maths a", "maths b", "prose a", "prose b"]
+    card = exported(project, "README.md")
+    assert all(
+        text in card for text in ["| accuracy | a | none |", "| clarity | b | c |", "unvalidated", "terms may forbid"]
+    )
+
+
+def test_a_named_teacher_needs_no_judge_and_reasoning_keeps_its_trace(project):
+    project.configure(judging=None, export={"teacher": "b", "reasoning": True}).run()
+    assert {row["messages"][-1]["content"] for row in rows_of(project)} == {"<think>\nHmm.\n</think>\n\nb の答え"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"export": {"teacher": "best_per_rubrics"}}, "best_per_rubric"),
+        ({"export": {"formats": ["dpo"]}, "systems": ["a"]}, "Add a system"),
+        ({"export": {"min_score": 70}}, "off the suite's scale"),
+        ({"export": {"teacher": "a", "min_score": 7}, "judging": None}, "judging.judges"),
+    ],
+)
+def test_an_export_that_cannot_work_is_refused_before_any_call(project, provider, settings, words):
+    error = project.configure(**settings).run(code=2).err
+    assert re.search(r"saiten\.yaml:\d+", error)
+    assert words in error
+    assert not provider.requests
+
+
+def test_a_recorded_winner_with_no_train_answers_gives_way(project):
+    rows = [{"input": row["input"], "response": "worth 10"} for row in ITEMS[:8]]
+    out = project.configure(systems=["a", "b", {"name": "old", "file": project.write("old.jsonl", rows)}]).run().out
+    assert sorted(project.column(TEACHERS)) == ["maths a", "prose b"]
+    assert "recorded for old" in out
+
+
+def test_an_unchanged_export_is_not_written_again_but_a_changed_or_damaged_one_is(project):
+    project.run()
+    first, text = path_of(project), exported(project)
+    assert ", unchanged)" in project.run().out
+    assert path_of(project) != first
+    assert path_of(project).samefile(first)
+    first.write_text("")
+    project.run()
+    assert exported(project) == text
+    assert ", unchanged)" not in project.configure(export={"reasoning": True}).run().out
+    assert "Hmm" in exported(project)

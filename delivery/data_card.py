@@ -1,0 +1,113 @@
+"""An export's data card, which is also how Hugging Face `datasets` finds its files."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from ..schemas.project import BEST_PER_RUBRIC, BEST_PER_SCENARIO, Export
+from .judges import CAUTIONS, describe_choice
+from .markdown import escape, markdown_table
+from .results import Run
+from .wording import listed
+
+State = dict[str, Any]  # what the export stage keeps in the manifest
+
+_REASONS = {
+    "exact_copy": "generated items that copied another",
+    "near_copy": "generated items that nearly copied another",
+    "low_quality": "items under quality.min_score",
+    "leaked": "items that copy a test item",
+    "no_teacher": "items of a scenario with no teacher",
+    "failed": "answers that could not be had",
+    "cut_off": "answers that were cut off",
+    "refused": "refusals",
+    "empty": "empty answers",
+    "broken_call": "answers whose tool call is not valid JSON",
+    "unscored": "answers that the judge failed to score",
+    "low_score": "answers under export.min_score",
+    "no_pair": "items with fewer than two scored answers",
+    "small_margin": "pairs closer than export.min_margin",
+    "repeated": "repeats of an earlier row",
+}
+_RULES = {
+    BEST_PER_SCENARIO: "Each scenario is taught by the system with the best score on its test items.",
+    BEST_PER_RUBRIC: "Every system that is best on a rubric, over all test items, answers every train item.",
+}
+_TERMS = (
+    "A provider's terms may forbid training on its model's output, or using it to build a competing model. Check the "
+    "terms of every system above, and of whatever wrote the questions, before you train on this set or share it."
+)
+
+
+def describe_drops(dropped: Mapping[str, int]) -> str:
+    return "; ".join(f"{_REASONS[reason]} ({number:,})" for reason, number in dropped.items() if number)
+
+
+def data_card(run: Run, settings: Export, state: State) -> str:
+    manifest, files = run.manifest, state["files"]
+    configs = [f"- config_name: {form}\n  data_files: {form}.jsonl" for form, file in files.items() if file["n_rows"]]
+    commit = f", at commit {manifest.git_sha}" if manifest.git_sha else ""
+    sections = [
+        "\n".join(["---", "configs:", *configs, "---"]) if configs else "",
+        f"# Distillation set: {escape(manifest.suite)}",
+        escape(
+            f"Exported by Saiten's run {manifest.title}{commit}. Models wrote the answers, and no person checked them."
+        ),
+        *(section for form, file in files.items() for section in _describe_file(form, file)),
+        *("## Teachers", *_describe_teachers(state["faculty"])),
+        *("## What was dropped", _drops_table(run, state)),
+        *("## The judge", *map(escape, _describe_judge(run, settings, state))),
+        *("## Terms", _TERMS),
+    ]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _describe_file(form: str, file: State) -> list[str]:
+    same = f" They are the same as in run {file['same_as']}." if file["same_as"] else ""
+    sections = [f"## {form}.jsonl", f"Rows: {file['n_rows']:,}.{same} `{form}.parquet` adds where each came from."]
+    for at, key in enumerate(("scenario", "language", "teacher") if file["n_rows"] else ()):
+        counts = Counter[str]()
+        for row in file["counts"]:
+            counts[row[at]] += row[-1]
+        sections.append(markdown_table([key, "rows"], [[name, f"{number:,}"] for name, number in counts.items()]))
+    return sections
+
+
+def _describe_teachers(faculty: State) -> list[str]:
+    rule = faculty["rule"]
+    sections = [_RULES.get(rule) or escape(f"The project names {rule} as the teacher.")]
+    if rows := [[name, winner, listed(faculty["ties"][name]) or "none"] for name, winner in faculty["winners"].items()]:
+        sections.append(markdown_table([rule.removeprefix("best_per_"), "teacher", "tied with it"], rows))
+    if any(faculty["ties"].values()):
+        sections.append(
+            "Where systems are tied, the test items do not show that the teacher is the better one. An earlier run's "
+            "teacher stays until it is beaten significantly."
+        )
+    if foils := listed([f"{foil} in {scenario}" for scenario, foil in faculty["foils"].items()]):
+        sections.append(escape(f"For DPO the weakest other system answered too: {foils}."))
+    return sections
+
+
+def _drops_table(run: Run, state: State) -> str:
+    items = run.warehouse.rows(run.manifest, "items", ["split", "dropped_reason"])
+    earlier = Counter(row["dropped_reason"] for row in items if row["split"] == "train" and row["dropped_reason"])
+    by_scope = {"every file": {**earlier, **state["dropped"]}}
+    by_scope |= {f"{form}.jsonl": file["dropped"] for form, file in state["files"].items()}
+    rows = [[_REASONS[why], scope, f"{n:,}"] for scope, dropped in by_scope.items() for why, n in dropped.items()]
+    table = markdown_table(["what", "from", "how many"], rows) if rows else "Nothing."
+    return f"{table}\n\nTest items and their near copies are never exported. A paraphrase of one is not detected."
+
+
+def _describe_judge(run: Run, settings: Export, state: State) -> list[str]:
+    if not run.choice("judge"):
+        return ["The project has no judge, so no answer was scored."]
+    scale, rules = f"{run.manifest.scale_min:g} to {run.manifest.scale_max:g}", []
+    rules += [] if settings.min_score is None else [f"an answer that is taught scores {settings.min_score:g} or more"]
+    rules += [f"a pair is {state['min_margin']:g} or more apart"] if "dpo" in settings.formats else []
+    use = (
+        f"On its raw scale of {scale}, {listed(rules)}."
+        if rules
+        else "It scored the test items, and not these answers."
+    )
+    notices = (row for row in run.rows("notices") if row["stage"] == "judge" and row["kind"] in CAUTIONS)
+    return [f"{describe_choice(run, 'judge')} {use}", *(row["message"] for row in notices)]

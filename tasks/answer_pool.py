@@ -1,0 +1,61 @@
+"""The answers to the train items: on disk so that memory stays flat, and read back in one fixed order."""
+
+import pickle
+import sqlite3
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+from ..readers.scratch import Scratch
+from ..schemas.records import Answer, Item, Subject, response_id_of
+
+_TABLES = """
+pragma journal_mode = off;
+create table answers (position, item_id, system, body, primary key (position, item_id, system));
+create table scores (item_id, system, score, primary key (item_id, system));
+"""
+
+
+class Offer(NamedTuple):
+    """One system's answer to an item, with its raw overall score if it has one."""
+
+    system: str
+    answer: Answer
+    score: float | None
+
+
+class AnswerPool:
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch, self._db = scratch, sqlite3.connect("", check_same_thread=False)
+        self._db.executescript(_TABLES)
+
+    def __len__(self) -> int:
+        return self._db.execute("select count(*) from answers").fetchone()[0]
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add(self, item: Item, system: str, answer: Answer) -> None:
+        self._db.execute(
+            "insert into answers values (?, ?, ?, ?)", (item.position, item.item_id, system, pickle.dumps(answer))
+        )
+
+    def set_score(self, subject: Subject, score: float | None) -> None:
+        self._db.execute("insert into scores values (?, ?, ?)", (subject.item.item_id, subject.system, score))
+
+    def by_item(self) -> Iterator[tuple[Item, list[Offer]]]:
+        rows = self._db.execute(
+            "select item_id, system, body, score from answers left join scores using (item_id, system) "
+            "order by position, item_id, system"
+        )
+        for item_id, group in groupby(rows, itemgetter(0)):
+            item = self._scratch.item(item_id)
+            assert item
+            yield item, [Offer(system, pickle.loads(body), score) for _, system, body, score in group]
+
+    def subjects(self) -> Iterator[Subject]:
+        for item, offers in self.by_item():
+            for system, answer, _ in offers:
+                response_id = response_id_of(item.input, answer.text, answer.tool_calls)
+                yield Subject(item, system, answer.text, answer.tool_calls, response_id)
