@@ -63,11 +63,17 @@ EDITS: dict[str, Callable[[str, random.Random], str]] = {
 
 
 def print_mistakes(name: str, questions: list[str], rounds: int = 5) -> None:
-    print(f"{name}: {len(questions) - find_copies(questions).count(None)} of {len(questions)} distinct ones dropped")
+    others = (find_leaks([text], questions[:at] + questions[at + 1 :]) for at, text in enumerate(questions))
+    at_export = sum(found != [None] for found in others)  # each as a train item, with all the others as test items
+    at_generation = len(questions) - find_copies(questions).count(None)
+    print(f"{name}: of {len(questions)} distinct ones, {at_generation} dropped at generation and {at_export} at export")
     rng = random.Random(0)
     for edit_name, edit in EDITS.items():
-        missed = sum(find_leaks([edit(text, rng) for text in questions], questions).count(None) for _ in range(rounds))
-        print(f"  {edit_name}: {missed} of {rounds * len(questions)} copies missed")
+        edited = [[edit(text, rng) for text in questions] for _ in range(rounds)]
+        leaked = sum(find_leaks(texts, questions).count(None) for texts in edited)
+        n = len(questions)
+        kept = sum(find_copies(questions + texts, protected=n)[n:].count(None) for texts in edited)
+        print(f"  {edit_name}: of {rounds * n} copies, {kept} missed at generation and {leaked} at export")
 
 
 def make_texts(count: int) -> tuple[list[str], list[bool]]:
@@ -99,15 +105,15 @@ def time_copies(count: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the near-copy filter.")
-    parser.add_argument("--items", type=Path, default=Path(__file__).parents[2] / "shared/data/edubench/items.jsonl")
+    parser.add_argument("--items", type=Path, help="EduBench's questions, as examples/edubench reads them")
     parser.add_argument("--size", type=int, default=100_000, help="the larger of the two sizes that are timed")
     arguments = parser.parse_args()
-    if arguments.items.exists():
+    if arguments.items:
         items = [json.loads(line) for line in arguments.items.read_text(encoding="utf-8").splitlines()]
         for language in ("en", "zh"):
             print_mistakes(f"EduBench {language}", [item["input"] for item in items if item["language"] == language])
     else:
-        print(f"Skipping EduBench: {arguments.items} is absent. Name its questions with --items.")
+        print("Skipping EduBench. Name its questions with --items.")
     print_mistakes("Japanese, model-written", JAPANESE)
     print_mistakes("The same in one template", [JAPANESE_TEMPLATE.format(text) for text in JAPANESE])
     small, large = time_copies(arguments.size // 10), time_copies(arguments.size)

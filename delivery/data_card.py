@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+import yaml
+
 from ..schemas.project import BEST_PER_RUBRIC, BEST_PER_SCENARIO, Export
 from .judges import CAUTIONS, describe_choice
 from .markdown import escape, markdown_table
@@ -45,10 +47,9 @@ def describe_drops(dropped: Mapping[str, int]) -> str:
 
 def data_card(run: Run, settings: Export, state: State) -> str:
     manifest, files = run.manifest, state["files"]
-    configs = [f"- config_name: {form}\n  data_files: {form}.jsonl" for form, file in files.items() if file["n_rows"]]
     commit = f", at commit {manifest.git_sha}" if manifest.git_sha else ""
     sections = [
-        "\n".join(["---", "configs:", *configs, "---"]) if configs else "",
+        _header({form: file for form, file in files.items() if file["n_rows"]}),
         f"# Distillation set: {escape(manifest.suite)}",
         escape(
             f"Exported by Saiten's run {manifest.title}{commit}. Models wrote the answers, and no person checked them."
@@ -60,6 +61,18 @@ def data_card(run: Run, settings: Export, state: State) -> str:
         *("## Terms", _TERMS),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _header(files: State) -> str:
+    """Columns with tools are declared as JSON: `datasets` would guess their form from the first rows alone."""
+    configs = [{"config_name": form, "data_files": f"{form}.jsonl"} for form in files]
+    typed = [
+        {"config_name": form, "features": [{"name": name, "list": "json"} for name in file["json_columns"]]}
+        for form, file in files.items()
+        if file["json_columns"]
+    ]
+    header = {"configs": configs} | ({"dataset_info": typed} if typed else {})
+    return f"---\n{yaml.safe_dump(header, sort_keys=False)}---" if files else ""
 
 
 def _describe_file(form: str, file: State) -> list[str]:

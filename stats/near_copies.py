@@ -1,7 +1,8 @@
 """Find texts that copy one another, in any script, in near-linear time.
 
-Two texts are near copies when the cosine of their binary character-trigram TF-IDF vectors reaches 0.8, unless they
-differ by one whole passage. Weighted MinHash proposes a bounded number of pairs for each text, and the cosine decides.
+Two texts are near copies when the cosine of their binary character-trigram TF-IDF vectors reaches a threshold, unless
+they differ by one whole passage. Weighted MinHash proposes a bounded number of pairs for each text, and the cosine
+decides.
 """
 
 import os.path
@@ -12,17 +13,19 @@ from functools import cache
 
 import numpy as np
 
-THRESHOLD = 0.8
+# A leak flatters a student, while a lost train item costs little, so the bar for leaks is lower.
+_COPY_COSINE, _LEAK_COSINE = 0.8, 0.7
 
 _TRIGRAM_BITS = 22
 _DRAW_ROWS = 1 << 14
 # A cosine of 0.8 is a weighted Jaccard index of at least 0.64, and such a pair shares a band 99.7% of the time.
+# At 0.7 it is 85% or more.
 _BANDS, _BAND_WIDTH = 32, 4
-_MIN_AGREEMENT = 0.45 * _BANDS * _BAND_WIDTH
+_AGREEMENT_SLACK = 0.19  # about four standard errors of the Jaccard index that two signatures give
 _STEPS_PER_NAT = 1024
 # These two bound the work for each text. A band that many texts share comes from their template and says little.
 _BUCKET_SIZE, _MAX_COMPARED = 8, 8
-# About four English words, or eight Chinese or Japanese characters.
+# About four English words, or eight Chinese or Japanese characters. Half as much does for texts less alike.
 _PASSAGE_BYTES = 24
 
 _UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -80,9 +83,9 @@ def _match(texts: Sequence[str], exact: bool, protected: int, *, can_grow: bool)
     positions = list(first_seen.values())
     originals: dict[int, int] = {}
     if not exact and len(positions) > 1:
-        index = _Index(list(first_seen))
+        index, cosine = _Index(list(first_seen)), _COPY_COSINE if can_grow else _LEAK_COSINE
         for row, position in enumerate(positions):
-            if position >= protected and (original := index.find(row)) is not None:
+            if position >= protected and (original := index.find(row, cosine)) is not None:
                 originals[position] = positions[original]
             elif position < protected or can_grow:
                 index.add(row)
@@ -116,13 +119,13 @@ class _Index:
         self.members[buckets, self.sizes[buckets]] = row
         self.sizes[buckets] += 1
 
-    def find(self, row: int) -> int | None:
+    def find(self, row: int, threshold: float) -> int | None:
         """An added text that this one copies, trying the likeliest first."""
         others = self.members[self.buckets[row]]
         others = _sort_distinct(others[others >= 0])
-        agreement = (self.signatures[others] == self.signatures[row]).sum(axis=1)
+        agreement = (self.signatures[others] == self.signatures[row]).mean(axis=1)
         likeliest = np.argsort(-agreement, kind="stable")[:_MAX_COMPARED]
-        others = others[likeliest[agreement[likeliest] >= _MIN_AGREEMENT]].tolist()
+        others = others[likeliest[agreement[likeliest] >= threshold**2 - _AGREEMENT_SLACK]].tolist()
         if not others:
             return None
         trigrams, weights = self._weigh(row)
@@ -130,7 +133,8 @@ class _Index:
             other_trigrams, other_weights = self._weigh(other)
             is_shared = other_trigrams.take(other_trigrams.searchsorted(trigrams), mode="clip") == trigrams
             cosine = weights[is_shared].sum() / np.sqrt(weights.sum() * other_weights.sum())
-            if cosine >= THRESHOLD and not _differ_by_passage(self.texts[row], self.texts[other]):
+            passage = _PASSAGE_BYTES if cosine >= _COPY_COSINE else _PASSAGE_BYTES // 2
+            if cosine >= threshold and not _differ_by_passage(self.texts[row], self.texts[other], passage):
                 return other
         return None
 
@@ -181,13 +185,13 @@ def _number_buckets(signatures: np.ndarray) -> np.ndarray:
     return buckets
 
 
-def _differ_by_passage(first: str, second: str) -> bool:
+def _differ_by_passage(first: str, second: str, least_bytes: int) -> bool:
     """Whether two texts put unrelated passages in one frame. A few texts are too few for IDF to discount a template."""
     start = len(os.path.commonprefix([first, second]))  # noqa: RUF071 (characters are meant, not paths)
     first, second = first[start:][::-1], second[start:][::-1]
     end = len(os.path.commonprefix([first, second]))  # noqa: RUF071
     passages = first[end:], second[end:]
-    if min(len(passage.encode("utf-8", "replace")) for passage in passages) < _PASSAGE_BYTES:
+    if min(len(passage.encode("utf-8", "replace")) for passage in passages) < least_bytes:
         return False
     ours, theirs = map(_hash_trigrams, passages)
     return len(np.intersect1d(ours, theirs, assume_unique=True)) < 0.4 * min(len(ours), len(theirs))

@@ -45,6 +45,9 @@ def write_export(stage: Stage, settings: Export, examples: Examples, dropped: Co
         state["files"][form] = {
             "digest": survey.digest,
             "same_as": same_as,
+            "json_columns": []
+            if survey.is_plain and not survey.has_tools
+            else [*_TURNS[form], *["tools"] * survey.has_tools],
             "n_rows": survey.counts.total(),
             "counts": [[*key, number] for key, number in sorted(survey.counts.items())],
             "dropped": dict(examples.dropped[form]),

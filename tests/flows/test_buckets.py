@@ -236,3 +236,11 @@ def test_a_missing_extra_says_how_to_install_it(url, store, folder, provider, mo
 def test_a_url_that_is_no_bucket_is_refused_with_its_line(folder, provider, location):
     err = configure(folder, provider, location).run(code=2).err
     assert "saiten.yaml:4" in err and "s3://BUCKET/FOLDER" in err and "SECRET" not in err
+
+
+def test_an_unchanged_export_is_copied_inside_the_bucket(folder, url):
+    folder.configure(items={"file": "items.jsonl", "test": 4}, export={}).run("--name", "first")
+    assert "SFT examples, unchanged" in folder.run("--name", "second").out
+    warehouse = Warehouse(url)
+    with warehouse.open(f"exports/{warehouse.find_run('second').run_id}/sft.jsonl") as file:
+        assert len(file.readlines()) == folder.value("select count(*) from latest.export_rows") > 0

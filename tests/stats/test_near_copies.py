@@ -50,6 +50,7 @@ def test_questions_that_share_a_template_are_kept_and_their_edits_are_not(count)
     texts = [TEMPLATE.format(question) for question in make_questions(count)]
     edits = [text.replace("patient", "kind").upper() for text in texts]
     assert find_copies(texts + edits) == [None] * count + list(range(count))
+    assert find_leaks(texts[1:] + edits[:1], texts[:1]) == [None] * (count - 1) + [0]
 
 
 def test_exact_keeps_punctuation_and_word_breaks():
