@@ -20,6 +20,7 @@ from . import (  # noqa: F401 (importing them registers them)
     review_commands,
     run_commands,
     start_commands,
+    train_commands,
 )
 from .app import app
 

@@ -1,5 +1,6 @@
 """The flow that chains the stages."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from ..delivery.markdown import leaderboard_markdown
@@ -29,11 +30,16 @@ class CheckFailed(Exception):
         return Exception, (str(self),)
 
 
-def run_project(path: str | Path, options: Options, last_known_webhook_env: str | None = None) -> Run:
+def run_project(
+    path: str | Path,
+    options: Options,
+    last_known_webhook_env: str | None = None,
+    adapt: Callable[[Project], Project] | None = None,
+) -> Run:
     notice = prepare_notice(path, options.name, options.kind, last_known_webhook_env)
     with notifying(notice):
         check_server()
-        project, inputs = prepare(path)
+        project, inputs = prepare(path, adapt)
         try:
             notice.run = call_as_flow("saiten", options.name, lambda: evaluate(project, inputs, options, notice))
         except CheckFailed as failed:

@@ -16,6 +16,7 @@ HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 SETTINGS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 WEIGHTS_FILE = "model.safetensors"
 SHARD_INDEX = "model.safetensors.index.json"
+WEIGHTS_PATTERNS = [WEIGHTS_FILE, SHARD_INDEX, "model-*.safetensors"]
 CONVERSION_VERSION = 1  # raise it when the converter's output changes
 USE_GGUF = "Get the model as a GGUF file, and name it as local/path/to/model.gguf."
 TIMESTAMP_GRAIN_S = 2
@@ -109,8 +110,8 @@ def _build(source: Path | str, target: Path) -> None:
 
     if isinstance(source, str):
         print(f"Downloading {source} (only this once)", file=sys.stderr)
-        read_model(_download(source, [*SETTINGS_FILES]), source)  # refuse it before fetching gigabytes
-        folder = _download(source, [WEIGHTS_FILE, SHARD_INDEX, "model-*.safetensors"])
+        read_model(download(source, [*SETTINGS_FILES]), source)  # refuse it before fetching gigabytes
+        folder = download(source, WEIGHTS_PATTERNS)
     else:
         folder = source
     print(f"Converting {source} to 8-bit GGUF (only this once)", file=sys.stderr)
@@ -124,7 +125,8 @@ def _build(source: Path | str, target: Path) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _download(hub_name: str, patterns: list[str]) -> Path:
+def download(hub_name: str, patterns: list[str]) -> Path:
+    """The folder in Hugging Face's cache that holds these files of a model."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read on import
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import HfHubHTTPError

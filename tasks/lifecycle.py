@@ -57,9 +57,9 @@ class Options:
         return self.fresh or self.kind == "scheduled"
 
 
-def prepare(path: str | Path) -> tuple[Project, Inputs]:
-    """Read and check all that a run needs. Calls nothing and writes nothing."""
-    project = load_project(path)
+def prepare(path: str | Path, adapt: Callable[[Project], Project] | None = None) -> tuple[Project, Inputs]:
+    """Read and check all that a run needs, as `adapt` changes it. Calls nothing and writes nothing."""
+    project = adapt(load_project(path)) if adapt else load_project(path)
     if os.environ.get("SAITEN_SKIP_PUBLISH"):
         project = replace(project, settings=project.settings.model_copy(update={"publish": None}))
     for name in dict.fromkeys(name for _, name in project.settings.model_names()):

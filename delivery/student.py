@@ -1,0 +1,67 @@
+"""What `saiten train` prints."""
+
+from ..schemas.suite import OVERALL
+from ..schemas.training import Change, Evaluation, Student
+from .text_table import printable, text_table
+from .wording import count, figure, interval, wrap
+
+
+def describe_student(student: Student, name: str) -> str:
+    lines = [
+        f"Student {name}: {student.base} after {count(student.steps, 'step')} on {count(student.n_train_rows, 'row')}",
+        *(f"Left out {count(n, 'row')}: {reason}." for reason, n in student.n_left_out.items()),
+        f"Held-out loss: {student.loss_before:.3f} before, {student.loss_after:.3f} after, "
+        f"on {count(student.n_held_out_rows, 'row')}",
+    ]
+    if student.loss_after >= student.loss_before:
+        lines.append("The loss did not fall. Try a lower --learning-rate, fewer --epochs or more train items.")
+    return printable("\n".join(lines))
+
+
+def describe_evaluation(result: Evaluation) -> str:
+    with_base = result.changes[result.base]
+    teachers = {name: changes for name, changes in result.changes.items() if name != result.base}
+    header = ["rubric", result.base, result.student, "change", "95% interval", "items", "verdict", *teachers]
+    rows = [
+        [
+            rubric,
+            figure(one.other),
+            figure(one.student),
+            figure(one.change, signed=True),
+            interval(one.low, one.high, signed=True),
+            f"{one.n_paired:,}",
+            _verdict(one),
+            *(figure(changes[rubric].other) for changes in teachers.values()),
+        ]
+        for rubric, one in with_base.items()
+    ]
+    overall = with_base[OVERALL]
+    lines = [_conclude("its base", overall), *(_conclude(name, one[OVERALL]) for name, one in teachers.items())]
+    if not _is_significant(overall) and any(map(_is_significant, with_base.values())):
+        lines.append("Among several rubrics, one can look significant by chance. Go by the overall change.")
+    if unpaired := result.n_items - overall.n_paired:
+        lines.append(
+            f"Left out for want of a score: {unpaired:,} of {count(result.n_items, 'item')}. Failures tend to hide "
+            "poor answers; the `failures` view says why."
+        )
+    text = "\n".join(wrap(printable(line)) for line in [*lines, *result.notes])
+    return f"The student against its base, paired by item\n{text_table(header, rows)}\n\n{text}"
+
+
+def _is_significant(one: Change) -> bool:
+    return one.low is not None and one.high is not None and (one.low > 0 or one.high < 0)
+
+
+def _verdict(one: Change) -> str:
+    if one.low is None:
+        return "too few items"
+    return "not significant" if not _is_significant(one) else "better" if one.low > 0 else "worse"
+
+
+def _conclude(other: str, one: Change) -> str:
+    if one.low is None:
+        return f"Too few items were scored to compare the student with {other}."
+    figures = f"{figure(one.change, signed=True)} overall ({interval(one.low, one.high, signed=True)})"
+    if _is_significant(one):
+        return f"The student is significantly {_verdict(one)} than {other}: {figures}."
+    return f"The student's difference from {other} is not significant: {figures}. It may be chance."

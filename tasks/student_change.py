@@ -1,0 +1,52 @@
+"""A student against its base and its teachers, item by item, within one run."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from ..delivery.results import Run
+from ..delivery.wording import listed
+from ..schemas.suite import OVERALL
+from ..schemas.training import Change, Evaluation
+from ..stats.gate import decide
+from ..stats.intervals import estimate_mean
+from ..stats.overall import or_none
+from .student_run import Lineup
+
+ByItem = dict[str, float]
+
+
+def compare_student(run: Run, lineup: Lineup) -> Evaluation:
+    """On raw scores, with the gate's 95% interval."""
+    (student, base), overall = lineup.names, run.rows("response_scores")
+    scenarios = {row["item_id"]: row["scenario"] for row in overall}
+    scores: dict[str, dict[str, ByItem]] = defaultdict(lambda: defaultdict(dict))
+    for row in [*run.rows("final_scores"), *(row | {"rubric": OVERALL} for row in overall)]:
+        by_item = scores[row["rubric"]][row["system"]]
+        if row["raw_score"] is not None:
+            by_item[row["item_id"]] = row["raw_score"]
+    span, rubrics = run.manifest.scale_max - run.manifest.scale_min, [*sorted(scores.keys() - {OVERALL}), OVERALL]
+    changes = {
+        other: {rubric: _pair(scores[rubric][student], scores[rubric][other], scenarios, span) for rubric in rubrics}
+        for other in (base, *lineup.teachers)
+    }
+    responses = run.rows("responses", ["system", "finish_reason"])
+    result = Evaluation(student, base, changes, sum(row["system"] == student for row in responses))
+    if cut := Counter(row["system"] for row in responses if row["finish_reason"] == "length"):
+        counts = listed([f"{n:,} from {system}" for system, n in cut.items()])
+        result.notes.append(f"Answers cut off at the token limit, and judged as they stand: {counts}.")
+    if run.manifest.judging_hash != lineup.exporting.manifest.judging_hash:
+        result.notes.append(
+            f"The judging has changed since run {lineup.exporting.manifest.title}, which made the export. These "
+            "scores compare with one another, and not with that run's."
+        )
+    return result
+
+
+def _pair(student: ByItem, other: ByItem, scenarios: dict[str, str], span: float) -> Change:
+    item_ids = sorted(student.keys() & other.keys())
+    strata = np.array([scenarios[item_id] for item_id in item_ids])
+    before, after = (np.array([side[item_id] for item_id in item_ids], dtype=float) for side in (other, student))
+    decision = decide(after - before, strata, span, 0, 0.95)
+    means = (estimate_mean(side, strata).value for side in (before, after))
+    return Change(*map(or_none, (*means, decision.change, decision.low, decision.high)), n_paired=len(item_ids))
