@@ -1,4 +1,4 @@
-"""Convert a Llama-architecture model from safetensors to a Q8_0 GGUF file, without torch.
+"""Convert a Llama or Qwen2 model from safetensors to a Q8_0 GGUF file, without torch.
 
 A setting that the file would not reproduce is refused: a wrongly converted model still answers, only worse.
 """
@@ -20,9 +20,17 @@ STORED_TYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 Q8_0, F32 = gguf.GGMLQuantizationType.Q8_0, gguf.GGMLQuantizationType.F32
 Q8_0_BLOCK = gguf.GGML_QUANT_SIZES[Q8_0][0]
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}
+_QWEN_WORDS = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen2": gguf.MODEL_ARCH.QWEN2}  # llama.cpp has the same names
 PRE_TOKENIZERS = {  # llama.cpp's name for each way of splitting text
     "smollm": [{"type": "Digits", "individual_digits": True}, _BYTE_LEVEL],
     "gpt-2": [_BYTE_LEVEL],
+    "qwen2": [
+        {"type": "Split", "pattern": {"Regex": _QWEN_WORDS}, "behavior": "Isolated", "invert": False},
+        _BYTE_LEVEL | {"use_regex": False},
+    ],
 }
 
 
@@ -63,7 +71,7 @@ def read_model(folder: Path, name: str) -> Model:
 def convert(folder: Path, target: Path, name: str) -> None:
     """Write the model in `folder` to `target`, with one tensor in memory at a time. Errors call it `name`."""
     model = read_model(folder, name)
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, model.config["model_type"])
     try:
         _add_architecture(writer, model)
         _add_tokenizer(writer, model)
@@ -75,7 +83,7 @@ def convert(folder: Path, target: Path, name: str) -> None:
 
 
 def _refuse(name: str, what: str) -> InputError:
-    return InputError(f"{name}: Saiten converts models of the SmolLM2 family, and cannot convert {what}.\n{USE_GGUF}")
+    return InputError(f"{name}: Saiten converts the SmolLM2 and Qwen2 families, and cannot convert {what}.\n{USE_GGUF}")
 
 
 def _rope(config: dict[str, Any]) -> dict[str, Any]:
@@ -86,17 +94,20 @@ def _rope(config: dict[str, Any]) -> dict[str, Any]:
 
 def _find_unsupported(config: dict[str, Any]) -> str | None:
     rope = _rope(config)
-    if config.get("model_type") != "llama":
+    if config.get("model_type") not in ARCHITECTURES:
         return f'the architecture "{config.get("model_type")}"'
     if (kind := rope.get("rope_type", rope.get("type", "default"))) != "default":
         return f'the rope scaling "{kind}"'
+    if config.get("use_sliding_window"):
+        return "sliding-window attention"
     if config.get("hidden_act", "silu") != "silu":
         return f'the activation "{config["hidden_act"]}"'
     return "weights that are already quantized" if config.get("quantization_config") else None
 
 
 def _name_pre_tokenizer(tokenizer: dict[str, Any]) -> str | None:
-    if tokenizer.get("model", {}).get("type") != "BPE" or tokenizer.get("normalizer"):
+    # llama.cpp has no normalizer. Nearly all text is in NFC already.
+    if tokenizer.get("model", {}).get("type") != "BPE" or tokenizer.get("normalizer") not in (None, {"type": "NFC"}):
         return None
     splitter = tokenizer.get("pre_tokenizer") or {}
     steps = [
@@ -161,7 +172,7 @@ def _special_token(model: Model, key: str) -> str | None:
 
 def _index_tensors(folder: Path, model: Model, name: str) -> dict[str, LocalTensor]:
     """Where each tensor is stored, by its GGUF name."""
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, model.config["num_hidden_layers"])
+    names = gguf.get_tensor_name_map(ARCHITECTURES[model.config["model_type"]], model.config["num_hidden_layers"])
     tensors = {}
     for file in list_weights(folder):
         for stored_name, tensor in SafetensorsLocal(file).tensors.items():
@@ -189,7 +200,7 @@ def _write_tensors(writer: gguf.GGUFWriter, model: Model, tensors: dict[str, Loc
         values = _load(tensor)
         if not np.isfinite(values).all():
             raise ValueError(f"{name} holds NaN or infinity, as after training that diverged")
-        if ".attn_q." in name or ".attn_k." in name:
+        if model.config["model_type"] == "llama" and (".attn_q." in name or ".attn_k." in name):
             values = _interleave(values, model.heads if ".attn_q." in name else model.kv_heads)
         writer.write_tensor_data(gguf.quantize(values, types[name]))
 
@@ -202,5 +213,5 @@ def _load(tensor: LocalTensor) -> np.ndarray:
 
 
 def _interleave(values: np.ndarray, heads: int) -> np.ndarray:
-    """Reorder each head's rows: transformers rotates its two halves together, llama.cpp neighbouring pairs."""
+    """Reorder each head's rows: transformers rotates its two halves together, llama.cpp's Llama pairs."""
     return values.reshape(heads, 2, -1, *values.shape[1:]).swapaxes(1, 2).reshape(values.shape)

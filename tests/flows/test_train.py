@@ -1,4 +1,4 @@
-"""Training with torch and TRL, and serving with llama.cpp. All tests but one use a tiny random Llama."""
+"""Training with torch and TRL, and serving with llama.cpp. All tests but one use tiny random models."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from saiten.llm import local_weights
 from saiten.llm.local import start_server
 from saiten.tasks.train_base import find_base
 from saiten.tasks.train_data import hold_out
-from support.projects import Folder, prompt_of, served, verdict
+from support.projects import Folder, generating, prompt_of, served, verdict
 from support.provider import Provider
 
 pytest.importorskip("trl")
@@ -141,6 +141,53 @@ def test_a_real_model_learns_and_is_served_as_torch_runs_it(project, snapshot):
     assert (
         tokens == tokenizer(text)["input_ids"] == Tokenizer.from_file(str(snapshot / "tokenizer.json")).encode(text).ids
     )
+
+
+def test_a_qwen2_student_is_served_with_the_probabilities_that_torch_gives(project, tiny, tmp_path):
+    sizes = {"hidden_size": 48, "intermediate_size": 48, "num_attention_heads": 2, "num_key_value_heads": 1}
+    torch.manual_seed(0)
+    model = transformers.Qwen2ForCausalLM(transformers.Qwen2Config(vocab_size=49152, num_hidden_layers=2, **sizes))
+    for name, weights in model.named_parameters():  # large, so that a bias or a rotation that is lost would show
+        weights.data.normal_(float("norm" in name), 0.25)
+    model.save_pretrained(tmp_path / "qwen")
+    transformers.Qwen2Tokenizer.from_pretrained(tiny).save_pretrained(tmp_path / "qwen")
+    train(project, tmp_path / "qwen", "--steps", 1, "--batch-size", 1)
+
+    text = "<|im_start|>user\nIT'S  12345.6 km (or so)!\n\n  採点<|im_end|>\n"
+    tokens = transformers.AutoTokenizer.from_pretrained("student")(text)["input_ids"]
+    logits = transformers.AutoModelForCausalLM.from_pretrained("student")(torch.tensor([tokens])).logits[0, -1]
+    server = start_server("local/student", project.path)
+    try:
+        assert post(server, "/tokenize", {"content": text})["tokens"] == tokens
+        answer = post(server, "/completion", {"prompt": text, "n_predict": 1, "n_probs": 5, "temperature": 0})
+    finally:
+        server.stop()
+    top = {one["id"]: one["logprob"] for one in answer["completion_probabilities"][0]["top_logprobs"]}
+    assert len(top) == 5 and list(top.values()) == pytest.approx(logits.log_softmax(0)[list(top)].tolist(), abs=0.05)
+
+
+def test_generated_items_labels_and_a_failing_judge_go_through_evaluation(folder, provider, tiny, monkeypatch):
+    monkeypatch.chdir(folder.path)
+    monkeypatch.setenv("SAITEN_CACHE", str(folder.path / "cache"))
+    labels = [
+        {"scenario": "advice", "input": f"Q{n}?", "system": "b", "response": "A.", "clarity": n} for n in (2, 5, 8)
+    ]
+    generating(folder, provider, 8, test=4).configure(
+        models=served(provider, "writer", "a", "b", "judge", params={"max_tokens": 4}),
+        quality={"judges": ["judge"]},
+        systems=["a", "b"],
+        judging={"judges": ["judge"], "labels": folder.write("labels.csv", labels)},
+        export={"teacher": "a"},
+    ).run()
+    provider.reply = lambda body: "Hard to say."
+
+    result = train(folder, tiny, "--steps", 1, "--evaluate", code=1)
+
+    assert "Too few items were scored to compare" in result.out and "want of a score: 4 of 4 items" in result.out
+    assert folder.value("select count(distinct judging_hash) from runs") == 1
+    assert folder.value("select count(distinct item_id) from items where split = 'test'") == 4
+    generating(folder, provider, 8, test=6)
+    assert "may have been trained on them" in train(folder, None, "--evaluate", code=2).err
 
 
 def test_evaluation_is_paired_and_a_retrained_folder_is_asked_again(project, tiny):
