@@ -28,13 +28,12 @@ def audit_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]]]
 
 
 def describe_audits(run: Run) -> str:
-    rows, chosen = run.rows("audits"), (run.choice("judge") or {}).get("judges", [])
+    rows, chosen = run.rows("audits"), run.chosen_judges("judge")
     measured = defaultdict(list)
     for row in rows:
         if row["value"] is not None:
             measured[row["judge"]].append(row)
-    manifest = run.manifest
-    sections = [f"Audits of run {manifest.title}, on a scale of {manifest.scale_min:g} to {manifest.scale_max:g}"]
+    sections = [f"Audits of run {run.manifest.title}, on a scale of {run.scale}"]
     for judge, own in measured.items():
         title = f"{judge} (chosen)" if judge in chosen else judge
         meanings = (wrap(f"{row['audit']}: {row['meaning']}", "- ") for row in own)

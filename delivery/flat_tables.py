@@ -12,7 +12,7 @@ from ..schemas.base import hash_text
 from ..schemas.table import columns_of
 from ..schemas.tables import TABLES
 from ..warehouse.catalog import connect_to_runs
-from ..warehouse.views import literal
+from ..warehouse.quoting import literal
 from .results import Run
 
 
@@ -40,14 +40,14 @@ def flatten(run: Run, folder: Path) -> list[FlatTable]:
     """Write `results`, and `leaderboard` if the run ranked or measured its systems."""
     with connect_to_runs(run.warehouse, [run.manifest]) as connection:
         tables = [_results(connection, run, folder)]
-        if run.manifest.parts.keys() & {"leaderboard", "metrics"}:
+        if run.has_standings:
             tables.append(_leaderboard(connection, folder))
         return tables
 
 
 def _results(connection: duckdb.DuckDBPyConnection, run: Run, folder: Path) -> FlatTable:
     rubrics, metrics = _codes(connection, "final_scores", "rubric"), _codes(connection, "item_metrics", "metric")
-    judges = (run.choice("judge") or {}).get("judges", [])
+    judges = run.chosen_judges("judge")
     reason = "judge || ': ' || reason" if len(judges) > 1 else "reason"
     source = f"""
         responses

@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from .results import Run
-from .wording import figure, interval
+from .wording import figure, interval, scored_count
 
 
 def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
@@ -17,7 +17,7 @@ def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
             row["system"],
             figure(row["score"]),
             interval(row["low"], row["high"]),
-            f"{row['n_scored']:,} of {row['n_total']:,}",
+            scored_count(row),
         ]
         for row in standings
     ]

@@ -1,5 +1,6 @@
 """Markdown in which users' and models' text stays text."""
 
+import html
 import re
 from collections.abc import Sequence
 
@@ -9,12 +10,11 @@ from .results import Run
 from .text_table import printable
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def escape(text: str) -> str:
     """One line that makes no markup, link or mention. A zero-width space breaks the last two."""
-    line = _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split()))).translate(_ENTITIES)
+    line = html.escape(_MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split()))), quote=False)
     return re.sub(r"(?i)@|#|:(?=//)|(?<=www)\.", "\\g<0>\u200b", line)
 
 

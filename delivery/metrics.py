@@ -1,14 +1,14 @@
 """The metrics as people read them."""
 
 from .results import Run
-from .wording import figure
+from .wording import figure, scored_count
 
 
 def metrics_table(run: Run) -> tuple[list[str], list[list[str]]]:
     """The header, and a row for each system. A count of what was scored follows the metrics that it holds for."""
     by_metric: dict[str, dict[str, tuple[str, str]]] = {}
     for row in run.rows("metrics"):
-        cells = figure(row["value"], 4), f"{row['n_scored']:,} of {row['n_total']:,}"
+        cells = figure(row["value"], 4), scored_count(row)
         by_metric.setdefault(row["metric"], {})[row["system"]] = cells
     systems = list(next(iter(by_metric.values()), {}))
     columns, last_counts = [["system", *systems]], None

@@ -1,6 +1,7 @@
 """Posting a run's outcome to a webhook. The address is a secret, so no message here may hold it."""
 
 import asyncio
+import html
 import os
 import re
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ from ..schemas.yaml_file import read_text
 from .progress import say
 from .results import Run
 from .text_table import printable
-from .wording import dollars, figure, interval
+from .wording import dollars, figure, interval, scored_count
 
 _TIMEOUT_S = 10
 _WAITS_S = (0, 0.5, 2)
@@ -35,7 +36,6 @@ _ENDINGS = {
     "crashed": "CRASHED",
     "bad_input": "COULD NOT START",
 }
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 @dataclass
@@ -130,14 +130,14 @@ def read_address(variable: str) -> str:
 
 
 def _describe_standing(row: dict[str, Any]) -> str:
-    scored = f"{row['n_scored']:,} of {row['n_total']:,} scored"
     bounds = "" if row["low"] is None else f"{interval(row['low'], row['high'])}; "
-    return f"{' '.join(row['system'].split())}: {figure(row['score'])} ({bounds}{scored})"
+    return f"{' '.join(row['system'].split())}: {figure(row['score'])} ({bounds}{scored_count(row)} scored)"
 
 
 def _as_plain_text(text: str) -> str:
     """Slack reads <...> as a mention or a link. A zero-width space breaks those that it finds by itself."""
-    return re.sub(r"[@#]|:(?=\S)|\.(?=[^\W\d])|\](?=\()", "\\g<0>\u200b", printable(text)).translate(_ENTITIES)
+    broken = re.sub(r"[@#]|:(?=\S)|\.(?=[^\W\d])|\](?=\()", "\\g<0>\u200b", printable(text))
+    return html.escape(broken, quote=False)
 
 
 async def _send(url: str, body: dict[str, Any]) -> str | None:

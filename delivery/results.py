@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..readers.project import locate_warehouse
+from ..schemas.base import Scale
 from ..warehouse import catalog
 from ..warehouse.manifest import Manifest
 from ..warehouse.store import Warehouse
@@ -32,6 +33,15 @@ class Run:
         return self.manifest.status
 
     @property
+    def scale(self) -> Scale:
+        return Scale(min=self.manifest.scale_min, max=self.manifest.scale_max)
+
+    @property
+    def has_standings(self) -> bool:
+        """Whether it ranked or measured its systems."""
+        return bool(self.manifest.parts.keys() & {"leaderboard", "metrics"})
+
+    @property
     def failed_check(self) -> str | None:
         """Why a run that finished still exits with 1."""
         if self.status == "failed":
@@ -53,6 +63,10 @@ class Run:
     def choice(self, stage: str) -> dict[str, Any] | None:
         """The judge that a scoring stage chose, and why."""
         return self.manifest.state.get(stage, {}).get("choice")
+
+    def chosen_judges(self, stage: str) -> list[str]:
+        """The chosen judge, or the panel's judges. Empty where the stage chose none."""
+        return (self.choice(stage) or {}).get("judges", [])
 
 
 def find_run(config: Path, name: str | None) -> Run:

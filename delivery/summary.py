@@ -28,7 +28,7 @@ def headline(run: Run) -> str:
 
 def _leaderboard(run: Run) -> str:
     header, rows = leaderboard_table(run)
-    title = f"Leaderboard, on a scale of {run.manifest.scale_min:g} to {run.manifest.scale_max:g}"
+    title = f"Leaderboard, on a scale of {run.scale}"
     return f"{title}\n{text_table(header, rows)}\n{wrap(describe_ties(run))}".rstrip() if rows else ""
 
 

@@ -1,7 +1,8 @@
 """Numbers and lists as people read them."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 
 def dollars(amount: float | None) -> str:
@@ -28,6 +29,11 @@ def interval(low: float | None, high: float | None, digits: int = 2, *, signed: 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def scored_count(row: Mapping[str, Any]) -> str:
+    """How many of a mean's responses have a score, as in "58 of 60"."""
+    return f"{row['n_scored']:,} of {row['n_total']:,}"
 
 
 def listed(names: Sequence[str]) -> str:

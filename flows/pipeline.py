@@ -62,7 +62,7 @@ def evaluate(project: Project, inputs: Inputs, options: Options, notice: Notice)
     result = Run(run.warehouse, run.manifest)
     result.report = leave_report(result, project.suite)
     result.publish_failure = publish_after_run(result, project)
-    if result.manifest.parts.keys() & {"leaderboard", "metrics"}:  # an empty one would hide the last real one
+    if result.has_standings:  # an empty one would hide the last real one
         publish_artifact("leaderboard", lambda: leaderboard_markdown(result))
     if result.failed_check:
         raise CheckFailed(result)

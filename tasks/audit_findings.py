@@ -37,7 +37,7 @@ STOPPED = Finding("the audit stopped before these calls were made. The same comm
 
 def reach_of(scale: Scale) -> float:
     """How far off, in points, an unseen item is taken to be where all that were seen agree."""
-    return (scale.max - scale.min) / 4
+    return scale.span / 4
 
 
 def points(value: float) -> str:

@@ -68,7 +68,7 @@ class Board:
     def lead(self, system: str, other: str) -> dict[str, Any]:
         """From the differences on the items that are scored for both. A lead that is not shown is a tie."""
         differences = self.final[self.systems[system], :, -1] - self.final[self.systems[other], :, -1]
-        width = self.scale.max - self.scale.min
+        width = self.scale.span
         lead, low, high = fit_to_scale(estimate_mean(differences, self.scenarios), -width, width)
         return {
             "lead": or_none(lead),

@@ -99,7 +99,7 @@ def find_disagreements(run: Run, stage: str, label_scale: Scale) -> list[Pick]:
     """Of each kind that the run has, the widest first. Their gaps do not compare, so the kinds take turns."""
     if not (choice := run.choice(stage)):
         raise InputError(f"No judge scored the {stage} stage of {run.manifest.title}. Leave out --disagreements.")
-    scale = Scale(min=run.manifest.scale_min, max=run.manifest.scale_max)
+    scale = run.scale
     least, slope = {"least": _LEAST_GAP * scale.span - 1e-9}, scale.span / label_scale.span
     people = {"judges": choice["judges"], "slope": slope, "shift": scale.min - slope * label_scale.min}
     people["scale"] = "" if label_scale == scale else f" on their scale of {label_scale}"

@@ -51,7 +51,7 @@ def _items(run: Run) -> list[Block]:
 
 def _quality(run: Run) -> list[Block]:
     """By the chosen judges alone: the other candidates scored only the labelled sample."""
-    judges = (run.choice("quality") or {}).get("judges", [])
+    judges = run.chosen_judges("quality")
     sums, scored, asked = defaultdict(float), Counter(), Counter()
     for row in run.warehouse.rows_where(run.manifest, "item_scores", ["judge", "rubric", "score"], judge=judges):
         key = row["rubric"], row["judge"]

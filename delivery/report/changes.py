@@ -6,7 +6,7 @@ from ...schemas.comparison import Comparison, Example
 from ..drift import drift_notes, drift_table, drift_title
 from ..gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
 from ..results import Run
-from ..wording import count, figure, interval
+from ..wording import count, figure, interval, scored_count
 from .blocks import Block, Row, card, chart, clip, table, text
 
 N_EXAMPLES = 20
@@ -87,5 +87,5 @@ def _lines(by_night: dict[str, list[Row]]) -> list[Row]:
 
 
 def _cells(at: str, row: Row, judging_hash: str | None) -> list[str]:
-    figures = [figure(row["score"]), interval(row["low"], row["high"]), f"{row['n_scored']:,} of {row['n_total']:,}"]
+    figures = [figure(row["score"]), interval(row["low"], row["high"]), scored_count(row)]
     return [at[:16], row["system"], *figures, judging_hash or "-"]

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from ...warehouse.views import literal
+from ...warehouse.quoting import literal
 from ..results import Run
 from ..wording import count
 from .blocks import Row, clip
@@ -43,7 +43,7 @@ class Selection:
             self._metric = next((row["metric"] for row in run.rows("metrics", ["metric"])), None)
         # One buffer an item, since each of orjson's results keeps kilobytes of spare room.
         self._rows = {item_id: bytearray() for item_id in self._rank_items()}
-        judges = (run.choice("judge") or {}).get("judges", [])
+        judges = run.chosen_judges("judge")
         self._load("items", split=["test"], is_kept=[True])
         self._rows = {item_id: rows for item_id, rows in self._rows.items() if rows}
         only = {"scores": {"judge": judges}, "label_scores": {"stage": ["judge"], "judge": judges[:1]}}

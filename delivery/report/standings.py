@@ -4,7 +4,7 @@ from ...schemas.suite import Suite, in_language
 from ..leaderboard import describe_ties, leaderboard_table
 from ..metrics import metrics_table
 from ..results import Run
-from ..wording import count, figure, interval
+from ..wording import count, figure, interval, scored_count
 from .blocks import Block, Row, card, chart, table, text
 
 _MOST_CELLS = 3000
@@ -13,7 +13,7 @@ _DRAWN = ["system", "score", "low", "high", "human_score", "human_low", "human_h
 
 
 def who_is_best(run: Run) -> list[Block]:
-    rows, manifest = run.rows("leaderboard"), run.manifest
+    rows = run.rows("leaderboard")
     metrics = card("Metrics", table(*metrics_table(run)))
     if not rows:
         why = "No judge scored this run, so there is no leaderboard."
@@ -22,8 +22,7 @@ def who_is_best(run: Run) -> list[Block]:
     is_drawn = any(row["score"] is not None for row in rows)
     is_calibrated = (run.choice("judge") or {}).get("calibration")
     board = card(
-        f"Leaderboard, on a scale of {manifest.scale_min:g} to {manifest.scale_max:g}"
-        + (", calibrated" if is_calibrated else ""),
+        f"Leaderboard, on a scale of {run.scale}" + (", calibrated" if is_calibrated else ""),
         chart("leaderboard", "Each system's score with its 95% interval", rows=drawn) if is_drawn else [],
         table(*leaderboard_table(run)),
         text(describe_ties(run), "quiet"),
@@ -36,7 +35,7 @@ def _describe_leader(rows: list[Row]) -> str:
     if not scored:
         return "No system has a score."
     first, second = scored[0], scored[1]["system"] if len(scored) > 1 else None
-    score = f"{figure(first['score'])} ({first['n_scored']:,} of {first['n_total']:,} scored)"
+    score = f"{figure(first['score'])} ({scored_count(first)} scored)"
     if second is None:
         return f"{first['system']} scores {score}. No other system has a score to compare."
     if first.get("is_tied_with_next") is not False:
@@ -72,13 +71,13 @@ def heat_maps(run: Run, suite: Suite | None) -> list[Block]:
 
 def _heat_map(run: Run, cells: dict[tuple[str, str], Row], systems: list[str], codes: list[str]) -> Block:
     scores = [row["score"] for row in cells.values() if row["score"] is not None]
-    top = max(scores, default=run.manifest.scale_max)
-    span = max(top - min(scores, default=top), _LEAST_RANGE * (run.manifest.scale_max - run.manifest.scale_min))
+    top = max(scores, default=run.scale.max)
+    span = max(top - min(scores, default=top), _LEAST_RANGE * run.scale.span)
 
     def cell(row: Row | None) -> Row | None:
         return row and {
             "score": figure(row["score"]),
-            "scored": f"{row['n_scored']:,} of {row['n_total']:,}",
+            "scored": scored_count(row),
             "interval": interval(row["low"], row["high"]),
             "heat": None if row["score"] is None else round((top - row["score"]) / span, 2),
         }

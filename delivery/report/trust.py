@@ -86,7 +86,7 @@ def _cost_chart(rows: list[Row], measure: str) -> list[Block]:
 
 
 def _against_people(run: Run, stage: str, is_same_scale: bool) -> list[Block]:
-    judges = (run.choice(stage) or {}).get("judges", [])
+    judges = run.chosen_judges(stage)
     cell, cells = ["item_id", "system", "response_id", "rubric", "human_score"], defaultdict(list)
     for row in run.warehouse.rows_where(run.manifest, "label_scores", [*cell, "score"], stage=[stage], judge=judges):
         if row["score"] is not None and row["human_score"] is not None:
@@ -113,7 +113,7 @@ def _rounded(values: tuple[float, ...]) -> list[float]:
 
 
 def _audits(run: Run) -> list[Block]:
-    rows, chosen = run.rows("audits"), (run.choice("judge") or {}).get("judges", [])
+    rows, chosen = run.rows("audits"), run.chosen_judges("judge")
     if not rows:
         return card("Audits", text("The judges' biases have not been measured. `saiten audit` adds them.", "quiet"))
     blocks = []
