@@ -21,6 +21,7 @@ from ..llm import loop
 from ..llm.client import Client
 from ..paths import cache_dir
 from ..tasks.shards import Job, Outcome, Shard, Worker, work_through
+from ..warehouse.bucket import is_url
 from . import on_prefect  # noqa: F401 (its log filters keep our errors from being printed as crashes)
 
 BEAT_S = 1
@@ -41,7 +42,7 @@ class Seat:
 
     def __init__(self, driver: str, job: Job) -> None:
         warehouse = job.project.warehouse
-        if "://" not in warehouse and not Path(warehouse).is_dir():
+        if not is_url(warehouse) and not Path(warehouse).is_dir():
             raise RunStopped(f"A Dask worker cannot see the warehouse, {warehouse}.\nMount it at that path on each.")
         self.driver, self.job = driver, job
         self._journal, self._claim = _claim_journal(job.calls.run_id)

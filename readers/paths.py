@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError, suggest
 from ..schemas.source import FileSource
+from ..warehouse.bucket import is_url
 
 # Office's lock files, and the resource forks that macOS leaves in archives and on shared drives.
 _LITTER = ("~$", "._")
@@ -62,7 +63,7 @@ def _match(pattern: str, base_dir: Path) -> list[Path]:
 def _explain_no_match(pattern: str, dated: str, base_dir: Path) -> str:
     path = base_dir / _native(dated)
     shown = pattern if dated == pattern else f"{pattern} (here {dated})"
-    if "://" in pattern:
+    if is_url(pattern):
         return f"{shown}: only local files are read. Download it, and give its path."
     if path.is_dir():
         return f"{shown}: this is a folder. Name its files, as in {pattern.rstrip('/')}/*.csv."

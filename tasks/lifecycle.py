@@ -22,7 +22,7 @@ from ..warehouse import catalog
 from ..warehouse.bucket import StorageError
 from ..warehouse.locks import try_lock
 from ..warehouse.manifest import Manifest
-from ..warehouse.store import Warehouse
+from ..warehouse.store import SEGMENTS, Warehouse
 from ..warehouse.writer import remove_leftovers, update_run
 from .identity import library_versions, prompt_hashes, read_commit, resume_key
 from .programs import check_programs
@@ -89,9 +89,7 @@ def _name_slot(project: Project, options: Options) -> list[str]:
 
 def client_settings(project: Project, warehouse: Warehouse, run_id: str) -> ClientSettings:
     journal = warehouse.local_dir / "journal" / "journal.sqlite"
-    return ClientSettings(
-        run_id, journal, warehouse.url("journal/segments"), project.base_dir, project.settings.budget_usd
-    )
+    return ClientSettings(run_id, journal, warehouse.url(SEGMENTS), project.base_dir, project.settings.budget_usd)
 
 
 def describe_new_run(project: Project, inputs: Inputs, options: Options) -> Manifest:

@@ -8,9 +8,7 @@ from ..delivery.progress import say
 from ..llm.journal import Journal
 from ..llm.segments import Segments
 from ..warehouse.bucket import resolve_location
-from ..warehouse.store import Warehouse
-
-_SEGMENTS = "journal/segments"
+from ..warehouse.store import SEGMENTS, Warehouse
 
 
 def import_replies(journal_path: Path) -> None:
@@ -18,8 +16,8 @@ def import_replies(journal_path: Path) -> None:
     if not (location := os.environ.get("SAITEN_REUSE")):
         return
     other = Warehouse(resolve_location(location, Path.cwd()))
-    if not other.names_in(_SEGMENTS):
+    if not other.names_in(SEGMENTS):
         say(f"SAITEN_REUSE names {other.location}, which holds no recorded replies.")
         return
     with closing(Journal(journal_path)) as journal:
-        Segments(other.url(_SEGMENTS), journal, say).pull()
+        Segments(other.url(SEGMENTS), journal, say).pull()

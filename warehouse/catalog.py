@@ -14,6 +14,7 @@ from filelock import FileLock
 from ..errors import InputError
 from ..schemas.base import hash_text
 from .manifest import Manifest
+from .quoting import literal
 from .store import Warehouse
 
 if TYPE_CHECKING:
@@ -60,8 +61,7 @@ def _create_views_of(connection: duckdb.DuckDBPyConnection, warehouse: Warehouse
 
 
 def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str) -> None:
-    quoted = str(path).replace("'", "''")
-    connection.execute(f"attach '{quoted}' as warehouse ({options}); use warehouse")
+    connection.execute(f"attach {literal(str(path))} as warehouse ({options}); use warehouse")
 
 
 def rebuild(warehouse: Warehouse) -> None:

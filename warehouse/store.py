@@ -21,6 +21,7 @@ from .manifest import FORMAT_VERSION, Manifest
 if TYPE_CHECKING:
     import pyarrow
 
+SEGMENTS = "journal/segments"  # the folder of the journal's copy
 _DOWNLOADS_AT_ONCE = 10
 
 

@@ -6,11 +6,8 @@ from collections.abc import Iterator
 from ..schemas.table import columns_of
 from ..schemas.tables import TABLES
 from .manifest import Manifest
+from .quoting import literal
 from .store import Warehouse
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def view_statements(warehouse: Warehouse, runs: list[Manifest]) -> Iterator[str]:
