@@ -28,7 +28,8 @@ def check(*, config: Config = DEFAULT_CONFIG, fresh: bool = False) -> None:
     from ..delivery.plan import describe_plan
     from ..tasks.drift import check_baseline
     from ..tasks.estimate import estimate_calls
-    from ..tasks.lifecycle import Options, prepare
+    from ..tasks.lifecycle import Options
+    from ..tasks.preparing import prepare
 
     project, inputs = prepare(config)
     check_baseline(project, "scheduled", None)

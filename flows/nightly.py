@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..readers.project import Project, load_project, locate_warehouse
 from ..schemas.project import Settings
 from ..tasks.checkout import check_commit
-from ..tasks.lifecycle import prepare
+from ..tasks.preparing import prepare
 from ..warehouse.store import Warehouse
 from .engine import check_server, has_server
 from .own_server import find_running_server, running_server

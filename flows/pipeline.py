@@ -12,7 +12,8 @@ from ..readers.project import Project
 from ..schemas.base import STAGES
 from ..tasks.drift import check_baseline, watch
 from ..tasks.generate import load_committed_items
-from ..tasks.lifecycle import Options, open_run, prepare
+from ..tasks.lifecycle import Options, open_run
+from ..tasks.preparing import prepare
 from ..tasks.publishing import publish_after_run
 from .engine import call_as_flow, check_cluster, check_server, open_executor, publish_artifact
 from .stages import FLOWS

@@ -8,7 +8,8 @@ from ..errors import InputError
 from ..llm.local_weights import identify
 from ..readers.project import locate_warehouse
 from ..schemas.training import Evaluation, Plan, Recipe, Student
-from ..tasks.lifecycle import Options, prepare
+from ..tasks.lifecycle import Options
+from ..tasks.preparing import prepare
 from ..tasks.student_change import compare_student
 from ..tasks.student_run import Lineup
 from ..tasks.train_base import Base, find_base

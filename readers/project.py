@@ -1,9 +1,10 @@
 """Loading a project: its file, its suite and its prompts."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from pathlib import Path
+from typing import Any, Self
 
 from ..errors import InputError, suggest
 from ..prompts.suite import find_judge_prompt_problem, find_suite, load_suite
@@ -29,6 +30,10 @@ class Project:
     @property
     def base_dir(self) -> Path:
         return self.path.parent
+
+    def with_settings(self, **changes: Any) -> Self:
+        """A copy with these sections of the project file replaced. They are not validated again."""
+        return replace(self, settings=self.settings.model_copy(update=changes))
 
     def prompt_of(self, entry: Judge) -> str | None:
         return self.prompts[entry.prompt] if entry.prompt else None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +52,7 @@ def prepare_audit(path: str | Path, options: AuditOptions) -> tuple[Project, Inp
     project = load_project(path)
     budget_usd = project.settings.budget_usd if options.budget_usd is None else options.budget_usd
     # An audit is too small to gain from a cluster.
-    project = replace(
-        project, settings=project.settings.model_copy(update={"budget_usd": budget_usd, "executor": None})
-    )
+    project = project.with_settings(budget_usd=budget_usd, executor=None)
     warehouse = Warehouse(project.warehouse)
     run = warehouse.find_run(options.run)
     if "choice" not in run.state.get("judge", {}):

@@ -1,22 +1,16 @@
 """Starting or resuming a run, and recording how it ended."""
 
-import errno
-import os
 import secrets
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
-from pathlib import Path
 
 from ..delivery.progress import say
 from ..errors import InputError, RunStopped, suggest
-from ..llm.checks import check_model
 from ..llm.client import Client, ClientSettings
-from ..llm.prices import find_price
 from ..readers.inputs import Inputs
-from ..readers.project import Project, load_project
+from ..readers.project import Project
 from ..schemas.base import KINDS, STAGES
 from ..warehouse import catalog
 from ..warehouse.bucket import StorageError
@@ -25,12 +19,10 @@ from ..warehouse.manifest import Manifest
 from ..warehouse.store import SEGMENTS, Warehouse
 from ..warehouse.writer import remove_leftovers, update_run
 from .identity import library_versions, prompt_hashes, read_commit, resume_key
-from .programs import check_programs
-from .publishing import check_publishing
 from .reuse import import_replies
 from .shards import Executor, Job, Worker
 from .stage import ActiveRun
-from .teachers import check_teachers
+from .stops import as_stop
 
 OpenExecutor = Callable[[Job, Worker], AbstractContextManager[Executor]]
 
@@ -55,27 +47,6 @@ class Options:
     @property
     def is_fresh(self) -> bool:
         return self.fresh or self.kind == "scheduled"
-
-
-def prepare(path: str | Path, adapt: Callable[[Project], Project] | None = None) -> tuple[Project, Inputs]:
-    """Read and check all that a run needs, as `adapt` changes it. Calls nothing and writes nothing."""
-    project = adapt(load_project(path)) if adapt else load_project(path)
-    if os.environ.get("SAITEN_SKIP_PUBLISH"):
-        project = replace(project, settings=project.settings.model_copy(update={"publish": None}))
-    for name in dict.fromkeys(name for _, name in project.settings.model_names()):
-        model = project.settings.model(name)
-        check_model(name, model, project.base_dir)
-        if project.settings.budget_usd is not None and find_price(model) is None:
-            raise InputError(
-                f'{path}: budget_usd cannot be kept, because "{name}" has no known price.\n'
-                "Under `models`, give it `price: {input: ..., output: ...}` in USD per million tokens (0 if it is "
-                "free), or remove budget_usd."
-            )
-    check_publishing(project)
-    with _as_stop(project.warehouse):
-        inputs = Inputs(project, project.day_of(datetime.now(UTC)))
-    check_teachers(project, inputs)
-    return check_programs(project, str(path)), inputs
 
 
 def _name_slot(project: Project, options: Options) -> list[str]:
@@ -125,13 +96,13 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
     warehouse = Warehouse(project.warehouse)
     if warehouse.bucket:
         warehouse.bucket.check()
-    with _as_stop(warehouse.location), ExitStack() as held:
+    with as_stop(warehouse.location), ExitStack() as held:
         manifest = _claim(warehouse, describe_new_run(project, inputs, options), held)
         held.callback(_refresh_catalog, warehouse)
         job = Job(project, client_settings(project, warehouse, manifest.run_id))
         run = client = None
         try:
-            with _as_stop(warehouse.location), ExitStack() as working:
+            with as_stop(warehouse.location), ExitStack() as working:
                 import_replies(job.calls.journal_path)
                 client = Client(job.calls)
                 working.callback(client.close)
@@ -151,7 +122,7 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
 @contextmanager
 def hold_run(warehouse: Warehouse, run_id: str) -> Iterator[Manifest]:
     """Hold a stored run, to add to it. Its status stays as it is."""
-    with _as_stop(warehouse.location), try_lock(warehouse, run_id, say) as is_held:
+    with as_stop(warehouse.location), try_lock(warehouse, run_id, say) as is_held:
         if not is_held:
             raise InputError(f"Run {run_id} is in use by another process. Wait for it, or name another with --run.")
         run = warehouse.find_run(run_id)  # again, since it may have changed before it was held
@@ -160,26 +131,6 @@ def hold_run(warehouse: Warehouse, run_id: str) -> Iterator[Manifest]:
             yield run
         finally:
             _refresh_catalog(warehouse)
-
-
-@contextmanager
-def _as_stop(location: str) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        raise RunStopped("Interrupted.") from None
-    except StorageError as error:
-        raise RunStopped(str(error)) from None
-    except sqlite3.OperationalError as error:
-        if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
-            raise
-        raise RunStopped(
-            f"The temporary folder cannot be written ({error}). Free space there, or set TMPDIR."
-        ) from None
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR):
-            raise
-        raise RunStopped(f"{location} cannot be written ({error}). Nothing in it is damaged.") from None
 
 
 def _claim(warehouse: Warehouse, new: Manifest, held: ExitStack) -> Manifest:

@@ -6,7 +6,7 @@ import pytest
 
 from saiten.errors import InputError
 from saiten.tasks.identity import selection_key
-from saiten.tasks.lifecycle import prepare
+from saiten.tasks.preparing import prepare
 from support.monitor import LOGS, lines, log_name, monitor, run_night, with_labels
 
 
