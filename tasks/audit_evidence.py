@@ -12,7 +12,7 @@ from ..readers.scores import RANDOM
 from ..schemas.base import Scale, hash_text
 from ..schemas.records import Item, Subject
 from ..schemas.suite import OVERALL
-from .labelled import Grid
+from .score_grid import Grid
 from .stage import ActiveRun
 
 T = TypeVar("T")

@@ -10,7 +10,8 @@ from ..schemas.base import Scale
 from ..schemas.records import Subject
 from ..stats.calibration import Calibration, Cells, out_of_fold
 from ..stats.overall import fill_overall, mean_of_present
-from .labelled import Grid, Sample
+from .labelled import Sample
+from .score_grid import Grid
 from .stage import Stage
 
 MIN_ITEMS = 15

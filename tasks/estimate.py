@@ -19,11 +19,11 @@ from .choosing import find_standing_choice, selected_by
 from .collect import read_reply, system_request
 from .export import find_flaw, find_leaked_items
 from .generate import find_earlier_items, generation_key, generation_request, name_items, read_item
-from .grid import Slot, make_slots
 from .identity import selection_key
 from .lifecycle import Options, client_settings, describe_new_run, find_unfinished
 from .reply_json import Unreadable
 from .scoring import Asker
+from .slots import Slot, make_slots
 from .teachers import find_earlier_faculty
 
 # Guesses, used until the journal holds a reply of the same kind.

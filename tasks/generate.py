@@ -14,10 +14,10 @@ from ..schemas.records import Item
 from ..stats.near_copies import find_copies, normalise
 from ..warehouse.manifest import Manifest
 from ..warehouse.store import Warehouse
-from .grid import Slot, make_slots
 from .identity import describe_model
 from .reply_json import Unreadable, read_fields
 from .shards import Caller
+from .slots import Slot, make_slots
 from .stage import ActiveRun, Stage
 
 ATTEMPTS = 3  # for each slot, so a generator that only repeats itself costs at most three times the count

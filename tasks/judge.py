@@ -11,7 +11,7 @@ from ..schemas.records import Subject
 from ..schemas.suite import OVERALL
 from .calibrating import Calibrator
 from .choosing import Choice
-from .labelled import Grid
+from .score_grid import Grid
 from .scoring import Verdicts, average_judges, record_failures, score
 from .stage import Stage
 

@@ -9,30 +9,13 @@ import numpy as np
 from ..readers.inputs import Candidate
 from ..readers.scores import Rating
 from ..schemas.records import Subject
-from ..schemas.suite import OVERALL, Suite
+from ..schemas.suite import OVERALL
 from ..stats.agreement import Bootstrap
-from ..stats.overall import fill_overall, or_none
+from ..stats.overall import or_none
+from .score_grid import Grid
 from .scoring import Verdicts, average_judges, average_repeats, record_failures, score
 from .stage import Stage
 from .verdicts import Cell
-
-
-class Grid:
-    """Lays scores out as stats.overall has them: a column for each of a stage's rubrics, then overall."""
-
-    def __init__(self, suite: Suite, kind: str) -> None:
-        self.rubrics = list(suite.all_rubrics(kind))
-        self.columns = {code: index for index, code in enumerate([*self.rubrics, OVERALL])}
-        self.rule = "mean" if kind == "quality" else suite.overall
-        self.codes = {name: list(suite.rubrics_for(kind, name)) for name in suite.scenarios}
-
-    def applies(self, scenarios: list[str]) -> np.ndarray:
-        rows = {name: [code in codes for code in self.rubrics] for name, codes in self.codes.items()}
-        return np.array([rows[name] for name in scenarios], dtype=bool).reshape(len(scenarios), len(self.rubrics))
-
-    def table(self, scores: list[dict[str, float]], applies: np.ndarray) -> np.ndarray:
-        cells = np.array([[row.get(code, np.nan) for code in self.columns] for row in scores], dtype=float)
-        return fill_overall(cells.reshape(len(scores), len(self.columns)), applies, self.rule)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from ..stats.intervals import bounded_mean, estimate_mean, fit_to_scale
 from ..stats.overall import or_none
 from .human_estimate import estimate_human_scores
 from .judge import Scored
-from .labelled import Grid
+from .score_grid import Grid
 from .stage import Stage
 
 

@@ -1,0 +1,24 @@
+"""Scores by rubric code as rows of an array."""
+
+import numpy as np
+
+from ..schemas.suite import OVERALL, Suite
+from ..stats.overall import fill_overall
+
+
+class Grid:
+    """Lays scores out as stats.overall has them: a column for each of a stage's rubrics, then overall."""
+
+    def __init__(self, suite: Suite, kind: str) -> None:
+        self.rubrics = list(suite.all_rubrics(kind))
+        self.columns = {code: index for index, code in enumerate([*self.rubrics, OVERALL])}
+        self.rule = "mean" if kind == "quality" else suite.overall
+        self.codes = {name: list(suite.rubrics_for(kind, name)) for name in suite.scenarios}
+
+    def applies(self, scenarios: list[str]) -> np.ndarray:
+        rows = {name: [code in codes for code in self.rubrics] for name, codes in self.codes.items()}
+        return np.array([rows[name] for name in scenarios], dtype=bool).reshape(len(scenarios), len(self.rubrics))
+
+    def table(self, scores: list[dict[str, float]], applies: np.ndarray) -> np.ndarray:
+        cells = np.array([[row.get(code, np.nan) for code in self.columns] for row in scores], dtype=float)
+        return fill_overall(cells.reshape(len(scores), len(self.columns)), applies, self.rule)
