@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RunStopped
+from ..schemas.entries import System
 from ..schemas.model import Model
-from ..schemas.project import System
 from .budget import Budget
 from .encoding import dump_json
 from .endpoint import Endpoint

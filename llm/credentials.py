@@ -4,8 +4,8 @@ import os
 import re
 
 from ..errors import InputError
+from ..schemas.entries import System
 from ..schemas.model import Model
-from ..schemas.project import System
 
 _SECRET_VARIABLE = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSWORD")
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from ..schemas.project import System
+from ..schemas.entries import System
 from .credentials import read_key
 from .halt import Halt
 from .system_command import CommandSystem

@@ -15,7 +15,7 @@ from ..prompts.asking import answer_fields
 from ..prompts.judging import JUDGE_VARIABLES
 from ..prompts.templates import find_problem
 from ..schemas.base import hash_value
-from ..schemas.project import Judge, System
+from ..schemas.entries import Judge, System
 from ..schemas.records import Answer, Item
 from ..schemas.source import FileSource
 from .cells import as_id

@@ -10,7 +10,8 @@ from ..errors import InputError, suggest
 from ..prompts.suite import find_judge_prompt_problem, find_suite, load_suite
 from ..prompts.templates import find_problem
 from ..schemas.base import Scale
-from ..schemas.project import Judge, Settings
+from ..schemas.entries import Judge
+from ..schemas.project import Settings
 from ..schemas.suite import Suite
 from ..schemas.yaml_file import YamlFile, read_text
 from ..warehouse.bucket import is_url, resolve_location

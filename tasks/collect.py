@@ -11,7 +11,7 @@ from ..prompts.chat import for_provider
 from ..readers.project import Project
 from ..readers.reasoning import split_reasoning
 from ..readers.tools import read_tool_calls
-from ..schemas.project import System
+from ..schemas.entries import System
 from ..schemas.records import Answer, Item, Subject, as_chat, response_id_of
 from .shards import Caller
 from .stage import ActiveRun, Stage

@@ -17,7 +17,7 @@ from ..llm.system_process import Process, child_environment, describe_exit
 from ..llm.systems import TIMEOUT_S, function_command
 from ..readers.project import Project
 from ..schemas.base import hash_value
-from ..schemas.project import System
+from ..schemas.entries import System
 from ..schemas.yaml_file import YamlFile
 
 _MOST_HASHED_BYTES = 2**24

@@ -12,8 +12,8 @@ from ..errors import InputError
 from ..llm.local_weights import identify, locate
 from ..readers.inputs import Inputs
 from ..readers.project import Project
+from ..schemas.entries import System
 from ..schemas.model import Model
-from ..schemas.project import System
 from ..schemas.training import Student
 from .generate import generation_key
 
