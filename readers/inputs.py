@@ -19,7 +19,7 @@ from ..schemas.entries import Judge, System
 from ..schemas.records import Answer, Item
 from ..schemas.source import FileSource
 from .cells import as_id
-from .items import ItemParser, load_items, sample_and_split
+from .items import ItemParser, load_items
 from .log_labels import LabelFinder
 from .logs import Logs
 from .paths import expand, is_dated
@@ -29,6 +29,7 @@ from .responses import RESPONSE_COLUMNS, has_response, load_response, system_of
 from .rows import Row, read_rows
 from .scores import Labels, ScoreReader
 from .scratch import Scratch
+from .splits import sample_and_split
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Inputs:
         """Names the content of files, and how they are read."""
         return hash_value(
             [
-                (source.columns, source.values, source.sheet, [hash_file(path) for path in self._paths(source)])
+                (source.columns, source.values, source.sheet, [_hash_file(path) for path in self._paths(source)])
                 for source in sources
             ]
         )
@@ -232,6 +233,6 @@ def _of_one(rows: Iterable[Row], column: str, entry: Judge) -> Iterator[Row]:
         yield row
 
 
-def hash_file(path: Path) -> str:
+def _hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

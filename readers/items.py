@@ -2,21 +2,20 @@
 
 import difflib
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
-from itertools import zip_longest
 from typing import Any
 
-from ..errors import InputError, suggest
+from ..errors import suggest
 from ..prompts.asking import make_input
 from ..prompts.suite import prompt_fields
 from ..schemas.base import hash_text, to_json
-from ..schemas.project import Items
 from ..schemas.records import Item, as_chat
 from ..schemas.suite import Suite
 from .cells import as_id, as_json, as_text, is_empty
+from .headers import fold
 from .problems import BadRow, Problems
-from .rows import Row, fold
+from .rows import Row
 from .scratch import Scratch
 from .tools import TOOL_COLUMNS, read_tool_context
 
@@ -200,26 +199,3 @@ def _is_another_systems_row(row: Row, item: Item, first: Item | None, seen: Coun
         return False
     seen[key] = 1
     return True
-
-
-def sample_and_split(settings: Items, scratch: Scratch) -> None:
-    """Both go by a hash of the id, so they are the same on every run and whatever the order of the file."""
-    if settings.sample:
-        ranked = sorted((row[0] for row in scratch.outline()), key=lambda item_id: hash_text("sample", item_id))
-        scratch.set_aside(ranked[settings.sample :])
-    if not settings.test:
-        scratch.set_splits([], "test")
-        return
-    strata: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for item_id, scenario, language, split in scratch.outline():
-        if not split:
-            strata[scenario, language].append(item_id)
-    columns = [sorted(strata[key], key=lambda item_id: hash_text("test", item_id)) for key in sorted(strata)]
-    in_turn = [item_id for row in zip_longest(*columns) for item_id in row if item_id]
-    wanted = settings.test - scratch.count_items("test")
-    if not 0 <= wanted <= len(in_turn):
-        raise InputError(
-            f"items.test is {settings.test:,}, but the file has {scratch.count_items('test'):,} items marked test and "
-            f"{len(in_turn):,} with no split. Change items.test, or remove it."
-        )
-    scratch.set_splits(in_turn[:wanted], "train")

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..schemas.records import Answer, Item, input_id_of, response_id_of
 from .cells import as_id, as_text
-from .item_ids import explain_unknown_id, find_item, lacks_item
+from .item_lookup import explain_unknown_id, find_item, lacks_item
 from .items import read_input
 from .problems import BadRow, Problems, Unmatched
 from .reasoning import split_reasoning

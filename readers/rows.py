@@ -12,13 +12,11 @@ from ..schemas.source import FileSource
 from .cells import is_empty
 from .delimited import read_delimited
 from .encoding import detect_encoding, read_lines
-from .headers import Names, Record, fold
+from .headers import Names, Record
 from .json_rows import read_json
 from .limits import MAX_FILE_BYTES
 from .paths import display_name, expand
 from .workbook import read_workbook
-
-__all__ = ["Row", "fold", "read_rows"]
 
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "this is an old .xls workbook, or one with a password. Save it as xlsx without a password",

@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import suggest
 from ..schemas.records import Answer, Item, Subject, input_id_of, response_id_of
 from .cells import as_id, is_empty
-from .item_ids import explain_unknown_id, find_item, lacks_item
+from .item_lookup import explain_unknown_id, find_item, lacks_item
 from .items import ItemParser, read_input
 from .problems import BadRow, Unmatched
 from .responses import has_response, read_answer

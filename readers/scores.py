@@ -9,10 +9,11 @@ from ..schemas.base import Scale
 from ..schemas.records import Subject
 from ..schemas.suite import OVERALL, Suite
 from .cells import as_id, as_number, as_text, is_empty
+from .headers import fold
 from .items import ITEM_COLUMNS
 from .problems import BadRow, Problems
 from .review_rows import REVIEW_COLUMNS, ReviewRows
-from .rows import Row, fold
+from .rows import Row
 from .scored_text import TextFinder, text_key
 from .scratch import Mark, Scratch
 
