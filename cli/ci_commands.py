@@ -5,9 +5,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from ..errors import InputError
 from .app import DEFAULT_CONFIG, Config, app
-from .repository import ask_git
 
 ci = App(name="ci", help="Steps of the workflows that `init --ci` writes.")
 app.command(ci)
@@ -19,22 +17,11 @@ _PENDING = "## Saiten gate: no verdict yet\n\nIf this stays, the evaluation was 
 def start(*, config: Config = DEFAULT_CONFIG) -> None:
     """Take an earlier verdict off the pull request, and print what to compare, as lines for $GITHUB_ENV."""
     from ..delivery.github import find_pull_request, post_comment, posting_errors
+    from ..tasks.repository import find_branch_start
 
     pull = find_pull_request(config)
     with posting_errors(pull):
-        # Against the base branch's tip, whatever it has gained since would look like this pull request's regression.
-        base = ask_git(Path(), "merge-base", "--end-of-options", pull.base_sha, pull.head_sha)
-        if not base:
-            raise InputError(
-                f"This checkout has no common ancestor of {pull.base_sha} and {pull.head_sha}.\n"
-                "Give actions/checkout `fetch-depth: 0`."
-            )
-        for commit, whose in ((base, "where this branch started"), (pull.head_sha, "this branch's head")):
-            if ask_git(Path(), "cat-file", "-e", f"{commit}:{pull.project}") is None:
-                raise InputError(
-                    f"Commit {commit[:7]}, {whose}, has no {pull.project}, so there is nothing to compare.\n"
-                    "Merge the project first, then bring this branch up to date."
-                )
+        base = find_branch_start(pull.base_sha, pull.head_sha, pull.project)
     post_comment(pull, _PENDING)
     # With names that are never used again, the gate cannot take an earlier run for one that failed to start.
     attempt = f"{os.environ.get('GITHUB_RUN_ID', '0')}.{os.environ.get('GITHUB_RUN_ATTEMPT', '1')}"

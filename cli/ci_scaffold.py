@@ -15,9 +15,9 @@ from ..errors import InputError
 from ..schemas.model import Model
 from ..schemas.project import Settings
 from ..schemas.yaml_file import YamlFile
+from ..tasks.repository import find_main_branch, find_root, find_source
 from ..warehouse.bucket import is_url
 from . import scaffold
-from .repository import find_main_branch, find_root, find_source
 from .scaffold import CONFIG, RESULTS, TEMPLATES, Files
 
 LABEL = "run-eval"

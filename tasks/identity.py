@@ -1,10 +1,7 @@
 """What a run is made from: its provenance, and the hashes that say what may be resumed, reused or compared."""
 
-import os
 import platform
-import subprocess
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from ..llm.local import fingerprint
@@ -17,18 +14,6 @@ _LIBRARIES = ("saiten", "prefect", "litellm", "duckdb", "pyarrow", "pandera", "n
 # None of these changes a result, so a stopped run resumes when they do.
 _LIMITS = {"warehouse", "publish", "budget_usd", "max_failure_rate", "drift", "executor", "schedule", "notify"}
 _MODEL_LIMITS = {"rpm", "tpm", "max_concurrency", "timeout_s", "api_key_env", "price", "transport"}
-
-
-def read_commit(folder: Path) -> tuple[str | None, bool | None]:
-    """The checked-out commit, and whether tracked files differ from it. SAITEN_GIT_SHA serves an image without git."""
-
-    def git(*arguments: str) -> str:
-        return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=True).stdout.decode().strip()
-
-    try:
-        return git("rev-parse", "--verify", "HEAD"), bool(git("--no-optional-locks", "status", "--porcelain", "-uno"))
-    except (OSError, subprocess.CalledProcessError):
-        return os.environ.get("SAITEN_GIT_SHA"), None
 
 
 def library_versions() -> dict[str, str]:

@@ -18,7 +18,8 @@ from ..warehouse.locks import try_lock
 from ..warehouse.manifest import Manifest
 from ..warehouse.store import SEGMENTS, Warehouse
 from ..warehouse.writer import remove_leftovers, update_run
-from .identity import library_versions, prompt_hashes, read_commit, resume_key
+from .identity import library_versions, prompt_hashes, resume_key
+from .repository import read_commit
 from .reuse import import_replies
 from .shards import Executor, Job, Worker
 from .stage import ActiveRun

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from saiten.cli import repository
 from saiten.cli.ci_scaffold import plan_setup
 from saiten.cli.main import dispatch
 from saiten.prompts.suite import built_in_suites
+from saiten.tasks import repository
 from support.actions import commit_all, git
 from support.data import ROOT
 

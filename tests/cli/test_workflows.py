@@ -8,10 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from saiten.cli import repository
 from saiten.cli.app import app
 from saiten.cli.main import dispatch
 from saiten.delivery.github import PullRequest
+from saiten.tasks import repository
 from saiten.warehouse.bucket import Bucket
 from support.actions import Actions, commit_all, git
 from support.bigquery import DATASET, FakeBigQuery
