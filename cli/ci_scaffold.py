@@ -12,9 +12,9 @@ import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..errors import InputError
+from ..readers.project import read_settings
 from ..schemas.model import Model
 from ..schemas.project import Settings
-from ..schemas.yaml_file import YamlFile
 from ..tasks.repository import find_main_branch, find_root, find_source
 from ..warehouse.bucket import is_url
 from . import scaffold
@@ -68,7 +68,7 @@ def plan_setup(ci: str, folder: Path, new_config: str | None) -> Setup:
     if new_config:
         settings = Settings.model_validate(yaml.safe_load(new_config))
     else:
-        settings = YamlFile(folder / CONFIG, str(folder / CONFIG)).validate(Settings)
+        settings = read_settings(folder / CONFIG)
     repository = find_root(folder)
     root = repository or folder.resolve()
     inside = folder.resolve().relative_to(root)
@@ -113,13 +113,9 @@ def _as_argument(path: Path) -> str:
     return f"./{text}" if text.startswith("-") else text
 
 
-def _models_of(settings: Settings) -> list[Model]:
-    return [settings.model(name) for _, name in settings.model_names()]
-
-
 def _list_keys(settings: Settings) -> list[str]:
     """The variables from which the project reads its keys."""
-    names = [*map(_key_of, _models_of(settings)), *(system.api_key_env for system in settings.systems)]
+    names = [*map(_key_of, settings.called_models()), *(system.api_key_env for system in settings.systems)]
     return sorted(set(filter(None, names)))
 
 
@@ -140,7 +136,7 @@ def _list_extras(settings: Settings) -> set[str]:
     needed = {
         "dask": settings.executor,
         "gcp": "gs" in schemes or (publish and publish.bigquery),
-        "local": any(model.is_local for model in _models_of(settings)),
+        "local": any(model.is_local for model in settings.called_models()),
         "s3": "s3" in schemes,
     }
     return {extra for extra, is_needed in needed.items() if is_needed}

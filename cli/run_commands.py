@@ -33,10 +33,7 @@ def check(*, config: Config = DEFAULT_CONFIG, fresh: bool = False) -> None:
 
     project, inputs = prepare(config)
     check_baseline(project, "scheduled", None)
-    n_items = project.settings.items.generate.count if project.settings.items.generate else inputs.scratch.count_items()
-    print(describe_plan(project, n_items, inputs, estimate_calls(project, inputs, Options(fresh=fresh))))
-    if schedule := project.settings.schedule:
-        print(f"Schedule: {schedule.describe()}. `saiten serve` keeps it.")
+    print(describe_plan(project, inputs, estimate_calls(project, inputs, Options(fresh=fresh))))
 
 
 @app.command

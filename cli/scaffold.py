@@ -99,11 +99,9 @@ def _check_demo_can_run() -> None:
 
 
 def _models_of(folder: Path) -> set[str]:
-    from ..schemas.project import Settings
-    from ..schemas.yaml_file import YamlFile
+    from ..readers.project import read_settings
 
-    settings = YamlFile(folder / CONFIG, str(folder / CONFIG)).validate(Settings)
-    return {settings.model(name).model for _, name in settings.model_names()}
+    return {model.model for model in read_settings(folder / CONFIG).called_models()}
 
 
 def _files_for(suite: "Suite", reference: str) -> Files:

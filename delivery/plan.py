@@ -21,8 +21,9 @@ class PlannedCalls:
     cost_usd: float | None = None
 
 
-def describe_plan(project: Project, n_items: int, inputs: Inputs, planned: list[PlannedCalls]) -> str:
+def describe_plan(project: Project, inputs: Inputs, planned: list[PlannedCalls]) -> str:
     settings = project.settings
+    n_items = settings.items.generate.count if settings.items.generate else inputs.scratch.count_items()
     parts = [
         count(n_items, "item"),
         count(len(inputs.systems), "system"),
@@ -33,7 +34,10 @@ def describe_plan(project: Project, n_items: int, inputs: Inputs, planned: list[
     if planned:
         sections.append(_table(planned))
     sections.append(_total(planned, settings.budget_usd))
-    return printable("\n\n".join([*sections, *(wrap(note, "- ") for note in inputs.notes)]))
+    sections += [wrap(note, "- ") for note in inputs.notes]
+    if settings.schedule:
+        sections[-1] += f"\nSchedule: {settings.schedule.describe()}. `saiten serve` keeps it."
+    return printable("\n\n".join(sections))
 
 
 def _table(planned: list[PlannedCalls]) -> str:

@@ -67,6 +67,11 @@ def load_project(path: str | Path) -> Project:
     return Project(Path(path).absolute(), settings, suite, prompts, _warehouse_of(file, settings, base_dir))
 
 
+def read_settings(path: Path) -> Settings:
+    """The project file alone, without the files that it names."""
+    return YamlFile(path, str(path)).validate(Settings)
+
+
 def locate_warehouse(path: str | Path) -> str:
     """Where a project's results are. With SAITEN_WAREHOUSE set, no project file is needed."""
     if chosen := os.environ.get("SAITEN_WAREHOUSE"):

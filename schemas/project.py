@@ -187,6 +187,9 @@ class Settings(Strict):
     def model(self, name: str) -> Model:
         return self.models.get(name) or Model.model_validate(name)
 
+    def called_models(self) -> list[Model]:
+        return [self.model(name) for _, name in self.model_names()]
+
     def scoring(self, stage: str) -> Scoring:
         return (self.quality or Scoring()) if stage == "quality" else self.judging
 

@@ -7,13 +7,15 @@ from pathlib import Path
 from shlex import quote
 from tempfile import TemporaryDirectory
 
+from pydantic import ValidationError
+
 from ..delivery.bigquery import Dataset, import_client
 from ..delivery.flat_tables import FlatTable, flatten
 from ..delivery.progress import say
 from ..delivery.results import Run
 from ..delivery.tsv import write_tsv
 from ..errors import InputError, RunStopped
-from ..readers.project import Project
+from ..readers.project import Project, load_project
 from ..schemas.project import Publish
 from ..warehouse.bucket import import_driver, is_url, resolve_location
 from ..warehouse.store import Warehouse
@@ -31,6 +33,20 @@ def check_publishing(project: Project) -> None:
         import_driver(places.to)
     if places.bigquery:
         import_client()
+
+
+def find_places(config: Path, to: str | None, bigquery: str | None) -> tuple[Publish, Path]:
+    """The places that the options give, or else the project's, and the folder that a relative one starts from."""
+    if to is None and bigquery is None:
+        project = load_project(config)
+        if project.settings.publish is None:
+            raise InputError(f"Give --to DIR_OR_URL or --bigquery PROJECT.DATASET, or set `publish` in {config}.")
+        return project.settings.publish, project.base_dir
+    try:
+        return Publish(to=to, bigquery=bigquery), Path.cwd()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"--{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}.") from None
 
 
 def publish(run: Run, places: Publish, base_dir: Path) -> Iterator[str]:

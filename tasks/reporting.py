@@ -1,0 +1,30 @@
+"""A stored run's report on request, perhaps against a base. The one that a run leaves needs no gate."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from ..delivery.files import writing_output
+from ..delivery.progress import say
+from ..delivery.report.changes import N_EXAMPLES
+from ..delivery.report.page import write_report
+from ..delivery.results import Run, find_run
+from ..errors import InputError
+from ..readers.project import load_project
+from .gate import compare
+
+
+def report_run(config: Path, name: str | None, base: str | None, out: Path) -> Run:
+    """Write the report, and return its run. A base that does not compare is explained in the report."""
+    run, gate, suite = find_run(config, name), None, None
+    if base is not None:
+        base_run = find_run(config, base)
+        try:
+            gate = compare(base_run, run, n_examples=N_EXAMPLES)
+        except InputError as error:
+            gate = str(error)
+            say(f"Not compared with the base. {gate}")
+    with suppress(InputError):  # the suite only spells out the codes, and a stored run outlives its project's files
+        suite = load_project(config).suite
+    with writing_output(out) as draft:
+        write_report(run, draft, suite if suite and suite.name == run.manifest.suite else None, gate)
+    return run
