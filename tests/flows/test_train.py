@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import signal
 import urllib.request
@@ -11,7 +12,8 @@ import pytest
 from saiten.llm import local_weights
 from saiten.llm.local import start_server
 from saiten.tasks.train_base import find_base
-from saiten.tasks.train_data import hold_out
+from saiten.tasks.train_data import find_training_set, hold_out
+from saiten.warehouse.store import Warehouse
 from support.projects import Folder, generating, prompt_of, served, verdict
 from support.provider import Provider
 
@@ -221,22 +223,41 @@ def test_evaluation_is_paired_and_a_retrained_folder_is_asked_again(project, tin
     assert project.value("select count(*) from responses join runs using (run_id) where system = 'weak'") == 6
 
 
-@pytest.mark.parametrize("method", [(), ("--lora",)])
-def test_an_interrupted_training_resumes_to_the_same_weights(project, tiny, monkeypatch, method):
-    train(project, tiny, *QUICK, *method, out="straight")
-    interrupt_at(monkeypatch, 2)
+@pytest.mark.parametrize(("method", "step"), [((), 4), (("--lora",), 6)])
+def test_an_interrupted_training_resumes_to_the_same_weights(project, tiny, monkeypatch, method, step):
+    flags = ("--epochs", 2, "--batch-size", 2, "--learning-rate", 0.01, *method)
+    train(project, tiny, *flags, out="straight")
+    interrupt_at(monkeypatch, step)
 
-    assert "Saved a checkpoint at step 2" in train(project, tiny, *QUICK, *method, code=3).err
+    assert f"Saved a checkpoint at step {step}" in train(project, tiny, *flags, code=3).err
     assert not list((project.path / "student").glob("*.safetensors"))
-    (project.path / "student/saiten-checkpoints/checkpoint-3").mkdir()  # as a kill in the middle of saving leaves it
-    other = train(project, tiny, *QUICK, *method, "--max-length", 99, code=2)
+    (project.path / "student/saiten-checkpoints/checkpoint-7").mkdir()  # as a kill in the middle of saving leaves it
+    other = train(project, tiny, *flags, "--max-length", 99, code=2)
     assert "unfinished training with --max-length 2048" in other.err
-    assert "Resuming after step 2 of 4" in train(project, tiny, *QUICK, *method).err
+    assert f"Resuming after step {step} of 8" in train(project, tiny, *flags).err
 
     assert record(project) == record(project, "straight")
     assert record(project)["loss_after"] < record(project)["loss_before"]
     assert not (project.path / "student/saiten-checkpoints").exists()
     local_weights.prepare_gguf(project.path / "student")
+
+
+@pytest.mark.parametrize("most_bytes", [2**20, 2**23])  # too few for the weights, and for the optimiser's state
+def test_a_full_disk_stops_the_training_and_leaves_no_model(project, tiny, monkeypatch, most_bytes):
+    interrupt_at(monkeypatch, 1)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, limits[1]))
+    try:
+        result = train(project, tiny, *QUICK, code=3)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "cannot be written" in result.err and not list((project.path / "student").glob("*.safetensors"))
+
+
+def test_an_export_in_a_bucket_is_read(project, store):
+
+    project.configure(warehouse=(url := f"{store.new_bucket()}/team")).run()
+    assert [row["messages"][-1]["content"] for _, row in find_training_set(Warehouse(url), None).rows()] == [TAUGHT] * 8
 
 
 def test_the_old_student_stands_until_the_new_one_is_whole_and_other_data_is_not_resumed(project, tiny, monkeypatch):
@@ -263,9 +284,7 @@ def test_a_training_that_diverges_leaves_no_model(project, tiny, tmp_path):
 
 
 def test_only_the_last_answer_is_learnt_and_unusable_rows_are_counted(project, snapshot, capsys):
-    from saiten.tasks.train_data import find_training_set
     from saiten.tasks.train_tokens import encode_rows
-    from saiten.warehouse.store import Warehouse
 
     ids = find_training_set(Warehouse(str(project.results)), None).item_ids
     long, calling, chat = [at for at, item_id in enumerate(ids) if item_id not in hold_out(ids)][:3]
