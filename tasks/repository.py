@@ -7,8 +7,10 @@ import subprocess
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from ..errors import InputError
 
-def ask_git(folder: Path, *arguments: str) -> str | None:
+
+def _ask_git(folder: Path, *arguments: str) -> str | None:
     """What git prints, or None if it fails or is not installed."""
     try:
         return os.fsdecode(subprocess.check_output(["git", *arguments], cwd=folder, stderr=subprocess.DEVNULL)).strip()
@@ -16,18 +18,45 @@ def ask_git(folder: Path, *arguments: str) -> str | None:
         return None
 
 
+def read_commit(folder: Path) -> tuple[str | None, bool | None]:
+    """The checked-out commit, and whether tracked files differ from it. SAITEN_GIT_SHA serves an image without git."""
+    commit = _ask_git(folder, "rev-parse", "--verify", "HEAD")
+    changes = commit and _ask_git(folder, "--no-optional-locks", "status", "--porcelain", "-uno")
+    return (os.environ.get("SAITEN_GIT_SHA"), None) if changes is None else (commit, bool(changes))
+
+
+def find_branch_start(base_sha: str, head_sha: str, project: str) -> str:
+    """The commit at which a pull request's branch started. It and the head must both have the project file."""
+    # Against the base branch's tip, whatever it has gained since would look like this pull request's regression.
+    base = _ask_git(Path(), "merge-base", "--end-of-options", base_sha, head_sha)
+    if not base:
+        raise InputError(
+            f"This checkout has no common ancestor of {base_sha} and {head_sha}.\n"
+            "Give actions/checkout `fetch-depth: 0`."
+        )
+    for commit, whose in ((base, "where this branch started"), (head_sha, "this branch's head")):
+        if _ask_git(Path(), "cat-file", "-e", f"{commit}:{project}") is None:
+            raise InputError(
+                f"Commit {commit[:7]}, {whose}, has no {project}, so there is nothing to compare.\n"
+                "Merge the project first, then bring this branch up to date."
+            )
+    return base
+
+
 def find_root(folder: Path) -> Path | None:
     """The top of the repository that holds a folder, which need not exist yet."""
     folder = folder.resolve()
-    root = ask_git(next(place for place in (folder, *folder.parents) if place.is_dir()), "rev-parse", "--show-toplevel")
+    root = _ask_git(
+        next(place for place in (folder, *folder.parents) if place.is_dir()), "rev-parse", "--show-toplevel"
+    )
     return Path(root).resolve() if root else None
 
 
 def find_main_branch(root: Path) -> str:
-    if remote := ask_git(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"):
+    if remote := _ask_git(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"):
         return remote.removeprefix("origin/")
-    usual = (name for name in ("main", "master") if ask_git(root, "rev-parse", "--verify", f"refs/heads/{name}"))
-    return next(usual, None) or ask_git(root, "branch", "--show-current") or "main"
+    usual = (name for name in ("main", "master") if _ask_git(root, "rev-parse", "--verify", f"refs/heads/{name}"))
+    return next(usual, None) or _ask_git(root, "branch", "--show-current") or "main"
 
 
 def find_source(root: Path) -> str | None:
@@ -43,8 +72,8 @@ def find_source(root: Path) -> str | None:
         if not path.is_dir() or find_root(path) != path:
             return None
         # The newest commit that the remote has too: a runner cannot fetch one that was never pushed.
-        commit = ask_git(path, "merge-base", commit or "HEAD", f"origin/{find_main_branch(path)}")
-        url = commit and ask_git(path, "remote", "get-url", "origin")
+        commit = _ask_git(path, "merge-base", commit or "HEAD", f"origin/{find_main_branch(path)}")
+        url = commit and _ask_git(path, "remote", "get-url", "origin")
     if not (address := _as_https(url or "")):
         return None
     return f"git+{address}@{commit}{inside}" if commit else f"{address}{inside}"
@@ -58,7 +87,7 @@ def _read_origin() -> str | None:
 
 
 def _is_tracked(root: Path, path: Path) -> bool:
-    return bool(ask_git(root, "ls-files", "--", str(path)))
+    return bool(_ask_git(root, "ls-files", "--", str(path)))
 
 
 def _as_https(url: str) -> str | None:
