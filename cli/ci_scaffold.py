@@ -65,10 +65,7 @@ def _adapt_project(files: Files, ci: str) -> Files:
 
 def plan_setup(ci: str, folder: Path, new_config: str | None) -> Setup:
     """For the project in `folder`, or for the one that is about to be written there. Writes nothing."""
-    if new_config:
-        settings = Settings.model_validate(yaml.safe_load(new_config))
-    else:
-        settings = read_settings(folder / CONFIG)
+    settings = Settings.model_validate(yaml.safe_load(new_config)) if new_config else read_settings(folder / CONFIG)
     repository = find_root(folder)
     root = repository or folder.resolve()
     inside = folder.resolve().relative_to(root)

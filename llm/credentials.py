@@ -22,8 +22,8 @@ def read_key(name: str, model: Model | System) -> str | None:
         )
     if not (key.isascii() and key.isprintable()):
         raise InputError(
-            f'{type(model).__name__} "{name}" takes its key from {model.api_key_env}, which holds a line break or a character '
-            "that no key has. Set it again."
+            f'{type(model).__name__} "{name}" takes its key from {model.api_key_env}, which holds a line break '
+            "or a character that no key has. Set it again."
         )
     return key
 

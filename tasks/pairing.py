@@ -11,7 +11,7 @@ from ..delivery.results import Run
 from ..schemas.comparison import Example, MetricChange
 from ..schemas.records import shown_response
 from ..warehouse import catalog
-from ..warehouse.views import literal
+from ..warehouse.quoting import literal
 
 SCORE = "score"
 Columns = dict[str, np.ndarray]
