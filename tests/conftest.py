@@ -9,13 +9,25 @@ from support.provider import Provider
 os.environ.update(NO_METADATA, HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
 
 
-@pytest.fixture(autouse=True)
-def _own_environment(monkeypatch):
-    """No test may reach the developer's own warehouse or Prefect server, or wait out real back-offs."""
+def _hide_own_settings(patch):
+    """No test may reach the developer's own warehouse or Prefect server."""
     for name in list(os.environ):
         if name.startswith("PREFECT_API_") or name in ("SAITEN_WAREHOUSE", "SAITEN_GIT_SHA"):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("SAITEN_RETRY_BASE_S", "0.01")
+            patch.delenv(name)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _module_environment():
+    """For a module's fixtures, which are made before a test's."""
+    with pytest.MonkeyPatch.context() as patch:
+        _hide_own_settings(patch)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch):
+    _hide_own_settings(monkeypatch)
+    monkeypatch.setenv("SAITEN_RETRY_BASE_S", "0.01")  # no test waits out real back-offs
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from saiten.cli.ci_scaffold import plan_setup
 from saiten.cli.main import dispatch
 from saiten.prompts.suite import built_in_suites
 from saiten.tasks import repository
-from support.actions import commit_all, git
 from support.data import ROOT
+from support.repositories import commit_all, git
 
 VARIANTS = ["github", "prefect", "cloud-batch"]
 EXISTING = {

@@ -13,10 +13,7 @@ def done(tmp_path_factory):
     folder = Folder(tmp_path_factory.mktemp("sql"))
     folder.write("items.jsonl", [{"item_id": "007", "input": TEXT}])
     folder.configure()
-    with pytest.MonkeyPatch.context() as patch:  # a module's fixture is made before the environment is cleaned
-        for name in ("SAITEN_WAREHOUSE", "PREFECT_API_URL"):
-            patch.delenv(name, raising=False)
-        folder.run()
+    folder.run()
     return folder
 
 

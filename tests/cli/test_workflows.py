@@ -13,11 +13,12 @@ from saiten.cli.main import dispatch
 from saiten.delivery.github import PullRequest
 from saiten.tasks import repository
 from saiten.warehouse.bucket import Bucket
-from support.actions import Actions, commit_all, git
+from support.actions import Actions
 from support.bigquery import DATASET, FakeBigQuery
 from support.buckets import Store
 from support.github import BOT, REPOSITORY, TOKEN, Batch, GitHub
 from support.projects import Folder, prompt_of, served, verdict
+from support.repositories import commit_all, git
 
 N_ITEMS = 30
 SYSTEM = """import json, sys

@@ -18,10 +18,7 @@ def example(tmp_path_factory):
     data, folder = shared_data("edubench"), Folder(tmp_path_factory.mktemp("edubench"))
     shutil.copy(EXAMPLE / "saiten.yaml", folder.config)
     (folder.path / "data").symlink_to(data)
-    with pytest.MonkeyPatch.context() as patch:  # this runs before the fixture that gives each test its environment
-        for name in ("SAITEN_WAREHOUSE", "PREFECT_API_URL"):
-            patch.delenv(name, raising=False)
-        folder.run()
+    folder.run()
     return folder
 
 

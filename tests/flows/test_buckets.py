@@ -6,7 +6,6 @@ import json
 import shutil
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import fsspec
@@ -19,6 +18,7 @@ from saiten.warehouse.locks import try_lock
 from saiten.warehouse.store import Warehouse
 from saiten.warehouse.writer import update_run
 from support.projects import Folder, served
+from support.waiting import wait_for
 
 IN_FLIGHT, N_ITEMS = 2, 12
 N_CALLS = 2 * N_ITEMS
@@ -52,13 +52,6 @@ def move(folder, tmp_path, monkeypatch):
 def short_leases(monkeypatch):
     for name, seconds in {"RENEW_S": 0.3, "EXPIRE_S": 3}.items():
         monkeypatch.setattr(lease, name, seconds)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def count_copied_replies(url):

@@ -11,10 +11,11 @@ import pytest
 
 from support.compose import POSTGRES, Stack, read_compose
 from support.data import ROOT
-from support.prefect_server import PrefectServer, wait_for
+from support.prefect_server import PrefectServer
 from support.projects import Folder, served
 from support.provider import Provider
 from support.repositories import commit_all, git
+from support.waiting import wait_for
 
 needs_compose = pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not on the PATH")
 

@@ -11,8 +11,9 @@ from collections import Counter
 import pytest
 
 from saiten.flows.dask_purse import Purse
-from support.dask_cluster import Cluster, wait_until
+from support.dask_cluster import Cluster
 from support.projects import Folder, served
+from support.waiting import wait_for
 
 PRICED = {"price": {"input": 0, "output": 1000}, "params": {"max_tokens": 10}}
 A_CENT = {"content": "a", "usage": {"prompt_tokens": 10, "completion_tokens": 10}}
@@ -118,7 +119,7 @@ def test_the_workers_use_up_one_budget_with_their_own_keys_and_one_process_resum
 def test_ctrl_c_stops_the_workers_calls(cluster, folder, provider):
     provider.latency_s = 0.2
     process = start(cluster, configure(folder, provider, 400, PRICED | {"max_concurrency": 4}))
-    wait_until(lambda: len(provider.requests) > 8 or process.poll() is not None)
+    wait_for(lambda: len(provider.requests) > 8 or process.poll() is not None)
     process.send_signal(signal.SIGINT)
     assert "Interrupted" in finish(process, 3)
     assert (cluster.journals(), provider.stats["in_flight"], provider.stats["peak_in_flight"]) == ([], 0, 4)
@@ -140,7 +141,7 @@ def test_a_killed_worker_changes_nothing_in_the_result(cluster, folder, provider
     provider.reply = hold_its_later_verdicts
     project = (provider, 100, {"api_key_env": "MODEL_KEY", "max_concurrency": 8})
     process = start(cluster, configure(folder, *project, judging={"judges": ["judge"]}))
-    wait_until(lambda: calls_by_key(provider)["two"] > 75 or process.poll() is not None)
+    wait_for(lambda: calls_by_key(provider)["two"] > 75 or process.poll() is not None)
     threading.Event().wait(3.5)  # the workers copy their journals every 3 s
     cluster.kill("two")
     released.set()

@@ -42,8 +42,6 @@ def recorded(folder, rubrics=("accuracy", "clarity"), **settings):
 def done(tmp_path_factory):
     folder = recorded(Folder(tmp_path_factory.mktemp("done")))
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("SAITEN_WAREHOUSE", raising=False)
-        patch.delenv("PREFECT_API_URL", raising=False)
         patch.setenv("SAITEN_GIT_SHA", "abc123")
         folder.run("--name", "night")
         folder.run_id = folder.value("select run_id from runs")

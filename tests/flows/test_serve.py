@@ -13,9 +13,10 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
-from support.prefect_server import PrefectServer, wait_for
+from support.prefect_server import PrefectServer
 from support.projects import Folder, served
 from support.provider import Provider
+from support.waiting import wait_for
 from support.webhook import SECRET, Webhook
 
 

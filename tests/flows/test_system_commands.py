@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import time
 from pathlib import Path
 from textwrap import dedent
 
@@ -10,6 +9,7 @@ import pytest
 
 from support.projects import served
 from support.systems import answers, capitals, failures
+from support.waiting import wait_for
 
 OPENING = """\
 import json, os, subprocess, sys, time
@@ -29,13 +29,6 @@ def use(folder, body, count=10, **options):
 
 def starts(folder):
     return (folder.path / "starts").read_text().split()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_gone(pid):
@@ -183,18 +176,18 @@ print(subprocess.Popen(["sleep", "600"]).pid, file=open("starts", "a"))
 def test_no_process_outlives_a_run(folder):
     use(folder, FORKS + IN_ORDER).run()
     assert answers(folder) == capitals(10)
-    wait_until(lambda: all(map(is_gone, starts(folder))))
+    wait_for(lambda: all(map(is_gone, starts(folder))))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 3), (signal.SIGKILL, -9)])
 def test_no_process_outlives_an_interrupted_run(folder, number, code):
     run = use(folder, FORKS + "time.sleep(600)").start("run")
-    wait_until(lambda: (folder.path / "starts").exists() and len(starts(folder)) == 2)
+    wait_for(lambda: (folder.path / "starts").exists() and len(starts(folder)) == 2)
     run.send_signal(number)
     assert "Traceback" not in run.communicate(timeout=60)[1]
     assert run.returncode == code
-    wait_until(lambda: all(map(is_gone, starts(folder))))
+    wait_for(lambda: all(map(is_gone, starts(folder))))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import sqlite3
 import subprocess
 import sys
 import threading
-import time
 from dataclasses import replace
 
 import pytest
@@ -12,6 +11,7 @@ import pytest
 from saiten.errors import InputError, RunStopped
 from saiten.llm.loop import submit
 from saiten.llm.types import Reply
+from support.waiting import wait_for
 
 PRICE = {"input": 1, "output": 2}
 CHILD = """
@@ -33,13 +33,6 @@ async def ask_all():
 submit(ask_all()).result()
 client.close()
 """
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def start_child(calls, provider, run_id, prefix="q"):
@@ -124,7 +117,7 @@ def test_a_new_machine_resumes_from_the_segments_alone(calls):
 def test_segments_go_out_unasked_and_imported_rows_do_not_go_out_again(calls, monkeypatch):
     monkeypatch.setattr("saiten.llm.segments._INTERVAL_S", 0.01)
     calls.ask(calls.client(), calls.requests(calls.provider(), 1))
-    wait_until(lambda: list(calls.folder.glob("segments/*.gz")))
+    wait_for(lambda: list(calls.folder.glob("segments/*.gz")))
     calls.client(journal="other.db").close()
     assert len(list(calls.folder.glob("segments/*"))) == 1
 
@@ -132,7 +125,7 @@ def test_segments_go_out_unasked_and_imported_rows_do_not_go_out_again(calls, mo
 def test_a_kill_repeats_only_the_calls_in_flight_and_unsent_rows_go_out_next_time(calls):
     provider = calls.provider(latency_s=0.01)
     child = start_child(calls, provider, "run-1")
-    wait_until(lambda: len(provider.requests) >= 40)
+    wait_for(lambda: len(provider.requests) >= 40)
     child.kill()
     child.wait()
     requests, resumed = calls.requests(provider, 100), calls.client()
@@ -181,7 +174,7 @@ def test_stop_refuses_those_waiting_and_records_those_in_flight(calls):
     (provider, release), client = held_provider(calls), calls.client()
     requests = calls.requests(provider, 50, max_concurrency=3)
     future = calls.start(client, requests)
-    wait_until(lambda: len(provider.requests) == 3)
+    wait_for(lambda: len(provider.requests) == 3)
     client.stop("Interrupted.")
     release.set()
     assert [type(outcome) for outcome in future.result()] == [Reply] * 3 + [RunStopped] * 47
@@ -193,19 +186,19 @@ def test_cancelling_asks_keeps_what_is_paid_for_and_sends_no_more(calls):
     (provider, release), client = held_provider(calls), calls.client()
     requests = calls.requests(provider, 20, max_concurrency=2)
     future = calls.start(client, requests[:-1])
-    wait_until(lambda: len(provider.requests) == 2)
+    wait_for(lambda: len(provider.requests) == 2)
     future.cancel()
     submit(asyncio.sleep(0.02)).result()
     release.set()
     calls.ask(client, requests[-1:])
-    wait_until(lambda: client.peek(requests[0]) and client.peek(requests[1]))
+    wait_for(lambda: client.peek(requests[0]) and client.peek(requests[1]))
     assert len(provider.requests) == 3
 
 
 def test_close_does_not_wait_for_a_slow_call(calls):
     (provider, _), client = held_provider(calls), calls.client()
     future = calls.start(client, calls.requests(provider, 30))
-    wait_until(lambda: provider.requests)
+    wait_for(lambda: provider.requests)
     client.close()
     assert {type(outcome) for outcome in future.result()} == {RunStopped}
 

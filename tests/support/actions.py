@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import yaml
 
 from support.github import REPOSITORY, TOKEN
+from support.repositories import git
 
 # In place of uv, which would install for a minute: it notes what was asked for, and links the Saiten under test.
 _UV = """#!/bin/sh
@@ -20,17 +21,6 @@ for requirement; do :; done
 echo "uv installed $requirement"
 ln -s "{saiten}" "$RUNNER_TEMP/venv/bin/saiten"
 """
-
-
-def git(folder, *arguments):
-    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    return subprocess.check_output([*command, *map(str, arguments)], cwd=folder, text=True).strip()
-
-
-def commit_all(folder):
-    git(folder, "add", "--all")
-    git(folder, "commit", "--quiet", "--message", "Change")
-    return git(folder, "rev-parse", "HEAD")
 
 
 class Actions:

@@ -11,7 +11,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from support.data import ROOT
-from support.prefect_server import PrefectServer, free_port, wait_for
+from support.prefect_server import PrefectServer, free_port
+from support.waiting import wait_for
 
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
 

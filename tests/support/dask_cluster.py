@@ -4,16 +4,10 @@ import json
 import os
 import subprocess
 import sys
-import time
+
+from support.waiting import wait_for
 
 _LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.05)
 
 
 class Cluster:
@@ -26,7 +20,7 @@ class Cluster:
         card = self.home / "scheduler.json"
         self._start("scheduler", ["scheduler", "--port", "0", "--scheduler-file", str(card)], {})
         try:
-            wait_until(lambda: card.exists() and card.read_text(encoding="utf-8").rstrip().endswith("}"))
+            wait_for(lambda: card.exists() and card.read_text(encoding="utf-8").rstrip().endswith("}"))
         except BaseException:
             self.__exit__()
             raise
@@ -44,7 +38,7 @@ class Cluster:
             own = {"SAITEN_CACHE": str(self.home / name), "SAITEN_RETRY_BASE_S": "0.01"}
             options = ["--no-nanny", "--nthreads", "1", "--local-directory", str(self.home / name)]
             self.workers[name] = self._start(name, ["worker", self.address, *options], own | env)
-        wait_until(lambda: all("Registered to" in self.read_log(name) for name in env_by_name))
+        wait_for(lambda: all("Registered to" in self.read_log(name) for name in env_by_name))
 
     def kill(self, name):
         process = self.workers.pop(name)

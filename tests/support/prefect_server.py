@@ -6,27 +6,18 @@ import os
 import socket
 import subprocess
 import sys
-import time
 import urllib.request
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
-_START_S = 180
+from support.waiting import wait_for
 
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
-
-
-def wait_for(condition, explain=lambda: ""):
-    """Poll until the condition gives something true, and return that."""
-    deadline = time.monotonic() + _START_S
-    while not (found := condition()):
-        assert time.monotonic() < deadline, explain()
-        time.sleep(0.3)
-    return found
 
 
 class PrefectServer:
@@ -94,10 +85,9 @@ def prefect_server(tmp_path_factory):
         subprocess.Popen([*command, "--no-ui"], cwd=home, env=env, stdout=output, stderr=output) as process,
     ):
         try:
-            deadline = time.monotonic() + _START_S
-            while not server.is_up():
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text(encoding="utf-8")
-                time.sleep(0.25)
+            explain = partial(log.read_text, encoding="utf-8")
+            wait_for(lambda: server.is_up() or process.poll() is not None, explain)
+            assert process.poll() is None, explain()
             yield server
         finally:
             process.terminate()

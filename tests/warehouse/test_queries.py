@@ -38,9 +38,7 @@ def nights(tmp_path_factory):
     folder = Folder(tmp_path_factory.mktemp("analyst"))
     folder.write("items.jsonl", [{"item_id": f"q{n}", "input": f"Q{n}?", "topic": "xy"[n % 2]} for n in range(4)])
     labels = folder.write("labels.csv", [{"item_id": "q1", "system": "a", "accuracy": 3, "clarity": 9}])
-    with Provider(reply) as provider, pytest.MonkeyPatch.context() as patch:
-        for name in ("SAITEN_WAREHOUSE", "PREFECT_API_URL"):
-            patch.delenv(name, raising=False)
+    with Provider(reply) as provider:
         models = served(provider, "judge", price={"input": 1, "output": 1})
         judging = {"judges": ["judge"], "labels": labels}
         folder.configure(models=models, systems=[{"file": "out.jsonl"}], judging=judging, max_failure_rate=0.5)
