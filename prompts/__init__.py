@@ -1,1 +1,1 @@
-"""Suites as data, and their loader."""
+"""Suites as data, and the prompts made from them."""
