@@ -27,13 +27,14 @@ items:
 quality:
   judges: [small]
   # labels: items.xlsx   # people's scores of items, from `saiten review --stage quality --out items.xlsx`
-  # min_score: 7               # an item with a lower mean is kept in the warehouse, but not used
+  # min_score: 7         # an item with a lower mean is kept in the warehouse, but not used
 
 # What is being evaluated. Every system answers every test item.
 systems:
   - small
   - large
   # - {name: terse, model: small, prompt: terse.j2}   # a model with a prompt of your own
+  # - {name: ours, command: [python, answer.py]}      # JSON lines: {item_id, input} in, {item_id, response} out
   # - {file: outputs.jsonl}                           # answers that you have already: item_id, system, response
 
 judging:
