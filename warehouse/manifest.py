@@ -42,5 +42,9 @@ class Manifest(BaseModel):
         return f"{self.name} ({self.run_id})" if self.name else self.run_id
 
     @property
+    def is_mainline(self) -> bool:
+        return self.kind in ("manual", "scheduled")
+
+    @property
     def can_be_latest(self) -> bool:
-        return self.status == "complete" and self.kind in ("manual", "scheduled")
+        return self.status == "complete" and self.is_mainline

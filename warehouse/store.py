@@ -138,12 +138,12 @@ class Warehouse:
         return manifest
 
     def find_run(self, name: str | None = None) -> Manifest:
-        """A run by its id or name. With no name, the newest that ran to its end, or else the newest of all."""
+        """A run by its id or name. With no name the newest, preferring one that ended, then a manual or scheduled one."""
         runs = self.runs()
         if not runs:
             raise InputError(f"{self.location} holds no run yet. Start one with: saiten run")
         if name is None:
-            return next((run for run in runs if run.status not in ("running", "stopped")), runs[0])
+            return min(runs, key=lambda run: (run.status in ("running", "stopped"), not run.is_mainline))
         for run in runs:
             if name in (run.run_id, run.name):
                 return run

@@ -1,5 +1,6 @@
 """Third-party test data, which lives beside the repository and is never copied into it."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def shared_data(name):
     """The path of a file or folder of that data. Skips the test where it is absent."""
-    path = ROOT.parent / "shared" / "data" / name
+    path = Path(os.environ.get("SAITEN_TEST_DATA") or ROOT.parent / "shared" / "data").absolute() / name
     if not path.exists():
-        pytest.skip(f"the third-party data set {name} is not beside this checkout")
+        pytest.skip(f"the third-party data set {name} is not under SAITEN_TEST_DATA")
     return path

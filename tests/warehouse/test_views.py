@@ -76,6 +76,7 @@ def test_every_view_has_its_public_columns_and_comments_and_starts_with_run_id(d
 def test_latest_is_the_newest_complete_manual_or_scheduled_run(done):
     record(done, 5).run("--kind", "scheduled")
     record(done, 6).run("--kind", "pr")
+    assert done.value("select run_id from latest.runs") in done.saiten("judges").out
     record(done, 7).run("--until", "collect")
     record(done, 99).run(code=1)
     assert done.column("select status from runs order by started_at") == [*["complete"] * 3, "partial", "failed"]
