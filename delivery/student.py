@@ -21,20 +21,14 @@ def describe_student(student: Student, name: str) -> str:
 def describe_evaluation(result: Evaluation) -> str:
     with_base = result.changes[result.base]
     teachers = {name: changes for name, changes in result.changes.items() if name != result.base}
-    header = ["rubric", result.base, result.student, "change", "95% interval", "items", "verdict", *teachers]
+    header = [result.base, result.student, "change", "95% interval", "items", "verdict"]
     rows = [
-        [
-            rubric,
-            figure(one.other),
-            figure(one.student),
-            figure(one.change, signed=True),
-            interval(one.low, one.high, signed=True),
-            f"{one.n_paired:,}",
-            _verdict(one),
-            *(figure(changes[rubric].other) for changes in teachers.values()),
-        ]
+        [rubric, *_cells(one), *(figure(changes[rubric].other) for changes in teachers.values())]
         for rubric, one in with_base.items()
     ]
+    tables = [f"The student against its base, paired by item\n{text_table(['rubric', *header, *teachers], rows)}"]
+    if rows := [[metric, *_cells(one)] for metric, one in result.metrics.items()]:
+        tables.insert(0, f"Metrics as means over the items, paired\n{text_table(['metric', *header], rows)}")
     overall = with_base[OVERALL]
     lines = [_conclude("its base", overall), *(_conclude(name, one[OVERALL]) for name, one in teachers.items())]
     if not _is_significant(overall) and any(map(_is_significant, with_base.values())):
@@ -45,7 +39,12 @@ def describe_evaluation(result: Evaluation) -> str:
             "poor answers; the `failures` view says why."
         )
     text = "\n".join(wrap(printable(line)) for line in [*lines, *result.notes])
-    return f"The student against its base, paired by item\n{text_table(header, rows)}\n\n{text}"
+    return "\n\n".join([*tables, text])
+
+
+def _cells(one: Change) -> list[str]:
+    change = [figure(one.change, signed=True), interval(one.low, one.high, signed=True)]
+    return [figure(one.other), figure(one.student), *change, f"{one.n_paired:,}", _verdict(one)]
 
 
 def _is_significant(one: Change) -> bool:
@@ -64,4 +63,4 @@ def _conclude(other: str, one: Change) -> str:
     figures = f"{figure(one.change, signed=True)} overall ({interval(one.low, one.high, signed=True)})"
     if _is_significant(one):
         return f"The student is significantly {_verdict(one)} than {other}: {figures}."
-    return f"The student's difference from {other} is not significant: {figures}. It may be chance."
+    return f"The student's difference from {other} is not significant: {figures}. The judge cannot tell them apart."

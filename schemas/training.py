@@ -58,10 +58,11 @@ class Change:
 
 @dataclass
 class Evaluation:
-    """By system, then by rubric and `overall`."""
+    """`changes` are by system, then by rubric and `overall`. `metrics` are against the base."""
 
     student: str
     base: str
     changes: dict[str, dict[str, Change]]
+    metrics: dict[str, Change]
     n_items: int
     notes: list[str] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """A student against its base and its teachers, item by item, within one run."""
 
 from collections import Counter, defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -20,18 +21,18 @@ def compare_student(run: Run, lineup: Lineup) -> Evaluation:
     """On raw scores, with the gate's 95% interval."""
     (student, base), overall = lineup.names, run.rows("response_scores")
     scenarios = {row["item_id"]: row["scenario"] for row in overall}
-    scores: dict[str, dict[str, ByItem]] = defaultdict(lambda: defaultdict(dict))
-    for row in [*run.rows("final_scores"), *(row | {"rubric": OVERALL} for row in overall)]:
-        by_item = scores[row["rubric"]][row["system"]]
-        if row["raw_score"] is not None:
-            by_item[row["item_id"]] = row["raw_score"]
+    scores = _gather(
+        [*run.rows("final_scores"), *(row | {"rubric": OVERALL} for row in overall)], "rubric", "raw_score"
+    )
     span, rubrics = run.manifest.scale_max - run.manifest.scale_min, [*sorted(scores.keys() - {OVERALL}), OVERALL]
     changes = {
         other: {rubric: _pair(scores[rubric][student], scores[rubric][other], scenarios, span) for rubric in rubrics}
         for other in (base, *lineup.teachers)
     }
+    values = _gather(run.rows("item_metrics"), "metric", "value")
+    metrics = {name: _pair(by_system[student], by_system[base], scenarios, 1) for name, by_system in values.items()}
     responses = run.rows("responses", ["system", "finish_reason"])
-    result = Evaluation(student, base, changes, sum(row["system"] == student for row in responses))
+    result = Evaluation(student, base, changes, metrics, sum(row["system"] == student for row in responses))
     if cut := Counter(row["system"] for row in responses if row["finish_reason"] == "length"):
         counts = listed([f"{n:,} from {system}" for system, n in cut.items()])
         result.notes.append(f"Answers cut off at the token limit, and judged as they stand: {counts}.")
@@ -41,6 +42,16 @@ def compare_student(run: Run, lineup: Lineup) -> Evaluation:
             "scores compare with one another, and not with that run's."
         )
     return result
+
+
+def _gather(rows: list[dict[str, Any]], measure: str, value: str) -> dict[str, dict[str, ByItem]]:
+    """By measure, then by system. A measure with no value at all is still there."""
+    gathered: dict[str, dict[str, ByItem]] = defaultdict(lambda: defaultdict(dict))
+    for row in rows:
+        by_item = gathered[row[measure]][row["system"]]
+        if row[value] is not None:
+            by_item[row["item_id"]] = row[value]
+    return gathered
 
 
 def _pair(student: ByItem, other: ByItem, scenarios: dict[str, str], span: float) -> Change:

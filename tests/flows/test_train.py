@@ -14,7 +14,7 @@ from saiten.llm.local import start_server
 from saiten.tasks.train_base import find_base
 from saiten.tasks.train_data import find_training_set, hold_out
 from saiten.warehouse.store import Warehouse
-from support.projects import Folder, generating, prompt_of, served, verdict
+from support.projects import SUITE, Folder, generating, prompt_of, served, verdict
 from support.provider import Provider
 
 pytest.importorskip("trl")
@@ -59,9 +59,11 @@ def exported(tmp_path_factory):
     with Provider(reply) as provider:
         folder = Folder(tmp_path_factory.mktemp("exported"))
         folder.write(
-            "items.jsonl", [{"item_id": f"q{n}", "input": f"Where is {word}?"} for n, word in enumerate(WORDS)]
+            "items.jsonl",
+            [{"item_id": f"q{n}", "input": f"Where is {word}?", "reference": TAUGHT} for n, word in enumerate(WORDS)],
         )
         folder.configure(
+            suite=folder.write("suite.yaml", SUITE | {"metrics": ["gleu"]}),
             models=served(provider, "teacher", "weak", "judge", params={"max_tokens": 10}),
             items={"file": "items.jsonl", "test": 6},
             systems=["teacher", "weak"],
@@ -213,6 +215,7 @@ def test_evaluation_is_paired_and_a_retrained_folder_is_asked_again(project, tin
     rows = {line.split()[0]: " ".join(line.split()[1:]) for line in second.out.splitlines() if line}
     assert rows["accuracy"] == "2.00 9.00 +7.00 +6.25 to +7.75 6 better 9.00"
     assert rows["clarity"] == "5.00 5.00 +0.00 -0.75 to +0.75 6 not significant 5.00"
+    assert rows["gleu"].startswith("0.") and rows["gleu"].endswith(" 6 better")
     assert "significantly better than its base: +3.50 overall" in second.out
 
     again = train(project, tiny, *flags, "--evaluate")
