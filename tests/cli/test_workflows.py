@@ -68,13 +68,13 @@ def answer(project, text):
 
 def set_up(project, ci):
     assert dispatch(["init", str(project.path), "--ci", ci]) == 0
-    return commit_all(project.path)
+    return commit_all(project.path.parent)
 
 
 def propose(project, text):
     git(project.path, "checkout", "--quiet", "-B", HOSTILE_BRANCH)
     answer(project, text)
-    return commit_all(project.path)
+    return commit_all(project.path.parent)
 
 
 def runs_in(warehouse, project, monkeypatch):
@@ -95,7 +95,7 @@ def test_a_regression_is_blocked_and_only_its_own_outputs_are_paid_for(project, 
     git(project.path, "checkout", "--quiet", "main")
     answer(project, "Wrong. And on main, after the branch was made.")
 
-    job = actions.pull_request(commit_all(project.path), head)
+    job = actions.pull_request(commit_all(project.path.parent), head)
 
     assert job.failed == ["Compare and comment"], job.log
     assert all(word in comment_of(actions) for word in ("gate: fail", head, "Right.", "Wrong."))
@@ -113,7 +113,7 @@ def test_a_pass_is_withdrawn_when_the_next_commit_breaks(project, actions):
     actions.github.add(BOT, f"{earlier.marker}\n## Saiten gate: pass")
     project.configure(sytems=[])
 
-    job = actions.pull_request(base, commit_all(project.path))
+    job = actions.pull_request(base, commit_all(project.path.parent))
 
     assert job.failed[:2] == ["Evaluate the pull request", "Compare and comment"]
     verdicts = [body.partition("gate: ")[2].partition("\n")[0] for body in actions.github.written]
