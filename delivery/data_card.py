@@ -1,7 +1,7 @@
 """An export's data card, which is also how Hugging Face `datasets` finds its files."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import yaml
@@ -45,6 +45,15 @@ def describe_drops(dropped: Mapping[str, int]) -> str:
     return "; ".join(f"{_REASONS[reason]} ({number:,})" for reason, number in dropped.items() if number)
 
 
+def teacher_cautions(faculty: State) -> Iterator[tuple[str, str]]:
+    """Where a teacher may not be the best system: each notice's kind and message."""
+    if unable := listed(faculty["unable"]):
+        cause = f"No answer to a train item is recorded for {unable} in some or all scenarios."
+        yield "cannot_teach", f"{cause} There, only the other systems could be teachers."
+    if untested := listed([f"{faculty['winners'][name]} in {name}" for name in faculty["untested"]]):
+        yield "untested_teacher", f"An earlier run's teacher stays, though it has no test score now: {untested}."
+
+
 def data_card(run: Run, settings: Export, state: State) -> str:
     manifest, files = run.manifest, state["files"]
     commit = f", at commit {manifest.git_sha}" if manifest.git_sha else ""
@@ -55,7 +64,7 @@ def data_card(run: Run, settings: Export, state: State) -> str:
             f"Exported by Saiten's run {manifest.title}{commit}. Models wrote the answers, and no person checked them."
         ),
         *(section for form, file in files.items() for section in _describe_file(form, file)),
-        *("## Teachers", *_describe_teachers(state["faculty"])),
+        *("## Teachers", *_describe_teachers(manifest.state["faculty"])),
         *("## What was dropped", _drops_table(run, state)),
         *("## The judge", *map(escape, _describe_judge(run, settings, state))),
         *("## Terms", _TERMS),
@@ -96,6 +105,7 @@ def _describe_teachers(faculty: State) -> list[str]:
             "Where systems are tied, the test items do not show that the teacher is the better one. An earlier run's "
             "teacher stays until it is beaten significantly."
         )
+    sections += (escape(message) for _, message in teacher_cautions(faculty))
     if foils := listed([f"{foil} in {scenario}" for scenario, foil in faculty["foils"].items()]):
         sections.append(escape(f"For DPO the weakest other system answered too: {foils}."))
     return sections

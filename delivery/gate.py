@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..schemas.comparison import Change, Comparison, Example, PartChange, Side
+from ..stats.gate import is_regression
 from .markdown import escape, markdown_table
 from .text_table import printable, text_table
 from .wording import dollars, figure, interval, wrap
@@ -18,7 +19,7 @@ def explain_verdict(result: Comparison) -> list[str]:
         return [f"The intervals rule out a drop larger than {allowed}."]
     reasons = list(result.problems)
     for one in result.systems:
-        if one.change is not None and one.high is not None and one.high < 0 and one.change < -result.tolerance:
+        if one.change is not None and one.high is not None and is_regression(one.change, one.high, result.tolerance):
             fall = figure(-one.change, _digits(result))
             reasons.append(f"{one.system} fell by {fall}, which is significant and more than {allowed}.")
         elif one.verdict == "inconclusive":

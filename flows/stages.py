@@ -65,8 +65,8 @@ def export(run: ActiveRun) -> None:
     """Have the best systems answer the train items, and write the good answers as a training set."""
     settings = run.project.settings.export
     assert settings
+    faculty = choose_teachers(run, settings)
     with run.stage("export") as stage, closing(AnswerPool(run.inputs.scratch)) as pool:
-        faculty = choose_teachers(stage, settings)
         dropped = ask_teachers(stage, faculty, pool)
         if settings.judges_answers:
             judge_answers(stage, pool)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .gate import is_regression
 from .intervals import Estimate, estimate_mean
 
 FEWEST_NIGHTS = 3
@@ -35,7 +36,7 @@ class Change:
 
     def verdict(self, tolerance: float, n_tests: int) -> str:
         low, high = self.interval(n_tests)
-        if high < 0 and -self.difference.value > tolerance:
+        if is_regression(self.difference.value, high, tolerance):
             return "drop"
         return "steady" if low >= -tolerance else "inconclusive"
 

@@ -26,12 +26,17 @@ def corrected_level(n_systems: int) -> float:
     return 1 - 0.05 / max(n_systems, 1)
 
 
+def is_regression(change: float, high: float, tolerance: float) -> bool:
+    """Both significant and larger than the tolerance, by more than rounding."""
+    return high < 0 and change < -tolerance - _ROUNDING
+
+
 def decide(differences: np.ndarray, strata: np.ndarray, span: float, tolerance: float, level: float) -> Decision:
     """`differences` are new minus base, on a scale `span` wide."""
     estimate = estimate_mean(differences, strata)
     change, margin = estimate.value, _margin(estimate, span, level)
     low, high = np.clip([change - margin, change + margin], -span, span).tolist()
-    if high < 0 and change < -tolerance - _ROUNDING:
+    if is_regression(change, high, tolerance):
         return Decision("fail", change, low, high)
     if low >= -tolerance:
         return Decision("pass", change, low, high)

@@ -69,7 +69,8 @@ def find_leaks(candidates: Sequence[str], test: Sequence[str], *, exact: bool = 
     return _match([*test, *candidates], exact, len(test), can_grow=False)[len(test) :]
 
 
-def _normalise_exactly(text: str) -> str:
+def normalise_exactly(text: str) -> str:
+    """A text without case or width, and with spaces only between words."""
     return _LOOSE_SPACE.sub("", " ".join(unicodedata.normalize("NFKC", text).casefold().split()))
 
 
@@ -77,7 +78,7 @@ def _match(texts: Sequence[str], exact: bool, protected: int, *, can_grow: bool)
     """Compare each text with the protected ones and, if `can_grow`, with those kept since."""
     first_seen: dict[str, int] = {}
     twins = [
-        first_seen.setdefault((not exact and normalise(text)) or _normalise_exactly(text), position)
+        first_seen.setdefault((not exact and normalise(text)) or normalise_exactly(text), position)
         for position, text in enumerate(texts)
     ]
     positions = list(first_seen.values())

@@ -44,7 +44,7 @@ def estimate_calls(project: Project, inputs: Inputs, options: Options) -> list[P
             dry.quality()
         dry.judge("judge", "judge", dry.answer("collect", dry.test_pairs(), options.is_fresh))
         if project.settings.export:
-            dry.export(project.settings.export)
+            dry.export(project.settings.export, options.kind)
         left = (planned for planned in dry.totals() if planned.stage not in run.stages)
         return sorted(left, key=lambda planned: STAGES.index(planned.stage))
 
@@ -152,9 +152,9 @@ class _DryRun:
         price = find_price(self._project.settings.model(model))
         return price.input + price.output if price else float("inf")
 
-    def export(self, settings: Export) -> None:
+    def export(self, settings: Export, kind: str) -> None:
         systems, suite = self._inputs.systems, self._project.suite
-        faculty = find_earlier_faculty(self._runs, suite.name, settings.teacher)
+        faculty = find_earlier_faculty(self._runs, suite.name, settings.teacher, kind)
         likely = sorted(systems, key=lambda name: (name != settings.teacher, -self._dearness(systems[name].model)))
         is_paired = "dpo" in settings.formats
 

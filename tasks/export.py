@@ -3,14 +3,17 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
 
+from ..delivery.data_card import teacher_cautions
 from ..delivery.wording import count, listed
 from ..prompts.asking import question_text
 from ..readers.scratch import Scratch
-from ..schemas.records import Answer, Item
+from ..schemas.base import to_json
+from ..schemas.records import Answer, Item, as_chat
 from ..schemas.suite import Suite
-from ..stats.near_copies import find_leaks
+from ..stats.near_copies import find_leaks, normalise_exactly
 from ..stats.overall import or_none
 from .answer_pool import AnswerPool
 from .choosing import Choice
@@ -32,11 +35,25 @@ _REFUSAL = re.compile(
 
 def find_leaked_items(suite: Suite, scratch: Scratch, among: Callable[[Item], bool] | None = None) -> set[str]:
     """The train items that copy a test item, also one that this run has set aside and a later one may use."""
-    tests = (item for item in scratch.all_items("test") if item.dropped_reason not in ("exact_copy", "near_copy"))
+    tests = [item for item in scratch.all_items("test") if item.dropped_reason not in ("exact_copy", "near_copy")]
     test = [question_text(suite, item) for item in tests]
-    train = {item.item_id: question_text(suite, item) for item in filter(among, scratch.items("train"))}
+    verbatim = set(map(normalise_exactly, [*test, *(item.input for item in tests)]))
+    train, leaked = {}, set()
+    for item in filter(among, scratch.items("train")):
+        question = train[item.item_id] = question_text(suite, item)
+        if any(normalise_exactly(text) in verbatim for text in _readings(suite, item, question)):
+            leaked.add(item.item_id)
     originals = find_leaks(list(train.values()), test, exact=suite.near_copy == "exact")
-    return {item_id for item_id, original in zip(train, originals, strict=True) if original is not None}
+    return leaked | {item_id for item_id, original in zip(train, originals, strict=True) if original is not None}
+
+
+def _readings(suite: Suite, item: Item, question: str) -> Iterator[str]:
+    """What else an item asks: its whole input, which a test item may give in place of fields, or its earlier turns."""
+    if chat := as_chat(item.input):
+        answered = (at for at, message in enumerate(chat) if at and message["role"] == "assistant")
+        yield from (question_text(suite, replace(item, input=to_json(chat[:at]))) for at in answered)
+    elif item.input != question:
+        yield item.input
 
 
 def ask_teachers(stage: Stage, faculty: Faculty, pool: AnswerPool) -> Counter[str]:
@@ -45,6 +62,8 @@ def ask_teachers(stage: Stage, faculty: Faculty, pool: AnswerPool) -> Counter[st
     leaked = find_leaked_items(stage.suite, scratch)
     train = {row[0]: row[1] for row in scratch.outline() if row[3] == "train" and row[0] not in leaked}
     untaught = [scenario for scenario in train.values() if scenario not in faculty.teachers]
+    for kind, message in teacher_cautions(asdict(faculty)):
+        stage.notice(kind, message)
     if leaked:
         stage.notice("leaked", f"Not exported: {count(len(leaked), 'train item')}, for copying a test item.")
     if untaught:
@@ -83,8 +102,14 @@ def find_flaw(answer: Answer) -> str | None:
 
 
 def judge_answers(stage: Stage, pool: AnswerPool) -> None:
-    """With the judge that scored the test items."""
+    """With the judge that scored the test items.
+
+    The stage's failure rate is the answers' or the rubric cells', whichever is worse: in a sum, cells drown answers.
+    """
+    of_answers, stage.n_failed, stage.n_total = (stage.n_failed, stage.n_total), 0, 0
     choice = Choice(**stage.run.manifest.state["judge"]["choice"])
     for responses, raw, _ in score_responses(stage, choice, pool.subjects(), len(pool)):
         for response, scores in zip(responses, raw, strict=True):
             pool.set_score(response, or_none(scores[-1]))
+    counts = of_answers, (stage.n_failed, stage.n_total)
+    stage.n_failed, stage.n_total = max(counts, key=lambda count: count[0] / max(count[1], 1))

@@ -112,6 +112,11 @@ def _check_system(result: Comparison, system: str, columns: Columns, span: float
             f"{system} has no score now for {count(lost, 'item')} that the base scored. Those are left out, and "
             "failures tend to hide poor responses."
         )
+    unseen = sorted(set(columns["scenario"]) - set(columns["scenario"][~before & ~after]))
+    if unseen and not problem and result.measure == SCORE and not (before | after).all():
+        result.notes.append(
+            f"The verdict on {system} says nothing of {listed(unseen)}, where no item is scored in both runs."
+        )
     result.problems += [problem] if problem else []
     verdict, needed = ("fail", None) if problem else (decision.verdict, decision.items_needed)
     counts = {"n_total": n, "n_changed": int(columns["is_changed"].sum()), "items_needed": needed}
@@ -155,6 +160,11 @@ def _note_circumstances(result: Comparison, base: Run, new: Run, by_system: dict
         notes.append(f"The base has no {listed(added)} to compare with.")
     if reworded := max((int(columns["is_reworded"].sum()) for columns in by_system.values()), default=0):
         notes.append(f"The input of {count(reworded, 'item')} differs between the runs. They are paired by item_id.")
+    if revised := max((int(columns["expects_otherwise"].sum()) for columns in by_system.values()), default=0):
+        notes.append(
+            f"The references or expected calls of {count(revised, 'item')} differ between the runs, which can move "
+            "the figures with no change in a system."
+        )
     if many := [one for one in result.systems if one.n_changed > _MANY_CHANGED * one.n_total]:
         shares = listed([f"{one.n_changed / one.n_total:.0%} of {one.system}'s" for one in many])
         notes.append(

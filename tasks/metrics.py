@@ -54,7 +54,9 @@ METRICS = (
 
 def write_metrics(stage: Stage) -> None:
     """Writes `metrics` and `item_metrics`. A metric that cannot be had is a notice, and the run goes on."""
-    for metric, item_ids in _applicable(stage):
+    # In the suite's order, since with no judge the gate rests on the first.
+    applicable = sorted(_applicable(stage), key=lambda one: stage.suite.metrics.index(_wanted(stage, one[0])[0]))
+    for metric, item_ids in applicable:
         try:
             for system in stage.run.inputs.systems:
                 _write_system(stage, metric, system, item_ids)
@@ -63,7 +65,7 @@ def write_metrics(stage: Stage) -> None:
 
 
 def _wanted(stage: Stage, metric: Metric) -> list[str]:
-    return [name for name in metric.names if name in stage.suite.metrics]
+    return [name for name in dict.fromkeys(stage.suite.metrics) if name in metric.names]
 
 
 def _applicable(stage: Stage) -> Iterator[tuple[Metric, list[str]]]:

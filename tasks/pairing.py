@@ -19,12 +19,14 @@ Columns = dict[str, np.ndarray]
 _PAIRS = """
 create temp table pairs as
 with side as (
-    select run_id, item_id, system, scenario, hash(input) as input_hash, response_id, value
+    select run_id, item_id, system, scenario, hash(input) as input_hash, response_id, value,
+        hash(reference, context -> 'expected_calls') as expected_hash
     from responses join items using (run_id, item_id) left join ({values}) using (run_id, item_id, system)
     where run_id in ({base}, {new}) and split = 'test'
 )
 select item_id, system, b.scenario, b.value as base, n.value as new, n.run_id is null as is_missing,
     coalesce(b.input_hash != n.input_hash, false) as is_reworded,
+    coalesce(b.expected_hash != n.expected_hash, false) as expects_otherwise,
     not is_missing and b.response_id is distinct from n.response_id as is_changed
 from (from side where run_id = {base}) b left join (from side where run_id = {new}) n using (item_id, system)
 order by system, item_id;

@@ -6,16 +6,18 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from ..delivery.wording import listed
 from ..errors import suggest
 from ..readers.inputs import Inputs
 from ..readers.project import Project
 from ..schemas.project import BEST_PER_RUBRIC, BEST_PER_SCENARIO, Export
 from ..stats.intervals import Estimate, estimate_mean
 from ..warehouse.manifest import Manifest
-from .stage import Stage
+from ..warehouse.writer import update_run
+from .stage import ActiveRun
 
 Contest = dict[str, dict[str, float]]  # each system's raw test scores, by item
+_ROUNDING = 1e-9
+_FEWEST_EQUAL_LEADS = 6  # leads that are all equal have no spread to test by, and a sign test needs six
 
 
 @dataclass
@@ -27,6 +29,8 @@ class Faculty:
     ties: dict[str, list[str]] = field(default_factory=dict)  # by contest: those that its winner does not beat
     teachers: dict[str, list[str]] = field(default_factory=dict)  # by scenario
     foils: dict[str, str] = field(default_factory=dict)  # by scenario: the weakest, for DPO's second answer
+    unable: list[str] = field(default_factory=list)  # recorded systems that lack the train items of a scenario
+    untested: list[str] = field(default_factory=list)  # contests whose winner stays, with no test score in this run
 
     def asked(self, scenario: str) -> list[str]:
         return [*self.teachers.get(scenario, []), *filter(None, [self.foils.get(scenario)])]
@@ -44,55 +48,66 @@ def check_teachers(project: Project, inputs: Inputs) -> None:
         raise project.error(("export", "formats"), "dpo sets two systems' answers against each other. Add a system.")
 
 
-def find_earlier_faculty(runs: list[Manifest], suite: str, rule: str) -> Faculty:
-    stored = (run.state["export"]["faculty"] for run in runs if run.suite == suite and "export" in run.stages)
-    return next((Faculty(**one) for one in stored if one["rule"] == rule), Faculty(rule))
+def find_earlier_faculty(runs: list[Manifest], suite: str, rule: str, kind: str) -> Faculty:
+    """The newest choice in each contest. A pull request's choice holds only for another's, where main has made none."""
+    own = [run for run in runs if run.kind in ("manual", "scheduled")]
+    faculty = Faculty(rule)
+    for run in reversed(own + [run for run in runs if run.kind == kind == "pr"]):
+        stored = run.state.get("faculty") or run.state.get("export", {}).get("faculty")  # where it was first kept
+        if stored and run.suite == suite and stored["rule"] == rule:
+            faculty.winners |= stored["winners"]
+            faculty.teachers |= stored["teachers"]
+            faculty.foils |= stored["foils"]
+    return faculty
 
 
-def choose_teachers(stage: Stage, settings: Export) -> Faculty:
+def choose_teachers(run: ActiveRun, settings: Export) -> Faculty:
+    """The choice is stored before anything is bought, so that the next run goes on with a stopped one's teachers."""
+    if "faculty" not in run.manifest.state:
+        state = run.manifest.state | {"faculty": asdict(_choose(run, settings))}
+        run.manifest = update_run(run.warehouse, run.manifest, state=state)
+    return Faculty(**run.manifest.state["faculty"])
+
+
+def _choose(run: ActiveRun, settings: Export) -> Faculty:
     """An earlier run's choice stays until it is beaten significantly, since a change buys every train answer again."""
-    inputs, faculty = stage.run.inputs, Faculty(settings.teacher)
-    earlier = find_earlier_faculty(stage.run.earlier_runs(), stage.suite.name, settings.teacher)
-    strata = {item_id: scenario for item_id, scenario, _, split in inputs.scratch.outline() if split == "test"}
-    by_scenario, able = _contests(stage, "response_scores", "scenario"), _find_able(stage)
+    earlier = find_earlier_faculty(run.earlier_runs(), run.manifest.suite, settings.teacher, run.manifest.kind)
+    strata = {item_id: scenario for item_id, scenario, _, split in run.inputs.scratch.outline() if split == "test"}
+    by_scenario, able = _contests(run, "response_scores", "scenario"), _find_able(run)
+    unable = [name for name in run.inputs.systems if any(name not in systems for systems in able.values())]
+    faculty = Faculty(settings.teacher, unable=unable)
     if settings.teacher == BEST_PER_SCENARIO:
         for name, systems in able.items():
             _hold(faculty, name, _Ranking(by_scenario[name], systems, strata), earlier)
     elif settings.teacher == BEST_PER_RUBRIC:
-        for name, contest in _contests(stage, "final_scores", "rubric").items():
+        for name, contest in _contests(run, "final_scores", "rubric").items():
             _hold(faculty, name, _Ranking(contest, set().union(*able.values()), strata), earlier)
     for name, systems in able.items():
         chosen = {BEST_PER_SCENARIO: [faculty.winners.get(name)], BEST_PER_RUBRIC: faculty.winners.values()}
         if teachers := [one for one in systems if one in chosen.get(settings.teacher, [settings.teacher])]:
             faculty.teachers[name] = teachers
             others = _Ranking(by_scenario[name], set(systems) - set(teachers), strata, sign=-1)
-            if "dpo" in settings.formats and others.names:
-                faculty.foils[name] = others.winner(earlier.foils.get(name))
-    stage.state["faculty"] = asdict(faculty)
+            if "dpo" in settings.formats and (foil := others.winner(earlier.foils.get(name))):
+                faculty.foils[name] = foil
     return faculty
 
 
-def _contests(stage: Stage, table: str, key: str) -> dict[str, Contest]:
-    contests: dict[str, Contest] = defaultdict(lambda: {name: {} for name in stage.run.inputs.systems})
-    for row in stage.run.rows(table, [key, "system", "item_id", "raw_score"]):
+def _contests(run: ActiveRun, table: str, key: str) -> dict[str, Contest]:
+    contests: dict[str, Contest] = defaultdict(lambda: {name: {} for name in run.inputs.systems})
+    for row in run.rows(table, [key, "system", "item_id", "raw_score"]):
+        scores = contests[row[key]][row["system"]]
         if row["raw_score"] is not None:
-            contests[row[key]][row["system"]][row["item_id"]] = row["raw_score"]
+            scores[row["item_id"]] = row["raw_score"]
     return contests
 
 
-def _find_able(stage: Stage) -> dict[str, list[str]]:
+def _find_able(run: ActiveRun) -> dict[str, list[str]]:
     """For each scenario with train items, the systems that can answer them. A recorded one may have no answers."""
-    inputs = stage.run.inputs
+    inputs = run.inputs
     wanted = {scenario for _, scenario, _, split in inputs.scratch.outline() if split == "train"}
     recorded, able = inputs.scratch.answered_in("train"), {}
-    for scenario in (name for name in stage.suite.scenarios if name in wanted):
+    for scenario in (name for name in run.project.suite.scenarios if name in wanted):
         able[scenario] = [name for name, one in inputs.systems.items() if not one.file or (name, scenario) in recorded]
-    if unable := [name for name in inputs.systems if any(name not in systems for systems in able.values())]:
-        stage.notice(
-            "cannot_teach",
-            f"No answer to a train item is recorded for {listed(unable)} in some or all scenarios. There, only the "
-            "other systems could be teachers.",
-        )
     return able
 
 
@@ -100,7 +115,7 @@ class _Ranking:
     """The scored systems among `able`, the best first; or with a sign of -1, the worst first."""
 
     def __init__(self, contest: Contest, able: Collection[str], strata: dict[str, str], sign: int = 1) -> None:
-        self._contest, self._strata, self._sign = contest, strata, sign
+        self._contest, self._able, self._strata, self._sign = contest, able, strata, sign
         scored = [name for name, scores in contest.items() if scores and name in able]
         self.names = sorted(scored, key=lambda name: -self._estimate(contest[name]).value)
 
@@ -111,15 +126,19 @@ class _Ranking:
     def beats(self, name: str, other: str) -> bool:
         ours, theirs = self._contest[name], self._contest[other]
         lead = self._estimate({item: score - theirs[item] for item, score in ours.items() if item in theirs})
-        return lead.value > 0 and lead.p_value < 0.05
+        is_clear = lead.p_value < 0.05 if lead.error > _ROUNDING else lead.n >= _FEWEST_EQUAL_LEADS
+        return lead.value > _ROUNDING and is_clear
 
-    def winner(self, holder: str | None) -> str:
-        if holder is None or holder not in self.names:
-            return self.names[0]
-        return next((name for name in self.names[: self.names.index(holder)] if self.beats(name, holder)), holder)
+    def winner(self, holder: str | None) -> str | None:
+        """A holder with no score, as when its provider is down for a night, has not been beaten."""
+        if holder is None or holder not in self._able:
+            return next(iter(self.names), None)
+        ahead = self.names[: self.names.index(holder)] if holder in self.names else []
+        return next((name for name in ahead if self.beats(name, holder)), holder)
 
 
 def _hold(faculty: Faculty, contest: str, ranking: _Ranking, earlier: Faculty) -> None:
-    if ranking.names:
-        winner = faculty.winners[contest] = ranking.winner(earlier.winners.get(contest))
+    if winner := ranking.winner(earlier.winners.get(contest)):
+        faculty.winners[contest] = winner
         faculty.ties[contest] = [name for name in ranking.names if name != winner and not ranking.beats(winner, name)]
+        faculty.untested += [] if winner in ranking.names else [contest]

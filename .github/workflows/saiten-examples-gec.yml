@@ -67,12 +67,12 @@ jobs:
       - name: Evaluate the base
         run: |
           git checkout --quiet --force --detach "$BASE_SHA"
-          saiten run -c "$PROJECT_FILE" --kind pr --name "$BASE_RUN"
+          saiten run -c "$PROJECT_FILE" --kind pr --name "$BASE_RUN" --until judge
       - name: Evaluate the pull request
         id: new
         run: |
           git checkout --quiet --force --detach "$NEW_SHA"
-          saiten run -c "$PROJECT_FILE" --kind pr --name "$NEW_RUN"
+          saiten run -c "$PROJECT_FILE" --kind pr --name "$NEW_RUN" --until judge
       - name: Compare and comment
         if: ${{ !cancelled() && steps.start.outcome == 'success' }}
         run: saiten gate "$BASE_RUN" "$NEW_RUN" -c "$PROJECT_FILE" --comment

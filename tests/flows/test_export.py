@@ -1,10 +1,13 @@
 import json
 import re
+import shlex
 
 import pyarrow.parquet as pq
 import pytest
 
+from support.data import ROOT
 from support.projects import SUITE, prompt_of, prompts_to, served, verdict
+from support.provider import error_response
 
 TEACHERS = "select distinct scenario || ' ' || teacher from latest.export_rows join latest.items using (item_id)"
 
@@ -84,6 +87,75 @@ def test_a_teacher_stays_until_it_is_beaten_significantly(project, marks):
     marks["b", "maths"] = [10, 10, 10, 9]
     project.run("--fresh")
     assert "maths b" in project.column(TEACHERS)
+
+
+def test_a_pull_request_does_not_change_the_teacher_of_later_runs(project, marks):
+    project.run()
+    marks["b", "maths"] = [10, 10, 10, 9]
+    project.run("--fresh", "--kind", "pr")
+    assert "| maths | b |" in exported(project, "README.md")
+    marks["b", "maths"] = [9, 6, 9, 7]
+    project.run("--fresh")
+    assert "maths a" in project.column(TEACHERS)
+
+
+def test_a_teacher_whose_provider_is_down_for_a_night_stays_and_nothing_is_bought_again(project, provider):
+    project.run()
+    usual = provider.reply
+    provider.reply = lambda body: error_response(400, "Not now.") if body["model"] == "a" else usual(body)
+    out = project.run("--kind", "scheduled", code=1).out
+    assert "no test score now: a in maths" in " ".join(out.split())
+    assert "no test score now" in exported(project, "README.md")
+    assert project.column("select n_calls from stages where stage = 'export' order by n_calls") == [0, 2]
+
+
+def test_the_teacher_of_a_run_that_stopped_in_the_export_stays_and_that_run_resumes(project, provider, marks):
+    usual = provider.reply
+    provider.reply = lambda body: error_response(401, "Bad key.") if "写" in prompt_of(body) else usual(body)
+    project.run("--name", "stopped", code=3)
+    provider.reply, marks["b", "maths"] = usual, [10, 6, 10, 7]
+    project.run("--fresh")
+    assert "maths a" in project.column(TEACHERS)
+    assert "2 SFT examples, unchanged" in project.run("--name", "stopped").out
+    assert project.column("select status from runs") == ["complete"] * 2
+
+
+def test_the_runs_of_githubs_workflow_are_gated_and_buy_no_train_answer(project, provider):
+    workflow = (ROOT / "cli" / "templates" / "ci" / "github.yml.j2").read_text(encoding="utf-8")
+    for options in re.findall(r"saiten run .*(--kind pr .*)", workflow):
+        project.run(*shlex.split(options))
+    assert project.saiten("gate", "$BASE_RUN", "$NEW_RUN", "--strict").code == 0
+    assert all("test" in text for name in "ab" for text in prompts_to(provider, name))
+
+
+def test_a_few_equal_leads_are_a_tie(project):
+    project.run()
+    assert "| maths | a | b |" in exported(project, "README.md")
+
+
+def test_scored_rubrics_do_not_hide_the_teachers_failures(project, provider):
+    replies = {f"Problem {word}": ["worth 9"] for word in ("one", "two", "three")}
+    answering(project, provider, replies | {"Problem four": [error_response(400, "No.")]})
+    out = project.configure(export={"min_score": 5}, max_failure_rate=0.2).run(code=1).out
+    assert "1 of 4 failed in the export stage" in out
+
+
+def test_a_test_item_is_found_in_a_conversations_earlier_turns_and_behind_a_template(project):
+    def chat(*texts):
+        messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+        return {"scenario": "maths", "split": "train", "messages": messages}
+
+    frame = "You are a patient teacher. Read the pupil's request with care, and answer it in full: "
+    scenarios = {"maths": {}, "prose": {"prompt": frame + "{{ question }}"}}
+    project.write("suite.yaml", SUITE | {"scenarios": scenarios})
+    rows = [item("maths", "test", "What is 6 x 7?"), item("prose", "test", frame + "Define irony.")]
+    rows += [chat("what is 6 x 7?", "It is 42, as six sevens make.", "Name a prime."), chat("Hi.", "Hello.", "Kept?")]
+    rows += [
+        {"item_id": text, "scenario": "prose", "split": "train", "question": text} for text in ("Define irony.", "Go")
+    ]
+    project.write("items.jsonl", rows)
+    project.configure(judging=None, export={"teacher": "a"}).run()
+    assert [row["messages"][-2]["content"] for row in rows_of(project)] == ["Kept?", frame + "Go"]
 
 
 def test_a_copy_of_a_test_item_is_not_exported_and_the_summary_says_so(project, marks, provider):
@@ -215,6 +287,7 @@ def test_a_recorded_winner_with_no_train_answers_gives_way(project):
     out = project.configure(systems=["a", "b", {"name": "old", "file": project.write("old.jsonl", rows)}]).run().out
     assert sorted(project.column(TEACHERS)) == ["maths a", "prose b"]
     assert "recorded for old" in out
+    assert "recorded for old" in exported(project, "README.md")
 
 
 def test_an_unchanged_export_is_not_written_again_but_a_changed_or_damaged_one_is(project):

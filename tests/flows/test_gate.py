@@ -128,3 +128,46 @@ def test_with_no_judge_it_rests_on_the_first_metric(folder):
     assert (code, found["measure"], found["tolerance"], len(found["regressions"])) == (1, "gleu", 0.02, 5)
     (metric,) = found["metrics"]
     assert (metric["base"], metric["change"]) == (1, pytest.approx(metric["new"] - 1))
+
+
+def test_the_first_metric_is_the_suites_and_changed_expectations_are_said(folder):
+    def call(city):
+        return [{"name": "weather", "arguments": {"city": city}}]
+
+    tools = [{"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}]
+    folder.write("suite.yaml", SUITE | {"metrics": ["tool_arguments_match", "tool_name_f1"]})
+    for name, (asked, expected) in {"base": "aa", "wrong": "ba", "excused": "bb"}.items():
+        items = [
+            {"item_id": n, "input": f"Day {n}?", "tools": tools, "expected_calls": call(expected)} for n in range(30)
+        ]
+        folder.write("items.jsonl", items)
+        rows = [{"item_id": n, "response": "", "tool_calls": call(asked)} for n in range(30)]
+        folder.configure(systems=[{"name": "ours", "file": folder.write("out.jsonl", rows)}]).run("--name", name)
+
+    code, found = gate(folder, "wrong")
+    assert (code, found["measure"]) == (1, "tool_arguments_match")
+    assert "expected calls" not in " ".join(found["notes"])
+    assert "expected calls of 30 items differ" in " ".join(gate(folder, "excused")[1]["notes"])
+
+
+def test_a_pass_names_a_scenario_that_it_could_not_see(folder):
+    folder.write("suite.yaml", SUITE | {"scenarios": {"easy": {}, "hard": {}}})
+    items = [{"item_id": n, "input": f"Q{n}", "scenario": "easy" if n else "hard"} for n in range(30)]
+    folder.write("items.jsonl", items)
+    scores = folder.write("s.csv", [{"item_id": n, "system": "ours", "overall": 7} for n in range(1, 30)])
+    for name in ("base", "new"):
+        rows = [{"item_id": n, "response": name} for n in range(30)]
+        systems = [{"name": "ours", "file": folder.write("out.jsonl", rows)}]
+        folder.configure(systems=systems, judging={"judges": [{"name": "j", "file": scores}]}).run("--name", name)
+
+    found = gate(folder, "new")[1]
+    assert found["verdict"] == "pass"
+    assert "says nothing of hard" in " ".join(found["notes"])
+
+
+def test_a_drop_of_just_the_tolerance_is_not_called_more(folder):
+    for name, score in {"base": 7.2, "new": 7.1}.items():
+        record(folder, name, {"ours": [score] * N})
+    result = folder.saiten("gate", "base", "new", "--tolerance", "0.1")
+    assert "Gate: inconclusive" in result.out
+    assert "just that much" in " ".join(result.out.split())
