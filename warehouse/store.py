@@ -138,7 +138,7 @@ class Warehouse:
         return manifest
 
     def find_run(self, name: str | None = None) -> Manifest:
-        """A run by its id or name. With no name the newest, preferring one that ended, then a manual or scheduled one."""
+        """A run by its id or name. With none, the newest: if possible one that ended, and a manual or scheduled one."""
         runs = self.runs()
         if not runs:
             raise InputError(f"{self.location} holds no run yet. Start one with: saiten run")
