@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -7,6 +8,8 @@ from support.projects import Folder
 from support.provider import Provider
 
 os.environ.update(NO_METADATA, HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
+# A shell starts a background job with Ctrl-C ignored, and the processes that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _hide_own_settings(patch):
