@@ -53,7 +53,7 @@ def find_earlier_faculty(runs: list[Manifest], suite: str, rule: str, kind: str)
     own = [run for run in runs if run.kind in ("manual", "scheduled")]
     faculty = Faculty(rule)
     for run in reversed(own + [run for run in runs if run.kind == kind == "pr"]):
-        stored = run.state.get("faculty") or run.state.get("export", {}).get("faculty")  # where it was first kept
+        stored = run.state.get("faculty")
         if stored and run.suite == suite and stored["rule"] == rule:
             faculty.winners |= stored["winners"]
             faculty.teachers |= stored["teachers"]
@@ -116,7 +116,9 @@ class _Ranking:
 
     def __init__(self, contest: Contest, able: Collection[str], strata: dict[str, str], sign: int = 1) -> None:
         self._contest, self._able, self._strata, self._sign = contest, able, strata, sign
-        scored = [name for name, scores in contest.items() if scores and name in able]
+        sizes = {name: len(scores) for name, scores in contest.items() if scores and name in able}
+        # Failures hide poor answers, so a system that mostly failed would be ranked on its best few.
+        scored = [name for name, size in sizes.items() if 2 * size >= max(sizes.values())]
         self.names = sorted(scored, key=lambda name: -self._estimate(contest[name]).value)
 
     def _estimate(self, values: dict[str, float]) -> Estimate:

@@ -301,3 +301,9 @@ def test_an_unchanged_export_is_not_written_again_but_a_changed_or_damaged_one_i
     assert exported(project) == text
     assert ", unchanged)" not in project.configure(export={"reasoning": True}).run().out
     assert "Hmm" in exported(project)
+
+
+def test_a_system_that_is_mostly_unscored_does_not_teach_on_its_one_good_answer(project, marks):
+    marks["b", "maths"] = [10, "nothing", "nothing", "nothing"]
+    project.configure(max_failure_rate=0.5).run()
+    assert sorted(project.column(TEACHERS)) == ["maths a", "prose b"]
