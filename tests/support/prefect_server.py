@@ -6,6 +6,8 @@ import os
 import socket
 import subprocess
 import sys
+import time
+import urllib.error
 import urllib.request
 from datetime import UTC, datetime
 from functools import partial
@@ -38,8 +40,16 @@ class PrefectServer:
         if self.auth:
             headers["Authorization"] = f"Basic {base64.b64encode(self.auth.encode()).decode()}"
         request = urllib.request.Request(f"{self.url}/{path}", json.dumps(body).encode(), headers)
-        with urllib.request.urlopen(request, timeout=30) as response:
-            return json.load(response)
+        deadline = time.monotonic() + 30
+        while True:
+            try:
+                with urllib.request.urlopen(request, timeout=30) as response:
+                    return json.load(response)
+            except urllib.error.HTTPError as error:
+                # Prefect answers 503 while its SQLite file is locked, and its own client retries too.
+                if error.code != 503 or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.25)
 
     def find(self, kind, **filters):
         """The server's flows, flow_runs, task_runs, deployments or artifacts."""
