@@ -124,11 +124,11 @@ def _drops_table(run: Run, state: State) -> str:
 def _describe_judge(run: Run, settings: Export, state: State) -> list[str]:
     if not run.choice("judge"):
         return ["The project has no judge, so no answer was scored."]
-    scale, rules = f"{run.manifest.scale_min:g} to {run.manifest.scale_max:g}", []
+    rules = []
     rules += [] if settings.min_score is None else [f"an answer that is taught scores {settings.min_score:g} or more"]
     rules += [f"a pair is {state['min_margin']:g} or more apart"] if "dpo" in settings.formats else []
     use = (
-        f"On its raw scale of {scale}, {listed(rules)}."
+        f"On its raw scale of {run.scale}, {listed(rules)}."
         if rules
         else "It scored the test items, and not these answers."
     )

@@ -13,7 +13,7 @@ from .faults import Fault
 from .halt import Halt
 from .retries import POLICIES
 from .system_reply import MOST_BYTES, SHAPE, parse_answer, read_answer
-from .transports import find_proxy
+from .transports import as_faults, find_proxy
 from .types import CallFailed, Reply
 
 # A system_error is the program's own, and is likely to come again. A provider_error is its server's or the network's.
@@ -100,19 +100,13 @@ class UrlSystem:
                 await self._halt.wait(seconds=max(wait_s, min(fault.retry_after_s, _LONGEST_RETRY_AFTER_S)))
 
     async def _post(self, item: dict[str, Any]) -> Reply:
-        try:
+        with as_faults("No answer came within", self._timeout_s):
             async with self._session.post(self._url, data=dump_json(item), allow_redirects=False) as response:
                 body = bytearray()
                 async for chunk in response.content.iter_any():
                     body += chunk
                     if len(body) > MOST_BYTES:
                         raise Fault("unreadable", f"The answer is over {MOST_BYTES >> 20} MiB.")
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise Fault("provider_error", str(error), is_unreachable=True) from error
-        except TimeoutError as error:
-            raise Fault("timeout", f"No answer came within {self._timeout_s:g} s (timeout_s).") from error
-        except (aiohttp.ClientError, OSError) as error:
-            raise Fault("provider_error", f"{type(error).__name__}: {error}") from error
         raw = bytes(body).replace(self._key.encode(), b"[key]") if self._key and len(self._key) >= 8 else bytes(body)
         if response.status >= 300:
             message = f"HTTP {response.status}: {raw.decode(errors='replace').strip() or response.reason}"

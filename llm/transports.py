@@ -4,7 +4,8 @@ import asyncio
 import functools
 import os
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
@@ -61,17 +62,11 @@ class DirectTransport:
         body = {**params, "model": self._name, "messages": messages}
         headers = {str(name): str(value) for name, value in body.pop("extra_headers", {}).items()}
         body |= body.pop("extra_body", {})
-        try:
+        with as_faults("No reply within", self._timeout_s):
             async with self._session.post(
                 self._url, data=dump_json(body), headers=headers, allow_redirects=False
             ) as response:
                 raw = await response.read()
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise Fault("provider_error", str(error), is_unreachable=True) from error
-        except TimeoutError as error:
-            raise Fault("timeout", f"No reply within {self._timeout_s:g} s (timeout_s).") from error
-        except (aiohttp.ClientError, OSError) as error:
-            raise Fault("provider_error", f"{type(error).__name__}: {error}") from error
         try:
             data = load_json(raw)
         except (ValueError, RecursionError):
@@ -157,6 +152,19 @@ def _list_causes(error: BaseException | None) -> list[BaseException]:
         causes.append(error)
         error = error.__cause__ or error.__context__
     return causes
+
+
+@contextmanager
+def as_faults(too_late: str, timeout_s: float) -> Iterator[None]:
+    """Raise aiohttp's errors as Faults. `too_late` opens the message of a time-out."""
+    try:
+        yield
+    except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+        raise Fault("provider_error", str(error), is_unreachable=True) from error
+    except TimeoutError as error:
+        raise Fault("timeout", f"{too_late} {timeout_s:g} s (timeout_s).") from error
+    except (aiohttp.ClientError, OSError) as error:
+        raise Fault("provider_error", f"{type(error).__name__}: {error}") from error
 
 
 def find_proxy(url: str) -> str | None:

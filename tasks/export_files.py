@@ -42,12 +42,11 @@ def write_export(stage: Stage, settings: Export, examples: Examples, dropped: Co
         survey = _survey(stage, examples.of(form))
         if not (same_as := _reuse(stage, form, survey.digest)):
             _write_files(stage, f"{folder}/{form}", _TURNS[form], examples.of(form), survey)
+        columns = [*_TURNS[form], "tools"] if survey.has_tools else list(_TURNS[form])
         state["files"][form] = {
             "digest": survey.digest,
             "same_as": same_as,
-            "json_columns": []
-            if survey.is_plain and not survey.has_tools
-            else [*_TURNS[form], *["tools"] * survey.has_tools],
+            "json_columns": columns if survey.has_tools or not survey.is_plain else [],
             "n_rows": survey.counts.total(),
             "counts": [[*key, number] for key, number in sorted(survey.counts.items())],
             "dropped": dict(examples.dropped[form]),

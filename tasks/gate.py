@@ -26,7 +26,7 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
     if tolerance is not None and not 0 <= tolerance < math.inf:
         raise InputError(f"--tolerance {tolerance:g}: give a drop in points, 0 or more.")
     measure = _find_measure(base)
-    span = base.manifest.scale_max - base.manifest.scale_min if measure == SCORE else 1.0
+    span = base.scale.span if measure == SCORE else 1.0
     tolerance = round(TOLERANCE_SHARE * span, 12) if tolerance is None else tolerance
     result = Comparison("fail", _side(base), _side(new), measure, tolerance)
     is_judged, is_alike = "judge" in new.manifest.stages, new.manifest.judging_hash == base.manifest.judging_hash

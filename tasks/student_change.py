@@ -24,7 +24,7 @@ def compare_student(run: Run, lineup: Lineup) -> Evaluation:
     scores = _gather(
         [*run.rows("final_scores"), *(row | {"rubric": OVERALL} for row in overall)], "rubric", "raw_score"
     )
-    span, rubrics = run.manifest.scale_max - run.manifest.scale_min, [*sorted(scores.keys() - {OVERALL}), OVERALL]
+    span, rubrics = run.scale.span, [*sorted(scores.keys() - {OVERALL}), OVERALL]
     changes = {
         other: {rubric: _pair(scores[rubric][student], scores[rubric][other], scenarios, span) for rubric in rubrics}
         for other in (base, *lineup.teachers)

@@ -71,7 +71,7 @@ class Lineup:
             raise InputError(f"--evaluate: `systems` no longer has {listed(missing)}, which taught. Put it back.")
         if clash := [name for name in self.names if name in inputs.systems]:
             raise InputError(f'--evaluate: a recorded system is called "{clash[0]}". Give it another name.')
-        candidates, chosen = inputs.candidates["judge"], (self.exporting.choice("judge") or {}).get("judges", [])
+        candidates, chosen = inputs.candidates["judge"], self.exporting.chosen_judges("judge")
         if not candidates:
             raise InputError("--evaluate: the project has no judge. List a model under judging.judges.")
         if all(one.is_recorded for one in candidates) or any(
