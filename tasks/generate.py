@@ -9,6 +9,7 @@ from ..prompts.asking import generation_prompt, generation_schema, make_input, q
 from ..readers.items import item_id_of
 from ..readers.project import Project
 from ..schemas.base import hash_text, hash_value
+from ..schemas.hashed import hashed
 from ..schemas.project import Generate
 from ..schemas.records import Item
 from ..stats.near_copies import find_copies, normalise
@@ -62,7 +63,9 @@ def generate_items(stage: Stage, settings: Generate) -> None:
 def generation_key(project: Project, settings: Generate) -> str:
     """Names all that decides which item a slot gets."""
     suite = project.suite
-    scenarios = [[code, one.model_dump(include={"prompt", "generate"})] for code, one in suite.scenarios.items()]
+    scenarios = [
+        [code, hashed({"prompt": one.prompt, "generate": one.generate})] for code, one in suite.scenarios.items()
+    ]
     grid = [settings.scenarios, settings.languages or suite.languages, settings.seed, suite.near_copy]
     model = [describe_model(project, settings.model), project.settings.model(settings.model).api_base]
     return hash_value([scenarios, [[name, list(values.items())] for name, values in suite.axes.items()], grid, model])

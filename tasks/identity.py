@@ -9,20 +9,34 @@ from ..prompts.suite import defaults
 from ..readers.inputs import Inputs
 from ..readers.project import Project
 from ..schemas.base import hash_text, hash_value
+from ..schemas.hashed import hashed
 
 _LIBRARIES = ("saiten", "prefect", "litellm", "duckdb", "pyarrow", "pandera", "numpy", "scipy", "scikit-learn")
-# None of these changes a result, so a stopped run resumes when they do.
-_LIMITS = {"warehouse", "publish", "budget_usd", "max_failure_rate", "drift", "executor", "schedule", "notify"}
-_MODEL_LIMITS = {"rpm", "tpm", "max_concurrency", "timeout_s", "api_key_env", "price", "transport"}
+# The keys of prompts/defaults.yaml that every project's hashes hold. Hash a new one only for the projects that use it.
+_JUDGE_TEXTS = (
+    "rubrics_heading",
+    "judge_instructions",
+    "quality_instructions",
+    "judge_prompt",
+    "quality_prompt",
+    "verdict_format",
+    "verdict_retry",
+)
+_ALL_TEXTS = (*_JUDGE_TEXTS, "generation_format", "quality")
+_CHOICE_OPTIONS = ("prefer_cheaper", "repeats", "calibrate", "label_scale")
 
 
 def library_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
+def _default_texts(keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: hashed(getattr(defaults(), key)) for key in keys}
+
+
 def prompt_hashes(project: Project) -> dict[str, str]:
     own = {path: hash_text(text) for path, text in project.prompts.items()}
-    return {"suite": hash_value(project.suite.model_dump()), "defaults": hash_value(defaults().model_dump())} | own
+    return {"suite": hash_value(hashed(project.suite)), "defaults": hash_value(_default_texts(_ALL_TEXTS))} | own
 
 
 def describe_model(project: Project, name: str) -> dict[str, Any]:
@@ -34,16 +48,11 @@ def describe_model(project: Project, name: str) -> dict[str, Any]:
 
 def resume_key(project: Project, inputs: Inputs, *run_options: Any) -> str:
     settings = project.settings
-    plain = settings.model_dump(exclude={*_LIMITS, "models"}, exclude_defaults=True)
+    plain = hashed(settings)
     for system in plain.get("systems", []):
-        for limit in _MODEL_LIMITS:
-            system.pop(limit, None)
         if code := project.code_hashes.get(system.get("name")):
             system["code"] = code
-    models = {
-        name: settings.model(name).model_dump(exclude=_MODEL_LIMITS) | describe_model(project, name)
-        for _, name in settings.model_names()
-    }
+    models = {name: hashed(settings.model(name)) | describe_model(project, name) for _, name in settings.model_names()}
     entries = [entry for _, entries in settings.entry_lists() for entry in entries]
     files = [*settings.items.file, *(source for entry in entries for source in entry.file)]
     files += [*settings.scoring("quality").labels, *settings.judging.labels]
@@ -54,14 +63,11 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
     """Names all that the choice of a judge depends on. While it stays the same, so does the choice."""
     suite, scoring, labels = project.suite, project.settings.scoring(stage), inputs.labels[stage]
     judged_by = {
-        "scale": suite.scale.model_dump(),
+        "scale": hashed(suite.scale),
         "overall": suite.overall,
         "prompt": suite.quality_prompt if stage == "quality" else suite.judge_prompt,
-        "defaults": defaults().model_dump(exclude={"generation_format", "quality"}),
-        "rubrics": {
-            name: {code: rubric.model_dump() for code, rubric in suite.rubrics_for(stage, name).items()}
-            for name in suite.scenarios
-        },
+        "defaults": _default_texts(_JUDGE_TEXTS),
+        "rubrics": {name: hashed(suite.rubrics_for(stage, name)) for name in suite.scenarios},
     }
     candidates = [
         [one.name, one.entry.model and describe_model(project, one.entry.model), project.prompt_of(one.entry)]
@@ -70,5 +76,5 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
     ratings = sorted(
         (labels.keys[one.subject], one.rater or "", one.rubric, one.score) for one in labels.random_ratings
     )
-    options = scoring.model_dump(exclude={"judges", "labels", "min_score", "select"}, exclude_defaults=True)
+    options = {key: value for key, value in hashed(scoring).items() if key in _CHOICE_OPTIONS}
     return hash_value([judged_by, candidates, ratings, options, scoring.select or suite.select])

@@ -1,0 +1,67 @@
+"""The hashes, ids and journal keys of the first release, which end a user's history or cached replies if they change.
+
+Release 13591bd wrote both data files, for each built-in suite and a custom one. Never make them again.
+format-1-suites.zip holds each project with a complete run, "first", and a run that was stopped, "stopped".
+"""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+from pydantic import create_model
+
+from saiten.schemas.hashed import KEYS, hashed
+from saiten.schemas.suite import Rubric
+from support.data import ROOT
+from support.projects import Folder
+from support.released import answer_for_address, hashes_of
+
+DATA = ROOT / "tests" / "data"
+RELEASED = json.loads((DATA / "format-1-hashes.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(params=RELEASED)
+def project(request, tmp_path, provider, monkeypatch):
+    answer_for_address(provider, monkeypatch)
+    with zipfile.ZipFile(DATA / "format-1-suites.zip") as archive:
+        archive.extractall(tmp_path)
+    folder = Folder(tmp_path / "project")
+    shutil.copytree(tmp_path / request.param, folder.path, dirs_exist_ok=True)
+    folder.released = RELEASED[request.param]
+    return folder
+
+
+def test_a_new_warehouse_gets_the_released_hashes_ids_and_journal_keys(project):
+    shutil.rmtree(project.results)
+    project.run("--name", "first")
+    assert hashes_of(project, "first") == project.released
+
+
+def test_a_new_run_on_a_released_warehouse_makes_no_call_and_the_gate_compares_them(project, provider):
+    project.run("--name", "second")
+    assert provider.requests == []
+    gate = json.loads(project.saiten("gate", "first", "second", "--json").out)
+    assert gate["problems"] == []
+    assert {system["change"] for system in gate["systems"]} == {0}
+
+
+def test_a_run_that_the_release_left_stopped_is_resumed(project):
+    run_id = project.value("select run_id from runs where status = 'stopped'")
+    assert "Resuming" in project.run("--name", "stopped", "--fresh").err
+    assert project.sql("select run_id, status from runs where name = 'stopped'") == [
+        {"run_id": run_id, "status": "complete"}
+    ]
+
+
+@pytest.mark.parametrize("section", KEYS)
+def test_every_key_is_listed_as_hashed_or_not(section):
+    assert sorted(" ".join(KEYS[section]).split()) == sorted(section.model_fields)
+
+
+def test_a_new_key_counts_only_where_it_is_set(monkeypatch):
+    extended = create_model("Extended", __base__=Rubric, tone=(str, "plain"))
+    monkeypatch.setitem(KEYS, extended, KEYS[Rubric]._replace(when_set="tone"))
+    before = hashed(Rubric(description="Right."))
+    assert hashed(extended(description="Right.")) == before
+    assert hashed(extended(description="Right.", tone="harsh")) == before | {"tone": "harsh"}
