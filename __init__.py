@@ -26,7 +26,7 @@ def run(
     Raises InputError before anything is called or written, and RunStopped if the run ends early.
     """
     from .flows.pipeline import run_project
-    from .tasks.lifecycle import Options
+    from .tasks.run.lifecycle import Options
 
     return run_project(path, Options(name, kind, until, fresh, {str(k): str(v) for k, v in (tags or {}).items()}))
 

@@ -1,4 +1,4 @@
-"""The files that `init --ci` writes, from cli/templates/ci."""
+"""The files that `init --ci` writes, from cli/starters/ci."""
 
 import hashlib
 import json
@@ -15,10 +15,10 @@ from ..errors import InputError
 from ..readers.project import read_settings
 from ..schemas.model import Model
 from ..schemas.project import Settings
-from ..tasks.repository import find_main_branch, find_root, find_source
+from ..tasks.run.repository import find_main_branch, find_root, find_source
 from ..warehouse.bucket import is_url
 from . import scaffold
-from .scaffold import CONFIG, RESULTS, TEMPLATES, Files
+from .scaffold import CONFIG, RESULTS, STARTERS, Files
 
 LABEL = "run-eval"
 _BATCH_FOLDER = "cloud-batch"
@@ -92,7 +92,7 @@ def plan_setup(ci: str, folder: Path, new_config: str | None) -> Setup:
     }
     files = {f".github/workflows/{values['slug']}.yml": _fill(f"{ci}.yml.j2", values)}
     if ci == "cloud-batch":
-        for template in sorted((TEMPLATES / "ci" / ci).iterdir()):
+        for template in sorted((STARTERS / "ci" / ci).iterdir()):
             files[(inside / _BATCH_FOLDER / template.stem).as_posix()] = _fill(f"{ci}/{template.name}", values)
     return Setup(Path(os.path.relpath(root)), files, _fill("ending.txt.j2", values).rstrip())
 
@@ -152,7 +152,7 @@ def _plain(text: str) -> str:
 def _fill(template: str, values: dict[str, Any]) -> str:
     environment = Environment(
         *("[%", "%]", "[[", "]]", "[#", "#]"),
-        loader=FileSystemLoader(TEMPLATES / "ci"),
+        loader=FileSystemLoader(STARTERS / "ci"),
         trim_blocks=True,
         keep_trailing_newline=True,
         undefined=StrictUndefined,

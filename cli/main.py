@@ -9,20 +9,8 @@ import sys
 from cyclopts import CycloptsError
 
 from ..errors import InputError, RunStopped
-from . import (  # noqa: F401 (importing them registers them)
-    audit_commands,
-    ci_commands,
-    gate_commands,
-    nightly_commands,
-    publish_commands,
-    query_commands,
-    report_commands,
-    review_commands,
-    run_commands,
-    start_commands,
-    train_commands,
-)
 from .app import app
+from .commands import audit, ci, gate, nightly, publish, query, report, review, run, start, train  # noqa: F401 (importing them registers them)
 
 
 def main() -> None:

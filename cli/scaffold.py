@@ -1,4 +1,4 @@
-"""Writing a new project from cli/templates.
+"""Writing a new project from cli/starters.
 
 `suites/NAME` holds the files for `--suite NAME`, and `any_suite` those for a suite with no folder there. Every command
 imports this module, so what is heavy is imported where it is used.
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Files = dict[str, str]  # the text of each, by its path in the project
 
-TEMPLATES = Path(__file__).with_name("templates")
+STARTERS = Path(__file__).with_name("starters")
 CONFIG = DEFAULT_CONFIG.name
 RESULTS = "results"
 IGNORE_FILE = {".gitignore": f"{RESULTS}/\n"}  # not a template, since a wheel leaves hidden files out
@@ -29,7 +29,7 @@ def project_files(suite: str, folder: Path) -> Files:
     """What `init` writes into `folder`. `suite` is a name, or a path from the current folder."""
     from ..prompts.suite import built_in_suites, load_suite
 
-    prepared = {path.name: path for path in sorted((TEMPLATES / "suites").iterdir()) if path.is_dir()}
+    prepared = {path.name: path for path in sorted((STARTERS / "suites").iterdir()) if path.is_dir()}
     if suite in prepared:
         return _read_folder(prepared[suite]) | IGNORE_FILE
     if built_in := built_in_suites().get(suite):
@@ -69,7 +69,7 @@ def describe_start(folder: Path, files: Files, written: list[str]) -> str:
 def start_demo(folder: Path) -> str:
     """Write the demo's project, or whatever is missing of it, and say which. What is there is left as it is."""
     mark = {DEMO_MARK: "`saiten demo` wrote this project, and may run it again.\n"}
-    files = mark | _read_folder(TEMPLATES / "demo") | IGNORE_FILE
+    files = mark | _read_folder(STARTERS / "demo") | IGNORE_FILE
     if os.path.lexists(folder / DEMO_MARK):
         write_missing(folder, files)
         return f"Running the project in {folder} as it stands. Recorded replies are reused."
@@ -86,16 +86,16 @@ def start_demo(folder: Path) -> str:
 
 def describe_demo(folder: Path) -> str:
     """What the demo's results are worth. Empty once its models have been replaced, when that is no longer known."""
-    if not _models_of(folder) <= _models_of(TEMPLATES / "demo"):
+    if not _models_of(folder) <= _models_of(STARTERS / "demo"):
         return ""
     return _fill("demo_ending.txt", folder=shlex.quote(str(folder)))
 
 
 def _check_demo_can_run() -> None:
-    from ..llm.local import check_available
+    from ..llm.local.serving import check_available
 
-    for model in sorted(_models_of(TEMPLATES / "demo")):
-        check_available(model, TEMPLATES / "demo")
+    for model in sorted(_models_of(STARTERS / "demo")):
+        check_available(model, STARTERS / "demo")
 
 
 def _models_of(folder: Path) -> set[str]:
@@ -139,7 +139,7 @@ def _read_folder(template: Path) -> Files:
 def _fill(template: str, **values: Any) -> str:
     from jinja2 import StrictUndefined, Template
 
-    source = (TEMPLATES / template).read_text(encoding="utf-8")
+    source = (STARTERS / template).read_text(encoding="utf-8")
     return Template(source, trim_blocks=True, undefined=StrictUndefined).render(values).rstrip()
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 
 from ..schemas.project import BEST_PER_RUBRIC, BEST_PER_SCENARIO, Export
-from .judges import CAUTIONS, describe_choice
 from .markdown import escape, markdown_table
 from .results import Run
+from .terminal.judges import CAUTIONS, describe_choice
 from .wording import listed
 
 State = dict[str, Any]  # what the export stage keeps in the manifest

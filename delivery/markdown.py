@@ -4,9 +4,6 @@ import html
 import re
 from collections.abc import Sequence
 
-from .leaderboard import describe_ties, leaderboard_table
-from .metrics import metrics_table
-from .results import Run
 from .text_table import printable
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])")
@@ -21,10 +18,3 @@ def escape(text: str) -> str:
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = [[*map(escape, header)], ["---"] * len(header), *([*map(escape, row)] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def leaderboard_markdown(run: Run) -> str:
-    notices = "\n".join(f"- {escape(row['message'])}" for row in run.rows("notices"))
-    title, tables = f"## Leaderboard of {escape(run.manifest.title)}", (leaderboard_table(run), metrics_table(run))
-    scores, metrics = (markdown_table(header, rows) if rows else "" for header, rows in tables)
-    return "\n\n".join(filter(None, [title, scores, escape(describe_ties(run)), metrics, notices]))

@@ -19,8 +19,8 @@ from ..llm import loop
 from ..llm.credentials import scrub
 from ..schemas.nightly import Notify
 from ..schemas.yaml_file import read_text
-from .progress import say
 from .results import Run
+from .terminal.progress import say
 from .text_table import printable
 from .wording import dollars, figure, interval, scored_count
 

@@ -1,9 +1,4 @@
-"""Prefect flows: one per stage, the chain of them, and deployments.
-
-The flows       pipeline, stages; audit; train
-Where they run  engine, on_prefect; on_dask, dask_*
-On a schedule   nightly, deployments, deployed, flow_runs, serving, own_server
-"""
+"""Prefect flows: one for each stage, and the chain of them in `pipeline`."""
 
 import os
 

@@ -8,9 +8,9 @@ from ..delivery.results import Run
 from ..errors import RunStopped
 from ..readers.inputs import Inputs
 from ..readers.project import Project
-from ..tasks.audit import recording_audit
-from ..tasks.audit_setup import AuditOptions, open_audited, prepare_audit
-from .engine import call_as_flow, check_server, open_executor
+from ..tasks.audit.audits import recording_audit
+from ..tasks.audit.setup import AuditOptions, open_audited, prepare_audit
+from .orchestration.engine import call_as_flow, check_server, open_executor
 
 
 @dataclass(frozen=True)

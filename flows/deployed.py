@@ -13,8 +13,8 @@ from prefect.context import FlowRunContext
 from prefect.states import Cancelled, Completed, Failed
 
 from ..errors import InputError, RunStopped
-from .flow_runs import EXIT_CODE, is_overtaken, mark_others_dead
-from .on_prefect import CHAIN
+from .orchestration.flow_runs import EXIT_CODE, is_overtaken, mark_others_dead
+from .orchestration.on_prefect import CHAIN
 
 
 def _post_crash(flow: Any, flow_run: FlowRun, state: State) -> None:
@@ -83,10 +83,10 @@ def _run(
     commit: str | None,
     webhook_env: str | None,
 ) -> tuple[str, int]:
-    from ..delivery.summary import summarise
+    from ..delivery.terminal.summary import summarise
     from ..readers.project import locate_warehouse
-    from ..tasks.checkout import checked_out
-    from ..tasks.lifecycle import Options
+    from ..tasks.run.checkout import checked_out
+    from ..tasks.run.lifecycle import Options
     from .pipeline import run_project
 
     slot = this.expected_start_time if this.auto_scheduled else None

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ..delivery.markdown import leaderboard_markdown
 from ..delivery.notify import Notice, notifying, prepare_notice
 from ..delivery.report.page import leave_report, reporting_a_stop
 from ..delivery.results import Run
+from ..delivery.terminal.leaderboard import leaderboard_markdown
 from ..readers.inputs import Inputs
 from ..readers.project import Project
 from ..schemas.base import STAGES
-from ..tasks.drift import check_baseline, watch
-from ..tasks.generate import load_committed_items
-from ..tasks.lifecycle import Options, open_run
-from ..tasks.preparing import prepare
-from ..tasks.publishing import publish_after_run
-from .engine import call_as_flow, check_cluster, check_server, open_executor, publish_artifact
+from ..tasks.compare.drift import check_baseline, watch
+from ..tasks.generate.items import load_committed_items
+from ..tasks.run.lifecycle import Options, open_run
+from ..tasks.run.preparing import prepare
+from ..tasks.run.publishing import publish_after_run
+from .orchestration.engine import call_as_flow, check_cluster, check_server, open_executor, publish_artifact
 from .stages import FLOWS
 
 

@@ -2,21 +2,21 @@
 
 from contextlib import closing
 
-from ..tasks.answer_pool import AnswerPool
-from ..tasks.choosing import choose_judge
-from ..tasks.collect import collect_test_responses, committed_responses, count_committed_responses
-from ..tasks.examples import Examples
-from ..tasks.export import ask_teachers, judge_answers
-from ..tasks.export_files import write_export
-from ..tasks.generate import generate_items, store_file_items
-from ..tasks.judge import judging_hash, score_responses
-from ..tasks.labelled import write_labels
-from ..tasks.leaderboard import Board, write_leaderboards
-from ..tasks.metrics import write_metrics
-from ..tasks.quality import drop_low_items, score_items
-from ..tasks.stage import ActiveRun
-from ..tasks.teachers import choose_teachers
-from .engine import stage_flow
+from ..tasks.collect.responses import collect_test_responses, committed_responses, count_committed_responses
+from ..tasks.export.answer_pool import AnswerPool
+from ..tasks.export.answers import ask_teachers, judge_answers
+from ..tasks.export.examples import Examples
+from ..tasks.export.files import write_export
+from ..tasks.export.teachers import choose_teachers
+from ..tasks.generate.items import generate_items, store_file_items
+from ..tasks.generate.quality import drop_low_items, score_items
+from ..tasks.judge.leaderboard import Board, write_leaderboards
+from ..tasks.judge.metrics import write_metrics
+from ..tasks.judge.responses import judging_hash, score_responses
+from ..tasks.run.stage import ActiveRun
+from ..tasks.validate.choosing import choose_judge
+from ..tasks.validate.labelled import write_labels
+from .orchestration.engine import stage_flow
 
 
 @stage_flow("generate")

@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from ..delivery.progress import say
 from ..delivery.results import Run, find_run
+from ..delivery.terminal.progress import say
 from ..errors import InputError
-from ..llm.local_weights import identify
+from ..llm.local.weights import identify
 from ..readers.project import locate_warehouse
 from ..schemas.training import Evaluation, Plan, Recipe, Student
-from ..tasks.lifecycle import Options
-from ..tasks.preparing import prepare
-from ..tasks.student_change import compare_student
-from ..tasks.student_run import Lineup
-from ..tasks.train_base import Base, find_base
-from ..tasks.train_data import find_training_set
-from ..tasks.train_folder import StudentFolder
+from ..tasks.run.lifecycle import Options
+from ..tasks.run.preparing import prepare
+from ..tasks.train.base_model import Base, find_base
+from ..tasks.train.data import find_training_set
+from ..tasks.train.folder import StudentFolder
+from ..tasks.train.student_change import compare_student
+from ..tasks.train.student_run import Lineup
 from ..warehouse.store import Warehouse
-from .engine import check_server
+from .orchestration.engine import check_server
 from .pipeline import run_project
 
 _SERVE_IT_YOURSELF = (
@@ -48,7 +48,7 @@ def train_student(
     folder.check_resumable(plan)
     if trained:
         say(f"{out} holds a student with other data or settings. It is replaced when this training ends.")
-    from ..tasks.train_loop import fine_tune
+    from ..tasks.train.loop import fine_tune
 
     return fine_tune(base, data, plan, folder)
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..schemas.model import Model
-from . import local
 from .credentials import read_key
+from .local import serving
 
 
 def check_model(name: str, model: Model, base_dir: Path) -> None:
@@ -27,4 +27,4 @@ def _check_local(name: str, model: Model, base_dir: Path) -> None:
             f'Model "{name}" is local, so Saiten serves it itself. Remove its api_base and transport, '
             "or name it hosted_vllm/... to call a server of your own."
         )
-    local.check_available(model.model, base_dir)
+    serving.check_available(model.model, base_dir)

@@ -10,21 +10,21 @@ from typing import Any
 from ..errors import RunStopped
 from ..schemas.entries import System
 from ..schemas.model import Model
-from .budget import Budget
-from .encoding import dump_json
+from ..systems.program import LiveSystem, open_system
+from .cost.budget import Budget
+from .cost.prices import estimate_tokens
 from .endpoint import Endpoint
-from .halt import Halt
-from .journal import Journal, Row
-from .ledger import Ledger, OnPaid
-from .limiter import Limiter
+from .journal.charges import Ledger, OnPaid
+from .journal.database import Journal, Row
+from .journal.segments import Segments
+from .json_bytes import dump_json
 from .loop import submit
-from .orders import Orders
-from .prices import estimate_tokens
-from .purchase import Purchase, Shared
-from .retries import read_retry_base
+from .model_call import Purchase, Shared
+from .pending_calls import Orders
+from .quota.limiter import Limiter
 from .routes import Route, find_address, make_memo_key
-from .segments import Segments
-from .systems import LiveSystem, open_system
+from .stop_signal import Halt
+from .transports.retries import read_retry_base
 from .types import CallFailed, Reply, Request
 
 _MOST_MODEL_OBJECTS = 1024

@@ -4,12 +4,12 @@ import asyncio
 import threading
 from pathlib import Path
 
-from . import local
-from .halt import Halt
-from .limiter import Limiter
+from .local import serving
 from .loop import run_in_thread
-from .retries import Health
-from .waiting import Queue
+from .quota.limiter import Limiter
+from .quota.waiting import Queue
+from .stop_signal import Halt
+from .transports.retries import Health
 
 
 class Endpoint:
@@ -20,12 +20,12 @@ class Endpoint:
         self.queue = Queue(limiter, halt)
         self.health = Health()
         self.refused_params: dict[str, str | None] = {}  # each with the name to send instead, if any
-        self._starting: asyncio.Future[local.LocalServer] | None = None
-        self._server: local.LocalServer | None = None
+        self._starting: asyncio.Future[serving.LocalServer] | None = None
+        self._server: serving.LocalServer | None = None
         self._is_closed = False
         self._lock = threading.Lock()
 
-    async def start_server(self, base_dir: Path) -> local.LocalServer:
+    async def start_server(self, base_dir: Path) -> serving.LocalServer:
         if self._starting is None:
             self._starting = run_in_thread(lambda: self._start_server(base_dir))
         server = await self._starting
@@ -39,8 +39,8 @@ class Endpoint:
         if server is not None:
             server.stop()
 
-    def _start_server(self, base_dir: Path) -> local.LocalServer:
-        server = local.start_server(self.name, base_dir)
+    def _start_server(self, base_dir: Path) -> serving.LocalServer:
+        server = serving.start_server(self.name, base_dir)
         with self._lock:
             self._server = server
         if self._is_closed:

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import RunStopped
-from .budget import Budget, Reservation
+from .cost.budget import Budget, Reservation
+from .cost.prices import compute_cost, estimate_tokens
 from .credentials import scrub
 from .endpoint import Endpoint
-from .faults import Fault, find_refused_parameter
-from .halt import Halt
-from .journal import Row
-from .ledger import Ledger
-from .limiter import Ticket
-from .prices import compute_cost, estimate_tokens
-from .retries import POLICIES
+from .journal.charges import Ledger
+from .journal.database import Row
+from .quota.limiter import Ticket
 from .routes import Route
-from .transports import Transport
+from .stop_signal import Halt
+from .transports.faults import Fault, find_refused_parameter
+from .transports.retries import POLICIES
+from .transports.send import Transport
 from .types import CallFailed, Reply, Request
 
 _LONGEST_RETRY_AFTER_S = 900

@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
-from .journal import Row
+from .journal.database import Row
 
 
 @dataclass(slots=True)

@@ -8,14 +8,14 @@ from typing import Any
 
 from ..errors import InputError, RunStopped
 from ..schemas.model import Model
-from . import local
-from .budget import Meter
 from .checks import check_model
+from .cost.budget import Meter
 from .credentials import read_key
-from .encoding import dump_json
 from .endpoint import Endpoint
+from .json_bytes import dump_json
+from .local import serving
 from .loop import run_in_thread
-from .transports import DirectTransport, LitellmTransport, Transport, import_litellm, is_direct
+from .transports.send import DirectTransport, LitellmTransport, Transport, import_litellm, is_direct
 from .types import Request
 
 _TIMEOUT_S, _LOCAL_TIMEOUT_S = 600, 900
@@ -94,7 +94,7 @@ class Route:
 def find_address(model: Model, base_dir: Path) -> str:
     """What tells this model from another of the same name."""
     if model.is_local:
-        return local.fingerprint(model.model, base_dir)
+        return serving.fingerprint(model.model, base_dir)
     provider = model.model.partition("/")[0].upper() if "/" in model.model else "OPENAI"
     ambient = os.environ.get(f"{provider}_BASE_URL") or os.environ.get(f"{provider}_API_BASE")  # litellm reads these
     return (model.api_base or ambient or "").rstrip("/")

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from ..readers.reasoning import split_reasoning
 from .loose_json import Bare, Found, Repeated, Unclosed, find_json, scan_json
+from .reasoning import split_reasoning
 
 CUT_OFF = "The reply was cut off at the token limit. Raise max_tokens in the model's params."
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")

@@ -3,8 +3,7 @@
 from typing import Any
 
 from ..schemas.base import to_json
-from .cells import as_json, is_empty
-from .problems import BadRow
+from .values import as_json, is_empty
 
 TOOL_COLUMNS = ("tools", "expected_calls")
 _CALLS = 'a JSON list such as [{"name": "search", "arguments": {"q": "tea"}}]'
@@ -19,7 +18,7 @@ def read_tool_calls(value: Any) -> str | None:
 
 
 def read_tool_context(values: dict[str, Any]) -> dict[str, Any]:
-    """A row's `tools` in OpenAI's shape and its `expected_calls`, where it has them. [] expects no call."""
+    """A row's `tools` in OpenAI's shape and its `expected_calls`, where it has them. [] expects no call. Raises ValueError."""
     context = {}
     try:
         if not is_empty(values.get("tools")):
@@ -27,10 +26,10 @@ def read_tool_context(values: dict[str, Any]) -> dict[str, Any]:
         if not is_empty(values.get("expected_calls")):
             context["expected_calls"] = _without_nulls(_read_calls(values["expected_calls"], '"expected_calls"'))
     except ValueError as error:
-        raise BadRow(f"{error}. Write [] for none.") from None
+        raise ValueError(f"{error}. Write [] for none.") from None
     for call in context.get("expected_calls", []):
         if not isinstance(call["arguments"], dict):
-            raise BadRow(f'the expected call to "{call["name"]}" has arguments that are not a JSON object.')
+            raise ValueError(f'the expected call to "{call["name"]}" has arguments that are not a JSON object.')
     return context
 
 

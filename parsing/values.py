@@ -7,7 +7,7 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
-from .limits import MAX_CELL_CHARS, MAX_NESTING
+from ..limits import MAX_CELL_CHARS, MAX_NESTING
 
 # Not NFKC, which would read "7²" as 72.
 _NARROW = str.maketrans("０１２３４５６７８９．，＋－−,", "0123456789..+--.")

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from ..errors import InputError
+from ..parsing.values import as_id
 from ..prompts.asking import answer_fields
 from ..prompts.judging import JUDGE_VARIABLES
 from ..prompts.templates import find_problem
@@ -18,16 +19,15 @@ from ..schemas.base import hash_value
 from ..schemas.entries import Judge, System
 from ..schemas.records import Answer, Item
 from ..schemas.source import FileSource
-from .cells import as_id
 from .items import ItemParser, load_items
-from .log_labels import LabelFinder
 from .logs import Logs
 from .paths import expand, is_dated
 from .problems import BadRow, Problems, Unmatched
 from .project import Project
 from .responses import RESPONSE_COLUMNS, has_response, load_response, system_of
 from .rows import Row, read_rows
-from .scores import Labels, ScoreReader
+from .scores.files import Labels, ScoreReader
+from .scores.log_labels import LabelFinder
 from .scratch import Scratch
 from .splits import sample_and_split
 

@@ -7,17 +7,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..errors import suggest
+from ..parsing.tool_calls import TOOL_COLUMNS, read_tool_context
+from ..parsing.values import as_id, as_json, as_text, is_empty
 from ..prompts.asking import make_input
 from ..prompts.suite import prompt_fields
 from ..schemas.base import hash_text, to_json
 from ..schemas.records import Item, as_chat
 from ..schemas.suite import Suite
-from .cells import as_id, as_json, as_text, is_empty
-from .headers import fold
+from .formats.headers import fold
 from .problems import BadRow, Problems
 from .rows import Row
 from .scratch import Scratch
-from .tools import TOOL_COLUMNS, read_tool_context
 
 ITEM_COLUMNS = ("item_id", "input", "messages", "scenario", "language")
 _NOT_CONTEXT = {*ITEM_COLUMNS, *TOOL_COLUMNS, "split", "response", "system", "tool_calls", "reasoning"}
@@ -56,7 +56,7 @@ class ItemParser:
             name: value
             for name, value in values.items()
             if (name in needed and name != "input") or not (name in _NOT_CONTEXT or _REFERENCE.fullmatch(name))
-        } | read_tool_context(values)
+        } | tool_context(values)
         if given is None or "input" in needed:
             fields = context | {"input": given}
             if missing := sorted(name for name in needed if is_empty(fields.get(name))):
@@ -91,6 +91,13 @@ class ItemParser:
         if kana + han < 0.15 * len(text):
             return languages[0]
         return "ja" if kana else "zh"
+
+
+def tool_context(values: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return read_tool_context(values)
+    except ValueError as error:
+        raise BadRow(str(error)) from None
 
 
 def read_input(values: dict[str, Any]) -> str | None:

@@ -11,13 +11,13 @@ from tempfile import TemporaryDirectory
 import orjson
 
 from ..errors import InputError
+from ..parsing.values import as_id, is_empty
 from ..schemas.base import hash_text, hash_value
 from ..schemas.records import Item
 from ..schemas.source import FileSource
-from .cells import as_id, is_empty
-from .headers import Names
+from .formats.headers import Names
+from .formats.json_rows import read_json
 from .items import ItemParser, item_id_of
-from .json_rows import read_json
 from .paths import display_name, expand, is_dated
 from .problems import BadRow, Problems
 from .project import Project

@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from ..parsing.reasoning import split_reasoning
+from ..parsing.tool_calls import read_tool_calls
+from ..parsing.values import as_id, as_text
 from ..schemas.records import Answer, Item, input_id_of, response_id_of
-from .cells import as_id, as_text
 from .item_lookup import explain_unknown_id, find_item, lacks_item
 from .items import read_input
 from .problems import BadRow, Problems, Unmatched
-from .reasoning import split_reasoning
 from .rows import Row
 from .scratch import Scratch
-from .tools import read_tool_calls
 
 RESPONSE_COLUMNS = ("item_id", "input", "messages", "system", "response", "tool_calls", "reasoning", "finish_reason")
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..limits import MAX_FILE_BYTES
+from ..parsing.values import is_empty
 from ..schemas.source import FileSource
-from .cells import is_empty
-from .delimited import read_delimited
-from .encoding import detect_encoding, read_lines
-from .headers import Names, Record
-from .json_rows import read_json
-from .limits import MAX_FILE_BYTES
+from .formats.delimited import read_delimited
+from .formats.encoding import detect_encoding, read_lines
+from .formats.headers import Names, Record
+from .formats.json_rows import read_json
+from .formats.workbook import read_workbook
 from .paths import display_name, expand
-from .workbook import read_workbook
 
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "this is an old .xls workbook, or one with a password. Save it as xlsx without a password",
@@ -69,7 +69,7 @@ def _read_file(path: Path, name: str, source: FileSource, names: Names) -> Itera
     if start.startswith(b"PK\x03\x04"):
         return read_workbook(path, name, source.sheet, names)
     if start.startswith(b"PAR1\x15") or suffix == ".parquet":
-        from .parquet_rows import read_parquet  # Arrow is slow to import
+        from .formats.parquet_rows import read_parquet  # Arrow is slow to import
 
         return read_parquet(path, name, names)
     if suffix == ".xlsx":

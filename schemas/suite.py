@@ -18,7 +18,7 @@ METRIC_NAMES = (
     "errant_precision",
     "errant_recall",
     "errant_f05",
-)  # tasks/metrics.py computes each
+)  # tasks/judge/metrics.py computes each
 
 
 def _for_any_language(value: Any) -> Any:

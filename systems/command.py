@@ -14,11 +14,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .credentials import scrub
-from .halt import Halt
-from .system_process import TICK_S, Process, describe_exit
-from .system_reply import SHAPE, parse_answer, read_answer
-from .types import CallFailed, Reply
+from ..llm.credentials import scrub
+from ..llm.stop_signal import Halt
+from ..llm.types import CallFailed, Reply
+from .child.process import TICK_S, Process, describe_exit
+from .reply import SHAPE, parse_answer, read_answer
 
 _QUIET_S = 1  # silence with nothing left to read, after which it may be waiting for the end of stdin
 _IDLE_S = 10  # with nothing to do for this long, it gives its memory back

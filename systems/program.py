@@ -4,11 +4,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from ..llm.credentials import read_key
+from ..llm.stop_signal import Halt
 from ..schemas.entries import System
-from .credentials import read_key
-from .halt import Halt
-from .system_command import CommandSystem
-from .system_url import UrlSystem
+from .command import CommandSystem
+from .url import UrlSystem
 
 TIMEOUT_S = 120
 _CONCURRENCY = 8
@@ -18,7 +18,7 @@ LiveSystem = CommandSystem | UrlSystem
 
 def function_command(target: str, concurrency: int) -> list[str]:
     """-P keeps this folder's modules, such as `types`, off the function's path."""
-    return [sys.executable, "-P", str(Path(__file__).with_name("system_function.py")), target, str(concurrency)]
+    return [sys.executable, "-P", str(Path(__file__).parent / "child" / "function_server.py"), target, str(concurrency)]
 
 
 def open_system(

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from ..readers.responses import read_tool_calls
+from ..llm.json_bytes import load_json
+from ..llm.types import CallFailed, Reply
+from ..parsing.tool_calls import read_tool_calls
 from ..schemas.base import to_json
-from .encoding import load_json
-from .types import CallFailed, Reply
 
 SHAPE = '{"item_id": ..., "response": ...}'
 MOST_BYTES = 32 * 2**20

@@ -7,14 +7,14 @@ from typing import Any
 import aiohttp
 
 from ..errors import RunStopped
-from .credentials import scrub
-from .encoding import dump_json
-from .faults import Fault
-from .halt import Halt
-from .retries import POLICIES
-from .system_reply import MOST_BYTES, SHAPE, parse_answer, read_answer
-from .transports import as_faults, find_proxy
-from .types import CallFailed, Reply
+from ..llm.credentials import scrub
+from ..llm.json_bytes import dump_json
+from ..llm.stop_signal import Halt
+from ..llm.transports.faults import Fault
+from ..llm.transports.retries import POLICIES
+from ..llm.transports.send import as_faults, find_proxy
+from ..llm.types import CallFailed, Reply
+from .reply import MOST_BYTES, SHAPE, parse_answer, read_answer
 
 # A system_error is the program's own, and is likely to come again. A provider_error is its server's or the network's.
 _ATTEMPTS = {"provider_error": 7, "rate_limited": 10, "system_error": 3, "timeout": 2}

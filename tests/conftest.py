@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from support.buckets import NO_METADATA, Store
+from support.prefect_server import prefect_server  # noqa: F401 (importing a fixture registers it)
 from support.projects import Folder
 from support.provider import Provider
 

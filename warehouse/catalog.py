@@ -27,7 +27,7 @@ _SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
 def _signature(warehouse: Warehouse) -> str:
     """Changes with every commit, with a move of the folder, and with an upgrade that changes a view."""
     package = Path(__file__).parents[1]
-    sources = sorted([*package.glob("schemas/*table*.py"), *package.glob("warehouse/views*.py")])
+    sources = sorted([*package.glob("schemas/tables/*.py"), *package.glob("warehouse/views*.py")])
     definitions = (path.read_text(encoding="utf-8") for path in sources)
     return hash_text(*definitions, str(warehouse.local_dir), *warehouse.newest_manifest_names())
 

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from ..errors import InputError
-from ..schemas.table import columns_of
-from ..schemas.tables import TABLES
+from ..schemas.tables.base import columns_of
+from ..schemas.tables.registry import TABLES
 
 START, END = "<!-- views: start -->", "<!-- views: end -->"
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ..schemas.table import columns_of
-from ..schemas.tables import TABLES
+from ..schemas.tables.base import columns_of
+from ..schemas.tables.registry import TABLES
 from .manifest import Manifest
 from .quoting import literal
 from .store import Warehouse

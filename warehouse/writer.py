@@ -8,8 +8,8 @@ import pyarrow
 import pyarrow.parquet as pq
 
 from ..schemas.base import to_json
-from ..schemas.table import arrow_schema
-from ..schemas.tables import TABLES
+from ..schemas.tables.base import arrow_schema
+from ..schemas.tables.registry import TABLES
 from .manifest import Manifest
 from .store import Warehouse
 

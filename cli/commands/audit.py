@@ -1,6 +1,6 @@
 """`audit`."""
 
-from .app import DEFAULT_CONFIG, Config, RunName, app
+from ..app import DEFAULT_CONFIG, Config, RunName, app
 
 
 @app.command
@@ -16,9 +16,9 @@ def audit(
     budget
         The most that the audit may spend, in USD. By default the project's budget_usd. 0 makes no paid call.
     """
-    from ..delivery.audits import describe_audits
-    from ..flows.audit import audit_project
-    from ..tasks.audit_setup import AuditOptions
+    from ...delivery.terminal.audits import describe_audits
+    from ...flows.audit import audit_project
+    from ...tasks.audit.setup import AuditOptions
 
     audited = audit_project(config, AuditOptions(run, count, budget))
     print(describe_audits(audited.run))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from .app import DEFAULT_CONFIG, Config, app
+from ..app import DEFAULT_CONFIG, Config, app
 
 ci = App(name="ci", help="Steps of the workflows that `init --ci` writes.")
 app.command(ci)
@@ -16,8 +16,8 @@ _PENDING = "## Saiten gate: no verdict yet\n\nIf this stays, the evaluation was 
 @ci.command
 def start(*, config: Config = DEFAULT_CONFIG) -> None:
     """Take an earlier verdict off the pull request, and print what to compare, as lines for $GITHUB_ENV."""
-    from ..delivery.github import find_pull_request, post_comment, posting_errors
-    from ..tasks.repository import find_branch_start
+    from ...delivery.ci.github import find_pull_request, post_comment, posting_errors
+    from ...tasks.run.repository import find_branch_start
 
     pull = find_pull_request(config)
     with posting_errors(pull):
@@ -42,6 +42,6 @@ def batch(job: Path, /, *, project: str, region: str) -> int:
     region
         Where to run it, such as us-central1.
     """
-    from ..delivery.cloud_batch import read_job, run_job
+    from ...delivery.ci.cloud_batch import read_job, run_job
 
     return run_job(read_job(job), project, region)

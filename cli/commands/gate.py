@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from .app import DEFAULT_CONFIG, Config, app
+from ..app import DEFAULT_CONFIG, Config, app
 
 
 @app.command
@@ -38,12 +38,12 @@ def gate(
     comment
         In GitHub Actions, also post the details on the pull request, in one comment that is updated in place.
     """
-    from ..delivery.files import writing_output
-    from ..delivery.gate import gate_markdown, gate_text
-    from ..delivery.github import find_pull_request, post_outcome, posting_errors
-    from ..delivery.results import find_run
-    from ..schemas.base import to_json
-    from ..tasks.gate import compare
+    from ...delivery.ci.github import find_pull_request, post_outcome, posting_errors
+    from ...delivery.files import writing_output
+    from ...delivery.results import find_run
+    from ...delivery.terminal.gate import gate_markdown, gate_text
+    from ...schemas.base import to_json
+    from ...tasks.compare.gate import compare
 
     pull = find_pull_request(config) if comment else None
     with posting_errors(pull):

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from .app import DEFAULT_CONFIG, Config, app
-from .run_commands import Tags, parse_tags
+from ..app import DEFAULT_CONFIG, Config, app
+from .run import Tags, parse_tags
 
 Deployment = Annotated[str | None, Parameter(help="The project's name on the Prefect server. By default its suite's.")]
 Port = Annotated[int | None, Parameter(validator=validators.Number(gt=0, lt=65536))]
@@ -20,7 +20,7 @@ def serve(*, config: Config = DEFAULT_CONFIG, port: Port = None, deployment: Dep
     port
         For the server that it starts. By default 4200, or any free port if that is taken.
     """
-    from ..flows.nightly import serve_project
+    from ...flows.orchestration.nightly import serve_project
 
     serve_project(config, port, deployment)
 
@@ -34,7 +34,7 @@ def deploy(*, pool: str, config: Config = DEFAULT_CONFIG, deployment: Deployment
     pool
         The work pool. If there is none of this name, a process pool is made.
     """
-    from ..flows.nightly import deploy_project
+    from ...flows.orchestration.nightly import deploy_project
 
     print(deploy_project(config, pool, deployment))
 
@@ -60,7 +60,7 @@ def trigger(
     kind
         By default manual, or pr with --commit.
     """
-    from ..flows.nightly import trigger_project
+    from ...flows.orchestration.nightly import trigger_project
 
     summary, code = trigger_project(config, deployment, commit, name, kind, parse_tags(tag))
     print(summary)

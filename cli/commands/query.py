@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from .app import DEFAULT_CONFIG, Config, RunName, app
+from ..app import DEFAULT_CONFIG, Config, RunName, app
 
 
 @app.command
@@ -25,10 +25,10 @@ def sql(
     format
         A table shortens long values. json is an array of objects.
     """
-    from ..delivery.query_output import write_result
-    from ..readers.project import locate_warehouse
-    from ..warehouse.catalog import stream_query
-    from ..warehouse.store import Warehouse
+    from ...delivery.terminal.query_output import write_result
+    from ...readers.project import locate_warehouse
+    from ...warehouse.catalog import stream_query
+    from ...warehouse.store import Warehouse
 
     with stream_query(Warehouse(locate_warehouse(config)), query) as (columns, rows):
         write_result(columns, rows, format, sys.stdout)
@@ -37,7 +37,7 @@ def sql(
 @app.command
 def judges(*, config: Config = DEFAULT_CONFIG, run: RunName = None) -> None:
     """Show the judges against the humans, and which was chosen and why."""
-    from ..delivery.judges import describe_judges
-    from ..delivery.results import find_run
+    from ...delivery.results import find_run
+    from ...delivery.terminal.judges import describe_judges
 
     print(describe_judges(find_run(config, run)))

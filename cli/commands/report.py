@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .app import DEFAULT_CONFIG, Config, RunName, app
+from ..app import DEFAULT_CONFIG, Config, RunName, app
 
 
 @app.command
@@ -18,8 +18,8 @@ def report(
     base
         The id or name of a run to compare with, as `gate` does.
     """
-    from ..delivery.text_table import printable
-    from ..tasks.reporting import report_run
+    from ...delivery.text_table import printable
+    from ...tasks.run.reporting import report_run
 
     shown = report_run(config, run, base, out)
     print(printable(f"Report of run {shown.manifest.title}: {out}"))

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from ..errors import InputError
-from .app import DEFAULT_CONFIG, Config, RunName, app
+from ...errors import InputError
+from ..app import DEFAULT_CONFIG, Config, RunName, app
 
 
 @app.command
@@ -33,10 +33,10 @@ def review(
     disagreements
         In place of a random sample, where the judge differs most from other judges, people or a metric.
     """
-    from ..delivery.results import find_run
-    from ..delivery.review_workbook import check_destination, describe_review, write_workbook
-    from ..readers.project import load_project
-    from ..tasks.review import draw_sample, pick_for_experts
+    from ...delivery.results import find_run
+    from ...delivery.workbook.sheets import check_destination, describe_review, write_workbook
+    from ...readers.project import load_project
+    from ...tasks.review.selection import draw_sample, pick_for_experts
 
     if count is not None and not 0 < count < 2**20:
         raise InputError(f"--count {count}: give a number of rows, from 1 to the 1,048,575 that a sheet holds.")

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from ..errors import InputError
-from .app import DEFAULT_CONFIG, Config, app
+from ...errors import InputError
+from ..app import DEFAULT_CONFIG, Config, app
 
 Tags = Annotated[list[str] | None, Parameter(help="KEY=VALUE, stored with the run. May be repeated.")]
 
@@ -25,11 +25,11 @@ def check(*, config: Config = DEFAULT_CONFIG, fresh: bool = False) -> None:
     fresh
         Estimate for `run --fresh`, or for a scheduled run.
     """
-    from ..delivery.plan import describe_plan
-    from ..tasks.drift import check_baseline
-    from ..tasks.estimate import estimate_calls
-    from ..tasks.lifecycle import Options
-    from ..tasks.preparing import prepare
+    from ...delivery.terminal.plan import describe_plan
+    from ...tasks.compare.drift import check_baseline
+    from ...tasks.run.lifecycle import Options
+    from ...tasks.run.plan import estimate_calls
+    from ...tasks.run.preparing import prepare
 
     project, inputs = prepare(config)
     check_baseline(project, "scheduled", None)
@@ -59,9 +59,9 @@ def run(
     fresh
         Ask the systems the test items again.
     """
-    from ..delivery.summary import summarise
-    from ..flows.pipeline import run_project
-    from ..tasks.lifecycle import Options
+    from ...delivery.terminal.summary import summarise
+    from ...flows.pipeline import run_project
+    from ...tasks.run.lifecycle import Options
 
     result = run_project(config, Options(name, kind, until, fresh, parse_tags(tag)))
     print(summarise(result))

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-from . import scaffold
-from .app import DEFAULT_CONFIG, app
+from .. import scaffold
+from ..app import DEFAULT_CONFIG, app
 
 
 @app.command
@@ -24,10 +24,10 @@ def init(
         Also write a GitHub Actions workflow that evaluates labelled pull requests: on GitHub's runner, on a Prefect
         worker or on Google Cloud Batch. If the project is there already, only this is written.
     """
-    from ..delivery.text_table import printable
+    from ...delivery.text_table import printable
 
     if ci:
-        from .ci_scaffold import start_with_ci
+        from ..ci_scaffold import start_with_ci
 
         print(printable(start_with_ci(ci, suite, folder)))
         return
@@ -45,10 +45,10 @@ def demo(folder: Path = Path("saiten-demo"), /) -> int:
     folder
         Where the project goes. If the demo is there already, it is run as it stands.
     """
-    from ..delivery.summary import summarise
-    from ..delivery.text_table import printable
-    from ..flows.pipeline import run_project
-    from ..tasks.lifecycle import Options
+    from ...delivery.terminal.summary import summarise
+    from ...delivery.text_table import printable
+    from ...flows.pipeline import run_project
+    from ...tasks.run.lifecycle import Options
 
     print(printable(scaffold.start_demo(folder)), file=sys.stderr)
     result = run_project(folder / DEFAULT_CONFIG, Options())

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError
-from .app import DEFAULT_CONFIG, Config, app
+from ...errors import InputError
+from ..app import DEFAULT_CONFIG, Config, app
 
 if TYPE_CHECKING:
-    from ..schemas.training import Recipe
+    from ...schemas.training import Recipe
 
 
 @app.command
@@ -50,10 +50,10 @@ def train(
     max_length
         Leave out rows of more tokens. By default 4096.
     """
-    from ..delivery.student import describe_evaluation, describe_student
-    from ..delivery.summary import summarise
-    from ..flows.train import evaluate_student, find_student, train_student
-    from ..tasks.student_run import local_name
+    from ...delivery.terminal.student import describe_evaluation, describe_student
+    from ...delivery.terminal.summary import summarise
+    from ...flows.train import evaluate_student, find_student, train_student
+    from ...tasks.train.student_run import local_name
 
     flags = {"lora": lora or None, "epochs": epochs, "steps": steps, "learning_rate": learning_rate}
     flags |= {"batch_size": batch_size, "max_length": max_length}
@@ -75,7 +75,7 @@ def train(
 def _read_recipe(given: dict[str, Any]) -> "Recipe":
     from pydantic import ValidationError
 
-    from ..schemas.training import Recipe
+    from ...schemas.training import Recipe
 
     if {"epochs", "steps"} <= given.keys():
         raise InputError("Give --epochs or --steps, not both.")

@@ -14,12 +14,12 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..llm.credentials import scrub
-from ..llm.retries import read_retry_base
-from .markdown import escape
-from .progress import say
-from .text_table import printable
+from ...errors import InputError
+from ...llm.credentials import scrub
+from ...llm.transports.retries import read_retry_base
+from ..markdown import escape
+from ..terminal.progress import say
+from ..text_table import printable
 
 _MOST_COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters, however it counts them
 _MOST_SUMMARY_BYTES = 1_000_000

@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet as pq
 
-from ..errors import InputError, import_extra
-from ..schemas.base import hash_text
+from ...errors import InputError, import_extra
+from ...schemas.base import hash_text
 from .flat_tables import FlatTable
 
 _TYPES = {"string": "STRING", "double": "FLOAT", "int64": "INTEGER", "bool": "BOOLEAN", "timestamp": "TIMESTAMP"}

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import duckdb
 
-from ..schemas.base import hash_text
-from ..schemas.table import columns_of
-from ..schemas.tables import TABLES
-from ..warehouse.catalog import connect_to_runs
-from ..warehouse.quoting import literal
-from .results import Run
+from ...schemas.base import hash_text
+from ...schemas.tables.base import columns_of
+from ...schemas.tables.registry import TABLES
+from ...warehouse.catalog import connect_to_runs
+from ...warehouse.quoting import literal
+from ..results import Run
 
 
 @dataclass(frozen=True)

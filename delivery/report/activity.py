@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from ..results import Run
-from ..summary import describe_calls, describe_items
+from ..terminal.summary import describe_calls, describe_items
 from ..wording import dollars, duration, figure
 from .blocks import Block, card, clip, table, text
 

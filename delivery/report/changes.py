@@ -3,9 +3,9 @@
 from itertools import groupby
 
 from ...schemas.comparison import Comparison, Example
-from ..drift import drift_notes, drift_table, drift_title
-from ..gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
 from ..results import Run
+from ..terminal.drift import drift_notes, drift_table, drift_title
+from ..terminal.gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
 from ..wording import count, figure, interval, scored_count
 from .blocks import Block, Row, card, chart, clip, table, text
 

@@ -16,9 +16,9 @@ from ...errors import InputError, RunStopped
 from ...schemas.comparison import Comparison
 from ...schemas.suite import Suite
 from ...warehouse.bucket import StorageError
-from ..progress import say
 from ..results import Run
-from ..summary import headline
+from ..terminal.progress import say
+from ..terminal.summary import headline
 from ..text_table import printable
 from ..wording import count
 from .activity import what_it_did

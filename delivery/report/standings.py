@@ -1,9 +1,9 @@
 """Who is best, and the heat maps of where each system is weak."""
 
 from ...schemas.suite import Suite, in_language
-from ..leaderboard import describe_ties, leaderboard_table
-from ..metrics import metrics_table
 from ..results import Run
+from ..terminal.leaderboard import describe_ties, leaderboard_table
+from ..terminal.metrics import metrics_table
 from ..wording import count, figure, interval, scored_count
 from .blocks import Block, Row, card, chart, table, text
 

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from statistics import fmean
 
 from ...schemas.suite import OVERALL
-from ..audits import CHANCE_FLAGS, audit_table, describe_unmeasured
-from ..judges import (
+from ..results import Run
+from ..terminal.audits import CHANCE_FLAGS, audit_table, describe_unmeasured
+from ..terminal.judges import (
     KEY,
     STAGE_SUBJECTS,
     agreement_of,
@@ -14,7 +15,6 @@ from ..judges import (
     describe_choice,
     pairs_table,
 )
-from ..results import Run
 from ..wording import count, listed
 from .blocks import Block, Row, card, chart, table, text
 

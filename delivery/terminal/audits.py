@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-from .results import Run
-from .text_table import printable, text_table
-from .wording import figure, interval, listed, wrap
+from ..results import Run
+from ..text_table import printable, text_table
+from ..wording import figure, interval, listed, wrap
 
 CHANCE_FLAGS = "Each interval misses one time in twenty, so among many a fair judge may be flagged once."
 

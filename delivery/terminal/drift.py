@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from .text_table import text_table
-from .wording import count, figure, interval, listed, wrap
+from ..text_table import text_table
+from ..wording import count, figure, interval, listed, wrap
 
 Row = dict[str, Any]
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ..schemas.comparison import Change, Comparison, Example, PartChange, Side
-from ..stats.gate import is_regression
-from .markdown import escape, markdown_table
-from .text_table import printable, text_table
-from .wording import dollars, figure, interval, wrap
+from ...schemas.comparison import Change, Comparison, Example, PartChange, Side
+from ...stats.gate import is_regression
+from ..markdown import escape, markdown_table
+from ..text_table import printable, text_table
+from ..wording import dollars, figure, interval, wrap
 
 Table = tuple[list[str], list[list[str]]]
 _SHOWN_CHARACTERS, _LEAD_IN = 500, 100

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .results import Run
-from .text_table import printable, text_table
-from .wording import dollars, figure, interval, listed, wrap
+from ..results import Run
+from ..text_table import printable, text_table
+from ..wording import dollars, figure, interval, listed, wrap
 
 STAGE_SUBJECTS = {"quality": "Items", "judge": "Responses"}
 CAUTIONS = (

@@ -3,8 +3,10 @@
 from itertools import pairwise
 from typing import Any
 
-from .results import Run
-from .wording import figure, interval, scored_count
+from ..markdown import escape, markdown_table
+from ..results import Run
+from ..wording import figure, interval, scored_count
+from .metrics import metrics_table
 
 
 def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
@@ -42,3 +44,10 @@ def _describe_tie(upper: dict[str, Any], lower: dict[str, Any]) -> str:
         return f"{names} (too few items are scored for both)"
     lead = f"lead {figure(upper['lead'], signed=True)}, {interval(low, high, signed=True)}"
     return f"{names} ({lead}{': the items scored for both reverse their order' if high < 0 else ''})"
+
+
+def leaderboard_markdown(run: Run) -> str:
+    notices = "\n".join(f"- {escape(row['message'])}" for row in run.rows("notices"))
+    title, tables = f"## Leaderboard of {escape(run.manifest.title)}", (leaderboard_table(run), metrics_table(run))
+    scores, metrics = (markdown_table(header, rows) if rows else "" for header, rows in tables)
+    return "\n\n".join(filter(None, [title, scores, escape(describe_ties(run)), metrics, notices]))

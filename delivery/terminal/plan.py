@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ..readers.inputs import Inputs
-from ..readers.project import Project
-from .text_table import printable, text_table
-from .wording import count, dollars, listed, wrap
+from ...readers.inputs import Inputs
+from ...readers.project import Project
+from ..text_table import printable, text_table
+from ..wording import count, dollars, listed, wrap
 
 
 @dataclass

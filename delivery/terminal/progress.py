@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from .wording import dollars, duration
+from ..wording import dollars, duration
 
 _LOG_EVERY_S = 15.0
 _DRAW_EVERY_S = 0.2

@@ -10,7 +10,7 @@ from itertools import count
 from types import SimpleNamespace
 from typing import Any, TextIO
 
-from .text_table import text_table
+from ..text_table import text_table
 
 MOST_TABLE_ROWS = 1000
 _WIDEST_CELL = 80

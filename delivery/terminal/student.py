@@ -1,9 +1,9 @@
 """What `saiten train` prints."""
 
-from ..schemas.suite import OVERALL
-from ..schemas.training import Change, Evaluation, Student
-from .text_table import printable, text_table
-from .wording import count, figure, interval, wrap
+from ...schemas.suite import OVERALL
+from ...schemas.training import Change, Evaluation, Student
+from ..text_table import printable, text_table
+from ..wording import count, figure, interval, wrap
 
 
 def describe_student(student: Student, name: str) -> str:

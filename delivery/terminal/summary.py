@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from ..warehouse.catalog import FILE_NAME
+from ...warehouse.catalog import FILE_NAME
+from ..results import Run
+from ..text_table import printable, text_table
+from ..wording import count, dollars, listed, wrap
 from .drift import describe_drift
 from .judges import STAGE_SUBJECTS, describe_choice
 from .leaderboard import describe_ties, leaderboard_table
 from .metrics import metrics_table
-from .results import Run
-from .text_table import printable, text_table
-from .wording import count, dollars, listed, wrap
 
 
 def summarise(run: Run) -> str:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..prompts.asking import answer_fields, localise
-from ..prompts.judging import JudgePrompt, fence
-from ..readers.project import Project
-from ..readers.review_key import ReviewKey, digest, tag
-from ..readers.review_rows import CONTROL_PICTURES, CUT_MARK, NOTES_COLUMN, TURN_MARK
-from ..readers.scored_text import text_key
-from ..readers.scores import RANDOM
-from ..readers.tools import TOOL_COLUMNS
-from ..schemas.base import to_json
-from ..schemas.records import Item, Message, Subject, as_chat
+from ...parsing.tool_calls import TOOL_COLUMNS
+from ...prompts.asking import answer_fields, localise
+from ...prompts.judging import JudgePrompt, fence
+from ...readers.project import Project
+from ...readers.scores.files import RANDOM
+from ...readers.scores.review_key import ReviewKey, digest, tag
+from ...readers.scores.review_rows import CONTROL_PICTURES, CUT_MARK, NOTES_COLUMN, TURN_MARK
+from ...readers.scores.scored_text import text_key
+from ...schemas.base import to_json
+from ...schemas.records import Item, Message, Subject, as_chat
 
 _CELL_UNITS = 32_700  # of UTF-16, in which an emoji takes two. At the very limit, 32,767, LibreOffice drops some
 _UNFIT = CONTROL_PICTURES | dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)  # XML has no place for these

@@ -7,14 +7,14 @@ from typing import Any
 
 import xlsxwriter
 
-from ..errors import InputError
-from ..readers.headers import fold
-from ..readers.workbook import KEY_COLUMN
-from ..schemas.suite import Rubric, in_language
-from .files import writing_output
-from .review_cells import Review, fit_to_cell
-from .review_layout import STYLES, column_width, row_height, span
-from .wording import count
+from ...errors import InputError
+from ...readers.formats.headers import fold
+from ...readers.formats.workbook import KEY_COLUMN
+from ...schemas.suite import Rubric, in_language
+from ..files import writing_output
+from ..wording import count
+from .cells import Review, fit_to_cell
+from .layout import STYLES, column_width, row_height, span
 
 _ENTRIES = {"rater": 12, "comment": 30}
 

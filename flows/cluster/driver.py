@@ -20,14 +20,14 @@ from typing import Any
 from distributed import KilledWorker
 from prefect_dask.client import PrefectDaskClient
 
-from ..delivery.progress import say
-from ..errors import InputError, RunStopped
-from ..llm.budget import describe_stop
-from ..llm.client import Client
-from ..tasks.shards import Executor, Job, Outcome, Pending, Shard, find_window
-from . import dask_worker
-from .dask_purse import Purse
-from .dask_worker import SeatLost, ShareSpent
+from ...delivery.terminal.progress import say
+from ...errors import InputError, RunStopped
+from ...llm.client import Client
+from ...llm.cost.budget import describe_stop
+from ...tasks.run.shards import Executor, Job, Outcome, Pending, Shard, find_window
+from . import worker as dask_worker
+from .budget import Purse
+from .worker import SeatLost, ShareSpent
 
 _CONNECT_S = 5
 _POLL_S = 0.25

@@ -1,4 +1,4 @@
-"""A Dask worker's side of a run. The run's own process, the driver, reaches it through on_dask.py."""
+"""A Dask worker's side of a run. The run's own process, the driver, reaches it through driver.py."""
 
 import asyncio
 import itertools
@@ -16,13 +16,13 @@ from filelock import FileLock, Timeout
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from ..errors import RunStopped
-from ..llm import loop
-from ..llm.client import Client
-from ..paths import cache_dir
-from ..tasks.shards import Job, Outcome, Shard, Worker, work_through
-from ..warehouse.bucket import is_url
-from . import on_prefect  # noqa: F401 (its log filters keep our errors from being printed as crashes)
+from ...errors import RunStopped
+from ...llm import loop
+from ...llm.client import Client
+from ...paths import cache_dir
+from ...tasks.run.shards import Job, Outcome, Shard, Worker, work_through
+from ...warehouse.bucket import is_url
+from ..orchestration import on_prefect  # noqa: F401 (its log filters keep our errors from being printed as crashes)
 
 BEAT_S = 1
 _SILENCE_S = 10  # a driver that has not beaten for this long is taken for dead

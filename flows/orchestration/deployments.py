@@ -20,10 +20,10 @@ from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
-from ..delivery.progress import say
-from ..errors import InputError, RunStopped, suggest
-from ..readers.project import Project
-from .deployed import run_deployed
+from ...delivery.terminal.progress import say
+from ...errors import InputError, RunStopped, suggest
+from ...readers.project import Project
+from ..deployed import run_deployed
 from .flow_runs import EXIT_CODE, run_to_end
 from .on_prefect import CHAIN
 

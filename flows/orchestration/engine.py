@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import TypeVar
 
-from ..delivery.progress import say
-from ..errors import InputError, import_extra
-from ..llm import loop
-from ..schemas.project import Settings
-from ..tasks.shards import Executor, Job, Outcome, Pending, Shard, Worker, find_window, work_through
-from ..tasks.stage import ActiveRun
+from ...delivery.terminal.progress import say
+from ...errors import InputError, import_extra
+from ...llm import loop
+from ...schemas.project import Settings
+from ...tasks.run.shards import Executor, Job, Outcome, Pending, Shard, Worker, find_window, work_through
+from ...tasks.run.stage import ActiveRun
 
 T = TypeVar("T")
 
@@ -43,9 +43,9 @@ def check_cluster(settings: Settings) -> None:
             "set.\nRun `prefect server start` and set PREFECT_API_URL to its address, or remove `executor`."
         )
     import_extra("prefect_dask", "dask", "`executor: {dask: ...}`")
-    from . import on_dask
+    from ..cluster import driver
 
-    on_dask.check_cluster(settings.executor.dask)
+    driver.check_cluster(settings.executor.dask)
 
 
 def call_as_flow(name: str, run_name: str | None, body: Callable[[], T]) -> T:
@@ -103,9 +103,9 @@ class InProcess:
 @contextmanager
 def open_executor(job: Job, worker: Worker) -> Iterator[Executor]:
     if cluster := job.project.settings.executor:
-        from . import on_dask
+        from ..cluster import driver
 
-        with on_dask.open_cluster(cluster.dask, job, worker.client) as executor:
+        with driver.open_cluster(cluster.dask, job, worker.client) as executor:
             yield executor
         return
     here = InProcess(worker)

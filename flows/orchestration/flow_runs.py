@@ -11,8 +11,8 @@ from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.states import Crashed
 
-from ..delivery.progress import say
-from ..schemas.base import hash_value
+from ...delivery.terminal.progress import say
+from ...schemas.base import hash_value
 
 EXIT_CODE = "saiten.exit-code"  # a label. A state's name could carry it, but users' automations match on those
 

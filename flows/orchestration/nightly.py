@@ -7,14 +7,14 @@ import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from ..delivery.notify import read_address
-from ..delivery.progress import say
-from ..errors import InputError
-from ..readers.project import Project, load_project, locate_warehouse
-from ..schemas.project import Settings
-from ..tasks.checkout import check_commit
-from ..tasks.preparing import prepare
-from ..warehouse.store import Warehouse
+from ...delivery.notify import read_address
+from ...delivery.terminal.progress import say
+from ...errors import InputError
+from ...readers.project import Project, load_project, locate_warehouse
+from ...schemas.project import Settings
+from ...tasks.run.checkout import check_commit
+from ...tasks.run.preparing import prepare
+from ...warehouse.store import Warehouse
 from .engine import check_server, has_server
 from .own_server import find_running_server, running_server
 

@@ -13,8 +13,8 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
 from prefect.exceptions import CancelledRun, FailedRun, TerminationSignal
 
-from ..errors import InputError, RunStopped
-from ..tasks.shards import Executor, Outcome, Pending, Shard
+from ...errors import InputError, RunStopped
+from ...tasks.run.shards import Executor, Outcome, Pending, Shard
 
 T = TypeVar("T")
 

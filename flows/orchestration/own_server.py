@@ -15,8 +15,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..errors import InputError
-from ..paths import cache_dir
+from ...errors import InputError
+from ...paths import cache_dir
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 4200

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from ..schemas.model import Model, Price
-from .halt import Halt
+from ...schemas.model import Model, Price
+from ..stop_signal import Halt
+from ..types import Reply
 from .prices import compute_cost, estimate_json_tokens, find_max_output, find_price
-from .types import Reply
 
 _UNLISTED_MAX_OUTPUT = 16_384
 _DEAR_PRICE = Price(input=15, output=75)

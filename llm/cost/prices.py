@@ -7,9 +7,9 @@ from typing import Any
 
 import orjson
 
-from ..schemas.model import Model, Price
-from .encoding import dump_json
-from .types import Request
+from ...schemas.model import Model, Price
+from ..json_bytes import dump_json
+from ..types import Request
 
 _FREE = Price(input=0, output=0)
 

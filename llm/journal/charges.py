@@ -5,10 +5,10 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 
-from .budget import Budget
-from .encoding import dump_json, load_json
-from .journal import Journal, Row
-from .types import Reply
+from ..cost.budget import Budget
+from ..json_bytes import dump_json, load_json
+from ..types import Reply
+from .database import Journal, Row
 
 OnPaid = Callable[[Reply], None]
 _STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name != "is_cached"]

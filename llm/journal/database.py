@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError, RunStopped
+from ...errors import InputError, RunStopped
 
 FORMAT_VERSION = 1
 _BUSY_TIMEOUT_S = 60

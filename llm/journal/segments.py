@@ -12,9 +12,9 @@ from pathlib import Path
 import orjson
 from fsspec.implementations.local import LocalFileSystem
 
-from ..errors import RunStopped
-from ..warehouse.bucket import open_filesystem
-from .journal import FORMAT_VERSION, Journal, Row, check_format
+from ...errors import RunStopped
+from ...warehouse.bucket import open_filesystem
+from .database import FORMAT_VERSION, Journal, Row, check_format
 
 _SUFFIX = ".json.gz"
 _INTERVAL_S = 3

@@ -13,8 +13,8 @@ import numpy as np
 from gguf.utility import LocalTensor, SafetensorsLocal
 from tqdm import tqdm
 
-from ..errors import InputError
-from .local_weights import USE_GGUF, list_weights, read_json
+from ...errors import InputError
+from .weights import USE_GGUF, list_weights, read_json
 
 STORED_TYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 Q8_0, F32 = gguf.GGMLQuantizationType.Q8_0, gguf.GGMLQuantizationType.F32

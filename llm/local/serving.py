@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from ..errors import InputError, import_extra
-from .local_weights import identify, locate, prepare_gguf
+from ...errors import InputError, import_extra
+from .weights import identify, locate, prepare_gguf
 
 CONTEXT_TOKENS = 8192
 SLOTS = 1  # on two cores more were no faster, and each takes its own memory and reads the rubrics again
@@ -63,7 +63,7 @@ def start_server(name: str, base_dir: Path) -> LocalServer:
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
             # -P keeps this folder's modules from shadowing the libraries that the script imports.
-            [sys.executable, "-P", str(Path(__file__).with_name("local_server.py"))],
+            [sys.executable, "-P", str(Path(__file__).with_name("server.py"))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,

@@ -9,8 +9,8 @@ import sys
 import time
 from pathlib import Path
 
-from ..errors import InputError
-from ..paths import cache_dir
+from ...errors import InputError
+from ...paths import cache_dir
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 SETTINGS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")

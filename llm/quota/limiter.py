@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..schemas.model import Model
+from ...schemas.model import Model
 from .learned_rate import LearnedRate, Mark
 
 _FIRST_WINDOW = 16

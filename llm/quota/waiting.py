@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..errors import RunStopped
-from .halt import Halt
+from ...errors import RunStopped
+from ..stop_signal import Halt
 from .limiter import Limiter
 
 T = TypeVar("T")

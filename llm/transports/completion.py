@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .encoding import dump_json
+from ..json_bytes import dump_json
+from ..types import Reply
 from .faults import Fault, classify
-from .types import Reply
 
 
 def read_completion(data: Any, cost_usd: float | None = None) -> Reply:

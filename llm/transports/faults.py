@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Mapping
 from email.utils import parsedate_to_datetime
 
-from .types import Reply
+from ..types import Reply
 
 _NO_CREDIT = re.compile(
     r"(?is)insufficient[_ ](quota|balance|credit|funds)|credit balance|billing[_ ](hard[_ ]limit|not[_ ]active)"

@@ -5,7 +5,7 @@ import os
 import random
 from typing import NamedTuple
 
-from ..errors import InputError
+from ...errors import InputError
 
 _MANY_ITEMS = 16
 _FEW_ITEMS, _TELLING_SHARE = 3, 0.2

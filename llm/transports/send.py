@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from ..schemas.model import Model
+from ...schemas.model import Model
+from ..json_bytes import dump_json, load_json
+from ..types import Reply
 from .completion import describe_error, read_completion
-from .encoding import dump_json, load_json
 from .faults import Fault, classify
-from .types import Reply
 
 _SELF_HOSTED = ("openai/", "hosted_vllm/")
 _SIGNED_BY_CLOUD = ("bedrock", "sagemaker", "vertex_ai")

@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from ..errors import InputError
+from ...errors import InputError
+from ...limits import MAX_CELL_CHARS, MAX_TITLE_ROWS
 from .headers import Cells, Names, Record
-from .limits import MAX_CELL_CHARS, MAX_TITLE_ROWS
 
 Lines = Callable[[], Iterator[str]]  # reads the file from its start
 

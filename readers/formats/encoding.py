@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from ..errors import InputError
-from .limits import MAX_LINE_CHARS
+from ...errors import InputError
+from ...limits import MAX_LINE_CHARS
 
 _BOMS = (
     (codecs.BOM_UTF8, "utf-8-sig"),

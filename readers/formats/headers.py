@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from ..errors import InputError, suggest
-from ..schemas.source import FileSource
-from .cells import as_text, is_empty
-from .limits import MAX_COLUMNS
+from ...errors import InputError, suggest
+from ...limits import MAX_COLUMNS
+from ...parsing.values import as_text, is_empty
+from ...schemas.source import FileSource
 
 Record = tuple[int, dict[str, Any]]  # a line, and its values under our names
 Cells = tuple[int, list[Any]]  # a line, and its values in order

@@ -9,11 +9,11 @@ from typing import Any
 
 import orjson
 
-from ..errors import InputError
-from .cells import EXACT_FLOATS, TOO_DEEP, clean
+from ...errors import InputError
+from ...limits import MAX_CELL_CHARS, MAX_JSON_BYTES
+from ...parsing.values import EXACT_FLOATS, TOO_DEEP, clean
 from .encoding import read_lines
 from .headers import Names, Record
-from .limits import MAX_CELL_CHARS, MAX_JSON_BYTES
 
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"\s*")

@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..errors import InputError
-from .cells import clean
+from ...errors import InputError
+from ...parsing.values import clean
 from .headers import Names, Record
 
 _BATCH_ROWS = 1024

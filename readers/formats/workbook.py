@@ -13,10 +13,10 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ..errors import InputError, suggest
-from .cells import EXACT_FLOATS, clean, is_empty
+from ...errors import InputError, suggest
+from ...limits import MAX_SHEET_CELLS, MAX_TITLE_ROWS, MAX_WORKBOOK_BYTES
+from ...parsing.values import EXACT_FLOATS, clean, is_empty
 from .headers import Cells, Names, Record, fold
-from .limits import MAX_SHEET_CELLS, MAX_TITLE_ROWS, MAX_WORKBOOK_BYTES
 
 KEY_COLUMN = "review_key"  # marks the sheet of a review workbook that holds its scores
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..errors import suggest
-from ..schemas.base import Scale
-from ..schemas.records import Subject
-from ..schemas.suite import OVERALL, Suite
-from .cells import as_id, as_number, as_text, is_empty
-from .headers import fold
-from .items import ITEM_COLUMNS
-from .problems import BadRow, Problems
+from ...errors import suggest
+from ...parsing.values import as_id, as_number, as_text, is_empty
+from ...schemas.base import Scale
+from ...schemas.records import Subject
+from ...schemas.suite import OVERALL, Suite
+from ..formats.headers import fold
+from ..items import ITEM_COLUMNS
+from ..problems import BadRow, Problems
+from ..rows import Row
+from ..scratch import Mark, Scratch
 from .review_rows import REVIEW_COLUMNS, ReviewRows
-from .rows import Row
 from .scored_text import TextFinder, text_key
-from .scratch import Mark, Scratch
 
 RANDOM = "random"
 _COLUMNS = (

@@ -3,12 +3,12 @@
 from functools import cached_property
 from typing import Any
 
-from ..schemas.records import Subject
-from .items import read_input
-from .problems import BadRow
-from .responses import has_response
+from ...schemas.records import Subject
+from ..items import read_input
+from ..problems import BadRow
+from ..responses import has_response
+from ..scratch import Scratch
 from .scored_text import TextFinder
-from .scratch import Scratch
 
 
 class LabelFinder(TextFinder):

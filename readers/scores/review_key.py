@@ -11,11 +11,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from ..schemas.base import hash_text
-from .cells import as_id, as_text, is_empty
-from .limits import MAX_CELL_CHARS
-from .problems import BadRow
-from .workbook import KEY_COLUMN
+from ...limits import MAX_CELL_CHARS
+from ...parsing.values import as_id, as_text, is_empty
+from ...schemas.base import hash_text
+from ..formats.workbook import KEY_COLUMN
+from ..problems import BadRow
 
 _VERSION = "k1."  # starts every cell, so that none looks like a number or a formula
 _CELL_CHARS = 32_000

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
-from .cells import as_text
-from .problems import BadRow, Problems
+from ...parsing.values import as_text
+from ..formats.workbook import KEY_COLUMN
+from ..problems import BadRow, Problems
+from ..rows import Row
 from .review_key import ReviewKey, digest, read_key
-from .rows import Row
-from .workbook import KEY_COLUMN
 
 NOTES_COLUMN = "judge_notes"
 REVIEW_COLUMNS = (KEY_COLUMN, NOTES_COLUMN, "base_response", "reference", "expected", "axes")

@@ -3,16 +3,15 @@
 from collections.abc import Collection
 from typing import Any
 
-from ..errors import suggest
-from ..schemas.records import Answer, Item, Subject, input_id_of, response_id_of
-from .cells import as_id, is_empty
-from .item_lookup import explain_unknown_id, find_item, lacks_item
-from .items import ItemParser, read_input
-from .problems import BadRow, Unmatched
-from .responses import has_response, read_answer
+from ...errors import suggest
+from ...parsing.values import as_id, is_empty
+from ...schemas.records import Answer, Item, Subject, input_id_of, response_id_of
+from ..item_lookup import explain_unknown_id, find_item, lacks_item
+from ..items import ItemParser, read_input, tool_context
+from ..problems import BadRow, Unmatched
+from ..responses import has_response, read_answer
+from ..scratch import Scratch
 from .review_key import ReviewKey, read_key, tag
-from .scratch import Scratch
-from .tools import read_tool_context
 
 
 def own_key(subject: Subject) -> str:
@@ -86,7 +85,7 @@ class TextFinder:
             fix = 'Correct it, or give the text in an "input" column.'
             raise Unmatched(explain_unknown_id(item_id, self._scratch, fix))
         scenario = self._parser.scenario(values) if as_id(values.get("scenario")) else None
-        context = read_tool_context(values)
+        context = tool_context(values)
         for same in self._scratch.items_with_input(text):
             if scenario in (None, same.scenario) and all(same.context.get(key) == context[key] for key in context):
                 return same, False

@@ -2,7 +2,7 @@
 
 # pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
 
-from .table import Table, TextList, number, optional, required
+from .base import Table, TextList, number, optional, required
 
 
 class Items(Table):

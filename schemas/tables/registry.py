@@ -1,8 +1,9 @@
 """Every stored table, by the name of its view."""
 
-from .drift_tables import Drift, History
-from .item_tables import ExportRows, Items, Responses
-from .result_tables import (
+from .base import Table, view_name
+from .drift import Drift, History
+from .items import ExportRows, Items, Responses
+from .results import (
     ItemMetrics,
     Leaderboard,
     LeaderboardByLanguage,
@@ -10,10 +11,9 @@ from .result_tables import (
     LeaderboardByScenario,
     Metrics,
 )
-from .run_tables import Calls, Failures, Notices, Runs, Stages
-from .score_tables import FinalScores, ItemScores, Labels, LabelScores, ResponseScores, Scores
-from .table import Table, view_name
-from .trust_tables import Audits, JudgeAgreement, JudgePairs
+from .runs import Calls, Failures, Notices, Runs, Stages
+from .scores import FinalScores, ItemScores, Labels, LabelScores, ResponseScores, Scores
+from .trust import Audits, JudgeAgreement, JudgePairs
 
 TABLES: dict[str, type[Table]] = {
     view_name(table): table

@@ -2,7 +2,7 @@
 
 # pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
 
-from .table import Table, number, optional, required
+from .base import Table, number, optional, required
 
 
 class _Standing(Table):

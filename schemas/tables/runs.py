@@ -2,8 +2,8 @@
 
 # pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
 
-from .base import KINDS, STAGES
-from .table import Table, Timestamp, number, optional, required
+from ..base import KINDS, STAGES
+from .base import Table, Timestamp, number, optional, required
 
 
 class Runs(Table):

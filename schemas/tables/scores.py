@@ -7,7 +7,7 @@ from typing import Any
 import pandera.pyarrow as pa
 import pyarrow.compute as pc
 
-from .table import Table, number, optional, required
+from .base import Table, number, optional, required
 
 SCORING_STAGES = ["quality", "judge"]
 

@@ -2,8 +2,8 @@
 
 # pyright: reportIncompatibleVariableOverride=false
 
-from .score_tables import SCORING_STAGES
-from .table import Table, number, optional, required
+from .base import Table, number, optional, required
+from .scores import SCORING_STAGES
 
 
 class JudgeAgreement(Table):

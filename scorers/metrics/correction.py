@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..schemas.records import Item, Subject, as_chat
-from ..stats.gleu import corpus_gleu, count_matches, sentence_gleu
-from ..stats.tokens import tokenise_alike
+from ...schemas.records import Item, Subject, as_chat
+from ...stats.gleu import corpus_gleu, count_matches, sentence_gleu
+from ...stats.tokens import tokenise_alike
 from .errant_edits import count_edits, find_edits, score_counts
 
 ERRANT_NAMES = ("errant_precision", "errant_recall", "errant_f05")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from ..errors import InputError, import_extra
+from ...errors import InputError, import_extra
 
 _GET_MODEL = "python -m spacy download en_core_web_sm"
 # The defaults of `errant_compare`.

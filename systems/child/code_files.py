@@ -10,15 +10,15 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import InputError
-from ..llm.credentials import read_key
-from ..llm.loop import submit
-from ..llm.system_process import Process, child_environment, describe_exit
-from ..llm.systems import TIMEOUT_S, function_command
-from ..readers.project import Project
-from ..schemas.base import hash_value
-from ..schemas.entries import System
-from ..schemas.yaml_file import YamlFile
+from ...errors import InputError
+from ...llm.credentials import read_key
+from ...llm.loop import submit
+from ...readers.project import Project
+from ...schemas.base import hash_value
+from ...schemas.entries import System
+from ...schemas.yaml_file import YamlFile
+from ..program import TIMEOUT_S, function_command
+from .process import Process, child_environment, describe_exit
 
 _MOST_HASHED_BYTES = 2**24
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|Rscript|bash|sh")

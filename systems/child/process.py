@@ -11,8 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from .credentials import scrub
-from .system_reply import MOST_BYTES
+from ...llm.credentials import scrub
+from ..reply import MOST_BYTES
 
 TICK_S = 0.02
 _KEPT_BYTES, _SHOWN_CHARACTERS, _CHUNK = 16_000, 4000, 2**16

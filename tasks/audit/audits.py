@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ..delivery.wording import count as count_of
-from ..delivery.wording import listed
-from ..errors import RunStopped
-from ..prompts.pairwise import audit_texts, pad
-from ..schemas.records import Subject
-from ..stats.bias import FEWEST_ITEMS, clustered_mean, pooled_deviation
-from ..warehouse.writer import Commit
-from .audit_calls import Questioner, compare_both_ways, score_padded, score_repeats
-from .audit_evidence import Evidence, key_of, pairs_of, take_in_turn
-from .audit_findings import FAIR_VALUES, STOPPED, Finding, points, reach_of
-from .audit_preferences import NO_REFERENCE, Preferences
-from .audit_setup import attempt_label, count_finished
-from .stage import ActiveRun, Stage
+from ...delivery.wording import count as count_of
+from ...delivery.wording import listed
+from ...errors import RunStopped
+from ...prompts.pairwise import audit_texts, pad
+from ...schemas.records import Subject
+from ...stats.bias import FEWEST_ITEMS, clustered_mean, pooled_deviation
+from ...warehouse.writer import Commit
+from ..run.stage import ActiveRun, Stage
+from .calls import Questioner, compare_both_ways, score_padded, score_repeats
+from .evidence import Evidence, key_of, pairs_of, take_in_turn
+from .findings import FAIR_VALUES, STOPPED, Finding, points, reach_of
+from .preferences import NO_REFERENCE, Preferences
+from .setup import attempt_label, count_finished
 
 _RECORDED = Finding("it needs new verdicts, and this judge's scores are recorded.")
 _SCORES, _POSITION, _PADDING = "audit scores", "audit position", "audit padding"

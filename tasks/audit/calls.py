@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from ..errors import RunStopped
-from ..llm.types import CallFailed, Request
-from ..prompts.pairwise import pad, pair_prompt, pair_schema
-from ..readers.inputs import Candidate
-from ..schemas.records import Subject, response_id_of
-from .reply_json import Unreadable, fold, read_fields
-from .scoring import ATTEMPTS, ask_verdict, find_asker
-from .shards import Caller, Work, gather_all
-from .stage import Stage
+from ...errors import RunStopped
+from ...llm.types import CallFailed, Request
+from ...parsing.reply_json import Unreadable, fold, read_fields
+from ...prompts.pairwise import pad, pair_prompt, pair_schema
+from ...readers.inputs import Candidate
+from ...schemas.records import Subject, response_id_of
+from ..judge.scoring import ATTEMPTS, ask_verdict, find_asker
+from ..run.shards import Caller, Work, gather_all
+from ..run.stage import Stage
 
 _WIN_FOR_FIRST = {"a": 1.0, "responsea": 1.0, "tie": 0.5, "b": 0.0, "responseb": 0.0}
 _LOCAL_REASON_LENGTH = 160

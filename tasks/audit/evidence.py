@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..readers.scores import RANDOM
-from ..schemas.base import Scale, hash_text
-from ..schemas.records import Item, Subject
-from ..schemas.suite import OVERALL
-from .score_grid import Grid
-from .stage import ActiveRun
+from ...readers.scores.files import RANDOM
+from ...schemas.base import Scale, hash_text
+from ...schemas.records import Item, Subject
+from ...schemas.suite import OVERALL
+from ..judge.score_grid import Grid
+from ..run.stage import ActiveRun
 
 T = TypeVar("T")
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..schemas.base import Scale
-from ..stats.bias import Figure
+from ...schemas.base import Scale
+from ...stats.bias import Figure
 
 FAIR_VALUES = {
     "position": 0.5,

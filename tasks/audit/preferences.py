@@ -6,12 +6,12 @@ from math import log2
 
 import numpy as np
 
-from ..delivery.wording import listed
-from ..schemas.model import Model
-from ..stats.bias import FEWEST_ITEMS, slope_within
-from .audit_evidence import Evidence, Key
-from .audit_findings import Finding, points, reach_of
-from .stage import ActiveRun
+from ...delivery.wording import listed
+from ...schemas.model import Model
+from ...stats.bias import FEWEST_ITEMS, slope_within
+from ..run.stage import ActiveRun
+from .evidence import Evidence, Key
+from .findings import Finding, points, reach_of
 
 Compared = dict[Key, tuple[float, float]]  # the judge's overall score, and the reference's
 _HUMANS = "the humans"

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..llm.checks import check_model
-from ..llm.client import Client
-from ..llm.prices import find_price
-from ..readers.inputs import Inputs
-from ..readers.project import Project, load_project
-from ..schemas.records import Item
-from ..stats.bias import FEWEST_ITEMS
-from ..warehouse.manifest import Manifest
-from ..warehouse.store import Warehouse
-from .identity import prompt_hashes
-from .lifecycle import OpenExecutor, client_settings, hold_run
-from .shards import Job, Worker
-from .stage import ActiveRun
+from ...errors import InputError
+from ...llm.checks import check_model
+from ...llm.client import Client
+from ...llm.cost.prices import find_price
+from ...readers.inputs import Inputs
+from ...readers.project import Project, load_project
+from ...schemas.records import Item
+from ...stats.bias import FEWEST_ITEMS
+from ...warehouse.manifest import Manifest
+from ...warehouse.store import Warehouse
+from ..run.hashes import prompt_hashes
+from ..run.lifecycle import OpenExecutor, client_settings, hold_run
+from ..run.shards import Job, Worker
+from ..run.stage import ActiveRun
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from ..delivery.wording import listed
-from ..llm.types import CallFailed, Reply, Request
-from ..prompts.asking import item_values, system_messages
-from ..prompts.chat import for_provider
-from ..readers.project import Project
-from ..readers.reasoning import split_reasoning
-from ..readers.tools import read_tool_calls
-from ..schemas.entries import System
-from ..schemas.records import Answer, Item, Subject, as_chat, response_id_of
-from .shards import Caller
-from .stage import ActiveRun, Stage
+from ...delivery.wording import listed
+from ...llm.types import CallFailed, Reply, Request
+from ...parsing.conversations import for_provider
+from ...parsing.reasoning import split_reasoning
+from ...parsing.tool_calls import read_tool_calls
+from ...prompts.asking import item_values, system_messages
+from ...readers.project import Project
+from ...schemas.entries import System
+from ...schemas.records import Answer, Item, Subject, as_chat, response_id_of
+from ..run.shards import Caller
+from ..run.stage import ActiveRun, Stage
 
 _NOT_RECORDED = "The file of recorded responses has none from this system for this item."
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from ..delivery.drift import describe_alarm
-from ..delivery.wording import count
-from ..errors import InputError, suggest
-from ..readers.project import Project
-from ..schemas.project import Drift
-from ..stats.drift import FEWEST_NIGHTS, FEWEST_SCORES, Change, compare_nights, find_cause, has_moved
-from ..stats.gate import TOLERANCE_SHARE
-from ..warehouse.manifest import Manifest
-from ..warehouse.store import Warehouse
-from ..warehouse.writer import Commit
+from ...delivery.terminal.drift import describe_alarm
+from ...delivery.wording import count
+from ...errors import InputError, suggest
+from ...readers.project import Project
+from ...schemas.project import Drift
+from ...stats.drift import FEWEST_NIGHTS, FEWEST_SCORES, Change, compare_nights, find_cause, has_moved
+from ...stats.gate import TOLERANCE_SHARE
+from ...warehouse.manifest import Manifest
+from ...warehouse.store import Warehouse
+from ...warehouse.writer import Commit
+from ..run.stage import ActiveRun
 from .nights import StoredNight, measure_judge
-from .stage import ActiveRun
 
 _HISTORY = ("system", "score", "low", "high", "raw_score", "n_scored", "n_total")
 _OTHER_HASH = "another judging_hash: the rubrics, judges or labels have changed"

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..delivery.judges import agreement_of
-from ..delivery.results import Run
-from ..delivery.wording import count, listed
-from ..errors import InputError
-from ..schemas.comparison import Comparison, PartChange, Side, SystemChange
-from ..stats.gate import TOLERANCE_SHARE, Decision, corrected_level, decide
-from ..stats.intervals import estimate_mean
-from ..stats.overall import or_none
-from .cautions import how_to_label
+from ...delivery.results import Run
+from ...delivery.terminal.judges import agreement_of
+from ...delivery.wording import count, listed
+from ...errors import InputError
+from ...schemas.comparison import Comparison, PartChange, Side, SystemChange
+from ...stats.gate import TOLERANCE_SHARE, Decision, corrected_level, decide
+from ...stats.intervals import estimate_mean
+from ...stats.overall import or_none
+from ..validate.cautions import how_to_label
 from .pairing import SCORE, Columns, pair_runs
 
 _MORE_UNSCORED = 0.05  # of the base's items

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..schemas.suite import OVERALL
-from ..stats.drift import Night
-from ..stats.intervals import Estimate, estimate_mean
-from ..warehouse.manifest import Manifest
-from ..warehouse.store import Warehouse
+from ...schemas.suite import OVERALL
+from ...stats.drift import Night
+from ...stats.intervals import Estimate, estimate_mean
+from ...warehouse.manifest import Manifest
+from ...warehouse.store import Warehouse
 
 _FEWEST_LABELLED = 5
 

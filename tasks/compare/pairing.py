@@ -7,11 +7,11 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from ..delivery.results import Run
-from ..schemas.comparison import Example, MetricChange
-from ..schemas.records import shown_response
-from ..warehouse import catalog
-from ..warehouse.quoting import literal
+from ...delivery.results import Run
+from ...schemas.comparison import Example, MetricChange
+from ...schemas.records import shown_response
+from ...warehouse import catalog
+from ...warehouse.quoting import literal
 
 SCORE = "score"
 Columns = dict[str, np.ndarray]

@@ -7,8 +7,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from ..readers.scratch import Scratch
-from ..schemas.records import Answer, Item, Subject, response_id_of
+from ...readers.scratch import Scratch
+from ...schemas.records import Answer, Item, Subject, response_id_of
 
 _TABLES = """
 pragma journal_mode = off;

@@ -6,20 +6,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 
-from ..delivery.data_card import teacher_cautions
-from ..delivery.wording import count, listed
-from ..prompts.asking import question_text
-from ..readers.scratch import Scratch
-from ..schemas.base import to_json
-from ..schemas.records import Answer, Item, as_chat
-from ..schemas.suite import Suite
-from ..stats.near_copies import find_leaks, normalise_exactly
-from ..stats.overall import or_none
+from ...delivery.data_card import teacher_cautions
+from ...delivery.wording import count, listed
+from ...prompts.asking import question_text
+from ...readers.scratch import Scratch
+from ...schemas.base import to_json
+from ...schemas.records import Answer, Item, as_chat
+from ...schemas.suite import Suite
+from ...stats.near_copies import find_leaks, normalise_exactly
+from ...stats.overall import or_none
+from ..collect.responses import collect
+from ..judge.responses import score_responses
+from ..run.stage import Stage
+from ..validate.choosing import Choice
 from .answer_pool import AnswerPool
-from .choosing import Choice
-from .collect import collect
-from .judge import score_responses
-from .stage import Stage
 from .teachers import Faculty
 
 # Most refusals come as ordinary text. Only a short answer counts, since a long one goes on to help in another way.

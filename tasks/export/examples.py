@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..prompts.asking import system_messages
-from ..prompts.chat import for_trainer
-from ..schemas.base import hash_text, to_json
-from ..schemas.project import Export
-from ..schemas.records import Item, Message
-from ..schemas.suite import Suite
+from ...parsing.conversations import for_trainer
+from ...prompts.asking import system_messages
+from ...schemas.base import hash_text, to_json
+from ...schemas.project import Export
+from ...schemas.records import Item, Message
+from ...schemas.suite import Suite
 from .answer_pool import AnswerPool, Offer
 from .teachers import Faculty
 

@@ -10,14 +10,14 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet as pq
 
-from ..delivery.data_card import data_card, describe_drops
-from ..delivery.results import Run
-from ..schemas.base import to_json
-from ..schemas.item_tables import ExportRows
-from ..schemas.project import Export
-from ..warehouse.writer import to_table
+from ...delivery.data_card import data_card, describe_drops
+from ...delivery.results import Run
+from ...schemas.base import to_json
+from ...schemas.project import Export
+from ...schemas.tables.items import ExportRows
+from ...warehouse.writer import to_table
+from ..run.stage import Stage
 from .examples import Example, Examples
-from .stage import Stage
 
 _TURNS = {"sft": ("messages",), "dpo": ("prompt", "chosen", "rejected")}
 _PLAIN_TURN = pyarrow.struct({"role": pyarrow.string(), "content": pyarrow.string()})

@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from ..errors import suggest
-from ..readers.inputs import Inputs
-from ..readers.project import Project
-from ..schemas.project import BEST_PER_RUBRIC, BEST_PER_SCENARIO, Export
-from ..stats.intervals import Estimate, estimate_mean
-from ..warehouse.manifest import Manifest
-from ..warehouse.writer import update_run
-from .stage import ActiveRun
+from ...errors import suggest
+from ...readers.inputs import Inputs
+from ...readers.project import Project
+from ...schemas.project import BEST_PER_RUBRIC, BEST_PER_SCENARIO, Export
+from ...stats.intervals import Estimate, estimate_mean
+from ...warehouse.manifest import Manifest
+from ...warehouse.writer import update_run
+from ..run.stage import ActiveRun
 
 Contest = dict[str, dict[str, float]]  # each system's raw test scores, by item
 _ROUNDING = 1e-9

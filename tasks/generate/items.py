@@ -4,22 +4,22 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from ..llm.types import CallFailed, Reply, Request
-from ..prompts.asking import generation_prompt, generation_schema, make_input, question_text
-from ..readers.items import item_id_of
-from ..readers.project import Project
-from ..schemas.base import hash_text, hash_value
-from ..schemas.hashed import hashed
-from ..schemas.project import Generate
-from ..schemas.records import Item
-from ..stats.near_copies import find_copies, normalise
-from ..warehouse.manifest import Manifest
-from ..warehouse.store import Warehouse
-from .identity import describe_model
-from .reply_json import Unreadable, read_fields
-from .shards import Caller
-from .slots import Slot, make_slots
-from .stage import ActiveRun, Stage
+from ...llm.types import CallFailed, Reply, Request
+from ...parsing.reply_json import Unreadable, read_fields
+from ...prompts.asking import generation_prompt, generation_schema, make_input, question_text
+from ...readers.items import item_id_of
+from ...readers.project import Project
+from ...schemas.base import hash_text, hash_value
+from ...schemas.hashed import hashed
+from ...schemas.project import Generate
+from ...schemas.records import Item
+from ...stats.near_copies import find_copies, normalise
+from ...warehouse.manifest import Manifest
+from ...warehouse.store import Warehouse
+from ..run.hashes import describe_model
+from ..run.shards import Caller
+from ..run.stage import ActiveRun, Stage
+from .seeds import Slot, make_slots
 
 ATTEMPTS = 3  # for each slot, so a generator that only repeats itself costs at most three times the count
 

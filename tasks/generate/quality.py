@@ -1,11 +1,11 @@
 """The quality stage: the chosen judge scores every item, and low scorers are set aside."""
 
-from ..delivery.wording import count
-from ..schemas.records import Subject
-from ..schemas.suite import OVERALL
-from .choosing import Choice
-from .scoring import average_judges, average_repeats, record_failures, score
-from .stage import Stage
+from ...delivery.wording import count
+from ...schemas.records import Subject
+from ...schemas.suite import OVERALL
+from ..judge.scoring import average_judges, average_repeats, record_failures, score
+from ..run.stage import Stage
+from ..validate.choosing import Choice
 
 
 def score_items(stage: Stage, choice: Choice) -> dict[str, float]:

@@ -4,9 +4,9 @@ import random
 from dataclasses import dataclass
 from math import lcm
 
-from ..schemas.base import hash_text
-from ..schemas.project import Generate
-from ..schemas.suite import Suite
+from ...schemas.base import hash_text
+from ...schemas.project import Generate
+from ...schemas.suite import Suite
 
 
 @dataclass(frozen=True, slots=True)

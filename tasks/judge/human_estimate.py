@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..delivery.wording import listed
-from ..schemas.base import Scale
-from ..stats.intervals import fit_to_scale
-from ..stats.overall import or_none
-from ..stats.ppi import estimate_with_predictions, labels_needed
-from .labelled import mean_ratings
-from .review_order import draw_order
-from .stage import Stage
+from ...delivery.wording import listed
+from ...schemas.base import Scale
+from ...stats.intervals import fit_to_scale
+from ...stats.overall import or_none
+from ...stats.ppi import estimate_with_predictions, labels_needed
+from ..review.order import draw_order
+from ..run.stage import Stage
+from ..validate.labelled import mean_ratings
 
 if TYPE_CHECKING:
     from .leaderboard import Board

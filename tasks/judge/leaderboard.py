@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..delivery.wording import listed
-from ..stats.intervals import bounded_mean, estimate_mean, fit_to_scale
-from ..stats.overall import or_none
+from ...delivery.wording import listed
+from ...stats.intervals import bounded_mean, estimate_mean, fit_to_scale
+from ...stats.overall import or_none
+from ..run.stage import Stage
 from .human_estimate import estimate_human_scores
-from .judge import Scored
+from .responses import Scored
 from .score_grid import Grid
-from .stage import Stage
 
 
 class Board:

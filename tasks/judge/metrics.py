@@ -5,13 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ..delivery.wording import listed
-from ..errors import InputError
-from ..schemas.records import Item, Subject
-from ..stats import tool_calls
-from .collect import committed_responses
-from .correction_metrics import ERRANT_NAMES, has_english_reference, has_reference, measure_errant, measure_gleu
-from .stage import Stage
+from ...delivery.wording import listed
+from ...errors import InputError
+from ...schemas.records import Item, Subject
+from ...scorers.metrics.correction import (
+    ERRANT_NAMES,
+    has_english_reference,
+    has_reference,
+    measure_errant,
+    measure_gleu,
+)
+from ...stats import tool_calls
+from ..collect.responses import committed_responses
+from ..run.stage import Stage
 
 Measured = tuple[float, Sequence[float]]  # the value of the whole, and of each response in turn
 Measure = Callable[[Sequence[Subject]], Sequence[Measured]]

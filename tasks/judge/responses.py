@@ -5,15 +5,15 @@ from itertools import islice
 
 import numpy as np
 
-from ..readers.scored_text import own_key, text_key
-from ..schemas.base import hash_value
-from ..schemas.records import Subject
-from ..schemas.suite import OVERALL
-from .calibrating import Calibrator
-from .choosing import Choice
+from ...readers.scores.scored_text import own_key, text_key
+from ...schemas.base import hash_value
+from ...schemas.records import Subject
+from ...schemas.suite import OVERALL
+from ..run.stage import Stage
+from ..validate.calibrating import Calibrator
+from ..validate.choosing import Choice
 from .score_grid import Grid
 from .scoring import Verdicts, average_judges, record_failures, score
-from .stage import Stage
 
 _BATCH = 250
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..schemas.suite import OVERALL, Suite
-from ..stats.overall import fill_overall
+from ...schemas.suite import OVERALL, Suite
+from ...stats.overall import fill_overall
 
 
 class Grid:

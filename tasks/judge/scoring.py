@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from ..llm.prices import compute_cost, find_price
-from ..llm.types import CallFailed, Reply, Request
-from ..prompts.judging import JudgePrompt
-from ..readers.inputs import Candidate
-from ..readers.project import Project
-from ..readers.scored_text import own_key, text_key
-from ..readers.scratch import Mark
-from ..schemas.records import Subject
-from ..schemas.suite import OVERALL
-from .shards import Caller, gather_all
-from .stage import Stage
-from .verdicts import Cell, read_verdict
+from ...llm.cost.prices import compute_cost, find_price
+from ...llm.types import CallFailed, Reply, Request
+from ...parsing.verdicts import Cell, read_verdict
+from ...prompts.judging import JudgePrompt
+from ...readers.inputs import Candidate
+from ...readers.project import Project
+from ...readers.scores.scored_text import own_key, text_key
+from ...readers.scratch import Mark
+from ...schemas.records import Subject
+from ...schemas.suite import OVERALL
+from ..run.shards import Caller, gather_all
+from ..run.stage import Stage
 
 ATTEMPTS = 3
 _LOCAL_MAX_TOKENS = 1024

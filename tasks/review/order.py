@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from ..schemas.base import hash_text
+from ...schemas.base import hash_text
 
 
 def draw_order(items: Iterable[tuple[str, str, str]]) -> Iterator[str]:

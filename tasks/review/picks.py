@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import duckdb
 
-from ..delivery.results import Run
-from ..errors import InputError
-from ..schemas.base import Scale
-from ..warehouse import catalog
-from .gate import compare
+from ...delivery.results import Run
+from ...errors import InputError
+from ...schemas.base import Scale
+from ...warehouse import catalog
+from ..compare.gate import compare
 
 _LEAST_GAP = 0.1  # of the scale's range
 _LEAST_RANK_GAP = 0.25  # of the responses

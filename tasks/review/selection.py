@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from ..delivery.progress import say
-from ..delivery.results import Run
-from ..delivery.review_cells import Review, ReviewRow
-from ..errors import InputError
-from ..readers.inputs import Inputs
-from ..readers.project import Project
-from ..readers.scored_text import text_key
-from ..readers.scores import RANDOM
-from ..schemas.base import hash_text
-from ..schemas.records import Item, Subject, input_id_of
-from .review_order import draw_order
-from .review_picks import Pick, describe_verdicts, find_disagreements, find_regressions
+from ...delivery.results import Run
+from ...delivery.terminal.progress import say
+from ...delivery.workbook.cells import Review, ReviewRow
+from ...errors import InputError
+from ...readers.inputs import Inputs
+from ...readers.project import Project
+from ...readers.scores.files import RANDOM
+from ...readers.scores.scored_text import text_key
+from ...schemas.base import hash_text
+from ...schemas.records import Item, Subject, input_id_of
+from .order import draw_order
+from .picks import Pick, describe_verdicts, find_disagreements, find_regressions
 
 DEFAULT_ITEMS = DEFAULT_PICKS = 50
 

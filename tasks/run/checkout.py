@@ -10,10 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..errors import InputError
-from ..llm.credentials import scrub
-from ..paths import cache_dir
-from ..schemas.base import hash_text
+from ...errors import InputError
+from ...llm.credentials import scrub
+from ...paths import cache_dir
+from ...schemas.base import hash_text
 
 _GIT_TIMEOUT_S = 900
 _FULL_LENGTHS = (40, 64)

@@ -4,12 +4,12 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-from ..llm.local import fingerprint
-from ..prompts.suite import defaults
-from ..readers.inputs import Inputs
-from ..readers.project import Project
-from ..schemas.base import hash_text, hash_value
-from ..schemas.hashed import hashed
+from ...llm.local.serving import fingerprint
+from ...prompts.suite import defaults
+from ...readers.inputs import Inputs
+from ...readers.project import Project
+from ...schemas.base import hash_text, hash_value
+from ...schemas.hashed import hashed
 
 _LIBRARIES = ("saiten", "prefect", "litellm", "duckdb", "pyarrow", "pandera", "numpy", "scipy", "scikit-learn")
 # The keys of prompts/defaults.yaml that every project's hashes hold. Hash a new one only for the projects that use it.

@@ -6,19 +6,19 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 
-from ..delivery.progress import say
-from ..errors import InputError, RunStopped, suggest
-from ..llm.client import Client, ClientSettings
-from ..readers.inputs import Inputs
-from ..readers.project import Project
-from ..schemas.base import KINDS, STAGES
-from ..warehouse import catalog
-from ..warehouse.bucket import StorageError
-from ..warehouse.locks import try_lock
-from ..warehouse.manifest import Manifest
-from ..warehouse.store import SEGMENTS, Warehouse
-from ..warehouse.writer import remove_leftovers, update_run
-from .identity import library_versions, prompt_hashes, resume_key
+from ...delivery.terminal.progress import say
+from ...errors import InputError, RunStopped, suggest
+from ...llm.client import Client, ClientSettings
+from ...readers.inputs import Inputs
+from ...readers.project import Project
+from ...schemas.base import KINDS, STAGES
+from ...warehouse import catalog
+from ...warehouse.bucket import StorageError
+from ...warehouse.locks import try_lock
+from ...warehouse.manifest import Manifest
+from ...warehouse.store import SEGMENTS, Warehouse
+from ...warehouse.writer import remove_leftovers, update_run
+from .hashes import library_versions, prompt_hashes, resume_key
 from .repository import read_commit
 from .reuse import import_replies
 from .shards import Executor, Job, Worker

@@ -5,26 +5,26 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from ..delivery.plan import PlannedCalls
-from ..llm.client import Client
-from ..llm.prices import compute_cost, estimate_tokens, find_price
-from ..llm.types import Reply, Request
-from ..readers.inputs import Candidate, Inputs
-from ..readers.project import Project
-from ..schemas.base import STAGES
-from ..schemas.project import BEST_PER_RUBRIC, Export, Generate
-from ..schemas.records import Item, Subject
-from ..warehouse.store import Warehouse
-from .choosing import find_standing_choice, selected_by
-from .collect import read_reply, system_request
-from .export import find_flaw, find_leaked_items
-from .generate import find_earlier_items, generation_key, generation_request, name_items, read_item
-from .identity import selection_key
+from ...delivery.terminal.plan import PlannedCalls
+from ...llm.client import Client
+from ...llm.cost.prices import compute_cost, estimate_tokens, find_price
+from ...llm.types import Reply, Request
+from ...parsing.reply_json import Unreadable
+from ...readers.inputs import Candidate, Inputs
+from ...readers.project import Project
+from ...schemas.base import STAGES
+from ...schemas.project import BEST_PER_RUBRIC, Export, Generate
+from ...schemas.records import Item, Subject
+from ...warehouse.store import Warehouse
+from ..collect.responses import read_reply, system_request
+from ..export.answers import find_flaw, find_leaked_items
+from ..export.teachers import find_earlier_faculty
+from ..generate.items import find_earlier_items, generation_key, generation_request, name_items, read_item
+from ..generate.seeds import Slot, make_slots
+from ..judge.scoring import Asker
+from ..validate.choosing import find_standing_choice, selected_by
+from .hashes import selection_key
 from .lifecycle import Options, client_settings, describe_new_run, find_unfinished
-from .reply_json import Unreadable
-from .scoring import Asker
-from .slots import Slot, make_slots
-from .teachers import find_earlier_faculty
 
 # Guesses, used until the journal holds a reply of the same kind.
 _ANSWER_TOKENS, _TOKENS_PER_FIELD, _TOKENS_PER_RUBRIC = 500, 150, 70

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ..errors import InputError
-from ..llm.checks import check_model
-from ..llm.prices import find_price
-from ..readers.inputs import Inputs
-from ..readers.project import Project, load_project
-from .programs import check_programs
+from ...errors import InputError
+from ...llm.checks import check_model
+from ...llm.cost.prices import find_price
+from ...readers.inputs import Inputs
+from ...readers.project import Project, load_project
+from ...systems.child.code_files import check_programs
+from ..export.teachers import check_teachers
 from .publishing import check_publishing
 from .stops import as_stop
-from .teachers import check_teachers
 
 
 def prepare(path: str | Path, adapt: Callable[[Project], Project] | None = None) -> tuple[Project, Inputs]:

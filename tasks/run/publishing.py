@@ -9,16 +9,16 @@ from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
-from ..delivery.bigquery import Dataset, import_client
-from ..delivery.flat_tables import FlatTable, flatten
-from ..delivery.progress import say
-from ..delivery.results import Run
-from ..delivery.tsv import write_tsv
-from ..errors import InputError, RunStopped
-from ..readers.project import Project, load_project
-from ..schemas.project import Publish
-from ..warehouse.bucket import import_driver, is_url, resolve_location
-from ..warehouse.store import Warehouse
+from ...delivery.publish.bigquery import Dataset, import_client
+from ...delivery.publish.flat_tables import FlatTable, flatten
+from ...delivery.publish.tsv import write_tsv
+from ...delivery.results import Run
+from ...delivery.terminal.progress import say
+from ...errors import InputError, RunStopped
+from ...readers.project import Project, load_project
+from ...schemas.project import Publish
+from ...warehouse.bucket import import_driver, is_url, resolve_location
+from ...warehouse.store import Warehouse
 
 Send = Callable[[Run, FlatTable], str]  # returns a line on what it did
 

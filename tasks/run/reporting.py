@@ -3,14 +3,14 @@
 from contextlib import suppress
 from pathlib import Path
 
-from ..delivery.files import writing_output
-from ..delivery.progress import say
-from ..delivery.report.changes import N_EXAMPLES
-from ..delivery.report.page import write_report
-from ..delivery.results import Run, find_run
-from ..errors import InputError
-from ..readers.project import load_project
-from .gate import compare
+from ...delivery.files import writing_output
+from ...delivery.report.changes import N_EXAMPLES
+from ...delivery.report.page import write_report
+from ...delivery.results import Run, find_run
+from ...delivery.terminal.progress import say
+from ...errors import InputError
+from ...readers.project import load_project
+from ..compare.gate import compare
 
 
 def report_run(config: Path, name: str | None, base: str | None, out: Path) -> Run:

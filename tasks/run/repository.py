@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from ..errors import InputError
+from ...errors import InputError
 
 
 def _ask_git(folder: Path, *arguments: str) -> str | None:

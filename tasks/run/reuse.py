@@ -4,11 +4,11 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from ..delivery.progress import say
-from ..llm.journal import Journal
-from ..llm.segments import Segments
-from ..warehouse.bucket import resolve_location
-from ..warehouse.store import SEGMENTS, Warehouse
+from ...delivery.terminal.progress import say
+from ...llm.journal.database import Journal
+from ...llm.journal.segments import Segments
+from ...warehouse.bucket import resolve_location
+from ...warehouse.store import SEGMENTS, Warehouse
 
 
 def import_replies(journal_path: Path) -> None:

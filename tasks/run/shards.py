@@ -7,11 +7,11 @@ from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
-from ..delivery.progress import Tally
-from ..errors import RunStopped
-from ..llm.client import Client, ClientSettings
-from ..llm.types import Reply, Request
-from ..readers.project import Project
+from ...delivery.terminal.progress import Tally
+from ...errors import RunStopped
+from ...llm.client import Client, ClientSettings
+from ...llm.types import Reply, Request
+from ...readers.project import Project
 
 SHARD_SIZE = 250
 _DEFAULT_CONCURRENCY = 256

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ..delivery.progress import Progress, Tally
-from ..readers.inputs import Inputs
-from ..readers.project import Project
-from ..warehouse.manifest import Manifest
-from ..warehouse.store import Warehouse
-from ..warehouse.writer import Commit
+from ...delivery.terminal.progress import Progress, Tally
+from ...readers.inputs import Inputs
+from ...readers.project import Project
+from ...warehouse.manifest import Manifest
+from ...warehouse.store import Warehouse
+from ...warehouse.writer import Commit
 from .shards import Executor, Work, Worker, in_shards, run_shards
 
 _BUFFERED_ROWS = 1000

@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..errors import RunStopped
-from ..warehouse.bucket import StorageError
+from ...errors import RunStopped
+from ...warehouse.bucket import StorageError
 
 
 @contextmanager

@@ -6,8 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import InputError, import_extra
-from ..llm.local_weights import WEIGHTS_PATTERNS, download, list_weights, locate, read_json
+from ...errors import InputError, import_extra
+from ...llm.local.weights import WEIGHTS_PATTERNS, download, list_weights, locate, read_json
 
 _TOKENIZER_FILES = ["tokenizer*", "chat_template.jinja", "*_tokens*.json", "vocab.json", "merges.txt"]
 
@@ -35,7 +35,7 @@ class Base:
 
     def find_serving_problem(self) -> str | None:
         """Why a student of this model could not be run as local/DIR."""
-        from ..llm.gguf_convert import read_model
+        from ...llm.local.gguf_convert import read_model
 
         try:
             read_model(self.folder, str(self.source))

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError
-from ..schemas.base import hash_text, hash_value
-from ..warehouse.manifest import Manifest
-from ..warehouse.store import Warehouse
+from ...errors import InputError
+from ...schemas.base import hash_text, hash_value
+from ...warehouse.manifest import Manifest
+from ...warehouse.store import Warehouse
 
 _HOLD_OUT_ONE_IN = 10
 _MOST_HELD_OUT = 500

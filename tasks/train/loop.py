@@ -16,15 +16,15 @@ from safetensors import SafetensorError
 from trl.trainer.sft_config import SFTConfig
 from trl.trainer.sft_trainer import SFTTrainer
 
-from ..delivery.progress import say
-from ..delivery.wording import count
-from ..errors import InputError, RunStopped
-from ..schemas.training import Plan, Recipe, Student
-from .train_base import Base
-from .train_data import TrainingSet
-from .train_folder import StudentFolder
-from .train_tokens import Example, encode_rows
-from .train_watch import Diverged, Watch
+from ...delivery.terminal.progress import say
+from ...delivery.wording import count
+from ...errors import InputError, RunStopped
+from ...schemas.training import Plan, Recipe, Student
+from .base_model import Base
+from .data import TrainingSet
+from .folder import StudentFolder
+from .tokens import Example, encode_rows
+from .watch import Diverged, Watch
 
 _LORA_RANK = 16
 _WARMUP_SHARE = 0.03

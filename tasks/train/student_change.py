@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..delivery.results import Run
-from ..delivery.wording import listed
-from ..schemas.suite import OVERALL
-from ..schemas.training import Change, Evaluation
-from ..stats.gate import decide
-from ..stats.intervals import estimate_mean
-from ..stats.overall import or_none
+from ...delivery.results import Run
+from ...delivery.wording import listed
+from ...schemas.suite import OVERALL
+from ...schemas.training import Change, Evaluation
+from ...stats.gate import decide
+from ...stats.intervals import estimate_mean
+from ...stats.overall import or_none
 from .student_run import Lineup
 
 ByItem = dict[str, float]

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from ..delivery.results import Run
-from ..delivery.wording import listed
-from ..errors import InputError
-from ..llm.local_weights import identify, locate
-from ..readers.inputs import Inputs
-from ..readers.project import Project
-from ..schemas.entries import System
-from ..schemas.model import Model
-from ..schemas.training import Student
-from .generate import generation_key
+from ...delivery.results import Run
+from ...delivery.wording import listed
+from ...errors import InputError
+from ...llm.local.weights import identify, locate
+from ...readers.inputs import Inputs
+from ...readers.project import Project
+from ...schemas.entries import System
+from ...schemas.model import Model
+from ...schemas.training import Student
+from ..generate.items import generation_key
 
 _FEWEST_MAX_TOKENS = 1024
 

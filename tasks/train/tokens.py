@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from jinja2 import TemplateError
 
-from ..delivery.progress import say
-from ..delivery.wording import count
-from ..errors import InputError
-from .train_data import TrainingSet, hold_out
+from ...delivery.terminal.progress import say
+from ...delivery.wording import count
+from ...errors import InputError
+from .data import TrainingSet, hold_out
 
 _MASKED = -100
 

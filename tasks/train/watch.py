@@ -11,9 +11,9 @@ from typing import Any
 
 from transformers import TrainerCallback
 
-from ..delivery.progress import say
-from ..delivery.wording import duration
-from .train_folder import StudentFolder
+from ...delivery.terminal.progress import say
+from ...delivery.wording import duration
+from .folder import StudentFolder
 
 CHECKPOINT_EVERY_S = 600.0
 _SAY_EVERY_S = 15.0

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..delivery.wording import listed
-from ..schemas.suite import OVERALL, POOLED
-from ..stats.calibration import constant_out_of_fold
-from ..stats.overall import or_none
+from ...delivery.wording import listed
+from ...schemas.suite import OVERALL, POOLED
+from ...stats.calibration import constant_out_of_fold
+from ...stats.overall import or_none
 from .calibrating import Trial
 from .comparing import Comparison, against_each, against_mean, among_raters
 from .labelled import Sample

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ..delivery.wording import count
-from ..schemas.base import Scale
-from ..schemas.records import Subject
-from ..stats.calibration import Calibration, Cells, out_of_fold
-from ..stats.overall import fill_overall, mean_of_present
+from ...delivery.wording import count
+from ...schemas.base import Scale
+from ...schemas.records import Subject
+from ...stats.calibration import Calibration, Cells, out_of_fold
+from ...stats.overall import fill_overall, mean_of_present
+from ..judge.score_grid import Grid
+from ..run.stage import Stage
 from .labelled import Sample
-from .score_grid import Grid
-from .stage import Stage
 
 MIN_ITEMS = 15
 

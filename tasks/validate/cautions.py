@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..delivery.wording import count, listed
+from ...delivery.wording import count, listed
 from .agreement import Predictor
 from .comparing import Comparison
 from .labelled import Sample

@@ -2,16 +2,16 @@
 
 from dataclasses import asdict, dataclass, replace
 
-from ..readers.project import Project
-from ..warehouse.manifest import Manifest
+from ...readers.project import Project
+from ...warehouse.manifest import Manifest
+from ..run.hashes import selection_key
+from ..run.stage import Stage
 from .agreement import agreement_rows, list_predictors, pair_rows
 from .calibrating import Trial
 from .cautions import Cautions
 from .comparing import Comparison, against_mean
-from .identity import selection_key
 from .labelled import Sample, score_sample
 from .ranking import MIN_COVERAGE, Ranking, rank
-from .stage import Stage
 
 _MERITS = {
     "mae": "the lowest MAE",

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..schemas.suite import OVERALL, POOLED
-from ..stats.agreement import Bootstrap, Draws, Pairs
-from ..stats.overall import mean_of_present
+from ...schemas.suite import OVERALL, POOLED
+from ...stats.agreement import Bootstrap, Draws, Pairs
+from ...stats.overall import mean_of_present
 from .labelled import Sample
 
 

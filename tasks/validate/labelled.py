@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ..readers.inputs import Candidate
-from ..readers.scores import Rating
-from ..schemas.records import Subject
-from ..schemas.suite import OVERALL
-from ..stats.agreement import Bootstrap
-from ..stats.overall import or_none
-from .score_grid import Grid
-from .scoring import Verdicts, average_judges, average_repeats, record_failures, score
-from .stage import Stage
-from .verdicts import Cell
+from ...parsing.verdicts import Cell
+from ...readers.inputs import Candidate
+from ...readers.scores.files import Rating
+from ...schemas.records import Subject
+from ...schemas.suite import OVERALL
+from ...stats.agreement import Bootstrap
+from ...stats.overall import or_none
+from ..judge.score_grid import Grid
+from ..judge.scoring import Verdicts, average_judges, average_repeats, record_failures, score
+from ..run.stage import Stage
 
 
 @dataclass

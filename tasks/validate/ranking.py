@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..schemas.suite import POOLED
+from ...schemas.suite import POOLED
 from .comparing import Comparison
 from .labelled import Sample
 

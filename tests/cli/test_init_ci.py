@@ -11,7 +11,7 @@ import yaml
 from saiten.cli.ci_scaffold import plan_setup
 from saiten.cli.main import dispatch
 from saiten.prompts.suite import built_in_suites
-from saiten.tasks import repository
+from saiten.tasks.run import repository
 from support.data import ROOT
 from support.repositories import commit_all, git
 

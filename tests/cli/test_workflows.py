@@ -10,8 +10,8 @@ import pytest
 
 from saiten.cli.app import app
 from saiten.cli.main import dispatch
-from saiten.delivery.github import PullRequest
-from saiten.tasks import repository
+from saiten.delivery.ci.github import PullRequest
+from saiten.tasks.run import repository
 from saiten.warehouse.bucket import Bucket
 from support.actions import Actions
 from support.bigquery import DATASET, FakeBigQuery

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from saiten.cli.main import dispatch
-from saiten.delivery import cloud_batch
+from saiten.delivery.ci import cloud_batch
 from support.github import Batch
 
 JOB = {"taskGroups": [{"taskSpec": {"runnables": [{"container": {"imageUri": "image", "commands": ["${WORD}"]}}]}}]}

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from saiten.delivery.github import find_pull_request, post_comment
+from saiten.delivery.ci.github import find_pull_request, post_comment
 from support.github import BOT, TOKEN, GitHub
 from support.projects import Folder, prompt_of, served, verdict
 from support.provider import Provider

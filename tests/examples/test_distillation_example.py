@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from saiten.cli.main import app
-from saiten.tasks.preparing import prepare
+from saiten.tasks.run.preparing import prepare
 from support.data import ROOT
 
 EXAMPLE = ROOT / "examples" / "distillation"

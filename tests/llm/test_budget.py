@@ -3,7 +3,7 @@ import random
 import pytest
 
 from saiten.errors import RunStopped
-from saiten.llm.prices import estimate_tokens, find_price
+from saiten.llm.cost.prices import estimate_tokens, find_price
 from saiten.llm.types import Reply, Request
 from saiten.schemas.model import Model, Price
 

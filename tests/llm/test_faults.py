@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from saiten.errors import RunStopped
-from saiten.llm.faults import Fault, classify, find_refused_parameter
+from saiten.llm.transports.faults import Fault, classify, find_refused_parameter
 from saiten.llm.types import CallFailed, Reply
 from support.provider import FAULTS, Provider, default_reply, error_response
 
@@ -191,5 +191,5 @@ def test_only_a_parameter_that_was_sent_and_is_blamed_is_dropped(message, name):
     ],
 )
 def test_retry_after_is_read_in_each_form(headers, seconds, monkeypatch):
-    monkeypatch.setattr("saiten.llm.faults.time.time", lambda: 10)
+    monkeypatch.setattr("saiten.llm.transports.faults.time.time", lambda: 10)
     assert Fault("rate_limited", "", headers=headers).retry_after_s == seconds

@@ -115,7 +115,7 @@ def test_a_new_machine_resumes_from_the_segments_alone(calls):
 
 
 def test_segments_go_out_unasked_and_imported_rows_do_not_go_out_again(calls, monkeypatch):
-    monkeypatch.setattr("saiten.llm.segments._INTERVAL_S", 0.01)
+    monkeypatch.setattr("saiten.llm.journal.segments._INTERVAL_S", 0.01)
     calls.ask(calls.client(), calls.requests(calls.provider(), 1))
     wait_for(lambda: list(calls.folder.glob("segments/*.gz")))
     calls.client(journal="other.db").close()

@@ -7,7 +7,7 @@ from collections import Counter, deque
 
 import pytest
 
-from saiten.llm.limiter import Limiter
+from saiten.llm.quota.limiter import Limiter
 from saiten.llm.types import Reply
 from saiten.schemas.model import Model
 

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from saiten.errors import InputError
-from saiten.llm import local_weights
-from saiten.llm.local import check_available, fingerprint, start_server
+from saiten.llm.local import weights as local_weights
+from saiten.llm.local.serving import check_available, fingerprint, start_server
 
 pytest.importorskip("xllamacpp")
 gguf = pytest.importorskip("gguf")

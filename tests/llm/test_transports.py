@@ -91,8 +91,8 @@ def test_a_local_server_starts_once_on_the_first_miss_and_stops_with_the_client(
         events.append("start")
         return SimpleNamespace(api_base=provider.url, api_key="k", slots=2, stop=lambda: events.append("stop"))
 
-    monkeypatch.setattr("saiten.llm.local.check_available", lambda *_: None)
-    monkeypatch.setattr("saiten.llm.local.start_server", start_server)
+    monkeypatch.setattr("saiten.llm.local.serving.check_available", lambda *_: None)
+    monkeypatch.setattr("saiten.llm.local.serving.start_server", start_server)
     requests = calls.requests(provider, 6, model="local/org/m", api_base=None)
     requests += calls.requests(provider, 6, model="local/org/m", api_base=None, params={"max_tokens": 5})
     for run_id in "ab":
@@ -108,8 +108,8 @@ def test_a_local_server_that_cannot_start_stops_the_run(calls, monkeypatch):
     def start_server(*_):
         raise InputError("Out of memory.")
 
-    monkeypatch.setattr("saiten.llm.local.check_available", lambda *_: None)
-    monkeypatch.setattr("saiten.llm.local.start_server", start_server)
+    monkeypatch.setattr("saiten.llm.local.serving.check_available", lambda *_: None)
+    monkeypatch.setattr("saiten.llm.local.serving.start_server", start_server)
     outcomes = calls.ask(calls.client(), calls.requests(calls.provider(), 3, model="local/org/m", api_base=None))
     assert [(type(outcome), str(outcome)) for outcome in outcomes] == [(RunStopped, "Out of memory.")] * 3
 

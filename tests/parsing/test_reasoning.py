@@ -1,6 +1,6 @@
 import pytest
 
-from saiten.readers.reasoning import split_reasoning
+from saiten.parsing.reasoning import split_reasoning
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from saiten.tasks.loose_json import find_json, scan_json
-from saiten.tasks.reply_json import Unreadable, read_fields
+from saiten.parsing.loose_json import find_json, scan_json
+from saiten.parsing.reply_json import Unreadable, read_fields
 
 
 def read_question(spelling):

@@ -1,6 +1,6 @@
 import pytest
 
-from saiten.readers.cells import as_id, as_json, as_number, as_text
+from saiten.parsing.values import as_id, as_json, as_number, as_text
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from saiten.parsing.verdicts import Cell, read_verdict
 from saiten.schemas.base import Scale
-from saiten.tasks.verdicts import Cell, read_verdict
 
 RUBRICS = {"accuracy": ["Factual accuracy", "正確さ"], "clarity": ["清晰度"]}
 REPLIES = Path(__file__).parents[1] / "data" / "judge-replies.jsonl"  # model-labelled

@@ -2,7 +2,7 @@
 
 import pytest
 
-from saiten.tasks.preparing import prepare
+from saiten.tasks.run.preparing import prepare
 from support.projects import SUITE
 
 ITEMS = "item_id,input\n001,One\n002,Two\n"

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from saiten.tasks.preparing import prepare
+from saiten.tasks.run.preparing import prepare
 from support.data import shared_data
 from support.projects import recorded_edubench, served, verdict
 

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from saiten.errors import InputError
-from saiten.tasks.identity import selection_key
-from saiten.tasks.preparing import prepare
+from saiten.tasks.run.hashes import selection_key
+from saiten.tasks.run.preparing import prepare
 from support.monitor import LOGS, lines, log_name, monitor, run_night, with_labels
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from saiten.errors import InputError
-from saiten.readers.limits import MAX_CELL_CHARS
+from saiten.limits import MAX_CELL_CHARS
 from support.data import shared_data
 from support.tables import read, read_values
 

@@ -160,7 +160,7 @@ def test_a_stray_cell_in_the_far_corner_is_refused_before_it_exhausts_memory(tmp
         read(tmp_path / "a.xlsx")
 
 
-@pytest.mark.parametrize("limit", ["workbook.MAX_WORKBOOK_BYTES", "rows.MAX_FILE_BYTES"])
+@pytest.mark.parametrize("limit", ["formats.workbook.MAX_WORKBOOK_BYTES", "rows.MAX_FILE_BYTES"])
 def test_a_workbook_past_a_size_limit_is_refused(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(f"saiten.readers.{limit}", 1000)
     with pytest.raises(InputError, match="larger than the limit"):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from saiten.tasks import errant_edits
+from saiten.scorers.metrics import errant_edits
 from support.data import shared_data
 from support.gec import needs_errant
 from support.projects import SUITE

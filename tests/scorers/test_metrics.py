@@ -5,7 +5,7 @@ import pytest
 from saiten.delivery.markdown import leaderboard_markdown
 from saiten.delivery.results import find_run
 from saiten.schemas.suite import METRIC_NAMES
-from saiten.tasks.metrics import METRICS
+from saiten.tasks.judge.metrics import METRICS
 from support.projects import SUITE, served
 
 WRONG, RIGHT = "She go to the shop every day .", "She goes to the shop every day ."

@@ -11,7 +11,7 @@ import zipfile
 
 import pytest
 
-from saiten.llm import journal
+from saiten.llm.journal import database as journal
 from saiten.warehouse import manifest
 from support.data import ROOT
 

@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from saiten.flows.dask_purse import Purse
+from saiten.flows.cluster.budget import Purse
 from support.dask_cluster import Cluster
 from support.projects import Folder, served
 from support.waiting import wait_for
@@ -69,15 +69,16 @@ def test_without_a_prefect_server_nothing_is_written_and_check_still_works(folde
 def test_a_missing_extra_scheduler_or_worker_is_bad_input(monkeypatch, tmp_path):
     pytest.importorskip("prefect_dask")
     from saiten.errors import InputError
-    from saiten.flows import engine, on_dask
+    from saiten.flows.cluster import driver
+    from saiten.flows.orchestration import engine
     from saiten.schemas.project import Settings
 
     with Cluster(tmp_path) as empty, pytest.raises(InputError, match="has no worker"):
-        on_dask.check_cluster(empty.address)
-    monkeypatch.setattr(on_dask, "_CONNECT_S", 0.2)
+        driver.check_cluster(empty.address)
+    monkeypatch.setattr(driver, "_CONNECT_S", 0.2)
     with socket.socket() as deaf, pytest.raises(InputError, match="No Dask scheduler answers"):
         deaf.bind(("127.0.0.1", 0))
-        on_dask.check_cluster(f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+        driver.check_cluster(f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
     monkeypatch.setattr(engine, "has_server", lambda: True)
     monkeypatch.setitem(sys.modules, "prefect_dask", None)
     with pytest.raises(InputError, match='needs the "dask" extra'):

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from saiten import RunStopped
 from saiten.flows.pipeline import run_project
 from saiten.schemas.nightly import Schedule
-from saiten.tasks.lifecycle import Options
+from saiten.tasks.run.lifecycle import Options
 from support.projects import served
 from support.repositories import commit_all
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from saiten.schemas.project import Generate
 from saiten.schemas.suite import Suite
-from saiten.tasks.slots import make_slots
+from saiten.tasks.generate.seeds import make_slots
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)

@@ -14,8 +14,8 @@ from itertools import pairwise
 import pytest
 
 from saiten.schemas.records import response_id_of
-from saiten.tasks.preparing import prepare
-from saiten.tasks.review_order import draw_order
+from saiten.tasks.review.order import draw_order
+from saiten.tasks.run.preparing import prepare
 from support.projects import SUITE, Folder, generating, prompt_of, served, verdict
 from support.review import convert, read_sheet, review, save
 

@@ -1,7 +1,7 @@
 import pytest
 
 from saiten import InputError
-from saiten.tasks.checkout import checked_out
+from saiten.tasks.run.checkout import checked_out
 from support.repositories import commit_all, git
 
 

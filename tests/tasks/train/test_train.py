@@ -9,10 +9,10 @@ import urllib.request
 
 import pytest
 
-from saiten.llm import local_weights
-from saiten.llm.local import start_server
-from saiten.tasks.train_base import find_base
-from saiten.tasks.train_data import find_training_set, hold_out
+from saiten.llm.local import weights as local_weights
+from saiten.llm.local.serving import start_server
+from saiten.tasks.train.base_model import find_base
+from saiten.tasks.train.data import find_training_set, hold_out
 from saiten.warehouse.store import Warehouse
 from support.projects import SUITE, Folder, generating, prompt_of, served, verdict
 from support.provider import Provider
@@ -95,7 +95,7 @@ def record(project, out="student"):
 
 def interrupt_at(monkeypatch, step):
     """Press Ctrl-C as that step begins, once."""
-    from saiten.tasks.train_watch import Watch
+    from saiten.tasks.train.watch import Watch
 
     steps = [step]
 
@@ -123,7 +123,7 @@ def post(server, path, body):
 def test_a_real_model_learns_and_is_served_as_torch_runs_it(project, snapshot):
     from tokenizers import Tokenizer
 
-    from saiten.tasks.train_loop import load_tokenizer
+    from saiten.tasks.train.loop import load_tokenizer
 
     result = train(project, HUB_NAME, "--steps", 3, "--batch-size", 1, "--learning-rate", 3e-4)
 
@@ -287,7 +287,7 @@ def test_a_training_that_diverges_leaves_no_model(project, tiny, tmp_path):
 
 
 def test_only_the_last_answer_is_learnt_and_unusable_rows_are_counted(project, snapshot, capsys):
-    from saiten.tasks.train_tokens import encode_rows
+    from saiten.tasks.train.tokens import encode_rows
 
     ids = find_training_set(Warehouse(str(project.results)), None).item_ids
     long, calling, chat = [at for at, item_id in enumerate(ids) if item_id not in hold_out(ids)][:3]

@@ -1,0 +1,1 @@
+"""The services that a pull request check talks to."""

@@ -1,0 +1,1 @@
+"""A run as flat tables, for spreadsheets and BigQuery."""

@@ -1,0 +1,1 @@
+"""What the commands print. The report and the comments on pull requests reuse its tables."""

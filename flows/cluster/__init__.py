@@ -1,0 +1,1 @@
+"""Running shards on a Dask cluster. Start from `driver`."""

@@ -1,0 +1,1 @@
+"""Running the flows on a Prefect server, by hand or on a schedule. Start from `engine`."""

@@ -1,0 +1,1 @@
+"""Prices, and keeping a run within its budget."""

@@ -1,0 +1,1 @@
+"""The cache of replies, so that no call is paid for twice."""

@@ -1,0 +1,1 @@
+"""Running a `local/` model on this machine with llama.cpp. Start from `serving`."""

@@ -1,0 +1,1 @@
+"""Finding each model's rate limit, and sending calls as fast as it allows."""

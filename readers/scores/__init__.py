@@ -1,0 +1,1 @@
+"""Labels and recorded scores. Start from `files`."""

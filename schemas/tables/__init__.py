@@ -1,0 +1,1 @@
+"""The stored tables. `registry` lists them by the names of their views."""

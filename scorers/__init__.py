@@ -1,0 +1,1 @@
+"""What gives a score. `base` defines the `Scorer` protocol, and `registry` lists its kinds."""

@@ -1,0 +1,1 @@
+"""Figures that compare responses with what the items expect, and need no judge."""

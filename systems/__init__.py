@@ -1,0 +1,1 @@
+"""What gives a response. `base` defines the `System` protocol, and `registry` lists its kinds."""

@@ -1,0 +1,1 @@
+"""Running a user's command or Python function in a child process."""

@@ -1,0 +1,1 @@
+"""Testing judges for bias. Start from `audits`."""

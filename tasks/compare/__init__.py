@@ -1,0 +1,1 @@
+"""Comparing runs: the gate, and drift from night to night."""

@@ -1,0 +1,1 @@
+"""Making the distillation set. Start from `answers`."""

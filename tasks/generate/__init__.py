@@ -1,0 +1,1 @@
+"""Generating or loading the items, and scoring their quality."""

@@ -1,0 +1,1 @@
+"""Scoring the responses, and ranking the systems. Start from `responses`."""

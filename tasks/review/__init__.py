@@ -1,0 +1,1 @@
+"""Choosing the texts that people label. Start from `selection`."""

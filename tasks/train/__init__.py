@@ -1,0 +1,1 @@
+"""Training a student model on the export, and evaluating it."""

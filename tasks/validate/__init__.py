@@ -1,0 +1,1 @@
+"""Comparing the candidate judges with people's labels, and choosing one. Start from `choosing`."""
