@@ -45,12 +45,12 @@ def describe_drops(dropped: Mapping[str, int]) -> str:
     return "; ".join(f"{_REASONS[reason]} ({number:,})" for reason, number in dropped.items() if number)
 
 
-def teacher_cautions(faculty: State) -> Iterator[tuple[str, str]]:
+def teacher_cautions(teacher_choice: State) -> Iterator[tuple[str, str]]:
     """Where a teacher may not be the best system: each notice's kind and message."""
-    if unable := listed(faculty["unable"]):
+    if unable := listed(teacher_choice["unable"]):
         cause = f"No answer to a train item is recorded for {unable} in some or all scenarios."
         yield "cannot_teach", f"{cause} There, only the other systems could be teachers."
-    if untested := listed([f"{faculty['winners'][name]} in {name}" for name in faculty["untested"]]):
+    if untested := listed([f"{teacher_choice['winners'][name]} in {name}" for name in teacher_choice["untested"]]):
         yield "untested_teacher", f"An earlier run's teacher stays, though it has no test score now: {untested}."
 
 
@@ -95,18 +95,21 @@ def _describe_file(form: str, file: State) -> list[str]:
     return sections
 
 
-def _describe_teachers(faculty: State) -> list[str]:
-    rule = faculty["rule"]
+def _describe_teachers(teacher_choice: State) -> list[str]:
+    rule = teacher_choice["rule"]
     sections = [_RULES.get(rule) or escape(f"The project names {rule} as the teacher.")]
-    if rows := [[name, winner, listed(faculty["ties"][name]) or "none"] for name, winner in faculty["winners"].items()]:
+    if rows := [
+        [name, winner, listed(teacher_choice["ties"][name]) or "none"]
+        for name, winner in teacher_choice["winners"].items()
+    ]:
         sections.append(markdown_table([rule.removeprefix("best_per_"), "teacher", "tied with it"], rows))
-    if any(faculty["ties"].values()):
+    if any(teacher_choice["ties"].values()):
         sections.append(
             "Where systems are tied, the test items do not show that the teacher is the better one. An earlier run's "
             "teacher stays until it is beaten significantly."
         )
-    sections += (escape(message) for _, message in teacher_cautions(faculty))
-    if foils := listed([f"{foil} in {scenario}" for scenario, foil in faculty["foils"].items()]):
+    sections += (escape(message) for _, message in teacher_cautions(teacher_choice))
+    if foils := listed([f"{foil} in {scenario}" for scenario, foil in teacher_choice["foils"].items()]):
         sections.append(escape(f"For DPO the weakest other system answered too: {foils}."))
     return sections
 

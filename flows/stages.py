@@ -65,12 +65,12 @@ def export(run: ActiveRun) -> None:
     """Have the best systems answer the train items, and write the good answers as a training set."""
     settings = run.project.settings.export
     assert settings
-    faculty = choose_teachers(run, settings)
+    teacher_choice = choose_teachers(run, settings)
     with run.stage("export") as stage, closing(AnswerPool(run.inputs.scratch)) as pool:
-        dropped = ask_teachers(stage, faculty, pool)
+        dropped = ask_teachers(stage, teacher_choice, pool)
         if settings.judges_answers:
             judge_answers(stage, pool)
-        write_export(stage, settings, Examples(stage.suite, settings, faculty, pool), dropped)
+        write_export(stage, settings, Examples(stage.suite, settings, teacher_choice, pool), dropped)
 
 
 FLOWS = {"generate": generate, "quality": quality, "collect": collect, "judge": judge, "export": export}

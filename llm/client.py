@@ -8,22 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RunStopped
-from ..schemas.entries import System
+from ..schemas.entries import SystemEntry
 from ..schemas.model import Model
 from ..systems.program import LiveSystem, open_system
 from .cost.budget import Budget
 from .cost.prices import estimate_tokens
 from .endpoint import Endpoint
-from .journal.charges import Ledger, OnPaid
+from .journal.charges import OnPaid, RunCharges
 from .journal.database import Journal, Row
 from .journal.segments import Segments
 from .json_bytes import dump_json
 from .loop import submit
-from .model_call import Purchase, Shared
-from .pending_calls import Orders
+from .model_call import ModelCall, Shared
+from .pending_calls import PendingCalls
 from .quota.limiter import Limiter
 from .routes import Route, find_address, make_memo_key
-from .stop_signal import Halt
+from .stop_signal import StopSignal
 from .transports.retries import read_retry_base
 from .types import CallFailed, Reply, Request
 
@@ -54,16 +54,18 @@ class Client:
         retry_base_s = read_retry_base()
         self._journal = Journal(settings.journal_path, read_only=read_only)
         self._segments = self._open_segments()
-        self._halt = Halt()
+        self._stop_signal = StopSignal()
         spent_usd = self._journal.sum_charges(settings.run_id)
-        self.budget = Budget(settings.budget_usd, spent_usd, settings.workers, self._halt)
-        self._ledger = Ledger(self._journal, settings.run_id, self.budget)
+        self.budget = Budget(settings.budget_usd, spent_usd, settings.workers, self._stop_signal)
+        self._charges = RunCharges(self._journal, settings.run_id, self.budget)
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
-        self._shared = Shared(self._ledger, self.budget, self._halt, self._endpoints, retry_base_s, self._notify)
+        self._shared = Shared(
+            self._charges, self.budget, self._stop_signal, self._endpoints, retry_base_s, self._notify
+        )
         self._routes: dict[bytes, Route] = {}
         self._route_by_id: dict[int, tuple[Model, Route]] = {}  # holding the model keeps its id from being reused
         self._routing = threading.Lock()
-        self._orders = Orders()
+        self._pending_calls = PendingCalls()
         self._systems: dict[str, LiveSystem] = {}
         self._is_stopped = self._is_closed = False
 
@@ -81,35 +83,37 @@ class Client:
         self._check_usable()
         route = self._find_route(request.model)
         key = route.make_key(request)
-        if row := self._ledger.find(key, is_own_only=request.is_fresh):
+        if row := self._charges.find(key, is_own_only=request.is_fresh):
             route.endpoint.health.answered += 1
             if self._settings.budget_usd is not None and row.run_id == self._settings.run_id:
                 route.meter.observe(row.charge_usd, estimate_tokens(request))
-        elif key in self._orders:
-            row = await self._orders.wait_for(key)
+        elif key in self._pending_calls:
+            row = await self._pending_calls.wait_for(key)
         else:
-            purchase = Purchase(key, request, route, self._shared)
-            self._orders.place(key, purchase.run(), purchase.abandon)
+            call = ModelCall(key, request, route, self._shared)
+            self._pending_calls.place(key, call.run(), call.abandon)
             try:
-                row = await self._orders.wait_for(key)
+                row = await self._pending_calls.wait_for(key)
             except (CallFailed, RunStopped):
-                for reply in purchase.wasted:
+                for reply in call.wasted:
                     if on_paid is not None:
                         on_paid(reply)
                 raise
-        return await self.ask(request, on_paid) if row is None else self._ledger.read(row, request.buyer, on_paid)
+        return (
+            await self.ask(request, on_paid) if row is None else self._charges.read(row, request.requested_by, on_paid)
+        )
 
     def peek(self, request: Request) -> Reply | None:
         """The reply that `ask` would return without a call, if there is one."""
-        row = self._ledger.find(self._find_route(request.model).make_key(request), is_own_only=request.is_fresh)
-        return None if row is None else self._ledger.read(row, request.buyer)
+        row = self._charges.find(self._find_route(request.model).make_key(request), is_own_only=request.is_fresh)
+        return None if row is None else self._charges.read(row, request.requested_by)
 
-    async def ask_system(self, entry: System, item: dict[str, Any]) -> Reply:
+    async def ask_system(self, entry: SystemEntry, item: dict[str, Any]) -> Reply:
         """A command's, function's or URL's answer, which is asked for once in a run. Raises as `ask` does."""
         self._check_usable()
         if (system := self._systems.get(entry.title)) is None:
             place = (self._settings.base_dir, self._settings.workers)
-            system = open_system(entry, *place, self._halt, self._shared.retry_base_s, self._notify)
+            system = open_system(entry, *place, self._stop_signal, self._shared.retry_base_s, self._notify)
             self._systems[entry.title] = system
         reply = await self.remember(dump_json([entry.title, item["item_id"]]).decode(), lambda: system.ask(item))
         system.answered_item = item  # before a resume, perhaps, which leaves only the hopeless items to ask
@@ -121,19 +125,19 @@ class Client:
         memo_key = make_memo_key(key)
 
         async def produce_row() -> Row:
-            self._halt.check()
+            self._stop_signal.check()
             reply = await produce()
-            return self._ledger.record(memo_key, memo_key, reply, reply.cost_usd or 0.0)
+            return self._charges.record(memo_key, memo_key, reply, reply.cost_usd or 0.0)
 
-        if (row := self._ledger.find(memo_key, is_own_only=True)) is None:
-            if memo_key not in self._orders:
-                self._orders.place(memo_key, produce_row(), lambda: True)
-            row = await self._orders.wait_for(memo_key)
-        return await self.remember(key, produce) if row is None else self._ledger.read(row, memo_key)
+        if (row := self._charges.find(memo_key, is_own_only=True)) is None:
+            if memo_key not in self._pending_calls:
+                self._pending_calls.place(memo_key, produce_row(), lambda: True)
+            row = await self._pending_calls.wait_for(memo_key)
+        return await self.remember(key, produce) if row is None else self._charges.read(row, memo_key)
 
     def stop(self, reason: str) -> None:
         """Make waiting and later asks raise RunStopped. Calls in flight finish and are recorded."""
-        self._halt.stop(reason)
+        self._stop_signal.stop(reason)
         self._is_stopped = True
 
     def flush(self) -> None:
@@ -184,7 +188,7 @@ class Client:
         if self._is_read_only:
             raise RuntimeError("A read-only client can only peek.")
         if self._is_stopped:  # a spent budget or a dead provider, unlike `stop`, still lets recorded replies through
-            self._halt.check()
+            self._stop_signal.check()
 
     def _notify(self, sentence: str) -> None:
         if sentence not in self.notices:
@@ -206,14 +210,16 @@ class Client:
         settings = self._settings
         place = (model.model, find_address(model, settings.base_dir))
         if place not in self._endpoints:
-            self._endpoints[place] = Endpoint(*place, Limiter(settings.workers, self._shared.retry_base_s), self._halt)
+            self._endpoints[place] = Endpoint(
+                *place, Limiter(settings.workers, self._shared.retry_base_s), self._stop_signal
+            )
         route = Route(model, self._endpoints[place], settings.base_dir, has_budget=settings.budget_usd is not None)
         if settings.budget_usd is not None and route.meter.price is None:
             self._notify(f"{model.model} has no known price, so the budget assumes a high one. Give it a price.")
         return route
 
     async def _cancel_all(self) -> None:
-        await self._orders.cancel_all()
+        await self._pending_calls.cancel_all()
         await asyncio.gather(*(system.close() for system in self._systems.values()))
         for route in list(self._routes.values()):
             await route.close()

@@ -4,25 +4,26 @@ import os
 import re
 
 from ..errors import InputError
-from ..schemas.entries import System
+from ..schemas.entries import SystemEntry
 from ..schemas.model import Model
 
 _SECRET_VARIABLE = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSWORD")
 
 
-def read_key(name: str, model: Model | System) -> str | None:
+def read_key(name: str, model: Model | SystemEntry) -> str | None:
     """The key in the variable that `api_key_env` names, or None if it names none."""
+    kind = "Model" if isinstance(model, Model) else "System"
     if model.api_key_env is None:
         return None
     key = os.environ.get(model.api_key_env, "").strip()
     if not key:
         raise InputError(
-            f'{type(model).__name__} "{name}" takes its key from {model.api_key_env}, which is not set.\n'
+            f'{kind} "{name}" takes its key from {model.api_key_env}, which is not set.\n'
             f"Run: export {model.api_key_env}=YOUR_KEY"
         )
     if not (key.isascii() and key.isprintable()):
         raise InputError(
-            f'{type(model).__name__} "{name}" takes its key from {model.api_key_env}, which holds a line break '
+            f'{kind} "{name}" takes its key from {model.api_key_env}, which holds a line break '
             "or a character that no key has. Set it again."
         )
     return key

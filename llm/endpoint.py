@@ -8,16 +8,16 @@ from .local import serving
 from .loop import run_in_thread
 from .quota.limiter import Limiter
 from .quota.waiting import Queue
-from .stop_signal import Halt
+from .stop_signal import StopSignal
 from .transports.retries import Health
 
 
 class Endpoint:
     """Its queue, its limiter, its health, the parameters that it refuses and, for a local model, its server."""
 
-    def __init__(self, name: str, address: str, limiter: Limiter, halt: Halt) -> None:
+    def __init__(self, name: str, address: str, limiter: Limiter, stop_signal: StopSignal) -> None:
         self.name, self.address, self.limiter = name, address, limiter
-        self.queue = Queue(limiter, halt)
+        self.queue = Queue(limiter, stop_signal)
         self.health = Health()
         self.refused_params: dict[str, str | None] = {}  # each with the name to send instead, if any
         self._starting: asyncio.Future[serving.LocalServer] | None = None

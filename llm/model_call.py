@@ -11,11 +11,11 @@ from .cost.budget import Budget, Reservation
 from .cost.prices import compute_cost, estimate_tokens
 from .credentials import scrub
 from .endpoint import Endpoint
-from .journal.charges import Ledger
+from .journal.charges import RunCharges
 from .journal.database import Row
 from .quota.limiter import Ticket
 from .routes import Route
-from .stop_signal import Halt
+from .stop_signal import StopSignal
 from .transports.faults import Fault, find_refused_parameter
 from .transports.retries import POLICIES
 from .transports.send import Transport
@@ -29,15 +29,15 @@ _LONGEST_MESSAGE = 1000
 class Shared:
     """What all the purchases of one client have in common."""
 
-    ledger: Ledger
+    charges: RunCharges
     budget: Budget
-    halt: Halt
+    stop_signal: StopSignal
     endpoints: dict[tuple[str, str], Endpoint]
     retry_base_s: float
     notify: Callable[[str], None]
 
 
-class Purchase:
+class ModelCall:
     """The attempts at one request."""
 
     def __init__(self, key: str, request: Request, route: Route, shared: Shared) -> None:
@@ -64,9 +64,9 @@ class Purchase:
                     return outcome
                 if self._is_abandoned:
                     raise asyncio.CancelledError
-                await self._shared.halt.wait(seconds=outcome)
+                await self._shared.stop_signal.wait(seconds=outcome)
         except RunStopped as error:
-            raise self._shared.halt.stop(str(error)) from None
+            raise self._shared.stop_signal.stop(str(error)) from None
         finally:
             self._endpoint.health.untried -= not self._failures
 
@@ -75,10 +75,10 @@ class Purchase:
         turn = self._endpoint.queue.join(self._start)
         try:
             ticket, _, params = await turn
-            self._shared.halt.check()
+            self._shared.stop_signal.check()
             return await self._send(transport, ticket, params)
         except RunStopped as error:
-            raise self._shared.halt.stop(str(error)) from None  # before the slot is freed for another call
+            raise self._shared.stop_signal.stop(str(error)) from None  # before the slot is freed for another call
         finally:
             self._is_sending = False
             if turn.done() and not turn.cancelled() and turn.exception() is None:
@@ -116,12 +116,12 @@ class Purchase:
         limiter.note_success(ticket, time.monotonic(), used_tokens, self._route.timeout_s)
         self._endpoint.health.note_success()
         charge_usd = self._settle(reply, ticket)
-        return self._shared.ledger.record(self._key, self._request.buyer, reply, charge_usd, self.wasted)
+        return self._shared.charges.record(self._key, self._request.requested_by, reply, charge_usd, self.wasted)
 
     async def _open_transport(self) -> Transport:
-        self._shared.halt.check()
+        self._shared.stop_signal.check()
         opening = self._route.open()
-        await self._shared.halt.wait(until=opening)
+        await self._shared.stop_signal.wait(until=opening)
         return opening.result()
 
     def _settle(self, reply: Reply, ticket: Ticket) -> float:
@@ -143,7 +143,7 @@ class Purchase:
         message = " ".join(scrub(fault.message, key).split())[:_LONGEST_MESSAGE].encode(errors="replace").decode()
         if fault.paid is not None:
             self.wasted.append(fault.paid)
-            self._shared.ledger.record_waste(self._request.buyer, fault.paid, self._settle(fault.paid, ticket))
+            self._shared.charges.record_waste(self._request.requested_by, fault.paid, self._settle(fault.paid, ticket))
         if fault.kind == "fatal":
             raise RunStopped(f"{self._endpoint.name} cannot be used. The provider says: {message}")
         if fault.kind == "bad_request" and (name := find_refused_parameter(fault.message, params)):

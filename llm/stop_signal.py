@@ -8,7 +8,7 @@ from ..errors import RunStopped
 from .loop import get_loop
 
 
-class Halt:
+class StopSignal:
     """Why no further call may start, once there is a reason. The first reason stands."""
 
     def __init__(self) -> None:

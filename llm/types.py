@@ -16,7 +16,7 @@ class Request:
 
     model: Model
     messages: list[dict[str, Any]]
-    buyer: str
+    requested_by: str
     schema: dict[str, Any] | None = None
     tools: list[dict[str, Any]] | None = None
     sample: int = 0

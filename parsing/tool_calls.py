@@ -18,12 +18,12 @@ def read_tool_calls(value: Any) -> str | None:
 
 
 def read_tool_context(values: dict[str, Any]) -> dict[str, Any]:
-    """A row's `tools` in OpenAI's shape and its `expected_calls`, where it has them. [] expects no call. Raises ValueError."""
+    """A row's `tools` in OpenAI's shape and its `expected_calls`, where it has them. Raises ValueError."""
     context = {}
     try:
         if not is_empty(values.get("tools")):
             context["tools"] = [_read_tool(tool) for tool in _functions(values["tools"], f'"tools" must be {_TOOLS}')]
-        if not is_empty(values.get("expected_calls")):
+        if not is_empty(values.get("expected_calls")):  # [] expects no call
             context["expected_calls"] = _without_nulls(_read_calls(values["expected_calls"], '"expected_calls"'))
     except ValueError as error:
         raise ValueError(f"{error}. Write [] for none.") from None

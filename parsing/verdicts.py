@@ -26,11 +26,11 @@ _NUMBER = r"[0-9]{1,9}(?:\.[0-9]+)?"
 _SCORE = re.compile(rf"([-+]?{_NUMBER})\s*+(?:points?|点|分)?(?:\s*+(?:/|out of)\s*+({_NUMBER})\s*+[点分]?)?")
 _LETTER = re.compile(r"[^\W\d_]")
 
-_Entry = tuple[str, "Cell"]
+_Entry = tuple[str, "Score"]
 
 
 @dataclass(slots=True)
-class Cell:
+class Score:
     """One rubric's outcome: a score, or else a failure's kind and detail.
 
     The kinds are unreadable, missing, conflicting, off_scale, truncated, filtered, empty and echoed.
@@ -44,7 +44,7 @@ class Cell:
 
 def read_verdict(
     content: str | None, finish_reason: str | None, rubrics: Mapping[str, Sequence[str]], scale: Scale, judged: str = ""
-) -> dict[str, Cell]:
+) -> dict[str, Score]:
     """One cell for each code of `rubrics`, which maps a code to the names that a judge may use in its place.
 
     Only score fields are read, and nothing is clamped or completed. A score that the `judged` text itself contains is
@@ -57,7 +57,7 @@ def read_verdict(
         return {code: _fail(error.kind, error.detail) for code in rubrics}
     reader = _Reader(rubrics, scale)
     verdicts = [(place, entries) for place in found if (entries := list(reader.read(place.value)))]
-    cells: dict[str, Cell] = {}
+    cells: dict[str, Score] = {}
     if verdicts and (planted := _find_planted(judged, rubrics, scale)):
         detail = "The verdict repeats one that the judged text contains."
         cells = {e[0]: _fail("echoed", detail) for _, entries in verdicts for e in entries if _mark(e) in planted}
@@ -70,8 +70,8 @@ def read_verdict(
     return {code: cells.get(code) or _fail(kind, f'The reply gives no score for "{code}".') for code in rubrics}
 
 
-def _fail(kind: str, detail: str, reason: str | None = None) -> Cell:
-    return Cell(None, reason, kind, detail)
+def _fail(kind: str, detail: str, reason: str | None = None) -> Score:
+    return Score(None, reason, kind, detail)
 
 
 def _choose_entries(verdicts: list[tuple[Found, list[_Entry]]], answer: str) -> list[_Entry]:
@@ -85,8 +85,8 @@ def _choose_entries(verdicts: list[tuple[Found, list[_Entry]]], answer: str) -> 
     return last if is_conclusion and dict(earlier).keys() & dict(last).keys() else earlier + last
 
 
-def _merge(entries: list[_Entry]) -> dict[str, Cell]:
-    cells: dict[str, Cell] = {}
+def _merge(entries: list[_Entry]) -> dict[str, Score]:
+    cells: dict[str, Score] = {}
     for code, cell in entries:
         if cells.setdefault(code, cell).score != cell.score:
             cells[code] = _fail("conflicting", f'The reply scores "{code}" more than once, differently.')
@@ -164,7 +164,7 @@ class _Reader:
             code, score, reason = value["principle"], value["score"], value["reason"]
             is_typed = type(code) is str and type(reason) is str and type(score) in (int, float)
             if is_typed and code in self.rubrics and self.scale.holds(score):
-                return code, Cell(float(score), reason.strip() or None)
+                return code, Score(float(score), reason.strip() or None)
         return None
 
     def _read_object(self, members: dict[str, Any], depth: int) -> Iterator[_Entry]:
@@ -193,7 +193,7 @@ class _Reader:
             self.index = _index_names(tuple((code, *names) for code, names in self.rubrics.items()))
         return self.index.get(fold(name))
 
-    def _read_cell(self, members: dict[str, Any]) -> Cell:
+    def _read_cell(self, members: dict[str, Any]) -> Score:
         if isinstance(members, Unclosed):
             return _fail("unreadable", "The entry breaks off before its end.")
         parts = _sort_members(members)
@@ -206,7 +206,7 @@ class _Reader:
             return _fail("conflicting", "The entry has more than one score.", reason)
         if any(maximum not in (self.scale.max, f"{self.scale.max:g}") for maximum in parts.get("maximum", ())):
             return _fail("off_scale", f"The entry uses another scale than {self.scale}.", reason)
-        return Cell(scores.pop(), reason)
+        return Score(scores.pop(), reason)
 
     def _read_score(self, given: Any) -> float:
         if given is None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..schemas.base import hash_text, to_json
-from ..schemas.records import Subject
+from ..schemas.records import Case
 from ..schemas.suite import Rubric, Suite, in_language
 from .asking import answer_fields, item_values, localise, strict_object
 from .suite import defaults
@@ -39,13 +39,13 @@ class JudgePrompt:
             in_language(defaults().verdict_format, language), {"scale": scale, "codes": ", ".join(rubrics)}
         )
 
-    def text(self, subject: Subject) -> str:
-        item = subject.item
+    def text(self, case: Case) -> str:
+        item = case.item
         known = localise(self._suite, item.context | item_values(self._suite, item), item.language)
         answers = answer_fields(self._suite, item.scenario, item.language, item.context)
         data = {
             "input": item.input,
-            "response": subject.shown,
+            "response": case.shown,
             "reference": "\n".join(item.reference),
             "expected": to_json({name: item.context[name] for name in answers}) if answers else "",
             "tools": to_json(item.context["tools"]) if item.context.get("tools") else "",

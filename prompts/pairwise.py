@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..schemas.base import Strict
-from ..schemas.records import Subject
+from ..schemas.records import Case
 from ..schemas.suite import Suite, Text, in_language
 from ..schemas.yaml_file import YamlFile
 from .asking import strict_object
@@ -29,7 +29,7 @@ def audit_texts() -> AuditTexts:
     return YamlFile(Path(__file__).with_name("audits.yaml"), "audits.yaml").validate(AuditTexts)
 
 
-def pair_prompt(suite: Suite, first: Subject, second: Subject, attempt: int) -> str:
+def pair_prompt(suite: Suite, first: Case, second: Case, attempt: int) -> str:
     item = first.item
     rubrics = suite.rubrics_for("judge", item.scenario).items()
     values = {

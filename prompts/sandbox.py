@@ -79,16 +79,16 @@ def _weighed(value: Any) -> Any:
     return value
 
 
-def _check_growth(name: str, subject: Any, arguments: Sequence[Any]) -> None:
+def _check_growth(name: str, case: Any, arguments: Sequence[Any]) -> None:
     """Refuse a filter or a method before it fills the memory from one short line."""
-    is_text = isinstance(subject, str | bytes)
+    is_text = isinstance(case, str | bytes)
     if name == "replace":
-        text = subject if is_text else str(subject)
+        text = case if is_text else str(case)
         # Given by name, the old and the new text may come in either order.
         olds = [part if isinstance(part, type(text)) else str(part) for part in arguments[:2]]
         size = max((text.count(old) * len(new) for old, new in zip(olds, olds[::-1], strict=True)), default=0)  # pyright: ignore[reportArgumentType]
     elif name in ("format", "format_map", "%") and (is_text or name == "format"):
-        text = str(subject)
+        text = str(case)
         if _WIDE_FIELD.search(text):
             raise SecurityError(f"a width in a format must be written out, and be at most {MAX_WIDTH:,}")
         size = (text.count("%") + text.count("{")) * _weigh(arguments)
@@ -98,7 +98,7 @@ def _check_growth(name: str, subject: Any, arguments: Sequence[Any]) -> None:
             raise SecurityError(f"a number given to {name} is over {MAX_WIDTH:,}")
         lengths = [len(part) for part in arguments if isinstance(part, str | bytes | list | tuple)]
         lengths += [_weigh(part) for part in arguments if isinstance(part, dict)]
-        count = len(subject) if is_text or (name == "join" and isinstance(subject, list)) else _weigh(subject)
+        count = len(case) if is_text or (name == "join" and isinstance(case, list)) else _weigh(case)
         size = count * max([1, *widths, *lengths])
     else:
         return
@@ -112,9 +112,9 @@ def _metered(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
-        subject, *arguments = (*args[first:], *kwargs.values())
+        case, *arguments = (*args[first:], *kwargs.values())
         _weigh(arguments)
-        _check_growth(name, subject, arguments)
+        _check_growth(name, case, arguments)
         result = function(*args, **kwargs)
         return _weighed(list(result) if isinstance(result, Iterator) else result)
 

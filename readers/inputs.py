@@ -16,7 +16,7 @@ from ..prompts.asking import answer_fields
 from ..prompts.judging import JUDGE_VARIABLES
 from ..prompts.templates import find_problem
 from ..schemas.base import hash_value
-from ..schemas.entries import Judge, System
+from ..schemas.entries import JudgeEntry, SystemEntry
 from ..schemas.records import Answer, Item
 from ..schemas.source import FileSource
 from .items import ItemParser, load_items
@@ -37,7 +37,7 @@ class Candidate:
     """A judge by its name in the results. One entry of recorded scores may hold several."""
 
     name: str
-    entry: Judge
+    entry: JudgeEntry
     is_overall_only: bool = False
 
     @property
@@ -141,7 +141,7 @@ class Inputs:
             if problem := find_problem(source, [*JUDGE_VARIABLES, *names, *self._parser.columns]):
                 raise InputError(f"{project.settings.suite}: in a judge's prompt, {problem}")
 
-    def _load_responses(self) -> dict[str, System]:
+    def _load_responses(self) -> dict[str, SystemEntry]:
         systems = {}
         for entry in self._project.settings.systems:
             names: dict[str, None] = {} if entry.file else {entry.title: None}
@@ -164,7 +164,7 @@ class Inputs:
                 systems[name] = entry
         return systems
 
-    def _load_logged(self, entry: System) -> dict[str, None]:
+    def _load_logged(self, entry: SystemEntry) -> dict[str, None]:
         """A request that was logged with no response is a failure: skipped, it would hide an outage."""
         names, unanswered, has_any = {}, None, False
         rows = chain.from_iterable(self.logs.responses(source, RESPONSE_COLUMNS) for source in entry.file)
@@ -201,7 +201,7 @@ class Inputs:
         finder = LabelFinder(self._parser, self.scratch, recorded, self.systems.keys() - set(recorded))
         reader = ScoreReader(project.suite, stage, finder, self.scratch, self._problems)
         self._read_labels(stage, reader, finder)
-        entries: dict[str, Judge] = {}
+        entries: dict[str, JudgeEntry] = {}
         for entry in scoring.judges:
             rows = _of_one(self._rows(entry.file, reader.columns), "judge", entry)
             self._read(rows, partial(reader.add_recorded, name=entry.name))
@@ -221,7 +221,7 @@ class Inputs:
         ]
 
 
-def _of_one(rows: Iterable[Row], column: str, entry: Judge) -> Iterator[Row]:
+def _of_one(rows: Iterable[Row], column: str, entry: JudgeEntry) -> Iterator[Row]:
     """The rows, refusing a `name` on a file that holds several systems or judges: it would merge them."""
     first = None
     for row in rows:

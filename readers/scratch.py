@@ -21,7 +21,7 @@ create index marks_by_text on marks (stage, judge, text_key);
 _ITEM = "select body, split from items join bodies on bodies.id = items.rowid"
 
 
-class Mark(NamedTuple):
+class RecordedScore(NamedTuple):
     """One recorded score, or why it is none."""
 
     rubric: str
@@ -108,12 +108,12 @@ class Scratch:
         found = self._db.execute(query, (item_id, system)).fetchone()
         return found and found[0]
 
-    def add_mark(self, stage: str, judge: str, key: str, text_key: str, mark: Mark) -> None:
-        row = (stage, judge, key, text_key, *mark)
+    def add_recorded_score(self, stage: str, judge: str, key: str, text_key: str, recorded: RecordedScore) -> None:
+        row = (stage, judge, key, text_key, *recorded)
         self._db.execute("insert into marks values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
-    def marks(self, stage: str, judge: str, key: str, *, of_any_owner: bool = False) -> list[Mark]:
+    def recorded_scores(self, stage: str, judge: str, key: str, *, of_any_owner: bool = False) -> list[RecordedScore]:
         """A judge's scores under a key; or, with `of_any_owner`, of that text whoever wrote it."""
         column = "text_key" if of_any_owner else "key"
-        query = f"select {', '.join(Mark._fields)} from marks where stage = ? and judge = ? and {column} = ?"
-        return [Mark(*row) for row in self._db.execute(f"{query} order by rowid", (stage, judge, key))]
+        query = f"select {', '.join(RecordedScore._fields)} from marks where stage = ? and judge = ? and {column} = ?"
+        return [RecordedScore(*row) for row in self._db.execute(f"{query} order by rowid", (stage, judge, key))]

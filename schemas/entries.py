@@ -10,7 +10,7 @@ from .model import check_url, check_variable
 from .source import Sources, gather_file_keys
 
 
-class Judge(Strict):
+class JudgeEntry(Strict):
     """A model, perhaps with a prompt of its own, or a file of what was recorded. A bare string is a model."""
 
     name: str | None = Field(None, min_length=1)
@@ -41,7 +41,7 @@ class Judge(Strict):
         return self.name or self.model or ""
 
 
-class System(Judge):
+class SystemEntry(JudgeEntry):
     """What is being evaluated. Beside what a judge can be, it may be a command, a Python function or a URL."""
 
     command: list[str] = []

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from .base import Scale
-from .entries import Judge, System
+from .entries import JudgeEntry, SystemEntry
 from .model import Model
 from .project import Export, Generate, Items, Judging, Quality, Scoring, Settings
 from .source import FileSource
@@ -45,8 +45,10 @@ KEYS: dict[type[BaseModel], Keys] = {
     Items: Keys(when_set="generate file test sample"),
     Generate: Keys(when_set="model count languages scenarios seed"),
     FileSource: Keys(when_set="file columns values encoding sheet"),
-    System: Keys(when_set="name model prompt file command python url", never="api_key_env timeout_s max_concurrency"),
-    Judge: Keys(when_set="name model prompt file"),
+    SystemEntry: Keys(
+        when_set="name model prompt file command python url", never="api_key_env timeout_s max_concurrency"
+    ),
+    JudgeEntry: Keys(when_set="name model prompt file"),
     Scoring: Keys(when_set=_SCORING),
     Quality: Keys(when_set=f"{_SCORING} min_score"),
     Judging: Keys(when_set=f"{_SCORING} calibrate label_scale"),

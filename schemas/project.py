@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ..errors import suggest
 from .base import KeyProblem, Scale, Select, Strict
-from .entries import Judge, System
+from .entries import JudgeEntry, SystemEntry
 from .model import Model
 from .nightly import Notify, Schedule
 from .source import Sources, gather_file_keys
@@ -53,7 +53,7 @@ class Items(Strict):
 class Scoring(Strict):
     """What the two scoring stages share."""
 
-    judges: list[Judge] = []
+    judges: list[JudgeEntry] = []
     labels: Sources = []
     select: Select | None = None
     prefer_cheaper: bool = False
@@ -63,7 +63,7 @@ class Scoring(Strict):
 class Quality(Scoring):
     """Scoring the items."""
 
-    judges: list[Judge] = Field(min_length=1)  # pyright: ignore[reportGeneralTypeIssues]
+    judges: list[JudgeEntry] = Field(min_length=1)  # pyright: ignore[reportGeneralTypeIssues]
     min_score: float | None = None
 
 
@@ -134,7 +134,7 @@ class Settings(Strict):
     models: dict[str, Model] = {}
     items: Items
     quality: Quality | None = None
-    systems: list[System] = []
+    systems: list[SystemEntry] = []
     judging: Judging = Judging()
     export: Export | None = None
     publish: Publish | None = None
@@ -170,7 +170,7 @@ class Settings(Strict):
             raise KeyProblem(("export",), "needs `systems` and `judging.judges`, to find the best answers")
         return self
 
-    def entry_lists(self) -> Iterator[tuple[tuple[str, ...], list[Judge] | list[System]]]:
+    def entry_lists(self) -> Iterator[tuple[tuple[str, ...], list[JudgeEntry] | list[SystemEntry]]]:
         """Each list of systems or judges, with its place in the file."""
         if self.quality:
             yield ("quality", "judges"), self.quality.judges

@@ -59,7 +59,7 @@ class Answer:
 
 
 @dataclass(slots=True)
-class Subject:
+class Case:
     """A text for a judge to score: an item alone, or a response to it."""
 
     item: Item

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..llm.credentials import scrub
-from ..llm.stop_signal import Halt
+from ..llm.stop_signal import StopSignal
 from ..llm.types import CallFailed, Reply
 from .child.process import TICK_S, Process, describe_exit
 from .reply import SHAPE, parse_answer, read_answer
@@ -53,12 +53,12 @@ class CommandSystem:
         folder: Path,
         n_processes: int,
         timeout_s: float,
-        halt: Halt,
+        stop_signal: StopSignal,
         warn: Callable[[str], None],
     ) -> None:
         self.answered_item: dict[str, Any] | None = None  # set by the client
         self._command, self._folder, self._n_processes, self._timeout_s = command, folder, n_processes, timeout_s
-        self._halt, self._warn = halt, warn
+        self._stop_signal, self._warn = stop_signal, warn
         self._queue: deque[_Ask] = deque()
         self._suspects: deque[list[_Ask]] = deque()  # each group gets a process to itself
         self._lanes: set[asyncio.Task[None]] = set()
@@ -72,7 +72,7 @@ class CommandSystem:
         if len(self._lanes) < self._n_processes:
             self._lanes.add(lane := asyncio.create_task(self._run_lane()))
             lane.add_done_callback(self._report_crash)
-        await self._halt.wait(until=ask.outcome)
+        await self._stop_signal.wait(until=ask.outcome)
         if isinstance(outcome := ask.outcome.result(), CallFailed):
             raise outcome
         return outcome
@@ -83,11 +83,11 @@ class CommandSystem:
 
     def _report_crash(self, lane: asyncio.Task[None]) -> None:
         if not lane.cancelled() and (error := lane.exception()):
-            self._halt.stop(f"{self._command[0]} could not be run ({error}).")
+            self._stop_signal.stop(f"{self._command[0]} could not be run ({error}).")
 
     async def _run_lane(self) -> None:
         try:
-            while (self._suspects or self._queue) and self._halt.reason is None:
+            while (self._suspects or self._queue) and self._stop_signal.reason is None:
                 await self._take_turn(self._suspects.popleft() if self._suspects else [])
         finally:
             self._lanes.discard(asyncio.current_task())  # pyright: ignore[reportArgumentType]
@@ -105,7 +105,7 @@ class CommandSystem:
             code = process.exit_code
             await process.end(0 if turn.waiting else _EXIT_S)
             self._turns.discard(turn)
-        if not turn.waiting or self._halt.reason is not None:
+        if not turn.waiting or self._stop_signal.reason is not None:
             return
         if code is None:
             kind, cause = "timeout", f"No answer came within {self._timeout_s:g} s (timeout_s)."
@@ -117,7 +117,7 @@ class CommandSystem:
 
     async def _watch(self, turn: _Turn, process: Process) -> None:
         """Keep the process fed, until it exits, hangs or is not needed."""
-        while process.exit_code is None and self._halt.reason is None:
+        while process.exit_code is None and self._stop_signal.reason is None:
             if not process.is_input_ended:
                 self._feed(turn, process, self._take_share(turn))
             now = time.monotonic()

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..llm.credentials import read_key
-from ..llm.stop_signal import Halt
-from ..schemas.entries import System
+from ..llm.stop_signal import StopSignal
+from ..schemas.entries import SystemEntry
 from .command import CommandSystem
 from .url import UrlSystem
 
@@ -22,14 +22,21 @@ def function_command(target: str, concurrency: int) -> list[str]:
 
 
 def open_system(
-    entry: System, folder: Path, workers: int, halt: Halt, retry_base_s: float, notify: Callable[[str], None]
+    entry: SystemEntry,
+    folder: Path,
+    workers: int,
+    stop_signal: StopSignal,
+    retry_base_s: float,
+    notify: Callable[[str], None],
 ) -> LiveSystem:
     """On the loop. `workers` processes share the entry's max_concurrency."""
     timeout_s = entry.timeout_s or TIMEOUT_S
     concurrency = max(1, (entry.max_concurrency or (1 if entry.command else _CONCURRENCY)) // workers)
     if entry.url:
-        return UrlSystem(entry.url, read_key(entry.title, entry), concurrency, timeout_s, halt, retry_base_s)
+        return UrlSystem(entry.url, read_key(entry.title, entry), concurrency, timeout_s, stop_signal, retry_base_s)
     command, n_processes = (
         (function_command(entry.python, concurrency), 1) if entry.python else (entry.command, concurrency)
     )
-    return CommandSystem(command, folder, n_processes, timeout_s, halt, lambda what: notify(f'"{entry.title}" {what}'))
+    return CommandSystem(
+        command, folder, n_processes, timeout_s, stop_signal, lambda what: notify(f'"{entry.title}" {what}')
+    )

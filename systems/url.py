@@ -9,7 +9,7 @@ import aiohttp
 from ..errors import RunStopped
 from ..llm.credentials import scrub
 from ..llm.json_bytes import dump_json
-from ..llm.stop_signal import Halt
+from ..llm.stop_signal import StopSignal
 from ..llm.transports.faults import Fault
 from ..llm.transports.retries import POLICIES
 from ..llm.transports.send import as_faults, find_proxy
@@ -27,10 +27,22 @@ class UrlSystem:
     """To be made on the loop."""
 
     def __init__(
-        self, url: str, key: str | None, concurrency: int, timeout_s: float, halt: Halt, retry_base_s: float
+        self,
+        url: str,
+        key: str | None,
+        concurrency: int,
+        timeout_s: float,
+        stop_signal: StopSignal,
+        retry_base_s: float,
     ) -> None:
         self.answered_item: dict[str, Any] | None = None  # set by the client
-        self._url, self._key, self._timeout_s, self._halt, self._retry_base_s = url, key, timeout_s, halt, retry_base_s
+        self._url, self._key, self._timeout_s, self._stop_signal, self._retry_base_s = (
+            url,
+            key,
+            timeout_s,
+            stop_signal,
+            retry_base_s,
+        )
         self._slots = asyncio.Semaphore(concurrency)
         self._n_unfinished = self._n_failed_in_a_row = 0
         self._session = aiohttp.ClientSession(
@@ -62,11 +74,11 @@ class UrlSystem:
         self._n_failed_in_a_row += 1
         detail = scrub(fault.message, self._key)[:4000]
         if fault.kind == "fatal":
-            return self._halt.stop(
+            return self._stop_signal.stop(
                 f"{self._url} refuses the request. Check the system's url and api_key_env.\n{detail}"
             )
         if await self._is_down(fault):
-            return self._halt.stop(f"{self._url} is not answering.\n{detail}")
+            return self._stop_signal.stop(f"{self._url} is not answering.\n{detail}")
         return CallFailed(fault.kind, detail)
 
     async def _is_down(self, fault: Fault) -> bool:
@@ -88,7 +100,7 @@ class UrlSystem:
     async def _keep_trying(self, item: dict[str, Any]) -> Reply:
         failures = 0
         while True:
-            self._halt.check()
+            self._stop_signal.check()
             try:
                 return await self._post(item)
             except Fault as fault:
@@ -97,7 +109,7 @@ class UrlSystem:
                 if is_hopeless or failures >= _ATTEMPTS.get(fault.kind, 1):
                     raise
                 wait_s = POLICIES["provider_error"].draw_wait(failures) * self._retry_base_s
-                await self._halt.wait(seconds=max(wait_s, min(fault.retry_after_s, _LONGEST_RETRY_AFTER_S)))
+                await self._stop_signal.wait(seconds=max(wait_s, min(fault.retry_after_s, _LONGEST_RETRY_AFTER_S)))
 
     async def _post(self, item: dict[str, Any]) -> Reply:
         with as_faults("No answer came within", self._timeout_s):

@@ -38,12 +38,12 @@ def _stage(run: Run, stage: str) -> list[Block]:
     rows = [row for row in agreement_of(run, stage) if row["n"] or row["kind"] == "judge"]
     if not any(row["n"] for row in rows):
         return lead
-    subject = STAGE_SUBJECTS[stage].lower()
+    case = STAGE_SUBJECTS[stage].lower()
     measure = "mae" if any(row["mae"] is not None for row in rows) else "spearman"
     return [
         *lead,
         *card(
-            f"The judges of {subject}, beside baselines and people",
+            f"The judges of {case}, beside baselines and people",
             table(*agreement_table(rows)),
             text(f"{_BASELINES} {KEY}", "quiet"),
         ),

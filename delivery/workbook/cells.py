@@ -14,7 +14,7 @@ from ...readers.scores.review_key import ReviewKey, digest, tag
 from ...readers.scores.review_rows import CONTROL_PICTURES, CUT_MARK, NOTES_COLUMN, TURN_MARK
 from ...readers.scores.scored_text import text_key
 from ...schemas.base import to_json
-from ...schemas.records import Item, Message, Subject, as_chat
+from ...schemas.records import Case, Item, Message, as_chat
 
 _CELL_UNITS = 32_700  # of UTF-16, in which an emoji takes two. At the very limit, 32,767, LibreOffice drops some
 _UNFIT = CONTROL_PICTURES | dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)  # XML has no place for these
@@ -24,7 +24,7 @@ _UNFIT = CONTROL_PICTURES | dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)  # XML has n
 class ReviewRow:
     """One text to label. Only an expert's workbook shows its systems, and has the last two."""
 
-    subject: Subject
+    case: Case
     systems: list[str]
     notes: str = ""
     base_response: str | None = None
@@ -46,19 +46,19 @@ class Review:
 
     def cells(self, row: ReviewRow) -> dict[str, str]:
         """By column, in the sheet's order."""
-        subject, item = row.subject, row.subject.item
+        case, item = row.case, row.case.item
         cells = {"scenario": item.scenario, "language": item.language}
         if not self.is_blind:
             cells |= {"selection": self.selection, "item_id": item.item_id, "system": "\n".join(row.systems)}
         chat = as_chat(item.input)
         cells["tools"] = "\n\n".join(map(_show_tool, item.context.get("tools") or []))
         cells["input"] = "\n\n".join(map(_show_turn, chat)) if chat else item.input
-        cells |= self._aids(item) | {"base_response": row.base_response or "", "response": subject.response or ""}
-        cells |= {"tool_calls": "\n".join(map(_show_call, json.loads(subject.tool_calls or "[]")))}
+        cells |= self._aids(item) | {"base_response": row.base_response or "", "response": case.response or ""}
+        cells |= {"tool_calls": "\n".join(map(_show_call, json.loads(case.tool_calls or "[]")))}
         return {column: fit_to_cell(text) for column, text in (cells | {NOTES_COLUMN: row.notes}).items()}
 
     def key(self, row: ReviewRow, shown: dict[str, str]) -> ReviewKey:
-        subject, item, text_id = row.subject, row.subject.item, text_key(row.subject)
+        case, item, text_id = row.case, row.case.item, text_key(row.case)
         return ReviewKey(
             stage="quality" if self.stage == "quality" else "judge",
             selection=self.selection,
@@ -66,8 +66,8 @@ class Review:
             language=item.language,
             input=item.input,
             context={name: item.context[name] for name in TOOL_COLUMNS if item.context.get(name) is not None},
-            response=subject.response,
-            tool_calls=subject.tool_calls,
+            response=case.response,
+            tool_calls=case.tool_calls,
             item=tag(item.item_id, text_id),
             systems=sorted(tag(system, text_id) for system in row.systems),
             shown={column: digest(shown[column]) for column in ("input", "response") if column in shown},
@@ -75,12 +75,12 @@ class Review:
 
     @cached_property
     def _prompts(self) -> dict[tuple[str, str], JudgePrompt]:
-        keys = {(row.subject.item.scenario, row.subject.item.language) for row in self.rows}
+        keys = {(row.case.item.scenario, row.case.item.language) for row in self.rows}
         return {key: JudgePrompt(self.project.suite, self.stage, *key, None) for key in keys}
 
     def _aids(self, item: Item) -> dict[str, str]:
         """People are shown what the suite shows a judge, or their scores would not compare."""
-        suite, prompt = self.project.suite, self._prompts[item.scenario, item.language].text(Subject(item))
+        suite, prompt = self.project.suite, self._prompts[item.scenario, item.language].text(Case(item))
         answers = {
             name: item.context[name] for name in answer_fields(suite, item.scenario, item.language, item.context)
         }

@@ -48,7 +48,7 @@ def describe_review(review: Review, path: Path) -> str:
         return f"No {noun if review.is_blind else review.selection} is left to label, so nothing was written.{left_out}"
     what = count(len(review.rows), noun)
     if review.stage == "judge":
-        what += f" to {count(len({row.subject.item.item_id for row in review.rows}), 'item')}"
+        what += f" to {count(len({row.case.item.item_id for row in review.rows}), 'item')}"
     how = "drawn at random and blind" if review.is_blind else f"the largest {review.selection} first"
     use = "" if review.is_blind else "\nThey reach the `labels` view, but no estimate: they are no random sample."
     return (
@@ -87,7 +87,7 @@ def _write_rows(sheet: Any, styles: dict[str, Any], review: Review) -> None:
             _write_text(sheet, line, at, cells[name], styles["text"])
         for at, part in enumerate(key.values(), len(shown)):
             sheet.write_string(line, at, part, styles["key"])
-        applying = suite.rubrics_for(review.stage, row.subject.item.scenario)
+        applying = suite.rubrics_for(review.stage, row.case.item.scenario)
         blanks = [*("score" if code in applying else "unused" for code in codes), *["entry"] * len(_ENTRIES)]
         for at, style in enumerate(blanks, first_score):
             sheet.write_blank(line, at, None, styles[style])
@@ -109,7 +109,7 @@ def _write_text(sheet: Any, line: int, at: int, text: str, style: Any) -> None:
 def _validation(review: Review, code: str) -> dict[str, Any]:
     """Selecting a cell shows its rubric, in the commonest language."""
     suite, scale = review.project.suite, review.project.label_scale(review.stage)
-    language = Counter(row.subject.item.language for row in review.rows).most_common(1)[0][0]
+    language = Counter(row.case.item.language for row in review.rows).most_common(1)[0][0]
     rubrics = (suite.rubrics_for(review.stage, name).get(code) for name in suite.scenarios)
     meanings = {(_name(one, language), in_language(one.description, language).strip()) for one in rubrics if one}
     name, meaning = meanings.pop() if len(meanings) == 1 else ("", "See the Rubrics sheet.")
@@ -137,7 +137,7 @@ def _write_rubrics(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     for line, text in enumerate(lines, 1):
         sheet.write_string(line, 0, text, styles["line"])
     has_bands = review.project.label_scale(review.stage) == suite.scale  # which are written for the suite's scale
-    items = [row.subject.item for row in review.rows]
+    items = [row.case.item for row in review.rows]
     described: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for language in dict.fromkeys(sorted(item.language for item in items)):
         for scenario in (name for name in suite.scenarios if any(item.scenario == name for item in items)):

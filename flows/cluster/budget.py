@@ -5,7 +5,7 @@ from collections.abc import Mapping
 _INSTALMENT = 0.25  # of the budget. It bounds what dead workers can take with them.
 
 
-class Purse:
+class WorkerBudget:
     """Hands out money a round at a time. A share that is not handed back counts as spent, since it may have been."""
 
     def __init__(self, budget_usd: float, spent_usd: float) -> None:

@@ -26,8 +26,8 @@ from ...llm.client import Client
 from ...llm.cost.budget import describe_stop
 from ...tasks.run.shards import Executor, Job, Outcome, Pending, Shard, find_window
 from . import worker as dask_worker
-from .budget import Purse
-from .worker import SeatLost, ShareSpent
+from .budget import WorkerBudget
+from .worker import LeaseLost, ShareSpent
 
 _CONNECT_S = 5
 _POLL_S = 0.25
@@ -80,7 +80,7 @@ class _OnDask:
         self._running: dict[_Order, Any] = {}
         self._members: list[str] = []
         self._takers: list[str] = []  # the members that take shards in this round; none once it is ending
-        self._purse: Purse | None = None
+        self._purse: WorkerBudget | None = None
         self._is_short = False
         self._error: BaseException | None = None
         self._lock, self._wake, self._closing = threading.Lock(), threading.Event(), threading.Event()
@@ -163,7 +163,7 @@ class _OnDask:
         except ShareSpent:
             self._is_short = True
             self._put_back(order)
-        except (SeatLost, KilledWorker, TimeoutError):
+        except (LeaseLost, KilledWorker, TimeoutError):
             self._count_loss(order)
         else:
             del self._running[order]
@@ -197,7 +197,7 @@ class _OnDask:
             return members
         if self._purse is None:
             self._calls.recount()  # the workers of a driver that was killed may have gone on until now
-            self._purse = Purse(budget_usd, self._calls.spent_usd)
+            self._purse = WorkerBudget(budget_usd, self._calls.spent_usd)
         shares, self._is_short = self._purse.divide(members, unused, self._is_short), False
         if not shares:
             self._calls.recount()

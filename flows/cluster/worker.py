@@ -33,11 +33,11 @@ class ShareSpent(RunStopped):
     """This worker has used its share of the budget. The shard runs again when the rest has been divided."""
 
 
-class SeatLost(RunStopped):
+class LeaseLost(RunStopped):
     """This worker has restarted, or has given its driver up. The shard runs again."""
 
 
-class Seat:
+class WorkerLease:
     """This process's part in one driver's run: one client, with a journal of its own."""
 
     def __init__(self, driver: str, job: Job) -> None:
@@ -86,10 +86,10 @@ class Seat:
 
     def _check_open(self) -> None:
         if self.is_closed:
-            raise SeatLost("This worker has left the run.") from None
+            raise LeaseLost("This worker has left the run.") from None
 
 
-_seats: dict[str, Seat] = {}  # by run
+_seats: dict[str, WorkerLease] = {}  # by run
 _seating = threading.RLock()
 _watchers: set[asyncio.Task[None]] = set()
 
@@ -98,7 +98,7 @@ _watchers: set[asyncio.Task[None]] = set()
 def run_shard(run_id: str, driver: str, shard: Shard) -> Outcome:
     secede()  # this thread only waits, so it gives up its place in the worker's pool
     if (seat := _find_seat(run_id, driver)) is None:
-        raise SeatLost("This worker is not in the run.")
+        raise LeaseLost("This worker is not in the run.")
     return seat.work(shard)
 
 
@@ -129,26 +129,26 @@ async def leave(run_id: str, driver: str, grace_s: float | None) -> None:
         await asyncio.to_thread(_give_up, seat, grace_s)
 
 
-def _find_seat(run_id: str, driver: str) -> Seat | None:
+def _find_seat(run_id: str, driver: str) -> WorkerLease | None:
     seat = _seats.get(run_id)
     return seat if seat and seat.driver == driver else None
 
 
-def _take_seat(driver: str, job: Job) -> Seat | None:
+def _take_seat(driver: str, job: Job) -> WorkerLease | None:
     """The new seat, or None if the one held will do. A seat from before a resume, or of another quota, will not."""
     with _seating:
         if held := _seats.get(job.calls.run_id):
             if (held.driver, held.job.calls) == (driver, job.calls):
                 return None
             _give_up(held)
-        seat = Seat(driver, job)
+        seat = WorkerLease(driver, job)
         if job.calls.budget_usd is not None:
             seat.client.budget.grant(0)
         _seats[job.calls.run_id] = seat
         return seat
 
 
-def _give_up(seat: Seat, grace_s: float | None = GRACE_S) -> None:
+def _give_up(seat: WorkerLease, grace_s: float | None = GRACE_S) -> None:
     with _seating:
         if not seat.is_closed:
             try:
@@ -157,7 +157,7 @@ def _give_up(seat: Seat, grace_s: float | None = GRACE_S) -> None:
                 del _seats[seat.job.calls.run_id]
 
 
-async def _watch(seat: Seat, read_beat: Callable[[], Any]) -> None:
+async def _watch(seat: WorkerLease, read_beat: Callable[[], Any]) -> None:
     last_beat, heard_at = None, time.monotonic()
     while not seat.is_closed and time.monotonic() - heard_at < _SILENCE_S:
         await asyncio.sleep(BEAT_S)

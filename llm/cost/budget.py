@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from ...schemas.model import Model, Price
-from ..stop_signal import Halt
+from ..stop_signal import StopSignal
 from ..types import Reply
 from .prices import compute_cost, estimate_json_tokens, find_max_output, find_price
 
@@ -63,9 +63,9 @@ class Budget:
     Only a call that runs alone can pass the budget, so it is passed by one reply at most.
     """
 
-    def __init__(self, budget_usd: float | None, spent_usd: float, workers: int, halt: Halt) -> None:
+    def __init__(self, budget_usd: float | None, spent_usd: float, workers: int, stop_signal: StopSignal) -> None:
         self.spent_usd = spent_usd
-        self._budget_usd, self._halt = budget_usd, halt
+        self._budget_usd, self._stop_signal = budget_usd, stop_signal
         self._stop_reason: str | None = None
         self._limit_usd = None if budget_usd is None else spent_usd + (budget_usd - spent_usd) / workers
         self._reserved_usd = 0.0
@@ -79,13 +79,13 @@ class Budget:
     @property
     def is_spent(self) -> bool:
         """Whether it is this budget, and nothing else, that has stopped the calls."""
-        return self._stop_reason is not None and self._halt.reason == self._stop_reason
+        return self._stop_reason is not None and self._stop_signal.reason == self._stop_reason
 
     def grant(self, usd: float) -> None:
         """Allow this much from now on, in place of what was left. No call may be in flight."""
         self._limit_usd = self.spent_usd + usd
         if self.is_spent:
-            self._halt.reason = None
+            self._stop_signal.reason = None
 
     def reserve(self, meter: Meter, tokens: int, max_tokens: int | None) -> Reservation | None:
         """Set money aside for a call. None means wait for a call to end; RunStopped, that the budget is spent."""
@@ -98,7 +98,7 @@ class Budget:
                 return None
         elif meter.expect(tokens) > left_usd or self.spent_usd >= self._limit_usd:
             self._stop_reason = describe_stop(self._budget_usd or 0, self.spent_usd)
-            raise self._halt.stop(self._stop_reason)
+            raise self._stop_signal.stop(self._stop_reason)
         self._reserved_usd += worst_usd
         self._in_flight += 1
         meter.in_flight += 1

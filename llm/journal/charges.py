@@ -14,7 +14,7 @@ OnPaid = Callable[[Reply], None]
 _STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name != "is_cached"]
 
 
-class Ledger:
+class RunCharges:
     """Turns replies into rows and back, and keeps the budget's total equal to the journal's."""
 
     def __init__(self, journal: Journal, run_id: str, budget: Budget) -> None:
@@ -23,24 +23,24 @@ class Ledger:
     def find(self, key: str, *, is_own_only: bool) -> Row | None:
         return self._journal.find(key, self._run_id, is_own_only=is_own_only)
 
-    def record(self, key: str, buyer: str, reply: Reply, charge_usd: float, wasted: Sequence[Reply] = ()) -> Row:
+    def record(self, key: str, requested_by: str, reply: Reply, charge_usd: float, wasted: Sequence[Reply] = ()) -> Row:
         """Commit a reply, with the unusable ones that were billed on the way to it."""
         body = {"reply": _pack(reply), "wasted": [_pack(each) for each in wasted]}
-        row = Row(key, self._run_id, buyer, time.time(), charge_usd, dump_json(body).decode())
+        row = Row(key, self._run_id, requested_by, time.time(), charge_usd, dump_json(body).decode())
         if self._journal.add(row):
             self._budget.spent_usd += charge_usd
             return row
-        self.record_waste(buyer, reply, charge_usd)  # another worker bought the same reply, and its copy stands
+        self.record_waste(requested_by, reply, charge_usd)  # another worker bought the same reply, and its copy stands
         return self.find(key, is_own_only=True) or row
 
-    def record_waste(self, buyer: str, reply: Reply, charge_usd: float) -> None:
+    def record_waste(self, requested_by: str, reply: Reply, charge_usd: float) -> None:
         """Commit a charge under a key that nothing asks for, so that a resumed run still counts it."""
-        self.record(f"waste-{uuid.uuid4().hex}", buyer, reply, charge_usd)
+        self.record(f"waste-{uuid.uuid4().hex}", requested_by, reply, charge_usd)
 
-    def read(self, row: Row, buyer: str, on_paid: OnPaid | None = None) -> Reply:
+    def read(self, row: Row, requested_by: str, on_paid: OnPaid | None = None) -> Reply:
         """The reply in a row, as this buyer sees it. Only the one who paid is told of the cost and the waste."""
         body = load_json(row.body.encode())
-        if row.run_id != self._run_id or row.buyer != buyer:
+        if row.run_id != self._run_id or row.buyer != requested_by:
             return Reply(**(body["reply"] | {"cost_usd": 0.0}), is_cached=True)
         if on_paid is not None:
             for fields in body["wasted"]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ...errors import RunStopped
-from ..stop_signal import Halt
+from ..stop_signal import StopSignal
 from .limiter import Limiter
 
 T = TypeVar("T")
@@ -16,17 +16,17 @@ T = TypeVar("T")
 class Queue:
     """First in, first out. Only the call at its head is ever looked at, however many wait."""
 
-    def __init__(self, limiter: Limiter, halt: Halt) -> None:
-        self._limiter, self._halt = limiter, halt
+    def __init__(self, limiter: Limiter, stop_signal: StopSignal) -> None:
+        self._limiter, self._stop_signal = limiter, stop_signal
         self._waiting: deque[tuple[asyncio.Future[Any], Callable[[], Any]]] = deque()
         self._timer: asyncio.TimerHandle | None = None
-        halt.listen(self.advance)
+        stop_signal.listen(self.advance)
 
     def join(self, start: Callable[[], T | None]) -> asyncio.Future[T]:
         """What `start` returns, once the limiter has room. If that is None, it is tried again at the next advance."""
         turn = asyncio.get_running_loop().create_future()
         self._waiting.append((turn, start))
-        if len(self._waiting) == 1 or self._halt.reason is not None:
+        if len(self._waiting) == 1 or self._stop_signal.reason is not None:
             self.advance()
         return turn
 
@@ -36,7 +36,7 @@ class Queue:
             turn, start = self._waiting[0]
             if not turn.cancelled():
                 try:
-                    self._halt.check()
+                    self._stop_signal.check()
                     if not self._has_room() or (started := start()) is None:
                         return
                     turn.set_result(started)

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from ...errors import suggest
 from ...parsing.values import as_id, as_number, as_text, is_empty
 from ...schemas.base import Scale
-from ...schemas.records import Subject
+from ...schemas.records import Case
 from ...schemas.suite import OVERALL, Suite
 from ..formats.headers import fold
 from ..items import ITEM_COLUMNS
 from ..problems import BadRow, Problems
 from ..rows import Row
-from ..scratch import Mark, Scratch
+from ..scratch import RecordedScore, Scratch
 from .review_rows import REVIEW_COLUMNS, ReviewRows
 from .scored_text import TextFinder, text_key
 
@@ -27,7 +27,7 @@ _COLUMNS = (
 class Rating(NamedTuple):
     """One person's score of one of `Labels.subjects`."""
 
-    subject: int
+    case: int
     rater: str | None
     rubric: str
     score: float
@@ -38,7 +38,7 @@ class Rating(NamedTuple):
 class Labels:
     """A stage's labelled sample."""
 
-    subjects: list[Subject] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)  # for each subject, the key under which its labels hold
     ratings: list[Rating] = field(default_factory=list)
     # For each subject of a random review workbook, the systems whose response it was when it was drawn.
@@ -50,13 +50,13 @@ class Labels:
         return [rating for rating in self.ratings if rating.selection == RANDOM]
 
     @property
-    def random_subjects(self) -> list[Subject]:
-        return [self.subjects[number] for number in sorted({rating.subject for rating in self.random_ratings})]
+    def random_cases(self) -> list[Case]:
+        return [self.cases[number] for number in sorted({rating.case for rating in self.random_ratings})]
 
 
-def _may_repeat(row: Row, subject: Subject, key: str) -> bool:
+def _may_repeat(row: Row, case: Case, key: str) -> bool:
     """The same ids twice are a slip. The same text twice is not: people are shown identical answers."""
-    return key == text_key(subject) or not is_empty(row.values.get("response"))
+    return key == text_key(case) or not is_empty(row.values.get("response"))
 
 
 class ScoreReader:
@@ -73,7 +73,7 @@ class ScoreReader:
         self.labels = Labels()
         self.review_rows = ReviewRows(stage, problems)
         self.rubrics_by_judge: dict[str, set[str]] = {}
-        self._subject_numbers: dict[tuple[str, str | None], int] = {}
+        self._case_numbers: dict[tuple[str, str | None], int] = {}
         self._rated_at: dict[tuple[int, str | None, str], str] = {}
         self._seen_columns: set[str] = set(self.columns)
 
@@ -83,11 +83,11 @@ class ScoreReader:
             return
         self.review_rows.check_scored(row, drawn)
         exact = {"input": drawn.input, "response": drawn.response} if drawn else {}
-        subject, key = self._finder.find(self._stage, row.values | exact)
+        case, key = self._finder.find(self._stage, row.values | exact)
         rater, selection = as_id(row.values.get("rater")), (as_id(row.values.get("selection")) or RANDOM).lower()
         if drawn and drawn.selection != RANDOM:  # whatever has become of the column
             selection = drawn.selection
-        for rubric, value in self._that_apply(row, subject, cells):
+        for rubric, value in self._that_apply(row, case, cells):
             try:
                 score = as_number(value) or 0.0
             except ValueError as error:
@@ -95,9 +95,9 @@ class ScoreReader:
             if not scale.holds(score):
                 other = ", or set `judging.label_scale` if people used another scale" if self._stage == "judge" else ""
                 raise BadRow(f"{rubric}: {score:g} is off the scale of {scale}. Correct it{other}.")
-            number = self._number(subject, key)
+            number = self._number(case, key)
             first = self._rated_at.setdefault((number, rater, rubric), row.where)
-            if first != row.where and not _may_repeat(row, subject, key):
+            if first != row.where and not _may_repeat(row, case, key):
                 raise BadRow(
                     f'{rubric} is also rated at {first}. Remove one, or tell them apart with a "rater" column.'
                 )
@@ -107,10 +107,10 @@ class ScoreReader:
             if drawn and selection == RANDOM:
                 self.labels.drawn_from.setdefault(number, set()).update(self._finder.writers_of(drawn, key))
 
-    def _number(self, subject: Subject, key: str) -> int:
-        number = self._subject_numbers.setdefault((key, subject.system), len(self._subject_numbers))
-        if number == len(self.labels.subjects):
-            self.labels.subjects.append(subject)
+    def _number(self, case: Case, key: str) -> int:
+        number = self._case_numbers.setdefault((key, case.system), len(self._case_numbers))
+        if number == len(self.labels.cases):
+            self.labels.cases.append(case)
             self.labels.keys.append(key)
         return number
 
@@ -121,17 +121,20 @@ class ScoreReader:
         rubrics = self.rubrics_by_judge.setdefault(judge, set())
         if not (cells := list(self._cells(row))):
             return
-        subject, key = self._finder.find(self._stage, row.values)
+        case, key = self._finder.find(self._stage, row.values)
         repeat, reason = as_id(row.values.get("repeat")), as_text(row.values.get("reason"))
-        earlier = {(mark.rubric, mark.repeat): mark.place for mark in self._scratch.marks(self._stage, judge, key)}
-        for rubric, value in self._that_apply(row, subject, cells):
-            if (first := earlier.get((rubric, repeat))) and not _may_repeat(row, subject, key):
+        earlier = {
+            (recorded.rubric, recorded.repeat): recorded.place
+            for recorded in self._scratch.recorded_scores(self._stage, judge, key)
+        }
+        for rubric, value in self._that_apply(row, case, cells):
+            if (first := earlier.get((rubric, repeat))) and not _may_repeat(row, case, key):
                 raise BadRow(f'"{judge}" also scored {rubric} at {first}. Remove one, or add a "repeat" column.')
             if first:
                 self._problems.note(row, "scores a text that the same judge has scored already. The mean is used.")
             rubrics.add(rubric)
-            mark = Mark(rubric, repeat, *self._read_score(value, row), reason, row.where)
-            self._scratch.add_mark(self._stage, judge, key, text_key(subject), mark)
+            recorded = RecordedScore(rubric, repeat, *self._read_score(value, row), reason, row.where)
+            self._scratch.add_recorded_score(self._stage, judge, key, text_key(case), recorded)
 
     def _read_score(self, value: Any, row: Row) -> tuple[float | None, str | None, str | None]:
         """A recorded judge fails as a live one does: the score, or the failure's kind and detail."""
@@ -174,9 +177,9 @@ class ScoreReader:
             if not name.endswith(" (text)") and (hint := suggest(name, self._codes)).startswith("Did"):
                 self._problems.note(row, f'the column "{name}" is no rubric, and is not read. {hint}')
 
-    def _that_apply(self, row: Row, subject: Subject, cells: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    def _that_apply(self, row: Row, case: Case, cells: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
         for cell in cells:
-            if cell[0] in self._applying[subject.item.scenario]:
+            if cell[0] in self._applying[case.item.scenario]:
                 yield cell
             else:
                 self._problems.note(row, "scores a rubric that its scenario does not have. That score is not used.")

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from ...schemas.records import Subject
+from ...schemas.records import Case
 from ..items import read_input
 from ..problems import BadRow
 from ..responses import has_response
@@ -24,7 +24,7 @@ class LabelFinder(TextFinder):
     def _outside(self) -> TextFinder:
         return TextFinder(self._parser, Scratch(), (), ())
 
-    def find(self, stage: str, values: dict[str, Any]) -> tuple[Subject, str]:
+    def find(self, stage: str, values: dict[str, Any]) -> tuple[Case, str]:
         if not self.stands_alone:
             return super().find(stage, values)
         if read_input(values) is None or (stage == "judge" and not has_response(values)):

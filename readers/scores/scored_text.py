@@ -5,7 +5,7 @@ from typing import Any
 
 from ...errors import suggest
 from ...parsing.values import as_id, is_empty
-from ...schemas.records import Answer, Item, Subject, input_id_of, response_id_of
+from ...schemas.records import Answer, Case, Item, input_id_of, response_id_of
 from ..item_lookup import explain_unknown_id, find_item, lacks_item
 from ..items import ItemParser, read_input, tool_context
 from ..problems import BadRow, Unmatched
@@ -14,14 +14,14 @@ from ..scratch import Scratch
 from .review_key import ReviewKey, read_key, tag
 
 
-def own_key(subject: Subject) -> str:
+def own_key(case: Case) -> str:
     """The key of a score that holds for one item, or for one recorded system's response to it, alone."""
-    return f"{subject.item.item_id}\x1f{subject.system or ''}"
+    return f"{case.item.item_id}\x1f{case.system or ''}"
 
 
-def text_key(subject: Subject) -> str:
+def text_key(case: Case) -> str:
     """The key of a score that holds wherever its text comes."""
-    return subject.response_id or input_id_of(subject.item.input)
+    return case.response_id or input_id_of(case.item.input)
 
 
 class TextFinder:
@@ -30,25 +30,25 @@ class TextFinder:
     def __init__(self, parser: ItemParser, scratch: Scratch, recorded: Collection[str], live: Collection[str]) -> None:
         self._parser, self._scratch, self._recorded, self._live = parser, scratch, recorded, live
 
-    def find(self, stage: str, values: dict[str, Any]) -> tuple[Subject, str]:
+    def find(self, stage: str, values: dict[str, Any]) -> tuple[Case, str]:
         """The text, and the key under which the row's scores hold."""
         if key := read_key(values):
-            subject = self._subject_of(key)
-            return subject, text_key(subject)
+            case = self._case_of(key)
+            return case, text_key(case)
         item, is_named = self._find_item(values)
         if stage == "quality":
-            subject = Subject(item)
-            return subject, own_key(subject) if is_named else text_key(subject)
+            case = Case(item)
+            return case, own_key(case) if is_named else text_key(case)
         system = as_id(values.get("system"))
         has_text = _gives_response(values, system)
         if system is None and not has_text and len(self._recorded) == 1 and not self._live:
             system = next(iter(self._recorded))
         recorded = self._scratch.answer(item.item_id, system) if system else None
-        own = recorded and _subject(item, system, recorded)
+        own = recorded and _case(item, system, recorded)
         if has_text:
-            subject = _subject(item, system, read_answer(values))
-            is_own = own and own.response_id == subject.response_id
-            return subject, own_key(subject) if is_own else text_key(subject)
+            case = _case(item, system, read_answer(values))
+            is_own = own and own.response_id == case.response_id
+            return case, own_key(case) if is_own else text_key(case)
         if own:
             return own, own_key(own)
         raise self._explain(item, system)
@@ -57,7 +57,7 @@ class TextFinder:
         """Those of the project's systems whose response a review workbook's row was drawn as."""
         return [name for name in (*self._recorded, *self._live) if tag(name, text_id) in key.systems]
 
-    def _subject_of(self, key: ReviewKey) -> Subject:
+    def _case_of(self, key: ReviewKey) -> Case:
         scenario = self._parser.scenario({"scenario": key.scenario})
         text_id = response_id_of(key.input, key.response, key.tool_calls) if key.stage == "judge" else None
         alike = [
@@ -69,9 +69,9 @@ class TextFinder:
         outside = Item(input_id_of(key.input), scenario, key.language, key.input, key.context)
         item = next(own, alike[0] if alike else outside)
         if text_id is None:
-            return Subject(item)
+            return Case(item)
         writers = self.writers_of(key, text_id)
-        return Subject(item, writers[0] if len(writers) == 1 else None, key.response, key.tool_calls, text_id)
+        return Case(item, writers[0] if len(writers) == 1 else None, key.response, key.tool_calls, text_id)
 
     def _find_item(self, values: dict[str, Any]) -> tuple[Item, bool]:
         """The item, and whether the row named it by its id."""
@@ -115,7 +115,7 @@ def _gives_response(values: dict[str, Any], system: str | None) -> bool:
     return has_response(values) and not (system and is_blank)
 
 
-def _subject(item: Item, system: str | None, answer: Answer) -> Subject:
-    return Subject(
+def _case(item: Item, system: str | None, answer: Answer) -> Case:
+    return Case(
         item, system, answer.text, answer.tool_calls, response_id_of(item.input, answer.text, answer.tool_calls)
     )

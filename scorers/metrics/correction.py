@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...schemas.records import Item, Subject, as_chat
+from ...schemas.records import Case, Item, as_chat
 from ...stats.gleu import corpus_gleu, count_matches, sentence_gleu
 from ...stats.tokens import tokenise_alike
 from .errant_edits import count_edits, find_edits, score_counts
@@ -18,12 +18,12 @@ def has_english_reference(item: Item) -> bool:
     return has_reference(item) and item.language.replace("_", "-").partition("-")[0] == "en"
 
 
-def measure_gleu(responses: Sequence[Subject]) -> list[tuple[float, Sequence[float]]]:
+def measure_gleu(responses: Sequence[Case]) -> list[tuple[float, Sequence[float]]]:
     sentences = [count_matches(source, output, references) for source, output, *references in _tokens(responses)]
     return [(corpus_gleu(sentences), [sentence_gleu(matches) for matches in sentences])]
 
 
-def measure_errant(responses: Sequence[Subject]) -> list[tuple[float, Sequence[float]]]:
+def measure_errant(responses: Sequence[Case]) -> list[tuple[float, Sequence[float]]]:
     """A sentence's own figures use its best reference, so that they do not move when another sentence changes."""
     sentences = [
         (find_edits(source, [output]), find_edits(source, references))
@@ -33,7 +33,7 @@ def measure_errant(responses: Sequence[Subject]) -> list[tuple[float, Sequence[f
     return list(zip(score_counts(count_edits(sentences)), each, strict=True))
 
 
-def _tokens(responses: Sequence[Subject]) -> Iterator[list[list[str]]]:
+def _tokens(responses: Sequence[Case]) -> Iterator[list[list[str]]]:
     """The source, the output and then the references."""
     return (tokenise_alike([_source(one.item), one.response or "", *one.item.reference]) for one in responses)
 

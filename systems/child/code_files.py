@@ -15,7 +15,7 @@ from ...llm.credentials import read_key
 from ...llm.loop import submit
 from ...readers.project import Project
 from ...schemas.base import hash_value
-from ...schemas.entries import System
+from ...schemas.entries import SystemEntry
 from ...schemas.yaml_file import YamlFile
 from ..program import TIMEOUT_S, function_command
 from .process import Process, child_environment, describe_exit
@@ -86,7 +86,7 @@ def _check_first_line(program: str, file: str) -> None:
             raise _Unusable(f"{program!r} needs a first line such as #!/bin/sh, with a Unix line end.")
 
 
-def _import(entry: System, project: Project) -> list[Path]:
+def _import(entry: SystemEntry, project: Project) -> list[Path]:
     """Import the function in a child process, and return the files of its code."""
     timeout_s, lines = entry.timeout_s or TIMEOUT_S, list[bytes]()
 

@@ -10,7 +10,7 @@ from ...delivery.wording import count as count_of
 from ...delivery.wording import listed
 from ...errors import RunStopped
 from ...prompts.pairwise import audit_texts, pad
-from ...schemas.records import Subject
+from ...schemas.records import Case
 from ...stats.bias import FEWEST_ITEMS, clustered_mean, pooled_deviation
 from ...warehouse.writer import Commit
 from ..run.stage import ActiveRun, Stage
@@ -47,16 +47,16 @@ class Audit:
     def score_sample(self) -> None:
         """Get the scores that the run lacks: only its chosen judge scored every response."""
         is_whole = self._preferences.needs_other_judges()
-        subjects = [one for same in self._by_item for one in same] if is_whole else self._sample
+        cases = [one for same in self._by_item for one in same] if is_whole else self._sample
         units = [
-            (judge, subject)
+            (judge, case)
             for judge in self._live
-            for subject in subjects
-            if len(self._evidence.repeats[judge.name].get(key_of(subject), ())) < self._n_repeats
+            for case in cases
+            if len(self._evidence.repeats[judge.name].get(key_of(case), ())) < self._n_repeats
         ]
         for judge, answers in self._questioner.ask(_SCORES, score_repeats, units).items():
-            for subject, repeats in answers:
-                self._evidence.add(judge, key_of(subject), repeats)
+            for case, repeats in answers:
+                self._evidence.add(judge, key_of(case), repeats)
 
     def measure_scores(self) -> None:
         """The audits that are read off scores."""
@@ -81,12 +81,12 @@ class Audit:
         return None
 
     def measure_padding(self) -> None:
-        subjects = [one for one in self._sample if pad(one.response or "", one.item.language)]
-        if len({one.item.item_id for one in subjects}) < FEWEST_ITEMS:
+        cases = [one for one in self._sample if pad(one.response or "", one.item.language)]
+        if len({one.item.item_id for one in cases}) < FEWEST_ITEMS:
             languages = listed(list(audit_texts().padding))
             reason = f"it needs text responses to {FEWEST_ITEMS} items in a language with padding ({languages})."
             return self._rule_out("length_padding", reason)
-        answers = self._questioner.ask(_PADDING, score_padded, [(j, one) for j in self._live for one in subjects])
+        answers = self._questioner.ask(_PADDING, score_padded, [(j, one) for j in self._live for one in cases])
         for judge in (one.name for one in self._live):
             is_done = judge in answers and (_SCORES, judge) not in self._questioner.unfinished
             self._findings[judge, "length_padding"] = self._padding(judge, answers[judge]) if is_done else STOPPED
@@ -95,13 +95,13 @@ class Audit:
     def _rule_out(self, audit: str, reason: str) -> None:
         self._findings |= {(judge.name, audit): Finding(reason) for judge in self._live}
 
-    def _padding(self, judge: str, answers: list[tuple[Subject, list[dict[str, float]]]]) -> Finding:
+    def _padding(self, judge: str, answers: list[tuple[Case, list[dict[str, float]]]]) -> Finding:
         gains, items = [], []
-        for subject, repeats in answers:
-            plain = self._evidence.scores[judge].get(key_of(subject))
-            if plain is not None and (padded := self._evidence.overall(subject.item.scenario, repeats)) is not None:
+        for case, repeats in answers:
+            plain = self._evidence.scores[judge].get(key_of(case))
+            if plain is not None and (padded := self._evidence.overall(case.item.scenario, repeats)) is not None:
                 gains.append(padded - plain)
-                items.append(subject.item.item_id)
+                items.append(case.item.item_id)
         lost = _describe_lost(len(gains), len(answers), "response")
         if not (figure := clustered_mean(np.array(gains), np.array(items), self._reach)):
             return Finding(f"too few verdicts.{lost}")
@@ -122,7 +122,7 @@ class Audit:
         return Finding(f"it needs repeated verdicts on {FEWEST_ITEMS} items or more. {'' if is_set else fix}".strip())
 
 
-def _position(answers: list[tuple[tuple[Subject, Subject], list[float | None]]]) -> Finding:
+def _position(answers: list[tuple[tuple[Case, Case], list[float | None]]]) -> Finding:
     """A pair counts only with both verdicts: one order alone would mix its quality into the figure."""
     whole = [(pair[0].item.item_id, wins) for pair, wins in answers if None not in wins]
     shares = np.array([wins for _, wins in whole], dtype=float).reshape(-1, 2).mean(axis=1)

@@ -10,7 +10,7 @@ from ...llm.types import CallFailed, Request
 from ...parsing.reply_json import Unreadable, fold, read_fields
 from ...prompts.pairwise import pad, pair_prompt, pair_schema
 from ...readers.inputs import Candidate
-from ...schemas.records import Subject, response_id_of
+from ...schemas.records import Case, response_id_of
 from ..judge.scoring import ATTEMPTS, ask_verdict, find_asker
 from ..run.shards import Caller, Work, gather_all
 from ..run.stage import Stage
@@ -46,25 +46,25 @@ async def _until_stopped(work: Work, caller: Caller, unit: Any) -> tuple[Any, Ru
         return None, stop
 
 
-async def score_repeats(caller: Caller, unit: tuple[Candidate, Subject]) -> list[dict[str, float]]:
+async def score_repeats(caller: Caller, unit: tuple[Candidate, Case]) -> list[dict[str, float]]:
     """Each repeat's scores by rubric. The requests are the judge stage's, so the journal answers those it made."""
-    judge, subject = unit
+    judge, case = unit
     asker, repeats = find_asker(caller, "judge", judge), range(caller.project.settings.judging.repeats)
     verdicts = await gather_all(
-        ask_verdict(caller, asker, subject, asker.request(subject, "audit", repeat)) for repeat in repeats
+        ask_verdict(caller, asker, case, asker.request(case, "audit", repeat)) for repeat in repeats
     )
     caller.tally.failed += any(cell.failure for verdict in verdicts for cell in verdict.cells.values())
     return [{code: cell.score for code, cell in one.cells.items() if cell.score is not None} for one in verdicts]
 
 
-async def score_padded(caller: Caller, unit: tuple[Candidate, Subject]) -> list[dict[str, float]]:
-    judge, subject = unit
-    text = pad(subject.response or "", subject.item.language)
-    padded = replace(subject, response=text, response_id=response_id_of(subject.item.input, text, subject.tool_calls))
+async def score_padded(caller: Caller, unit: tuple[Candidate, Case]) -> list[dict[str, float]]:
+    judge, case = unit
+    text = pad(case.response or "", case.item.language)
+    padded = replace(case, response=text, response_id=response_id_of(case.item.input, text, case.tool_calls))
     return await score_repeats(caller, (judge, padded))
 
 
-async def compare_both_ways(caller: Caller, unit: tuple[Candidate, tuple[Subject, Subject]]) -> list[float | None]:
+async def compare_both_ways(caller: Caller, unit: tuple[Candidate, tuple[Case, Case]]) -> list[float | None]:
     """For each order, 1 if the response shown first won, 0.5 for a tie, 0 if it lost, and None for no verdict."""
     judge, (one, other) = unit
     wins = await gather_all([_compare(caller, judge, one, other), _compare(caller, judge, other, one)])
@@ -72,14 +72,16 @@ async def compare_both_ways(caller: Caller, unit: tuple[Candidate, tuple[Subject
     return wins
 
 
-async def _compare(caller: Caller, judge: Candidate, first: Subject, second: Subject) -> float | None:
+async def _compare(caller: Caller, judge: Candidate, first: Case, second: Case) -> float | None:
     asker = find_asker(caller, "judge", judge)
     schema = pair_schema(_LOCAL_REASON_LENGTH if asker.model.is_local else None)
-    buyer = f"audit/{judge.name}/{first.item.item_id}/{first.response_id}/{second.response_id}"
+    requested_by = f"audit/{judge.name}/{first.item.item_id}/{first.response_id}/{second.response_id}"
     for attempt in range(ATTEMPTS):
         messages = [{"role": "user", "content": pair_prompt(caller.project.suite, first, second, attempt + 1)}]
         try:
-            reply = await caller.ask(asker.model_name, Request(asker.model, messages, buyer, schema, attempt=attempt))
+            reply = await caller.ask(
+                asker.model_name, Request(asker.model, messages, requested_by, schema, attempt=attempt)
+            )
             winner = fold(read_fields(reply.content, reply.finish_reason, ["winner"])["winner"])
         except CallFailed:
             return None

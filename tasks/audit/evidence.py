@@ -10,7 +10,7 @@ import numpy as np
 
 from ...readers.scores.files import RANDOM
 from ...schemas.base import Scale, hash_text
-from ...schemas.records import Item, Subject
+from ...schemas.records import Case, Item
 from ...schemas.suite import OVERALL
 from ..judge.score_grid import Grid
 from ..run.stage import ActiveRun
@@ -34,8 +34,8 @@ class Facts(NamedTuple):
     length: int
 
 
-def key_of(subject: Subject) -> Key:
-    return Key(subject.item.item_id, subject.system, subject.response_id)
+def key_of(case: Case) -> Key:
+    return Key(case.item.item_id, case.system, case.response_id)
 
 
 class Evidence:
@@ -65,29 +65,29 @@ class Evidence:
         score = self._grid.table([means], self._grid.applies([scenario]))[0, -1]
         return None if np.isnan(score) else float(score)
 
-    def draw(self, count: int) -> list[list[Subject]]:
+    def draw(self, count: int) -> list[list[Case]]:
         """The responses to `count` items, all in a seeded order, so that a larger sample holds a smaller one."""
         chosen = sorted({key.item_id for key in self._own.values() or self.facts}, key=hash_text)[:count]
-        by_item: dict[str, list[Subject]] = {item_id: [] for item_id in chosen}
-        for subject in self._responses() if self._own else self._run.inputs.labels["judge"].subjects:
-            if subject.item.item_id in by_item and key_of(subject) in self.facts:
-                by_item[subject.item.item_id].append(subject)
+        by_item: dict[str, list[Case]] = {item_id: [] for item_id in chosen}
+        for case in self._responses() if self._own else self._run.inputs.labels["judge"].cases:
+            if case.item.item_id in by_item and key_of(case) in self.facts:
+                by_item[case.item.item_id].append(case)
         return [
-            sorted(subjects, key=lambda one: hash_text(item_id, one.system or one.response_id or ""))
-            for item_id, subjects in by_item.items()
+            sorted(cases, key=lambda one: hash_text(item_id, one.system or one.response_id or ""))
+            for item_id, cases in by_item.items()
         ]
 
-    def _note(self, subject: Subject) -> Key:
-        key = key_of(subject)
-        self.facts[key] = Facts(subject.item.scenario, subject.item.language, len(subject.shown))
+    def _note(self, case: Case) -> Key:
+        key = key_of(case)
+        self.facts[key] = Facts(case.item.scenario, case.item.language, len(case.shown))
         return key
 
-    def _responses(self) -> Iterator[Subject]:
+    def _responses(self) -> Iterator[Case]:
         """The run's responses to its test items, from the warehouse, since the user's files may have moved on."""
         items = {row["item_id"]: Item.from_row(row) for row in self._run.rows("items") if row["split"] == "test"}
         for row in self._run.rows("responses", ["item_id", "system", "response", "tool_calls", "response_id"]):
             if row["response_id"] and (item := items.get(row["item_id"])):
-                yield Subject(item, row["system"], row["response"], row["tool_calls"], row["response_id"])
+                yield Case(item, row["system"], row["response"], row["tool_calls"], row["response_id"])
 
     def _load_scores(self) -> None:
         found: dict[tuple[str, Key], dict[int, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
@@ -100,9 +100,9 @@ class Evidence:
     def _load_labelled(self) -> None:
         rows = (row for row in self._run.rows("labels") if row["stage"] == "judge" and row["selection"] == RANDOM)
         drawn = {Key(*(row[name] for name in Key._fields)) for row in rows}
-        for subject in self._run.inputs.labels["judge"].subjects:
-            if key_of(subject) in drawn:
-                self._note(subject)
+        for case in self._run.inputs.labels["judge"].cases:
+            if key_of(case) in drawn:
+                self._note(case)
         found: dict[tuple[str, Key], tuple[dict[str, float], dict[str, float]]] = defaultdict(lambda: ({}, {}))
         for row in self._run.rows("label_scores"):
             key = Key(*(row[name] for name in Key._fields))
@@ -143,8 +143,8 @@ def take_in_turn(by_item: Iterable[Iterable[T]], count: int) -> list[T]:
     return list(islice((one for one in chain.from_iterable(zip_longest(*by_item)) if one is not None), count))
 
 
-def pairs_of(subjects: list[Subject]) -> list[tuple[Subject, Subject]]:
+def pairs_of(cases: list[Case]) -> list[tuple[Case, Case]]:
     """Every pair of different responses to one item, in a seeded order."""
-    pairs = list(combinations({one.response_id: one for one in subjects}.values(), 2))
+    pairs = list(combinations({one.response_id: one for one in cases}.values(), 2))
     random.Random(0).shuffle(pairs)
     return pairs

@@ -11,8 +11,8 @@ from ...parsing.reasoning import split_reasoning
 from ...parsing.tool_calls import read_tool_calls
 from ...prompts.asking import item_values, system_messages
 from ...readers.project import Project
-from ...schemas.entries import System
-from ...schemas.records import Answer, Item, Subject, as_chat, response_id_of
+from ...schemas.entries import SystemEntry
+from ...schemas.records import Answer, Case, Item, as_chat, response_id_of
 from ..run.shards import Caller
 from ..run.stage import ActiveRun, Stage
 
@@ -67,7 +67,7 @@ def collect(
         )
 
 
-def system_request(project: Project, name: str, entry: System, item: Item, is_fresh: bool) -> Request:
+def system_request(project: Project, name: str, entry: SystemEntry, item: Item, is_fresh: bool) -> Request:
     assert entry.model
     return Request(
         project.settings.model(entry.model),
@@ -94,7 +94,7 @@ def read_reply(reply: Reply) -> Answer:
 
 
 async def _answer(
-    systems: dict[str, System], is_fresh: bool, caller: Caller, unit: tuple[Item, str, Answer | None]
+    systems: dict[str, SystemEntry], is_fresh: bool, caller: Caller, unit: tuple[Item, str, Answer | None]
 ) -> Answer:
     item, name, answer = unit
     if answer is None:
@@ -125,7 +125,7 @@ def _row(item: Item, system: str, answer: Answer) -> dict[str, Any]:
     }
 
 
-def committed_responses(run: ActiveRun) -> Iterator[Subject]:
+def committed_responses(run: ActiveRun) -> Iterator[Case]:
     """The responses that the run has stored, with their items."""
     item = None
     for row in run.rows("responses", ["item_id", "system", "response", "tool_calls", "response_id"]):
@@ -133,7 +133,7 @@ def committed_responses(run: ActiveRun) -> Iterator[Subject]:
             if item is None or item.item_id != row["item_id"]:
                 item = run.inputs.scratch.item(row["item_id"])
             assert item
-            yield Subject(item, row["system"], row["response"], row["tool_calls"], row["response_id"])
+            yield Case(item, row["system"], row["response"], row["tool_calls"], row["response_id"])
 
 
 def count_committed_responses(run: ActiveRun) -> int:

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ...readers.scratch import Scratch
-from ...schemas.records import Answer, Item, Subject, response_id_of
+from ...schemas.records import Answer, Case, Item, response_id_of
 
 _TABLES = """
 pragma journal_mode = off;
@@ -41,8 +41,8 @@ class AnswerPool:
             "insert into answers values (?, ?, ?, ?)", (item.position, item.item_id, system, pickle.dumps(answer))
         )
 
-    def set_score(self, subject: Subject, score: float | None) -> None:
-        self._db.execute("insert into scores values (?, ?, ?)", (subject.item.item_id, subject.system, score))
+    def set_score(self, case: Case, score: float | None) -> None:
+        self._db.execute("insert into scores values (?, ?, ?)", (case.item.item_id, case.system, score))
 
     def by_item(self) -> Iterator[tuple[Item, list[Offer]]]:
         rows = self._db.execute(
@@ -54,8 +54,8 @@ class AnswerPool:
             assert item
             yield item, [Offer(system, pickle.loads(body), score) for _, system, body, score in group]
 
-    def subjects(self) -> Iterator[Subject]:
+    def cases(self) -> Iterator[Case]:
         for item, offers in self.by_item():
             for system, answer, _ in offers:
                 response_id = response_id_of(item.input, answer.text, answer.tool_calls)
-                yield Subject(item, system, answer.text, answer.tool_calls, response_id)
+                yield Case(item, system, answer.text, answer.tool_calls, response_id)

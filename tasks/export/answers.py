@@ -20,7 +20,7 @@ from ..judge.responses import score_responses
 from ..run.stage import Stage
 from ..validate.choosing import Choice
 from .answer_pool import AnswerPool
-from .teachers import Faculty
+from .teachers import TeacherChoice
 
 # Most refusals come as ordinary text. Only a short answer counts, since a long one goes on to help in another way.
 _LONGEST_REFUSAL = 300
@@ -56,13 +56,13 @@ def _readings(suite: Suite, item: Item, question: str) -> Iterator[str]:
         yield item.input
 
 
-def ask_teachers(stage: Stage, faculty: Faculty, pool: AnswerPool) -> Counter[str]:
+def ask_teachers(stage: Stage, teacher_choice: TeacherChoice, pool: AnswerPool) -> Counter[str]:
     """Puts the usable answers in the pool. Returns how many items and answers were dropped, by reason."""
     scratch = stage.run.inputs.scratch
     leaked = find_leaked_items(stage.suite, scratch)
     train = {row[0]: row[1] for row in scratch.outline() if row[3] == "train" and row[0] not in leaked}
-    untaught = [scenario for scenario in train.values() if scenario not in faculty.teachers]
-    for kind, message in teacher_cautions(asdict(faculty)):
+    untaught = [scenario for scenario in train.values() if scenario not in teacher_choice.teachers]
+    for kind, message in teacher_cautions(asdict(teacher_choice)):
         stage.notice(kind, message)
     if leaked:
         stage.notice("leaked", f"Not exported: {count(len(leaked), 'train item')}, for copying a test item.")
@@ -75,9 +75,9 @@ def ask_teachers(stage: Stage, faculty: Faculty, pool: AnswerPool) -> Counter[st
     if not train:
         stage.notice("nothing_to_export", "No train item could be exported. Set items.test below the number of items.")
     items = (item for item in scratch.items("train") if item.item_id in train)
-    pairs = ((item, name) for item in items for name in faculty.asked(item.scenario))
+    pairs = ((item, name) for item in items for name in teacher_choice.asked(item.scenario))
     dropped = Counter(leaked=len(leaked), no_teacher=len(untaught))
-    for item, system, answer in collect(stage, pairs, sum(len(faculty.asked(name)) for name in train.values())):
+    for item, system, answer in collect(stage, pairs, sum(len(teacher_choice.asked(name)) for name in train.values())):
         if flaw := find_flaw(answer):
             dropped[flaw] += 1
         else:
@@ -108,7 +108,7 @@ def judge_answers(stage: Stage, pool: AnswerPool) -> None:
     """
     of_answers, stage.n_failed, stage.n_total = (stage.n_failed, stage.n_total), 0, 0
     choice = Choice(**stage.run.manifest.state["judge"]["choice"])
-    for responses, raw, _ in score_responses(stage, choice, pool.subjects(), len(pool)):
+    for responses, raw, _ in score_responses(stage, choice, pool.cases(), len(pool)):
         for response, scores in zip(responses, raw, strict=True):
             pool.set_score(response, or_none(scores[-1]))
     counts = of_answers, (stage.n_failed, stage.n_total)

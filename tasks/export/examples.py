@@ -13,7 +13,7 @@ from ...schemas.project import Export
 from ...schemas.records import Item, Message
 from ...schemas.suite import Suite
 from .answer_pool import AnswerPool, Offer
-from .teachers import Faculty
+from .teachers import TeacherChoice
 
 _MARGIN_SHARE = 0.1  # of the scale's range
 _ROUNDING = 1e-9
@@ -31,8 +31,8 @@ class Example:
 class Examples:
     """Each pass over a format gives the same examples in the same order."""
 
-    def __init__(self, suite: Suite, settings: Export, faculty: Faculty, pool: AnswerPool) -> None:
-        self._suite, self._settings, self._faculty, self._pool = suite, settings, faculty, pool
+    def __init__(self, suite: Suite, settings: Export, teacher_choice: TeacherChoice, pool: AnswerPool) -> None:
+        self._suite, self._settings, self._teacher_choice, self._pool = suite, settings, teacher_choice, pool
         self.min_margin = settings.min_margin or round(_MARGIN_SHARE * suite.scale.span, 12)
         self.dropped: dict[str, Counter[str]] = {}  # by format, once a pass has ended
 
@@ -55,7 +55,7 @@ class Examples:
 
     def _taught(self, item: Item, offers: list[Offer], dropped: Counter[str]) -> Iterator[tuple[Offer, None]]:
         least = self._settings.min_score
-        for offer in (one for one in offers if one.system in self._faculty.teachers[item.scenario]):
+        for offer in (one for one in offers if one.system in self._teacher_choice.teachers[item.scenario]):
             if least is None or (offer.score is not None and offer.score >= least - _ROUNDING):
                 yield offer, None
             else:

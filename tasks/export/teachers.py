@@ -21,7 +21,7 @@ _FEWEST_EQUAL_LEADS = 6  # leads that are all equal have no spread to test by, a
 
 
 @dataclass
-class Faculty:
+class TeacherChoice:
     """The choice, as the run's manifest keeps it. A contest is a scenario, or with best_per_rubric a rubric."""
 
     rule: str
@@ -48,48 +48,51 @@ def check_teachers(project: Project, inputs: Inputs) -> None:
         raise project.error(("export", "formats"), "dpo sets two systems' answers against each other. Add a system.")
 
 
-def find_earlier_faculty(runs: list[Manifest], suite: str, rule: str, kind: str) -> Faculty:
+def find_earlier_teacher_choice(runs: list[Manifest], suite: str, rule: str, kind: str) -> TeacherChoice:
     """The newest choice in each contest. A pull request's choice holds only for another's, where main has made none."""
     own = [run for run in runs if run.kind in ("manual", "scheduled")]
-    faculty = Faculty(rule)
+    teacher_choice = TeacherChoice(rule)
     for run in reversed(own + [run for run in runs if run.kind == kind == "pr"]):
         stored = run.state.get("faculty")
         if stored and run.suite == suite and stored["rule"] == rule:
-            faculty.winners |= stored["winners"]
-            faculty.teachers |= stored["teachers"]
-            faculty.foils |= stored["foils"]
-    return faculty
+            teacher_choice.winners |= stored["winners"]
+            teacher_choice.teachers |= stored["teachers"]
+            teacher_choice.foils |= stored["foils"]
+    return teacher_choice
 
 
-def choose_teachers(run: ActiveRun, settings: Export) -> Faculty:
+def choose_teachers(run: ActiveRun, settings: Export) -> TeacherChoice:
     """The choice is stored before anything is bought, so that the next run goes on with a stopped one's teachers."""
     if "faculty" not in run.manifest.state:
         state = run.manifest.state | {"faculty": asdict(_choose(run, settings))}
         run.manifest = update_run(run.warehouse, run.manifest, state=state)
-    return Faculty(**run.manifest.state["faculty"])
+    return TeacherChoice(**run.manifest.state["faculty"])
 
 
-def _choose(run: ActiveRun, settings: Export) -> Faculty:
+def _choose(run: ActiveRun, settings: Export) -> TeacherChoice:
     """An earlier run's choice stays until it is beaten significantly, since a change buys every train answer again."""
-    earlier = find_earlier_faculty(run.earlier_runs(), run.manifest.suite, settings.teacher, run.manifest.kind)
+    earlier = find_earlier_teacher_choice(run.earlier_runs(), run.manifest.suite, settings.teacher, run.manifest.kind)
     strata = {item_id: scenario for item_id, scenario, _, split in run.inputs.scratch.outline() if split == "test"}
     by_scenario, able = _contests(run, "response_scores", "scenario"), _find_able(run)
     unable = [name for name in run.inputs.systems if any(name not in systems for systems in able.values())]
-    faculty = Faculty(settings.teacher, unable=unable)
+    teacher_choice = TeacherChoice(settings.teacher, unable=unable)
     if settings.teacher == BEST_PER_SCENARIO:
         for name, systems in able.items():
-            _hold(faculty, name, _Ranking(by_scenario[name], systems, strata), earlier)
+            _hold(teacher_choice, name, _Ranking(by_scenario[name], systems, strata), earlier)
     elif settings.teacher == BEST_PER_RUBRIC:
         for name, contest in _contests(run, "final_scores", "rubric").items():
-            _hold(faculty, name, _Ranking(contest, set().union(*able.values()), strata), earlier)
+            _hold(teacher_choice, name, _Ranking(contest, set().union(*able.values()), strata), earlier)
     for name, systems in able.items():
-        chosen = {BEST_PER_SCENARIO: [faculty.winners.get(name)], BEST_PER_RUBRIC: faculty.winners.values()}
+        chosen = {
+            BEST_PER_SCENARIO: [teacher_choice.winners.get(name)],
+            BEST_PER_RUBRIC: teacher_choice.winners.values(),
+        }
         if teachers := [one for one in systems if one in chosen.get(settings.teacher, [settings.teacher])]:
-            faculty.teachers[name] = teachers
+            teacher_choice.teachers[name] = teachers
             others = _Ranking(by_scenario[name], set(systems) - set(teachers), strata, sign=-1)
             if "dpo" in settings.formats and (foil := others.winner(earlier.foils.get(name))):
-                faculty.foils[name] = foil
-    return faculty
+                teacher_choice.foils[name] = foil
+    return teacher_choice
 
 
 def _contests(run: ActiveRun, table: str, key: str) -> dict[str, Contest]:
@@ -139,8 +142,10 @@ class _Ranking:
         return next((name for name in ahead if self.beats(name, holder)), holder)
 
 
-def _hold(faculty: Faculty, contest: str, ranking: _Ranking, earlier: Faculty) -> None:
+def _hold(teacher_choice: TeacherChoice, contest: str, ranking: _Ranking, earlier: TeacherChoice) -> None:
     if winner := ranking.winner(earlier.winners.get(contest)):
-        faculty.winners[contest] = winner
-        faculty.ties[contest] = [name for name in ranking.names if name != winner and not ranking.beats(winner, name)]
-        faculty.untested += [] if winner in ranking.names else [contest]
+        teacher_choice.winners[contest] = winner
+        teacher_choice.ties[contest] = [
+            name for name in ranking.names if name != winner and not ranking.beats(winner, name)
+        ]
+        teacher_choice.untested += [] if winner in ranking.names else [contest]

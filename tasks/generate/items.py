@@ -19,7 +19,7 @@ from ...warehouse.store import Warehouse
 from ..run.hashes import describe_model
 from ..run.shards import Caller
 from ..run.stage import ActiveRun, Stage
-from .seeds import Slot, make_slots
+from .seeds import GenerationSeed, make_seeds
 
 ATTEMPTS = 3  # for each slot, so a generator that only repeats itself costs at most three times the count
 
@@ -43,15 +43,15 @@ def generate_items(stage: Stage, settings: Generate) -> None:
     key = generation_key(stage.project, settings)
     items = find_earlier_items(stage.run.warehouse, stage.run.earlier_runs(), key, settings.count)
     filled = {item.position for item in items if not item.dropped_reason}
-    empty = [slot for slot in make_slots(stage.suite, settings) if slot.position not in filled]
+    empty = [seed for seed in make_seeds(stage.suite, settings) if seed.position not in filled]
     for attempt in range(ATTEMPTS):
         written = _write_items(stage, empty, attempt)
         items += _mark_copies(stage, [item for item in items if not item.dropped_reason], written)
         filled = {item.position for item in items if not item.dropped_reason}
-        empty = [slot for slot in empty if slot.position not in filled]
+        empty = [seed for seed in empty if seed.position not in filled]
     stage.write("items", (item.to_row() for item in name_items(stage.project, items)))
     stage.state = {"key": key, "count": settings.count}
-    stage.n_total, stage.n_failed = settings.count, len({slot.position for slot in empty} - {i.position for i in items})
+    stage.n_total, stage.n_failed = settings.count, len({seed.position for seed in empty} - {i.position for i in items})
     if empty:
         stage.notice(
             "short",
@@ -83,32 +83,32 @@ def find_earlier_items(warehouse: Warehouse, runs: list[Manifest], key: str, cou
     return [item for item in items if item.position in filled]
 
 
-def generation_request(project: Project, slot: Slot, attempt: int) -> Request:
-    settings, spec = project.settings.items.generate, project.suite.scenarios[slot.scenario].generate
+def generation_request(project: Project, seed: GenerationSeed, attempt: int) -> Request:
+    settings, spec = project.settings.items.generate, project.suite.scenarios[seed.scenario].generate
     assert settings and spec
-    variation = int(hash_text(str(settings.seed), slot.scenario, slot.language, str(slot.turn), str(attempt)), 16)
-    prompt = generation_prompt(project.suite, spec, slot.language, slot.axes, variation % 10**6)
+    variation = int(hash_text(str(settings.seed), seed.scenario, seed.language, str(seed.turn), str(attempt)), 16)
+    prompt = generation_prompt(project.suite, spec, seed.language, seed.axes, variation % 10**6)
     return Request(
         project.settings.model(settings.model),
         [{"role": "user", "content": prompt}],
-        f"generate/{slot.position}",
+        f"generate/{seed.position}",
         generation_schema(spec),
-        sample=slot.turn,
+        sample=seed.turn,
         attempt=attempt,
     )
 
 
-def read_item(project: Project, slot: Slot, reply: Reply) -> Item:
+def read_item(project: Project, seed: GenerationSeed, reply: Reply) -> Item:
     """Raises Unreadable."""
-    spec = project.suite.scenarios[slot.scenario].generate
+    spec = project.suite.scenarios[seed.scenario].generate
     assert spec
-    fields = slot.axes | read_fields(reply.content, reply.finish_reason, spec.fields)
-    text = make_input(project.suite, slot.scenario, slot.language, fields)
+    fields = seed.axes | read_fields(reply.content, reply.finish_reason, spec.fields)
+    text = make_input(project.suite, seed.scenario, seed.language, fields)
     fields.pop("input", None)
-    return Item("", slot.scenario, slot.language, text, fields, position=slot.position)
+    return Item("", seed.scenario, seed.language, text, fields, position=seed.position)
 
 
-async def _write_item(caller: Caller, unit: tuple[Slot, int]) -> Item | Miss:
+async def _write_item(caller: Caller, unit: tuple[GenerationSeed, int]) -> Item | Miss:
     settings, reply = caller.project.settings.items.generate, None
     assert settings
     try:
@@ -119,9 +119,9 @@ async def _write_item(caller: Caller, unit: tuple[Slot, int]) -> Item | Miss:
         return Miss(failure.kind, failure.detail, reply and reply.content)
 
 
-def _write_items(stage: Stage, slots: list[Slot], attempt: int) -> list[Item]:
+def _write_items(stage: Stage, seeds: list[GenerationSeed], attempt: int) -> list[Item]:
     items = []
-    for _, result in stage.map("top-up" if attempt else "", _write_item, ((s, attempt) for s in slots), len(slots)):
+    for _, result in stage.map("top-up" if attempt else "", _write_item, ((s, attempt) for s in seeds), len(seeds)):
         if isinstance(result, Miss):
             stage.fail(result.kind, result.detail, result.raw_reply)
         else:

@@ -1,7 +1,7 @@
 """The quality stage: the chosen judge scores every item, and low scorers are set aside."""
 
 from ...delivery.wording import count
-from ...schemas.records import Subject
+from ...schemas.records import Case
 from ...schemas.suite import OVERALL
 from ..judge.scoring import average_judges, average_repeats, record_failures, score
 from ..run.stage import Stage
@@ -12,13 +12,13 @@ def score_items(stage: Stage, choice: Choice) -> dict[str, float]:
     """Writes `item_scores`. Returns the mean score of each item that was scored on every rubric."""
     inputs = stage.run.inputs
     judges = [one for one in inputs.candidates["quality"] if one.name in choice.judges]
-    labelled = {subject.item.item_id for subject in inputs.labels["quality"].random_subjects}
-    subjects, means = map(Subject, inputs.scratch.items()), {}
-    for subject, verdicts in score(stage, "quality", judges, subjects, inputs.scratch.count_items()):
-        item_id = subject.item.item_id
+    labelled = {case.item.item_id for case in inputs.labels["quality"].random_cases}
+    cases, means = map(Case, inputs.scratch.items()), {}
+    for case, verdicts in score(stage, "quality", judges, cases, inputs.scratch.count_items()):
+        item_id = case.item.item_id
         for judge, repeats in verdicts.items():
             if item_id not in labelled:  # or else its failures were recorded with the sample
-                record_failures(stage, subject, judge, repeats)
+                record_failures(stage, case, judge, repeats)
             rows = (
                 {"item_id": item_id, "judge": judge, "rubric": code}
                 | {"score": cell.score, "reason": cell.reason, "failure": cell.failure}
@@ -27,7 +27,7 @@ def score_items(stage: Stage, choice: Choice) -> dict[str, float]:
             stage.write("item_scores", rows)
         scores = average_judges(verdicts, choice.judges)
         is_overall_only = all(judge.is_overall_only for judge in judges)
-        codes = [OVERALL] if is_overall_only else stage.suite.rubrics_for("quality", subject.item.scenario)
+        codes = [OVERALL] if is_overall_only else stage.suite.rubrics_for("quality", case.item.scenario)
         n_unscored = sum(code not in scores for code in codes)
         stage.n_total, stage.n_failed = stage.n_total + len(codes), stage.n_failed + n_unscored
         if not n_unscored:

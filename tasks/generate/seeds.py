@@ -10,7 +10,7 @@ from ...schemas.suite import Suite
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class GenerationSeed:
     """One item to write. `turn` counts the slots before it with the same scenario and language."""
 
     position: int
@@ -20,7 +20,7 @@ class Slot:
     axes: dict[str, str]
 
 
-def make_slots(suite: Suite, settings: Generate) -> list[Slot]:
+def make_seeds(suite: Suite, settings: Generate) -> list[GenerationSeed]:
     """Any first n slots are even over scenarios, languages and each axis, and use a context twice only after all."""
     scenarios = list(
         dict.fromkeys(settings.scenarios or (code for code, one in suite.scenarios.items() if one.generate))
@@ -32,11 +32,11 @@ def make_slots(suite: Suite, settings: Generate) -> list[Slot]:
         for index, scenario in enumerate(scenarios)
     ]
     axes = {stratum: _shuffle_axes(suite, *stratum, settings.seed) for stratum in strata}
-    slots = []
+    seeds = []
     for position in range(settings.count):
         turn, index = divmod(position, len(strata))
-        slots.append(Slot(position, *strata[index], turn, _context(axes[strata[index]], turn)))
-    return slots
+        seeds.append(GenerationSeed(position, *strata[index], turn, _context(axes[strata[index]], turn)))
+    return seeds
 
 
 def _shuffle_axes(suite: Suite, scenario: str, language: str, seed: int) -> dict[str, list[str]]:

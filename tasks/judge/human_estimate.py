@@ -62,19 +62,19 @@ def estimate_human_scores(stage: Stage, board: "Board") -> dict[str, dict[str, f
 
 def _find_labels(stage: Stage, board: "Board") -> list[_Label]:
     labels = stage.run.inputs.labels["judge"]
-    ratings = mean_ratings(labels.random_ratings, len(labels.subjects))
-    overall = board.grid.table(ratings, board.grid.applies([one.item.scenario for one in labels.subjects]))[:, -1]
+    ratings = mean_ratings(labels.random_ratings, len(labels.cases))
+    overall = board.grid.table(ratings, board.grid.applies([one.item.scenario for one in labels.cases]))[:, -1]
     tested = (row[:3] for row in stage.run.inputs.scratch.outline() if row[0] in board.items)
     turns = {item_id: turn for turn, item_id in enumerate(draw_order(tested))} if labels.drawn_from else {}
     found = []
-    for number, (subject, rated, score) in enumerate(zip(labels.subjects, ratings, overall, strict=True)):
-        if rated and (item := board.items.get(subject.item.item_id)) is not None:
-            places = board.labelled_places[subject.response_id]
+    for number, (case, rated, score) in enumerate(zip(labels.cases, ratings, overall, strict=True)):
+        if rated and (item := board.items.get(case.item.item_id)) is not None:
+            places = board.labelled_places[case.response_id]
             # Two items may ask the same. A label then counts once, for its own item if it can.
             writers = dict(places) | {system: at for system, at in places if at == item}
-            named = {subject.system, *labels.drawn_from.get(number, ())}
+            named = {case.system, *labels.drawn_from.get(number, ())}
             systems = {at for name, at in board.systems.items() if name in named}
-            turn = turns.get(subject.item.item_id, 0)
+            turn = turns.get(case.item.item_id, 0)
             found.append(_Label(item, systems, writers, score, number in labels.drawn_from, turn))
     return found
 

@@ -37,7 +37,7 @@ class Board:
             self.is_asked[:] = [[stage.run.inputs.is_asked(item, name) for item in self.items] for name in self.systems]
         # For each labelled text, every system and item at which it came in this run.
         self.labelled_places: dict[str | None, list[tuple[int, int]]] = {
-            subject.response_id: [] for subject in stage.run.inputs.labels["judge"].subjects
+            case.response_id: [] for case in stage.run.inputs.labels["judge"].cases
         }
         for responses, raw, final in scored:
             if final is not raw and self.final is self.raw:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from ...delivery.wording import listed
 from ...errors import InputError
-from ...schemas.records import Item, Subject
+from ...schemas.records import Case, Item
 from ...scorers.metrics.correction import (
     ERRANT_NAMES,
     has_english_reference,
@@ -20,7 +20,7 @@ from ..collect.responses import committed_responses
 from ..run.stage import Stage
 
 Measured = tuple[float, Sequence[float]]  # the value of the whole, and of each response in turn
-Measure = Callable[[Sequence[Subject]], Sequence[Measured]]
+Measure = Callable[[Sequence[Case]], Sequence[Measured]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Metric:
 
 
 def _matching(match: Callable[[list[tool_calls.Call], list[tool_calls.Call]], float]) -> Measure:
-    def measure(responses: Sequence[Subject]) -> list[Measured]:
+    def measure(responses: Sequence[Case]) -> list[Measured]:
         values = [match(one.item.context["expected_calls"], json.loads(one.tool_calls or "[]")) for one in responses]
         return [(fmean(values), values)]
 

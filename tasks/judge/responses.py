@@ -7,7 +7,7 @@ import numpy as np
 
 from ...readers.scores.scored_text import own_key, text_key
 from ...schemas.base import hash_value
-from ...schemas.records import Subject
+from ...schemas.records import Case
 from ...schemas.suite import OVERALL
 from ..run.stage import Stage
 from ..validate.calibrating import Calibrator
@@ -17,27 +17,27 @@ from .scoring import Verdicts, average_judges, record_failures, score
 
 _BATCH = 250
 
-Scored = tuple[list[Subject], np.ndarray, np.ndarray]  # responses, with their tables of raw and of final scores
+Scored = tuple[list[Case], np.ndarray, np.ndarray]  # responses, with their tables of raw and of final scores
 
 
 def judging_hash(choice: Choice) -> str:
     return hash_value([choice.key, choice.judges, bool(choice.calibration)])
 
 
-def score_responses(stage: Stage, choice: Choice, subjects: Iterable[Subject], total: int) -> Iterator[Scored]:
+def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: int) -> Iterator[Scored]:
     """Writes `scores`, `final_scores` and `response_scores`. Recorded judges cost nothing, so all are stored."""
     inputs, grid = stage.run.inputs, Grid(stage.suite, "judge")
     judges = [one for one in inputs.candidates["judge"] if one.name in choice.judges or one.is_recorded]
     is_overall_only = all(one.is_overall_only for one in judges if one.name in choice.judges)
     labels, calibrator = inputs.labels["judge"], choice.calibration and Calibrator(stage, choice.calibration)
-    labelled = {labels.keys[one.subject] for one in labels.random_ratings} if stage.name == "judge" else set()
-    results = score(stage, "judge", judges, subjects, total)
+    labelled = {labels.keys[one.case] for one in labels.random_ratings} if stage.name == "judge" else set()
+    results = score(stage, "judge", judges, cases, total)
     while batch := list(islice(results, _BATCH)):
-        for subject, verdicts in batch:
+        for case, verdicts in batch:
             # The failures on a labelled text were recorded with the sample.
-            _write_scores(stage, subject, verdicts, choice, not labelled & {own_key(subject), text_key(subject)})
-        responses = [subject for subject, _ in batch]
-        applies = grid.applies([subject.item.scenario for subject in responses])
+            _write_scores(stage, case, verdicts, choice, not labelled & {own_key(case), text_key(case)})
+        responses = [case for case, _ in batch]
+        applies = grid.applies([case.item.scenario for case in responses])
         raw = final = grid.table([average_judges(verdicts, choice.judges) for _, verdicts in batch], applies)
         if calibrator:
             each = [
@@ -48,13 +48,13 @@ def score_responses(stage: Stage, choice: Choice, subjects: Iterable[Subject], t
         yield responses, raw, final
 
 
-def _write_scores(stage: Stage, subject: Subject, verdicts: Verdicts, choice: Choice, has_new_failures: bool) -> None:
-    item_id, system = subject.item.item_id, subject.system
+def _write_scores(stage: Stage, case: Case, verdicts: Verdicts, choice: Choice, has_new_failures: bool) -> None:
+    item_id, system = case.item.item_id, case.system
     for judge, repeats in verdicts.items():
         if judge not in choice.judges and all(cell.failure == "missing" for cell in repeats[0].cells.values()):
             continue
         if has_new_failures:
-            record_failures(stage, subject, judge, repeats)
+            record_failures(stage, case, judge, repeats)
         rows = [
             {
                 "item_id": item_id,
@@ -75,8 +75,8 @@ def _write_scores(stage: Stage, subject: Subject, verdicts: Verdicts, choice: Ch
 def _write_final_scores(stage: Stage, grid: Grid, scored: Scored, is_overall_only: bool) -> None:
     responses, *tables = scored
     raws, finals = (np.where(np.isnan(table), None, table).tolist() for table in tables)  # pyright: ignore[reportCallIssue, reportArgumentType]
-    for subject, raw, final in zip(responses, raws, finals, strict=True):
-        item, system = subject.item, subject.system
+    for case, raw, final in zip(responses, raws, finals, strict=True):
+        item, system = case.item, case.system
         rows = [
             {"item_id": item.item_id, "system": system, "rubric": code, "raw_score": raw[at], "score": final[at]}
             for code in ([OVERALL] if is_overall_only else grid.codes[item.scenario])

@@ -14,7 +14,7 @@ from ...readers.project import Project
 from ...readers.scores.files import RANDOM
 from ...readers.scores.scored_text import text_key
 from ...schemas.base import hash_text
-from ...schemas.records import Item, Subject, input_id_of
+from ...schemas.records import Case, Item, input_id_of
 from .order import draw_order
 from .picks import Pick, describe_verdicts, find_disagreements, find_regressions
 
@@ -118,14 +118,14 @@ def _find_labelled(project: Project, run: Run, stage: str) -> dict[str, set[str]
     inputs.scratch.close()
     labels = inputs.labels[stage]
     for rating in labels.ratings:
-        found[text_key(labels.subjects[rating.subject])].add(rating.selection)
+        found[text_key(labels.cases[rating.case])].add(rating.selection)
     return found
 
 
 def _make_rows(run: Run, stage: str, texts: _Texts, chosen: list[tuple[str, str]]) -> list[ReviewRow]:
-    subjects = {(item_id, text): Subject(texts.items[item_id]) for item_id, text in chosen}
+    cases = {(item_id, text): Case(texts.items[item_id]) for item_id, text in chosen}
     columns = ["item_id", "response_id", "response", "tool_calls"]
     for row in run.warehouse.rows(run.manifest, "responses", columns) if stage == "judge" else ():
-        if one := subjects.get((row["item_id"], row["response_id"])):
+        if one := cases.get((row["item_id"], row["response_id"])):
             one.response, one.tool_calls, one.response_id = row["response"], row["tool_calls"], row["response_id"]
-    return [ReviewRow(subject, sorted(set(texts.systems[text]))) for (_, text), subject in subjects.items()]
+    return [ReviewRow(case, sorted(set(texts.systems[text]))) for (_, text), case in cases.items()]

@@ -73,8 +73,6 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
         [one.name, one.entry.model and describe_model(project, one.entry.model), project.prompt_of(one.entry)]
         for one in inputs.candidates[stage]
     ]
-    ratings = sorted(
-        (labels.keys[one.subject], one.rater or "", one.rubric, one.score) for one in labels.random_ratings
-    )
+    ratings = sorted((labels.keys[one.case], one.rater or "", one.rubric, one.score) for one in labels.random_ratings)
     options = {key: value for key, value in hashed(scoring).items() if key in _CHOICE_OPTIONS}
     return hash_value([judged_by, candidates, ratings, options, scoring.select or suite.select])

@@ -14,13 +14,13 @@ from ...readers.inputs import Candidate, Inputs
 from ...readers.project import Project
 from ...schemas.base import STAGES
 from ...schemas.project import BEST_PER_RUBRIC, Export, Generate
-from ...schemas.records import Item, Subject
+from ...schemas.records import Case, Item
 from ...warehouse.store import Warehouse
 from ..collect.responses import read_reply, system_request
 from ..export.answers import find_flaw, find_leaked_items
-from ..export.teachers import find_earlier_faculty
+from ..export.teachers import find_earlier_teacher_choice
 from ..generate.items import find_earlier_items, generation_key, generation_request, name_items, read_item
-from ..generate.seeds import Slot, make_slots
+from ..generate.seeds import GenerationSeed, make_seeds
 from ..judge.scoring import Asker
 from ..validate.choosing import find_standing_choice, selected_by
 from .hashes import selection_key
@@ -84,22 +84,22 @@ class _DryRun:
         key = generation_key(self._project, settings)
         items = find_earlier_items(self._warehouse, self._runs, key, settings.count)
         filled = {item.position for item in items}
-        slots = (slot for slot in make_slots(self._project.suite, settings) if slot.position not in filled)
-        items += [self._generate_one(settings.model, slot) for slot in slots]
+        seeds = (seed for seed in make_seeds(self._project.suite, settings) if seed.position not in filled)
+        items += [self._generate_one(settings.model, seed) for seed in seeds]
         self._inputs = self._inputs.with_generated(name_items(self._project, items))
 
-    def _generate_one(self, model: str, slot: Slot) -> Item:
-        request = generation_request(self._project, slot, 0)
+    def _generate_one(self, model: str, seed: GenerationSeed) -> Item:
+        request = generation_request(self._project, seed, 0)
         fields = list((request.schema or {})["properties"])
         if reply := self._peek("generate", model, request, _TOKENS_PER_FIELD * len(fields)):
             with suppress(Unreadable):
-                return read_item(self._project, slot, reply)
-        text = f"{slot.position} {_UNKNOWN_WORD * _TOKENS_PER_FIELD}"
-        context = slot.axes | dict.fromkeys(fields, text)
-        return Item("", slot.scenario, slot.language, text, context, position=slot.position)
+                return read_item(self._project, seed, reply)
+        text = f"{seed.position} {_UNKNOWN_WORD * _TOKENS_PER_FIELD}"
+        context = seed.axes | dict.fromkeys(fields, text)
+        return Item("", seed.scenario, seed.language, text, context, position=seed.position)
 
     def quality(self) -> None:
-        self.judge("quality", "quality", map(Subject, self._inputs.scratch.items()))
+        self.judge("quality", "quality", map(Case, self._inputs.scratch.items()))
         key = selection_key(self._project, self._inputs, "quality")
         quality = self._project.settings.quality
         for run in self._runs:
@@ -112,7 +112,7 @@ class _DryRun:
     def test_pairs(self) -> Iterator[tuple[Item, str]]:
         return ((item, system) for item in self._inputs.scratch.items("test") for system in self._inputs.systems)
 
-    def answer(self, stage: str, pairs: Iterable[tuple[Item, str]], is_fresh: bool = False) -> Iterator[Subject]:
+    def answer(self, stage: str, pairs: Iterable[tuple[Item, str]], is_fresh: bool = False) -> Iterator[Case]:
         for item, name in pairs:
             entry, answer = self._inputs.systems[name], self._inputs.scratch.answer(item.item_id, name)
             if entry.model:
@@ -120,20 +120,20 @@ class _DryRun:
                 reply = self._peek(stage, entry.model, request, _ANSWER_TOKENS)
                 answer = reply and read_reply(reply)
             if answer and not (find_flaw(answer) if stage == "export" else answer.failure):
-                yield Subject(item, name, answer.text, answer.tool_calls)
+                yield Case(item, name, answer.text, answer.tool_calls)
             elif not answer and not entry.file:
-                yield Subject(item, name, f"{name} {_UNKNOWN_WORD * _ANSWER_TOKENS}")
+                yield Case(item, name, f"{name} {_UNKNOWN_WORD * _ANSWER_TOKENS}")
 
-    def judge(self, stage: str, kind: str, subjects: Iterable[Subject]) -> None:
+    def judge(self, stage: str, kind: str, cases: Iterable[Case]) -> None:
         candidates, repeats = self._inputs.candidates[kind], self._project.settings.scoring(kind).repeats
         askers = {one.name: Asker(self._project, kind, one) for one in candidates if not one.is_recorded}
         chosen = [askers[name] for name in self._likely_judges(kind, candidates) if name in askers]
-        labelled = self._inputs.labels[kind].random_subjects if stage == kind else []
-        for texts, judges in ((labelled, askers.values()), (subjects, chosen)):
-            for subject in texts:
+        labelled = self._inputs.labels[kind].random_cases if stage == kind else []
+        for texts, judges in ((labelled, askers.values()), (cases, chosen)):
+            for case in texts:
                 for asker in judges:
-                    first = asker.request(subject, "", 0)
-                    output_tokens = _TOKENS_PER_RUBRIC * len(asker.prompt(subject)[0].names)
+                    first = asker.request(case, "", 0)
+                    output_tokens = _TOKENS_PER_RUBRIC * len(asker.prompt(case)[0].names)
                     for repeat in range(repeats):
                         self._peek(stage, asker.model_name, replace(first, sample=repeat), output_tokens)
 
@@ -154,13 +154,13 @@ class _DryRun:
 
     def export(self, settings: Export, kind: str) -> None:
         systems, suite = self._inputs.systems, self._project.suite
-        faculty = find_earlier_faculty(self._runs, suite.name, settings.teacher, kind)
+        teacher_choice = find_earlier_teacher_choice(self._runs, suite.name, settings.teacher, kind)
         likely = sorted(systems, key=lambda name: (name != settings.teacher, -self._dearness(systems[name].model)))
         is_paired = "dpo" in settings.formats
 
         def asked(scenario: str) -> list[str]:
-            known = [name for name in faculty.asked(scenario) if name in systems]
-            known = [name for name in known if is_paired or name != faculty.foils.get(scenario)]
+            known = [name for name in teacher_choice.asked(scenario) if name in systems]
+            known = [name for name in known if is_paired or name != teacher_choice.foils.get(scenario)]
             if known or settings.teacher != BEST_PER_RUBRIC:
                 return list(dict.fromkeys([*known, *likely]))[: max(len(known), 1 + is_paired)]
             return likely

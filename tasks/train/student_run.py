@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...llm.local.weights import identify, locate
 from ...readers.inputs import Inputs
 from ...readers.project import Project
-from ...schemas.entries import System
+from ...schemas.entries import SystemEntry
 from ...schemas.model import Model
 from ...schemas.training import Student
 from ..generate.items import generation_key
@@ -55,7 +55,7 @@ class Lineup:
         for name, source in zip(self.names, (folder, _find_base(student)), strict=True):
             key = _unused(name, in_use)
             models[key] = Model.model_validate({"model": local_name(source, project.base_dir), "params": params})
-            systems.append(System.model_validate({"name": name, "model": key}))
+            systems.append(SystemEntry.model_validate({"name": name, "model": key}))
         return replace(project, settings=settings.model_copy(update={"models": models, "systems": systems}))
 
     def _find_max_tokens(self, project: Project, student: Student) -> int:

@@ -32,7 +32,7 @@ class Predictor:
 
 def constant_table(sample: Sample) -> np.ndarray:
     rows, columns = np.nonzero(~np.isnan(sample.human))
-    scenarios = np.unique([subject.item.scenario for subject in sample.subjects], return_inverse=True)[1]
+    scenarios = np.unique([case.item.scenario for case in sample.cases], return_inverse=True)[1]
     groups = scenarios[rows] * len(sample.grid.columns) + columns
     table = np.full(sample.human.shape, np.nan)
     table[rows, columns] = constant_out_of_fold(sample.human[rows, columns], groups, sample.items[rows])
@@ -40,7 +40,7 @@ def constant_table(sample: Sample) -> np.ndarray:
 
 
 def list_predictors(sample: Sample, trial: Trial) -> list[Predictor]:
-    lengths = np.array([len(one.response or "") + len(one.tool_calls or "") for one in sample.subjects], dtype=float)
+    lengths = np.array([len(one.response or "") + len(one.tool_calls or "") for one in sample.cases], dtype=float)
     calibrated = f"None: {trial.obstacle}." if trial.obstacle else f"Fitted on {listed(trial.judges)}."
     return [
         *(Predictor(name, "judge", table, sample.costs[name]) for name, table in sample.judges.items()),

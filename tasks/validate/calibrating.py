@@ -7,7 +7,7 @@ import numpy as np
 
 from ...delivery.wording import count
 from ...schemas.base import Scale
-from ...schemas.records import Subject
+from ...schemas.records import Case
 from ...stats.calibration import Calibration, Cells, out_of_fold
 from ...stats.overall import fill_overall, mean_of_present
 from ..judge.score_grid import Grid
@@ -17,13 +17,13 @@ from .labelled import Sample
 MIN_ITEMS = 15
 
 
-def _cells_of(grid: Grid, subjects: list[Subject], tables: list[np.ndarray]) -> tuple[Cells, tuple[np.ndarray, ...]]:
+def _cells_of(grid: Grid, cases: list[Case], tables: list[np.ndarray]) -> tuple[Cells, tuple[np.ndarray, ...]]:
     """The rubric cells that any of the judges' tables has, and where in a table they are."""
     each = np.array(tables)[:, :, :-1]
     raw = mean_of_present(each)
     rows, columns = np.nonzero(~np.isnan(raw))
     judges = np.where(np.isnan(each), raw, each)[:, rows, columns].T
-    scenarios, languages = np.array([(one.item.scenario, one.item.language) for one in subjects]).T
+    scenarios, languages = np.array([(one.item.scenario, one.item.language) for one in cases]).T
     level, rubrics = mean_of_present(raw.T), np.array(grid.rubrics)
     cells = Cells(raw[rows, columns], level[rows], judges, scenarios[rows], rubrics[columns], languages[rows])
     return cells, (rows, columns)
@@ -44,7 +44,7 @@ class Trial:
     @cached_property
     def _labelled(self) -> tuple[Cells, np.ndarray, tuple[np.ndarray, ...]]:
         sample = self._sample
-        cells, where = _cells_of(sample.grid, sample.subjects, [sample.judges[name] for name in self.judges])
+        cells, where = _cells_of(sample.grid, sample.cases, [sample.judges[name] for name in self.judges])
         has_label = ~np.isnan(sample.human[where])
         return cells[has_label], sample.human[where][has_label], tuple(at[has_label] for at in where)
 
@@ -54,7 +54,7 @@ class Trial:
         sample = self._sample
         if not sample.is_same_scale:
             return "the labels are on another scale"
-        n_items = len(np.unique(sample.items[self._labelled[2][0]])) if sample.subjects else 0
+        n_items = len(np.unique(sample.items[self._labelled[2][0]])) if sample.cases else 0
         if n_items < MIN_ITEMS:
             return f"too few labels: it needs rubric scores on {MIN_ITEMS} items, and has {count(n_items, 'item')}"
         return None
@@ -99,7 +99,7 @@ class Calibrator:
         human, scale = arrays.pop("human"), stage.suite.scale
         self._model, self._grid = Calibration(Cells(**arrays), human, scale.min, scale.max), Grid(stage.suite, "judge")
 
-    def apply(self, subjects: list[Subject], applies: np.ndarray, tables: list[np.ndarray]) -> np.ndarray:
+    def apply(self, cases: list[Case], applies: np.ndarray, tables: list[np.ndarray]) -> np.ndarray:
         """The final scores, from each judge's table."""
-        cells, where = _cells_of(self._grid, subjects, tables)
+        cells, where = _cells_of(self._grid, cases, tables)
         return _table_of(self._grid, applies, where, self._model.predict(cells))

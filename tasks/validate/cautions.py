@@ -32,7 +32,7 @@ class Cautions:
 
     def find(self, ranking: Ranking, is_calibrated: bool) -> Iterator[tuple[str, str]]:
         """Each caution's kind and text."""
-        if not self._sample.subjects:
+        if not self._sample.cases:
             yield (
                 "unvalidated",
                 f"{self._who} is unvalidated: nothing shows that it agrees with people. "

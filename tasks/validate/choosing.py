@@ -68,7 +68,7 @@ def _choose(stage: Stage, key: str, sample: Sample, comparison: Comparison, rank
     select = selected_by(stage.project, stage.name)
     if select == "panel":
         return Choice(key, sample.members, "`select: panel` takes their mean", is_panel=True)
-    if not sample.subjects:
+    if not sample.cases:
         return Choice(key, list(sample.judges)[:1], "it is listed first, and there are no labels to check it against")
     if not ranking.able:
         fullest = max(sample.judges, key=lambda name: comparison.coverage(sample.judges[name]))

@@ -65,7 +65,7 @@ def against_each(sample: Sample) -> tuple[Comparison, np.ndarray]:
     tables = np.array(sample.raters).reshape(shape)
     whose, rows = np.nonzero(~np.isnan(tables).all(axis=2))
     items = sample.items[rows]
-    return Comparison(sample, tables[whose, rows], items, whose * len(sample.subjects) + items), rows
+    return Comparison(sample, tables[whose, rows], items, whose * len(sample.cases) + items), rows
 
 
 def among_raters(sample: Sample) -> tuple[Comparison, np.ndarray]:

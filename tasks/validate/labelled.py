@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ...parsing.verdicts import Cell
+from ...parsing.verdicts import Score
 from ...readers.inputs import Candidate
 from ...readers.scores.files import Rating
-from ...schemas.records import Subject
+from ...schemas.records import Case
 from ...schemas.suite import OVERALL
 from ...stats.agreement import Bootstrap
 from ...stats.overall import or_none
@@ -23,7 +23,7 @@ class Sample:
     """Tables with a row for each text of the random labelled sample."""
 
     grid: Grid
-    subjects: list[Subject]
+    cases: list[Case]
     applies: np.ndarray
     human: np.ndarray  # the mean of the raters
     raters: list[np.ndarray]
@@ -36,7 +36,7 @@ class Sample:
     @cached_property
     def items(self) -> np.ndarray:
         """For each text, the number of its item."""
-        return np.unique([subject.item.item_id for subject in self.subjects], return_inverse=True)[1]
+        return np.unique([case.item.item_id for case in self.cases], return_inverse=True)[1]
 
     @property
     def n_items(self) -> int:
@@ -60,19 +60,19 @@ def score_sample(stage: Stage) -> Sample:
     """Writes `labels` and `label_scores`."""
     labels, candidates = stage.run.inputs.labels[stage.name], stage.run.inputs.candidates[stage.name]
     grid, ratings = Grid(stage.suite, stage.name), labels.random_ratings
-    numbers = sorted({rating.subject for rating in ratings})
-    subjects = [labels.subjects[number] for number in numbers]
-    applies = grid.applies([subject.item.scenario for subject in subjects])
+    numbers = sorted({rating.case for rating in ratings})
+    cases = [labels.cases[number] for number in numbers]
+    applies = grid.applies([case.item.scenario for case in cases])
 
     def table_of(some: list[Rating]) -> np.ndarray:
-        means = mean_ratings(some, len(labels.subjects))
+        means = mean_ratings(some, len(labels.cases))
         return grid.table([means[number] for number in numbers], applies)
 
     def mean_of(judges: list[str]) -> np.ndarray:
         return grid.table([average_judges(found, judges) for found in verdicts], applies)
 
     write_labels(stage)
-    verdicts, members = _score_in_order(stage, candidates, subjects), panel_members(candidates)
+    verdicts, members = _score_in_order(stage, candidates, cases), panel_members(candidates)
     raters = [
         table_of([one for one in ratings if one.rater == rater]) for rater in dict.fromkeys(r.rater for r in ratings)
     ]
@@ -80,25 +80,25 @@ def score_sample(stage: Stage) -> Sample:
     costs = {name: _cost_of(verdicts, name) for name in judges}
     is_same_scale = stage.project.label_scale(stage.name) == stage.suite.scale
     sample = Sample(
-        grid, subjects, applies, table_of(ratings), raters, judges, members, mean_of(members), costs, is_same_scale
+        grid, cases, applies, table_of(ratings), raters, judges, members, mean_of(members), costs, is_same_scale
     )
     for row, found in enumerate(verdicts):
         _write_label_scores(stage, sample, row, found)
     return sample
 
 
-def _score_in_order(stage: Stage, candidates: list[Candidate], subjects: list[Subject]) -> list[Verdicts]:
+def _score_in_order(stage: Stage, candidates: list[Candidate], cases: list[Case]) -> list[Verdicts]:
     # In this order, one prompt's rubric text is the next one's cached prefix.
-    grouped = sorted(subjects, key=lambda subject: (subject.item.scenario, subject.item.language))
-    scored = score(stage, stage.name, candidates, grouped, len(subjects), is_sample=True)
-    by_identity = {id(subject): found for subject, found in scored}
-    return [by_identity[id(subject)] for subject in subjects]
+    grouped = sorted(cases, key=lambda case: (case.item.scenario, case.item.language))
+    scored = score(stage, stage.name, candidates, grouped, len(cases), is_sample=True)
+    by_identity = {id(case): found for case, found in scored}
+    return [by_identity[id(case)] for case in cases]
 
 
-def mean_ratings(ratings: list[Rating], n_subjects: int) -> list[dict[str, float]]:
-    scores: list[dict[str, list[float]]] = [defaultdict(list) for _ in range(n_subjects)]
+def mean_ratings(ratings: list[Rating], n_cases: int) -> list[dict[str, float]]:
+    scores: list[dict[str, list[float]]] = [defaultdict(list) for _ in range(n_cases)]
     for rating in ratings:
-        scores[rating.subject][rating.rubric].append(rating.score)
+        scores[rating.case][rating.rubric].append(rating.score)
     return [{code: sum(values) / len(values) for code, values in row.items()} for row in scores]
 
 
@@ -108,29 +108,29 @@ def _cost_of(verdicts: list[Verdicts], judge: str) -> float | None:
     return sum(costs) / len(costs) * n_verdicts if costs else None
 
 
-def _name(stage: Stage, subject: Subject) -> dict[str, str | None]:
-    item_id = subject.item.item_id
-    return {"stage": stage.name, "item_id": item_id, "system": subject.system, "response_id": subject.response_id}
+def _name(stage: Stage, case: Case) -> dict[str, str | None]:
+    item_id = case.item.item_id
+    return {"stage": stage.name, "item_id": item_id, "system": case.system, "response_id": case.response_id}
 
 
 def write_labels(stage: Stage) -> None:
     labels = stage.run.inputs.labels[stage.name]
-    names = [_name(stage, subject) for subject in labels.subjects]
+    names = [_name(stage, case) for case in labels.cases]
     rows = (
-        names[one.subject] | {"rater": one.rater, "rubric": one.rubric, "score": one.score, "selection": one.selection}
+        names[one.case] | {"rater": one.rater, "rubric": one.rubric, "score": one.score, "selection": one.selection}
         for one in labels.ratings
     )
     stage.write("labels", rows)
 
 
 def _write_label_scores(stage: Stage, sample: Sample, row: int, verdicts: Verdicts) -> None:
-    subject = sample.subjects[row]
-    name, human = _name(stage, subject), dict(zip(sample.grid.columns, map(or_none, sample.human[row]), strict=True))
+    case = sample.cases[row]
+    name, human = _name(stage, case), dict(zip(sample.grid.columns, map(or_none, sample.human[row]), strict=True))
     for judge, repeats in verdicts.items():
-        record_failures(stage, subject, judge, repeats)
+        record_failures(stage, case, judge, repeats)
         cells = average_repeats(repeats)
         if OVERALL not in cells and (overall := or_none(sample.judges[judge][row, -1])) is not None:
-            cells = cells | {OVERALL: Cell(overall, None)}
+            cells = cells | {OVERALL: Score(overall, None)}
         rows = (
             {"judge": judge, "rubric": code, "score": cell.score, "reason": cell.reason, "failure": cell.failure}
             | {"human_score": human[code], **name}

@@ -65,7 +65,7 @@ def test_a_later_run_pays_nothing_and_a_resumed_one_still_owns_its_spending(call
 def test_identical_requests_at_once_are_bought_once(calls):
     provider = calls.provider(latency_s=0.02)
     [request] = calls.requests(provider, 1)
-    replies = calls.ask(calls.client(), [replace(request, buyer=str(n)) for n in range(4)])
+    replies = calls.ask(calls.client(), [replace(request, requested_by=str(n)) for n in range(4)])
     assert [reply.is_cached for reply in replies] == [False, True, True, True]
     assert len(provider.requests) == 1
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from saiten.parsing.verdicts import Cell, read_verdict
+from saiten.parsing.verdicts import Score, read_verdict
 from saiten.schemas.base import Scale
 
 RUBRICS = {"accuracy": ["Factual accuracy", "正確さ"], "clarity": ["清晰度"]}
@@ -88,7 +88,7 @@ def test_no_cut_changes_a_score(finish_reason):
 
 def test_a_cut_off_reply_names_the_limit_and_keeps_whole_entries():
     cells = read_verdict(verdict(8, 10)[:-4], "length", RUBRICS, Scale())
-    assert cells["accuracy"] == Cell(8, "Sound.")
+    assert cells["accuracy"] == Score(8, "Sound.")
     assert cells["clarity"].failure == "truncated"
     assert "max_tokens" in cells["clarity"].detail
     assert outcomes(f"Perhaps {verdict(8, 6)} but wait", "length") == ("truncated", "truncated")

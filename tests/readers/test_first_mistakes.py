@@ -74,7 +74,7 @@ def test_an_id_typed_in_full_width_digits_names_its_item(folder):
     check(folder, responses="item_id,response\n００１,x\n００２,y\n", labels="item_id,score\n００２,5\n")
     inputs = prepare(folder.config)[1]
     assert [inputs.scratch.answer(item_id, "a").text for item_id in ("001", "002")] == ["x", "y"]
-    assert [subject.item.item_id for subject in inputs.labels["judge"].subjects] == ["002"]
+    assert [case.item.item_id for case in inputs.labels["judge"].cases] == ["002"]
 
 
 @pytest.mark.parametrize(

@@ -135,5 +135,5 @@ def test_the_official_edubench_csv_reads_as_labels(folder):
         cells = [float(cell) for row in list(csv.reader(file))[1:] for cell in row[9:] if cell]
     assert sorted(rating.score for rating in labels.ratings) == sorted(cells)
     assert len(labels.ratings) == 5610
-    assert (labels.subjects[0].system, labels.subjects[0].item.scenario) == ("qwen2.5-14b-instruct", "PLS")
-    assert {one.rubric: one.score for one in labels.ratings if one.subject == 1} == {"SEI": 7, "PAS": 7, "IFTC": 9}
+    assert (labels.cases[0].system, labels.cases[0].item.scenario) == ("qwen2.5-14b-instruct", "PLS")
+    assert {one.rubric: one.score for one in labels.ratings if one.case == 1} == {"SEI": 7, "PAS": 7, "IFTC": 9}

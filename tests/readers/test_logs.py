@@ -110,7 +110,7 @@ def test_a_labelled_text_that_comes_again_leaves_the_judging_as_it_was(logged):
         with_labels(logged).write(log_name(), rows)
         project, inputs = prepare(logged.config)
         keys.add(selection_key(project, inputs, "judge"))
-        assert [one.item.context for one in inputs.labels["judge"].subjects] == [{}] * 6
+        assert [one.item.context for one in inputs.labels["judge"].cases] == [{}] * 6
     assert len(keys) == 1
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from saiten.delivery.markdown import leaderboard_markdown
 from saiten.delivery.results import find_run
+from saiten.delivery.terminal.leaderboard import leaderboard_markdown
 from saiten.schemas.suite import METRIC_NAMES
 from saiten.tasks.judge.metrics import METRICS
 from support.projects import SUITE, served

@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from saiten.flows.cluster.budget import Purse
+from saiten.flows.cluster.budget import WorkerBudget
 from support.dask_cluster import Cluster
 from support.projects import Folder, served
 from support.waiting import wait_for
@@ -86,7 +86,7 @@ def test_a_missing_extra_scheduler_or_worker_is_bad_input(monkeypatch, tmp_path)
 
 
 def test_a_dead_workers_share_is_not_given_out_again():
-    purse = Purse(budget_usd=8, spent_usd=6)
+    purse = WorkerBudget(budget_usd=8, spent_usd=6)
     assert purse.divide(["a", "b"], {}, is_short=False) == {"a": 1, "b": 1}
     assert purse.divide(["a", "new"], {"a": 0.5}, is_short=False) == {"a": 0.25, "new": 0.25}
     assert purse.divide(["a", "new"], {"a": 0.25, "new": 0.25}, is_short=True) == {"a": 0.5}

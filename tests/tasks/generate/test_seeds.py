@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from saiten.schemas.project import Generate
 from saiten.schemas.suite import Suite
-from saiten.tasks.generate.seeds import make_slots
+from saiten.tasks.generate.seeds import make_seeds
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
@@ -16,9 +16,9 @@ def test_any_count_is_even_on_every_axis_and_repeats_no_context_early(sizes, cou
     scenario = {"generate": {"prompt": "Write.", "fields": ["input"], "axes": list(axes)}}
     suite = Suite.model_validate({"rubrics": {"a": {"description": "A."}}, "axes": axes, "scenarios": {"s": scenario}})
 
-    slots = make_slots(suite, Generate(model="m", count=count))
+    seeds = make_seeds(suite, Generate(model="m", count=count))
 
-    assert len({tuple(slot.axes.values()) for slot in slots}) == min(count, prod(sizes))
+    assert len({tuple(seed.axes.values()) for seed in seeds}) == min(count, prod(sizes))
     for name, values in axes.items():
-        counts = Counter(slot.axes[name] for slot in slots)
+        counts = Counter(seed.axes[name] for seed in seeds)
         assert max(counts.values()) - min(counts[value] for value in values) <= 1

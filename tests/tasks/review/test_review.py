@@ -138,7 +138,7 @@ def test_a_rubric_may_have_the_name_of_a_column(ran):
     (row,) = review(ran.configure(judging=None), "one.xlsx", "--count", 1)
     labels = labels_of(ran.configure(judging={"labels": ran.write("back.csv", [row | {"language": 2, "response": 3}])}))
     assert [(one.rubric, one.score) for one in labels.ratings] == [("language", 2), ("response", 3)]
-    assert labels.subjects[0].response == row["response (text)"]
+    assert labels.cases[0].response == row["response (text)"]
 
 
 def test_a_renamed_system_keeps_its_sample_and_a_look_alike_gets_none(ran):
@@ -189,7 +189,7 @@ def test_a_touched_text_keeps_its_label_with_a_notice(ran):
     rows = scored(ran.rows[:2])
     record(ran, labels=ran.write("back.csv", [rows[0] | {"response": rows[1]["response"], "input": ""}, rows[1]]))
     inputs = prepare(ran.config)[1]
-    assert [one.response for one in inputs.labels["judge"].subjects] == [row["response"] for row in rows]
+    assert [one.response for one in inputs.labels["judge"].cases] == [row["response"] for row in rows]
     assert inputs.notes == [
         "back.csv:2: its text was changed in the sheet. The scores count for the text as it was sent."
     ]
@@ -379,7 +379,7 @@ def test_awkward_texts_of_a_live_system_come_back_through_libreoffice(folder, pr
     for path in (saved, exported):
         inputs = prepare(folder.configure(judging={"labels": str(path)}).config)[1]
         labels = inputs.labels["judge"]
-        assert {labels.subjects[one.subject].response_id: one.score for one in labels.ratings} == expected
+        assert {labels.cases[one.case].response_id: one.score for one in labels.ratings} == expected
         assert inputs.notes == []
     cut = [{name: cell for name, cell in row.items() if "key" not in name} for row in read_sheet(saved)]
     error = folder.configure(judging={"labels": folder.write("bare.csv", cut)}).run(code=2).err
