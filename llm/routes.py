@@ -32,7 +32,11 @@ class Route:
         self.timeout_s = model.timeout_s or (_LOCAL_TIMEOUT_S if model.is_local else _TIMEOUT_S)
         self._base_dir = base_dir
         self._prefix = hashlib.sha256(dump_json([model.model, endpoint.address, model.params], is_sorted=True))
-        self._params = {name: value for name, value in model.params.items() if name not in ("stream", "stream_options")}
+        self._params = {  # null means unset, and replies are never streamed
+            name: value
+            for name, value in model.params.items()
+            if value is not None and name not in ("stream", "stream_options")
+        }
         if model.is_local and "max_completion_tokens" not in self._params:
             self._params.setdefault("max_tokens", _LOCAL_MAX_TOKENS)
         self._opening: asyncio.Task[Transport] | None = None

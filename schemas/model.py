@@ -9,8 +9,9 @@ from pydantic import Field, field_validator, model_validator
 from .base import Strict
 
 _SECRET_NAME = re.compile(r"(?i)(api.?key|secret|password|authorization|credentials|(^|_)token$)")
-# Many keys, such as hf_... and gsk_..., are also valid names of variables. A long run of letters and digits tells.
+# Many keys (hf_..., gsk_...) are also valid variable names. A long run of letters and digits gives them away.
 _KEY_LIKE = re.compile(r"(?=[A-Za-z]*\d)(?=[A-Z\d]*[a-z])[A-Za-z\d]{20}|^(hf|gsk)_[A-Za-z]{30}")
+_TOKEN_LIMITS = ("max_completion_tokens", "max_tokens")
 
 
 class Price(Strict):
@@ -53,17 +54,37 @@ class Model(Strict):
 
     @field_validator("params")
     @classmethod
-    def _refuse_keys(cls, params: dict[str, Any]) -> dict[str, Any]:
+    def _check_params(cls, params: dict[str, Any]) -> dict[str, Any]:
+        """Check the parameters that Saiten reads itself. They are returned as written, since they are hashed."""
+        _refuse_keys(params)
         for name, value in params.items():
-            if _SECRET_NAME.search(name):
-                raise ValueError(f'"{name}" would write a key down. Name its variable in api_key_env instead')
-            if name in ("headers", "extra_headers") and isinstance(value, dict):
-                cls._refuse_keys(value)
+            if value is None:
+                continue
+            if name in _TOKEN_LIMITS and not re.fullmatch(r"-?[0-9]{1,18}(\.0)?", str(value)):
+                raise ValueError(f'{name} is "{value}". Give a whole number of tokens, such as 1024, or leave it out')
+            if name in ("headers", "extra_headers", "extra_body") and not isinstance(value, dict):
+                raise ValueError(f'{name} is "{value}". Give names and values, as in {name}: {{name: value}}')
+            if name in ("headers", "extra_headers"):
+                _refuse_keys(value)
+                if not all(f"{header}{text}".replace("\t", " ").isprintable() for header, text in value.items()):
+                    raise ValueError(f"{name} holds a line break or a control character, which a header cannot carry")
         return params
+
+    @property
+    def max_output_tokens(self) -> int | None:
+        """The limit that `params` puts on a reply's length. None if there is none, which some servers write as -1."""
+        limits = (int(float(self.params.get(name) or 0)) for name in _TOKEN_LIMITS)
+        return next((limit for limit in limits if limit > 0), None)
 
     @property
     def is_local(self) -> bool:
         return self.model.startswith("local/")
+
+
+def _refuse_keys(values: dict[Any, Any]) -> None:
+    for name in values:
+        if _SECRET_NAME.search(str(name)):
+            raise ValueError(f'"{name}" would store a key with each run. Name its variable in api_key_env instead')
 
 
 def check_variable(name: str) -> str:
