@@ -1,7 +1,6 @@
 """The entry point: errors become messages and exit codes. Commands import what they need, so help is quick."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -11,15 +10,14 @@ from cyclopts import CycloptsError
 from ..errors import InputError, RunStopped
 from .app import app
 from .commands import audit, ci, gate, nightly, publish, query, report, review, run, start, train  # noqa: F401 (importing them registers them)
+from .streams import set_up_streams
 
 
 def main() -> None:
     if sys.getfilesystemencoding() == "ascii":
         # Under LC_ALL=C no file with a Japanese name could be opened, and UTF-8 mode can only be set at start-up.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    set_up_streams()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped container ends a run as Ctrl-C does
     gc.set_threshold(20_000)  # with thousands of calls waiting, the default spends a quarter of the CPU collecting
     sys.exit(dispatch(sys.argv[1:]))
@@ -30,23 +28,18 @@ def dispatch(arguments: list[str]) -> int:
     # Bytes that the locale cannot decode arrive as surrogates, which can be neither stored nor queried.
     arguments = [argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace") for argument in arguments]
     try:
-        code = app(arguments, exit_on_error=False) or 0
-        sys.stdout.flush()
+        return app(arguments, exit_on_error=False) or 0
     except CycloptsError:
         return 2
     except InputError as error:
-        return _complain(str(error), 2)
+        return _report(str(error), 2)
     except RunStopped as error:
-        return _complain(f"Stopped early: {error}\nEvery reply so far is kept. The same command resumes.", 3)
+        return _report(f"Stopped early: {error}\nEvery reply so far is kept. The same command resumes.", 3)
     except KeyboardInterrupt:
-        return _complain("Interrupted.", 3)
-    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    return code
+        return _report("Interrupted.", 3)
 
 
-def _complain(message: str, code: int) -> int:
+def _report(message: str, code: int) -> int:
     from ..delivery.text_table import printable
 
     print(printable(message), file=sys.stderr)

@@ -1,11 +1,13 @@
 """The commands that read the warehouse."""
 
 import sys
+from itertools import takewhile
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from ..app import DEFAULT_CONFIG, Config, RunName, app
+from ..streams import stdout_has_reader
 
 
 @app.command
@@ -31,7 +33,7 @@ def sql(
     from ...warehouse.store import Warehouse
 
     with stream_query(Warehouse(locate_warehouse(config)), query) as (columns, rows):
-        write_result(columns, rows, format, sys.stdout)
+        write_result(columns, takewhile(lambda _: stdout_has_reader(), rows), format, sys.stdout)
 
 
 @app.command

@@ -1,8 +1,11 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
-from support.projects import Folder
+from support.projects import Folder, served, verdict
 
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
@@ -36,7 +39,7 @@ def test_japanese_names_and_text_work_in_an_ascii_locale(tmp_path):
 def test_a_reader_that_leaves_early_causes_no_traceback(folder):
     folder.write_items(1)
     folder.configure().run()
-    with folder.start("sql", "from range(1000000)", "--format", "csv") as process:
+    with folder.start("sql", "from range(1000000000000)", "--format", "csv") as process:
         assert process.stdout.readline() == "range\n"
         process.stdout.close()
         assert process.stderr.read() == ""
@@ -51,3 +54,35 @@ def test_a_wrong_command_line_exits_with_2(folder, arguments, words):
     result = folder.saiten(*arguments)
     assert result.code == 2
     assert words in result.err
+
+
+def run_unread(folder, *arguments):
+    """The exit code of a command whose stdout and stderr go to a pipe that its reader has closed."""
+    reader, writer = os.pipe()
+    os.close(reader)
+    with folder.start(*arguments, stdout=writer, stderr=writer) as process:
+        os.close(writer)
+    return process.returncode
+
+
+def test_closed_output_changes_no_exit_code_and_loses_no_run(folder, provider):
+    folder.write_items(12)
+    folder.configure(models=served(provider, "a", "judge"), systems=["a"], judging={"judges": ["judge"]})
+    provider.reply = lambda body: verdict(body, 9) if body["model"] == "judge" else "Good."
+    assert run_unread(folder, "run", "--name", "good") == 0
+    provider.reply = lambda body: verdict(body, 2) if body["model"] == "judge" else "Bad."
+    folder.run("--name", "bad", "--fresh")
+    assert run_unread(folder, "gate", "good", "bad", "--markdown", "gate.md") == 1
+    assert (folder.path / "gate.md").exists()
+    assert run_unread(folder, "gate", "good", "absent") == 2
+    provider.reply = lambda body: "No verdict."
+    assert run_unread(folder, "run", "--name", "broken", "--fresh") == 1
+    assert folder.value("select status from runs where name = 'broken'") == "failed"
+
+
+def test_a_run_may_start_with_its_output_closed(folder):
+    folder.write_items(1)
+    folder.configure()
+    command = ["sh", "-c", '"$0" -m saiten run >&- 2>&-', sys.executable]
+    assert subprocess.run(command, cwd=folder.path).returncode == 0
+    assert folder.value("select count(*) from latest.items") == 1
