@@ -132,7 +132,7 @@ def test_two_servers_run_at_once_and_stop_apart(server, capfd):
 def test_server_ends_quietly_with_its_parent(server, ending):
     script = f"""
 import pathlib, time
-from saiten.llm.local import start_server
+from saiten.llm.local.serving import start_server
 try:
     print(start_server({MODEL!r}, pathlib.Path()).process.pid, flush=True)
     time.sleep(300)
@@ -245,7 +245,7 @@ def test_missing_extra_says_how_to_install_it(monkeypatch):
 def test_unknown_hub_name_is_an_input_error(tmp_path, cache, monkeypatch):
     """The hub here is a loopback server with no files, which answers 404."""
     command = [sys.executable, "-um", "http.server", "0", "--bind", "127.0.0.1"]
-    script = "import pathlib, saiten.llm.local as local; local.start_server('local/no/model', pathlib.Path())"
+    script = "import pathlib, saiten.llm.local.serving as local; local.start_server('local/no/model', pathlib.Path())"
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as hub:
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.stdout.readline().split()[5]}")
         result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

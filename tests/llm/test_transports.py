@@ -132,7 +132,50 @@ def test_a_model_that_cannot_be_called_is_refused_beforehand(tmp_path, monkeypat
 
 def test_prices_and_the_client_do_not_import_litellm():
     code = (
-        "import sys, saiten.llm.client; from saiten.llm.prices import find_price, Model;"
+        "import sys, saiten.llm.client; from saiten.llm.cost.prices import find_price, Model;"
         "assert find_price(Model(model='openai/gpt-4o')); assert 'litellm' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@both_transports
+def test_a_null_parameter_is_not_sent(calls, transport):
+    provider = calls.provider()
+    params = dict.fromkeys(["max_tokens", "max_completion_tokens", "temperature", "extra_body", "extra_headers"])
+    [reply] = calls.ask(calls.client(budget_usd=10), calls.requests(provider, 1, transport=transport, params=params))
+    assert isinstance(reply, Reply)
+    assert provider.requests[0].keys() == {"model", "messages"}
+
+
+@pytest.mark.parametrize(
+    ("params", "limit"),
+    [
+        ({"max_tokens": None}, None),
+        ({"max_tokens": -1}, None),
+        ({"max_tokens": "512"}, 512),
+        ({"max_tokens": 512.0, "max_completion_tokens": None}, 512),
+        ({"max_tokens": 512, "max_completion_tokens": 64}, 64),
+    ],
+)
+def test_the_token_limit_is_read_and_the_hashed_parameters_stay_as_written(params, limit):
+    model = Model(model="m", params=params)
+    assert (model.max_output_tokens, repr(model.params)) == (limit, repr(params))
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"max_tokens": "many"},
+        {"max_tokens": True},
+        {"max_completion_tokens": [1]},
+        {"max_completion_tokens": 0.5},
+        {"extra_body": "top_k=3"},
+        {"extra_headers": ["X-Team: a"]},
+        {"extra_headers": {1: "a\n"}},
+    ],
+)
+def test_a_parameter_of_the_wrong_type_is_refused_with_its_place(folder, params):
+    folder.write_items(1)
+    error = folder.configure(models={"a": {"model": "openai/a", "params": params}}, systems=["a"]).run(code=2).err
+    assert "saiten.yaml:" in error
+    assert next(iter(params)) in error
