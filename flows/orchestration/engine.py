@@ -3,7 +3,6 @@
 A temporary server would cost 16 CPU seconds a run and leave nothing to look at.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from ...llm import loop
 from ...schemas.project import Settings
 from ...tasks.run.shards import Executor, Job, Outcome, Pending, Shard, Worker, find_window, work_through
 from ...tasks.run.stage import ActiveRun
+from .server_setting import find_server_setting
 
 T = TypeVar("T")
 
@@ -23,14 +23,15 @@ _GRACE_S = 5
 
 
 def has_server() -> bool:
-    return bool(os.environ.get("PREFECT_API_URL"))
+    return find_server_setting() is not None
 
 
 def check_server() -> None:
-    if has_server():
+    """Raise InputError if a Prefect server is configured and does not answer."""
+    if place := find_server_setting():
         from . import on_prefect
 
-        on_prefect.check_server()
+        on_prefect.check_server(place)
 
 
 def check_cluster(settings: Settings) -> None:
@@ -39,8 +40,8 @@ def check_cluster(settings: Settings) -> None:
         return
     if not has_server():
         raise InputError(
-            "`executor: {dask: ...}` needs a Prefect server that the workers can reach, and PREFECT_API_URL is not "
-            "set.\nRun `prefect server start` and set PREFECT_API_URL to its address, or remove `executor`."
+            "`executor: {dask: ...}` needs a Prefect server that the workers can reach, and none is configured.\n"
+            "Run `prefect server start` and set PREFECT_API_URL to its address, or remove `executor`."
         )
     import_extra("prefect_dask", "dask", "`executor: {dask: ...}`")
     from ..cluster import driver

@@ -17,6 +17,7 @@ from ...tasks.run.preparing import prepare
 from ...warehouse.store import Warehouse
 from .engine import check_server, has_server
 from .own_server import find_running_server, running_server
+from .server_setting import find_server_setting
 
 _NAME = re.compile(r"\w[\w.-]*")
 
@@ -26,8 +27,11 @@ def serve_project(path: Path, port: int | None, deployment: str | None) -> None:
     name, settings = _name_deployment(project, deployment), project.settings
     if not settings.schedule:
         raise InputError(f'{path} has no `schedule`. Add one, as in:\nschedule: {{cron: "0 2 * * *", timezone: UTC}}')
-    if port and has_server():
-        raise InputError("--port is for the server that `serve` starts, but PREFECT_API_URL names one. Drop either.")
+    if port and (place := find_server_setting()):
+        raise InputError(
+            f"--port is for a server that `serve` starts itself, but one is already set in {place}.\n"
+            "Leave out --port, or set PREFECT_API_URL to an empty value."
+        )
     if settings.notify:
         read_address(settings.notify.webhook_env)
     try:
@@ -58,7 +62,10 @@ def deploy_project(path: Path, pool: str, deployment: str | None) -> str:
     if not _NAME.fullmatch(pool) or pool.lower().startswith("prefect"):
         raise InputError(f'--pool {pool!r}: use letters, digits, "-", "_" and ".", and do not start with "prefect".')
     if not has_server():
-        raise InputError("PREFECT_API_URL is not set. Set it to your Prefect server's API, or use `saiten serve`.")
+        raise InputError(
+            "PREFECT_API_URL is not set, either in the environment or in Prefect's settings.\n"
+            "Set it to your Prefect server's API, or use `saiten serve`."
+        )
     check_server()
     from . import deployments
 

@@ -34,14 +34,14 @@ logging.getLogger("prefect.flow_runs").addFilter(_is_news)
 logging.getLogger("prefect.task_runs").addFilter(_is_news)
 
 
-def check_server() -> None:
+def check_server(place: str) -> None:
     with get_client(sync_client=True) as client:
         try:
             client.read_flows(limit=1)
         except Exception as error:
             raise InputError(
-                f"The Prefect server that PREFECT_API_URL names does not answer ({type(error).__name__}).\n"
-                "Start it, check PREFECT_API_AUTH_STRING, or unset PREFECT_API_URL to run without it."
+                f"The Prefect server set in {place} does not answer ({type(error).__name__}).\n"
+                "Start it, or check PREFECT_API_AUTH_STRING. To run without it, set PREFECT_API_URL to an empty value."
             ) from None
 
 

@@ -33,6 +33,7 @@ class Serving:
         env = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "SAITEN_"))}
         env |= {"HOOK": self.webhook.url, "SAITEN_CACHE": str(self.cache), "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
         env |= {"PREFECT_SERVER_SERVICES_SCHEDULER_MAX_SCHEDULED_TIME": "P2000D"}
+        env |= {"PREFECT_HOME": str(self.cache / "prefect")}  # not the developer's profiles
         command = [sys.executable, "-m", "saiten", "serve", "--port", str(self.server.port)]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
