@@ -1,5 +1,6 @@
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -7,17 +8,21 @@ from support.buckets import NO_METADATA, Store
 from support.prefect_server import prefect_server  # noqa: F401 (importing a fixture registers it)
 from support.projects import Folder
 from support.provider import Provider
+from support.skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401 (hooks)
 
 os.environ.update(NO_METADATA, HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
 # A shell starts a background job with Ctrl-C ignored, and the processes that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# No test may reach the developer's own Prefect server or profiles. An empty address overrides every settings file.
+for _name in [name for name in os.environ if name.startswith(("PREFECT_API_", "PREFECT_PROFILE"))]:
+    del os.environ[_name]
+os.environ.update(PREFECT_API_URL="", PREFECT_PROFILES_PATH=str(Path(__file__).with_name("no-profiles.toml")))
 
 
 def _hide_own_settings(patch):
-    """No test may reach the developer's own warehouse or Prefect server."""
-    for name in list(os.environ):
-        if name.startswith("PREFECT_API_") or name in ("SAITEN_WAREHOUSE", "SAITEN_GIT_SHA"):
-            patch.delenv(name)
+    """No test may reach the developer's own warehouse."""
+    for name in ("SAITEN_WAREHOUSE", "SAITEN_GIT_SHA"):
+        patch.delenv(name, raising=False)
 
 
 @pytest.fixture(autouse=True, scope="module")
