@@ -1,18 +1,16 @@
 """Jinja templates, run in a sandbox. A value is never rendered again, so users' text stays text."""
 
 import json
-from collections.abc import Collection, Mapping
-from functools import cache
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache, wraps
 from typing import Any
 
 from jinja2 import StrictUndefined, Template, TemplateError, meta, nodes
 from jinja2.exceptions import SecurityError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ..errors import InputError, suggest
 from ..schemas.base import to_json
-from .sandbox import Sandbox, limited_work
-
-MAX_CHARACTERS = 20_000_000
 
 
 def _show(value: Any) -> Any:
@@ -26,12 +24,26 @@ def _to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, default=str, indent=indent)
 
 
-_ENVIRONMENT = Sandbox({"tojson": _to_json}, undefined=StrictUndefined, finalize=_show, autoescape=False)
+def _returning_lists(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Filters such as `map` return generators, which would appear in a prompt as a memory address."""
+
+    @wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        return list(result) if isinstance(result, Iterator) else result
+
+    return run
+
+
+_ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=StrictUndefined, finalize=_show, autoescape=False)
+_ENVIRONMENT.filters = {name: _returning_lists(one) for name, one in _ENVIRONMENT.filters.items()}
+_ENVIRONMENT.filters["tojson"] = _to_json
+del _ENVIRONMENT.globals["lipsum"]  # a prompt with random text would never be found in the cache
 
 
 @cache
 def _compile(source: str) -> Template:
-    template = _ENVIRONMENT.compile_metered(source)
+    template = _ENVIRONMENT.from_string(source)
     template.globals = dict(template.globals)  # copying Jinja's ChainMap was half the cost of each rendering
     return template
 
@@ -57,34 +69,23 @@ def find_problem(source: str, allowed: Collection[str] | None = None) -> str | N
             return f'a template cannot use "{node.attr}" (its line {node.lineno}). Remove it'
     if allowed is not None and (unknown := sorted(variables_of(source) - set(allowed))):
         return f'nothing fills "{unknown[0]}". {suggest(unknown[0], allowed)}'
-    return _find_excess(source)
+    return _find_unsafe_access(source)
 
 
 @cache
-def _find_excess(source: str) -> str | None:
-    """Fill a template with blanks, so that one which passes a limit whatever its values is refused before any call."""
+def _find_unsafe_access(source: str) -> str | None:
+    """Fill a template with blanks, so that what the sandbox forbids is reported before any model is called."""
     try:
-        _fill(source, dict.fromkeys(variables_of(source), ""))
+        _compile(source).render(dict.fromkeys(variables_of(source), ""))
     except SecurityError as error:
         return f"the template cannot be filled: {error}"
-    except Exception:  # blanks are not what it expects
+    except Exception:  # the template may need real values
         return None
     return None
 
 
-def _fill(source: str, values: Mapping[str, Any]) -> str:
-    parts, size, template = [], 0, _compile(source)
-    with limited_work():
-        for part in template.generate(values):
-            size += len(part)
-            if size > MAX_CHARACTERS:
-                raise SecurityError(f"it makes over {MAX_CHARACTERS:,} characters")
-            parts.append(part)
-    return "".join(parts).strip()
-
-
 def render(source: str, values: Mapping[str, Any]) -> str:
     try:
-        return _fill(source, values)
-    except Exception as error:  # a template can call a value's methods, which raise what they like
+        return _compile(source).render(values).strip()
+    except Exception as error:  # a template can call a value's methods, which may raise anything
         raise InputError(f"The template that starts {source[:60]!r} cannot be filled: {error}.") from None

@@ -40,7 +40,7 @@ def test_a_mistake_in_a_suite_is_refused_with_its_line_before_any_call(live, pro
     assert not live.results.exists()
 
 
-@pytest.mark.parametrize("body", ["q * 100000000", "q['__class__']", "'{a}'.format(q)"])
+@pytest.mark.parametrize("body", ["q + 1", "q['__class__']", "'{a}'.format(q)"])
 def test_a_template_that_cannot_be_filled_is_an_input_error(live, body):
     live.write("suite.yaml", SUITE | {"scenarios": {"a": {"prompt": "{{ " + body + " }}"}}})
     live.write("items.jsonl", [{"q": "Why?"}])

@@ -9,8 +9,6 @@ VALUES = {
     "text": "One two\nthree",
     "turns": [{"role": "user", "content": "Hi", "turns": []}, {"role": "assistant", "content": "Ho", "turns": []}],
 }
-LOOP = "{% for i in range(99999) %}"
-DOUBLING = "{% set n = namespace(v=START) %}{% for i in range(99) %}{% set n.v = STEP %}{% endfor %}{{ n.v }}"
 
 
 @pytest.mark.parametrize(
@@ -35,43 +33,28 @@ def test_an_ordinary_template_gives_what_plain_jinja_gives(source):
     assert variables_of(source) <= {*VALUES, "absent"}
 
 
-def test_the_longest_cell_fits_and_each_filling_has_its_own_allowance():
-    for _ in range(5):
-        assert len(render("Q: {{ text }}", {"text": "x" * 16_000_000})) == 16_000_003
+def test_a_filter_that_yields_values_gives_a_list():
+    assert render("{{ turns | map(attribute='content') }}", VALUES) == render("{{ ['Hi', 'Ho'] }}", {})
+    assert render("{{ turns | selectattr('role', 'eq', 'user') | length }}", VALUES) == "1"
 
 
 @pytest.mark.parametrize(
-    "source",
+    ("source", "cause"),
     [
-        LOOP * 3 + "{% endfor %}" * 3,
-        LOOP + "{% for c in 'x' * 99999 if false %}{% endfor %}{% endfor %}",
-        "{% macro f(n) %}{% if n %}{{ f(n - 1) }}{{ f(n - 1) }}{% endif %}{% endmacro %}{{ f(60) }}",
-        "{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}",
-        "{% set held %}" + LOOP + "x" * 9999 + "{% endfor %}{% endset %}",
-        DOUBLING.replace("START", "'x'").replace("STEP", "n.v ~ n.v"),
-        DOUBLING.replace("START", "[]").replace("STEP", "[n.v, n.v]"),
-        DOUBLING.replace("START", "3").replace("STEP", "n.v * n.v"),
-        "{{ 9 ** (9 ** 9) }}",
-        "{{ (((9 ** 64) ** 64) ** 64) ** 64 }}",
-        "{{ 'x' * 10 ** 10 }}",
-        "{{ 'x' | center(9999999999) }}",
-        "{{ ['x'] | map('center', 9999999999) | first }}",
-        "{{ 'x'.ljust(9999999999) }}",
-        "{{ 1 | round(-999999999) }}",
-        "{{ '%9999999999d' % 1 }}",
-        "{{ '{:{}}'.format(1, 9999999999) }}",
-        "{{ ('x' * 999999) | replace('x', 'y' * 999999) }}",
-        "{{ range(99999) | join('y' * 999999) }}",
+        ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recursion"),
+        ("{{ range(10 ** 9) | length }}", "Range too big"),
+        ("{{ turns.append(1) }}", "unsafe"),
+        ("{{ absent }}", "'absent' is undefined"),
+        ("{{ 1 / 0 }}", "division by zero"),
     ],
-    ids=lambda source: source[:60],
 )
-def test_a_template_that_would_not_end_or_would_fill_the_memory_is_stopped(source):
-    with pytest.raises(InputError, match=r"cannot be filled: .*(steps|too large|9,999|recursion)"):
-        render(source, {})
+def test_a_template_that_fails_gives_its_cause(source, cause):
+    with pytest.raises(InputError, match=f"cannot be filled: .*{cause}"):
+        render(source, VALUES)
 
 
-def test_an_endless_judge_prompt_is_refused_with_its_line_before_any_call(folder, provider):
-    folder.write("suite.yaml", {"judge_prompt": "{{ response }}" + LOOP * 2 + "{% endfor %}" * 2} | SUITE)
+def test_a_judge_prompt_that_the_sandbox_forbids_is_refused_with_its_line_before_any_call(folder, provider):
+    folder.write("suite.yaml", {"judge_prompt": "{{ response['__class__'] }}"} | SUITE)
     folder.write_items(1)
     folder.configure(models=served(provider, "a", "judge"), systems=["a"], judging={"judges": ["judge"]})
     assert "suite.yaml:1: judge_prompt: the template cannot be filled" in folder.run(code=2).err
