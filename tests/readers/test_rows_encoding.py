@@ -19,8 +19,11 @@ SAMPLES = {
     "cp1252": ["café", "Müller aß Äpfel", "“quoted” – it’s", "élève", "it’s", "I’m", "ação", "größer", "5 €"],
     "utf-16-le": ["私は学生です。"],
     "utf-16-be": ["café"],
-    "utf-8": ["на", "ϵ", "θα", "é", "/ðə/"],
+    "utf-8": ["на", "ϵ", "θα", "é", "/ðə/", "/bæθ/", "\x1b[1mbold\x1b[0m"],
     "utf-32": ["café"],
+    "euc_jp": ["これは日本語の文章です。"],
+    "big5": ["這是一個關於光合作用的問題"],
+    "cp949": ["이것은 광합성에 관한 질문입니다. 식물은 빛을 이용하여 양분을 만들고 산소를 내보냅니다."],
 }
 
 
@@ -30,31 +33,43 @@ def test_a_few_words_settle_the_encoding(tmp_path, encoding, text):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "text"),
+    ("written", "declared", "text"),
     [
-        ("cp932", "ﾀﾅ"),
-        ("gb18030", "学习"),
-        ("euc_jp", "これは日本語の文章です。"),
-        ("big5", "這是一個關於光合作用的問題"),
-        ("cp949", "이것은 광합성에 관한 질문입니다. 식물은 빛을 이용하여 양분을 만들고 산소를 내보냅니다."),
-        ("cp1251", "Это вопрос о фотосинтезе"),
+        ("cp932", "shift_jis", "ﾀﾅ①"),
+        ("gb18030", "gbk", "学习"),
+        ("cp1251", "cp1251", "Это вопрос о фотосинтезе"),
+        ("utf-16-be", "utf-16", "café"),
+        ("utf-8-sig", "cp932", "採点"),  # a byte-order mark wins
+        ("utf-16", "cp932", "採点"),
     ],
 )
-def test_a_doubtful_encoding_is_not_guessed_and_the_setting_settles_it(tmp_path, encoding, text):
-    content = f"input\n{text}\n".encode(encoding)
-    with pytest.raises(InputError, match=f"(?s){encoding}.*set `encoding`"):
-        read(tmp_path / "a.csv", content)
-    assert read_values(tmp_path / "a.csv", encoding=encoding) == [{"input": text}]
+def test_the_setting_decides_unless_the_file_has_a_byte_order_mark(tmp_path, written, declared, text):
+    content = f"input\n{text}\n".encode(written)
+    assert read_values(tmp_path / "a.csv", content, encoding=declared) == [{"input": text}]
 
 
-def test_the_telling_bytes_may_come_late(tmp_path):
-    content = ("input\n" + f"{'x' * 999}\n" * 300 + "私は学生です。\n").encode("cp932")
+@pytest.mark.parametrize("encoding", ["cp932", "utf-8"])
+def test_the_first_character_that_is_not_ascii_may_come_late(tmp_path, encoding):
+    content = ("input\n" + f"{'x' * 999}\n" * 300 + "私は学生です。\n").encode(encoding)
     assert read_values(tmp_path / "a.csv", content)[-1] == {"input": "私は学生です。"}
 
 
-def test_damaged_utf8_is_an_error_with_its_line_and_not_another_encoding(tmp_path):
+@pytest.mark.parametrize("padding", ["", "x", "xx"])
+@pytest.mark.parametrize("encoding", ["cp932", "gb18030", "utf-8"])
+def test_a_large_file_opens_wherever_the_sample_ends(tmp_path, encoding, padding):
+    text = ("这是一个问题。" if encoding == "gb18030" else "私は学生です。") * 100
+    content = (f"input\n{padding}" + f"{text}\n" * 200).encode(encoding)
+    assert read_values(tmp_path / "a.csv", content)[-1] == {"input": text}
+
+
+def test_a_line_that_cannot_be_decoded_is_an_error_with_its_number(tmp_path):
     with pytest.raises(InputError, match=r"a.csv:4: this line is not valid utf-8"):
-        read(tmp_path / "a.csv", "input\ncafé\nnaïve\n".encode() + "é\n".encode("cp1252"))
+        read(tmp_path / "a.csv", "input\ncafé\nnaïve\n".encode() + "é\n".encode("cp1252"), encoding="utf-8")
+
+
+def test_a_file_that_is_not_text_is_an_error(tmp_path):
+    with pytest.raises(InputError, match=r"(?s)a.csv:\d+: this line is not valid utf-8.*set `encoding`"):
+        read(tmp_path / "a.csv", bytes(range(256)))
 
 
 @pytest.mark.parametrize("encoding", ["utf-99", "hex"])
