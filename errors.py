@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import logging
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -15,7 +16,7 @@ class RunStopped(Exception):
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
-    """A sentence that offers the valid name nearest to a wrong one, or else lists them."""
+    """A sentence that suggests the closest valid name, or lists the valid names if none is close."""
     by_folded = {choice.casefold(): choice for choice in valid}
     if nearest := difflib.get_close_matches(name.casefold(), by_folded, n=1):
         return f'Did you mean "{by_folded[nearest[0]]}"?'
@@ -23,6 +24,18 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     if not choices:
         return "There are none to choose from."
     return f"Choose from: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else ''}."
+
+
+def quieten_prefect() -> None:
+    """Stop Prefect from logging these errors as crashes. The command reports them, and the run's state holds them."""
+    for logger in ("prefect.flow_runs", "prefect.task_runs"):
+        logging.getLogger(logger).addFilter(_is_unreported)
+
+
+def _is_unreported(record: logging.LogRecord) -> bool:
+    kind = type(record.exc_info[1] if record.exc_info else None)
+    is_reported = kind.__module__.partition(".")[0] == "saiten" or kind.__name__ in ("FailedRun", "CancelledRun")
+    return not is_reported and not record.getMessage().startswith("Finished in state")
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

@@ -13,12 +13,12 @@ from prefect.context import FlowRunContext
 from prefect.states import Cancelled, Completed, Failed
 
 from ..errors import InputError, RunStopped
-from .orchestration.flow_runs import EXIT_CODE, is_overtaken, mark_others_dead
-from .orchestration.on_prefect import CHAIN
+from .orchestration.flow_runs import EXIT_CODE, is_superseded, mark_others_crashed
+from .orchestration.on_prefect import MAIN_FLOW
 
 
 def _post_crash(flow: Any, flow_run: FlowRun, state: State) -> None:
-    """The worker calls this when the run's process died with no word, as when memory runs out."""
+    """The worker calls this when the run's process died without reporting, as when memory runs out."""
     from ..delivery.notify import prepare_notice
 
     given = flow_run.parameters
@@ -26,7 +26,7 @@ def _post_crash(flow: Any, flow_run: FlowRun, state: State) -> None:
     prepare_notice(given["config"], given.get("name"), kind, given.get("webhook_env")).post("crashed", state.message)
 
 
-@flow(name=CHAIN, persist_result=False, on_crashed=[_post_crash])
+@flow(name=MAIN_FLOW, persist_result=False, on_crashed=[_post_crash])
 def run_deployed(
     config: str,
     kind: str = "manual",
@@ -35,22 +35,22 @@ def run_deployed(
     commit: str | None = None,
     webhook_env: str | None = None,
 ) -> State:
-    """Evaluate a Saiten project. `webhook_env` serves only if the project file can no longer be read."""
+    """Evaluate a Saiten project. `webhook_env` is used only if the project file can no longer be read."""
     context = FlowRunContext.get()
     assert context and context.flow_run
-    this = context.flow_run
+    flow_run = context.flow_run
     with get_client(sync_client=True) as client:
-        mark_others_dead(client, this)
-        if is_overtaken(client, this):
-            return Cancelled(name="Skipped", message="A later slot of the schedule is due already.")
+        mark_others_crashed(client, flow_run)
+        if is_superseded(client, flow_run):
+            return Cancelled(name="Skipped", message="A later scheduled run is already due.")
         try:
             with _interrupted_once():
-                message, code = _run(this, Path(config), kind, name, tags or {}, commit, webhook_env)
+                message, code = _run(flow_run, Path(config), kind, name, tags or {}, commit, webhook_env)
         except InputError as error:
             message, code = str(error), 2
         except (RunStopped, KeyboardInterrupt) as error:
             message, code = str(error) or "Interrupted.", 3
-        client.update_flow_run_labels(this.id, {EXIT_CODE: code})
+        client.update_flow_run_labels(flow_run.id, {EXIT_CODE: code})
     print(message, flush=True)
     return (Failed if code else Completed)(message=message)
 
@@ -75,7 +75,7 @@ def _interrupted_once() -> Iterator[None]:
 
 
 def _run(
-    this: FlowRun,
+    flow_run: FlowRun,
     config: Path,
     kind: str,
     name: str | None,
@@ -89,8 +89,8 @@ def _run(
     from ..tasks.run.lifecycle import Options
     from .pipeline import run_project
 
-    slot = this.expected_start_time if this.auto_scheduled else None
-    options = Options(name, "scheduled" if slot else kind, tags=tags, slot=slot)
+    due_at = flow_run.expected_start_time if flow_run.auto_scheduled else None
+    options = Options(name, "scheduled" if due_at else kind, tags=tags, slot=due_at)
     if config.parent.is_dir():
         os.chdir(config.parent)  # a worker starts us in a temporary folder, where a relative warehouse would be lost
     with ExitStack() as held:

@@ -1,8 +1,8 @@
-"""Dividing a run's budget among workers that cannot ask each other."""
+"""Dividing a run's budget among workers that do not talk to each other."""
 
 from collections.abc import Mapping
 
-_INSTALMENT = 0.25  # of the budget. It bounds what dead workers can take with them.
+_MOST_PER_ROUND = 0.25  # of the budget. This limits how much is unaccounted for if workers die.
 
 
 class WorkerBudget:
@@ -12,25 +12,25 @@ class WorkerBudget:
         self.budget_usd, self.left_usd = budget_usd, budget_usd - spent_usd
         self.has_lost_a_share = False
         self._shares: dict[str, float] = {}
-        self._was_all = False
+        self._gave_all_to_one = False
 
-    def divide(self, workers: list[str], unused: Mapping[str, float], is_short: bool) -> dict[str, float]:
+    def divide(self, workers: list[str], unused: Mapping[str, float], has_run_out: bool) -> dict[str, float]:
         """Each worker's next share, given what came back of the last and whether a worker ran out.
 
-        Where even shares buy nothing, one worker gets all that is left. Empty when that too has run out.
+        If equal shares are too small for any call, one worker gets all that is left. Empty when that has run out too.
         """
         returned = {name: unused[name] for name in self._shares if name in unused}
-        is_whole = returned.keys() == self._shares.keys()
-        self.has_lost_a_share |= not is_whole
+        has_all_returned = returned.keys() == self._shares.keys()
+        self.has_lost_a_share |= not has_all_returned
         self.left_usd += sum(returned.values())
-        if is_short and self._was_all:
+        if has_run_out and self._gave_all_to_one:
             return {}
-        has_bought = any(usd < self._shares[name] - 1e-12 for name, usd in returned.items())
-        self._was_all = is_short and is_whole and not has_bought
+        has_spent = any(usd < self._shares[name] - 1e-12 for name, usd in returned.items())
+        self._gave_all_to_one = has_run_out and has_all_returned and not has_spent
         usd = max(self.left_usd, 0)
-        if self._was_all:
+        if self._gave_all_to_one:
             self._shares = {workers[0]: usd}
         else:
-            self._shares = dict.fromkeys(workers, min(usd, _INSTALMENT * self.budget_usd) / len(workers))
+            self._shares = dict.fromkeys(workers, min(usd, _MOST_PER_ROUND * self.budget_usd) / len(workers))
         self.left_usd -= sum(self._shares.values())
         return self._shares

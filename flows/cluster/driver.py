@@ -1,7 +1,7 @@
 """Shards on a Dask cluster, each a Prefect task on a worker that this process chooses.
 
-Work goes in rounds. Within one, the workers and their shares of the quota and the budget are fixed. When a worker
-comes, goes or runs out of money, the shards that are running finish, and all is divided again.
+Work goes in rounds. Within a round, the workers and their shares of the quota and the budget are fixed. When a
+worker joins, leaves or runs out of money, the running shards finish, and the quota and budget are divided again.
 """
 
 import itertools
@@ -52,12 +52,12 @@ def check_cluster(address: str) -> None:
         raise InputError(f"The Dask scheduler at {address} has no worker.\nStart one with: dask worker {address}")
     for worker, theirs in found.items():
         if theirs != (ours := version("saiten")):
-            has = f"Saiten {theirs}" if isinstance(theirs, str) else f"no Saiten that answers ({theirs})"
+            has = f"Saiten {theirs}" if isinstance(theirs, str) else f"no working Saiten ({theirs})"
             raise InputError(f"The Dask worker {worker} has {has}.\nInstall Saiten {ours} there, with its dask extra.")
 
 
 @dataclass(eq=False)
-class _Order:
+class _ShardRun:
     """A shard, from its submission to its outcome, over however many workers that takes."""
 
     shard: Shard
@@ -67,40 +67,40 @@ class _Order:
     losses: int = 0
 
 
-class _OnDask:
+class _DaskExecutor:
     """`submit` only queues. One thread, in `dispatch`, does the rest."""
 
     def __init__(self, dask: Any, job: Job, calls: Client) -> None:
         self._dask, self._job, self._calls = dask, job, calls
         self._run_id, self._driver = job.calls.run_id, f"saiten-{uuid.uuid4().hex}"
         self.workers = max(1, len(dask.nthreads()))
-        # Twice a process's own, since a shard here counts in full until its last reply.
+        # Twice the window of a single process, since a shard counts in full here until its last reply arrives.
         self.window = 2 * self.workers * find_window(job.project)
-        self._waiting: deque[_Order] = deque()
-        self._running: dict[_Order, Any] = {}
-        self._members: list[str] = []
-        self._takers: list[str] = []  # the members that take shards in this round; none once it is ending
-        self._purse: WorkerBudget | None = None
-        self._is_short = False
+        self._waiting: deque[_ShardRun] = deque()
+        self._running: dict[_ShardRun, Any] = {}
+        self._known_workers: list[str] = []
+        self._accepting: list[str] = []  # the workers that take shards in this round, until it is ending
+        self._budget: WorkerBudget | None = None
+        self._has_run_out = False
         self._error: BaseException | None = None
         self._lock, self._wake, self._closing = threading.Lock(), threading.Event(), threading.Event()
 
     def submit(self, shard: Shard) -> Pending:
-        order = _Order(shard)
+        shard_run = _ShardRun(shard)
         with self._lock:
             if self._error:
-                order.outcome.set_exception(self._error)
+                shard_run.outcome.set_exception(self._error)
             else:
-                self._waiting.append(order)
+                self._waiting.append(shard_run)
         self._wake.set()
-        return order.outcome
+        return shard_run.outcome
 
-    def beat(self) -> None:
-        """Show the workers that this process lives."""
+    def heartbeat(self) -> None:
+        """Keep telling the workers that this process is alive."""
         with suppress(Exception):  # `dispatch` reports a scheduler that is gone
             for count in itertools.count():
                 self._dask.set_metadata([self._driver], count)
-                if self._closing.wait(dask_worker.BEAT_S):
+                if self._closing.wait(dask_worker.HEARTBEAT_S):
                     return
 
     def dispatch(self) -> None:
@@ -114,102 +114,104 @@ class _OnDask:
                 error = RunStopped(f"The Dask cluster was lost ({error}).\nRun the same command when it is back.")
             with self._lock:
                 self._error = error
-            for order in [*self._waiting, *self._running]:
-                order.outcome.set_exception(error)
+            for shard_run in [*self._waiting, *self._running]:
+                shard_run.outcome.set_exception(error)
 
     def close(self) -> None:
         """Stop the workers' calls, and count what they spent."""
-        grace_s = None if self._error else dask_worker.GRACE_S  # a run that stops by itself has nobody waiting
+        grace_s = None if self._error else dask_worker.GRACE_S  # only a user who pressed Ctrl-C is in a hurry
         self._closing.set()
         self._wake.set()
-        with suppress(Exception, KeyboardInterrupt):  # a worker that is not told stops when the beat does
+        with suppress(Exception, KeyboardInterrupt):  # a worker that is not told stops when the heartbeat does
             if self._dask.status == "running":
                 self._dask.run(dask_worker.leave, self._run_id, self._driver, grace_s, on_error="ignore")
         self._calls.recount()
 
     def _step(self) -> None:
         alive = sorted(self._dask.nthreads())
-        if alive != self._members:
-            self._takers = []
-        for order, future in list(self._running.items()):
+        if alive != self._known_workers:
+            self._accepting = []
+        for shard_run, future in list(self._running.items()):
             if future.done():
-                self._receive(order, future)
-            elif order.worker not in alive:
+                self._receive(shard_run, future)
+            elif shard_run.worker not in alive:
                 future.cancel()
-                self._count_loss(order)
-        if self._waiting and not self._takers and not self._running:
+                self._count_loss(shard_run)
+        if self._waiting and not self._accepting and not self._running:
             self._begin_round()
-        while self._waiting and self._takers and not self._closing.is_set():
+        while self._waiting and self._accepting and not self._closing.is_set():
             self._send(self._waiting[0])
             self._waiting.popleft()
 
-    def _send(self, order: _Order) -> None:
-        order.worker = min(self._takers, key=lambda w: sum(len(o.shard.units) for o in self._running if o.worker == w))
-        self._running[order] = future = order.context.run(
+    def _send(self, shard_run: _ShardRun) -> None:
+        shard_run.worker = min(
+            self._accepting, key=lambda w: sum(len(o.shard.units) for o in self._running if o.worker == w)
+        )
+        self._running[shard_run] = future = shard_run.context.run(
             self._dask.submit,
             dask_worker.run_shard,
-            parameters={"run_id": self._run_id, "driver": self._driver, "shard": order.shard},
+            parameters={"run_id": self._run_id, "driver": self._driver, "shard": shard_run.shard},
             key=f"shard-{uuid.uuid4().hex}",
-            workers=[order.worker],
+            workers=[shard_run.worker],
             return_type="state",
         )
         future.add_done_callback(lambda _: self._wake.set())
 
-    def _receive(self, order: _Order, future: Any) -> None:
+    def _receive(self, shard_run: _ShardRun, future: Any) -> None:
         try:
             # A result that dies with its worker is never computed again, since its task is tied to that worker.
             state = future.result(timeout=_NO_WORKER_S)
             outcome = state.result(_sync=True)
         except ShareSpent:
-            self._is_short = True
-            self._put_back(order)
+            self._has_run_out = True
+            self._requeue(shard_run)
         except (LeaseLost, KilledWorker, TimeoutError):
-            self._count_loss(order)
+            self._count_loss(shard_run)
         else:
-            del self._running[order]
-            order.outcome.set_result(outcome)
+            del self._running[shard_run]
+            shard_run.outcome.set_result(outcome)
 
-    def _count_loss(self, order: _Order) -> None:
-        order.losses += 1
-        if order.losses >= _MOST_LOSSES:
-            raise RunStopped(f"One shard has lost its Dask worker {order.losses} times.\nSee the workers' logs.")
-        self._put_back(order)
+    def _count_loss(self, shard_run: _ShardRun) -> None:
+        shard_run.losses += 1
+        if shard_run.losses >= _MOST_LOSSES:
+            raise RunStopped(f"One shard has lost its Dask worker {shard_run.losses} times.\nSee the workers' logs.")
+        self._requeue(shard_run)
 
-    def _put_back(self, order: _Order) -> None:
-        del self._running[order]
-        self._waiting.appendleft(order)
-        self._takers = []
+    def _requeue(self, shard_run: _ShardRun) -> None:
+        del self._running[shard_run]
+        self._waiting.appendleft(shard_run)
+        self._accepting = []
 
     def _begin_round(self) -> None:
-        members = self._wait_for_workers()
-        if self._members and members != self._members:
-            say(f"The Dask workers have changed. Going on with {len(members)}.")
-        unused = self._tell(members, dask_worker.hand_back, self._run_id, self._driver) if self._purse else {}
-        self._members, self.workers = members, len(members)
+        workers = self._wait_for_workers()
+        if self._known_workers and workers != self._known_workers:
+            say(f"The Dask workers have changed. Continuing with {len(workers)}.")
+        unused = self._run_on(workers, dask_worker.return_unspent, self._run_id, self._driver) if self._budget else {}
+        self._known_workers, self.workers = workers, len(workers)
         self.window = 2 * self.workers * find_window(self._job.project)
-        job = replace(self._job, calls=replace(self._job.calls, workers=len(members)))
-        self._tell(members, dask_worker.join, self._driver, job)
-        self._takers = self._fund(members, {name: usd for name, usd in unused.items() if usd is not None})
+        job = replace(self._job, calls=replace(self._job.calls, workers=len(workers)))
+        self._run_on(workers, dask_worker.join, self._driver, job)
+        self._accepting = self._share_budget(workers, {name: usd for name, usd in unused.items() if usd is not None})
 
-    def _fund(self, members: list[str], unused: dict[str, float]) -> list[str]:
+    def _share_budget(self, workers: list[str], unused: dict[str, float]) -> list[str]:
         """Give out the next shares of the budget, and return the workers that may take shards."""
         if (budget_usd := self._job.calls.budget_usd) is None:
-            return members
-        if self._purse is None:
+            return workers
+        if self._budget is None:
             self._calls.recount()  # the workers of a driver that was killed may have gone on until now
-            self._purse = WorkerBudget(budget_usd, self._calls.spent_usd)
-        shares, self._is_short = self._purse.divide(members, unused, self._is_short), False
+            self._budget = WorkerBudget(budget_usd, self._calls.spent_usd)
+        shares, self._has_run_out = self._budget.divide(workers, unused, self._has_run_out), False
         if not shares:
             self._calls.recount()
             message = describe_stop(budget_usd, self._calls.spent_usd)
-            if self._purse.has_lost_a_share:
-                lost_usd = max(0, budget_usd - self._purse.left_usd - self._calls.spent_usd)
-                message += f"\nA lost worker may have spent ${lost_usd:.4f} more. A resume takes that as unspent."
+            if self._budget.has_lost_a_share:
+                lost_usd = max(0, budget_usd - self._budget.left_usd - self._calls.spent_usd)
+                message += f"\nA lost worker may have spent ${lost_usd:.4f} more. A resumed run will not count that."
             raise RunStopped(message)
-        self._tell(list(shares), dask_worker.grant, self._run_id, self._driver, next(iter(shares.values())))
+        self._run_on(list(shares), dask_worker.grant, self._run_id, self._driver, next(iter(shares.values())))
         return list(shares)
 
-    def _tell(self, workers: list[str], function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
+    def _run_on(self, workers: list[str], function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
         """The answers of the workers that could be reached."""
         answers = self._dask.run(function, *arguments, workers=workers, on_error="return")
         for answer in answers.values():
@@ -219,18 +221,18 @@ class _OnDask:
 
     def _wait_for_workers(self) -> list[str]:
         deadline = time.monotonic() + _NO_WORKER_S
-        while not (members := sorted(self._dask.nthreads())):
+        while not (workers := sorted(self._dask.nthreads())):
             if time.monotonic() > deadline or self._closing.wait(_POLL_S):
                 raise RunStopped(f"The Dask cluster has had no worker for {_NO_WORKER_S} s.\nStart one, and run again.")
-        return members
+        return workers
 
 
 @contextmanager
 def open_cluster(address: str, job: Job, calls: Client) -> Iterator[Executor]:
     """However the block ends, the workers have stopped and `calls.spent_usd` is the whole run's."""
     with _connect(address) as dask:
-        executor = _OnDask(dask, job, calls)
-        for work in (executor.beat, executor.dispatch):
+        executor = _DaskExecutor(dask, job, calls)
+        for work in (executor.heartbeat, executor.dispatch):
             threading.Thread(target=work, name=f"saiten-{work.__name__}", daemon=True).start()
         try:
             yield executor

@@ -1,4 +1,4 @@
-"""A project's two deployments: one for the worker's own checkout and the schedule, and one for commits."""
+"""A project's two deployments: one runs the worker's own checkout, on schedule or by hand, and one runs commits."""
 
 import shlex
 import sys
@@ -17,16 +17,17 @@ from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLi
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.deployments.runner import DeploymentApplyError, RunnerDeployment
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
+from prefect.flows import load_flow_from_entrypoint
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from ...delivery.terminal.progress import say
 from ...errors import InputError, RunStopped, suggest
 from ...readers.project import Project
-from ..deployed import run_deployed
 from .flow_runs import EXIT_CODE, run_to_end
-from .on_prefect import CHAIN
+from .on_prefect import MAIN_FLOW
 
+_ENTRYPOINT = "saiten.flows.deployed.run_deployed"  # the server stores this name, and workers import it
 _FOR_COMMITS = "-commits"
 
 
@@ -36,7 +37,7 @@ def describe_deployments(project: Project, name: str, pool: str | None) -> list[
     crons = [Cron(schedule.cron, timezone=schedule.timezone)] if schedule else []
     return [
         RunnerDeployment.from_flow(
-            run_deployed,
+            load_flow_from_entrypoint(_ENTRYPOINT),
             name=title,
             schedules=schedules,
             parameters=parameters | {"kind": kind},
@@ -49,7 +50,7 @@ def describe_deployments(project: Project, name: str, pool: str | None) -> list[
 
 
 def check_name_is_free(name: str, config: Path) -> None:
-    """Two projects may share a suite, and the second must not take the first one's schedule unasked."""
+    """Two projects may share a suite, and the second must not silently replace the first one's deployment."""
     with _connect() as client:
         found = _find(client, name)
     if found and (other := found.parameters.get("config")) != str(config):
@@ -77,13 +78,13 @@ def _create_pool(client: SyncPrefectClient, pool: str) -> None:
     from prefect.workers.process import ProcessWorker
 
     template = ProcessWorker.get_default_base_job_template()
-    with suppress(ObjectAlreadyExists):  # a worker that is starting makes it too
+    with suppress(ObjectAlreadyExists):  # a worker that is starting may create it at the same time
         client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
-        say(f'Made the process pool "{pool}".')
+        say(f'Created the process work pool "{pool}".')
 
 
 def trigger(name: str, request: dict[str, Any]) -> tuple[str, int]:
-    """The run's summary and exit code, or the error that it raised."""
+    """Start a run and wait for it. Returns its summary and exit code, or raises the error that it ended with."""
     with _connect() as client:
         deployment_id = _find_id(client, name, bool(request["commit"]))
         try:
@@ -105,7 +106,7 @@ def trigger(name: str, request: dict[str, Any]) -> tuple[str, int]:
 
 def _find(client: SyncPrefectClient, name: str) -> DeploymentResponse | None:
     try:
-        return client.read_deployment_by_name(f"{CHAIN}/{name}")
+        return client.read_deployment_by_name(f"{MAIN_FLOW}/{name}")
     except ObjectNotFound:
         return None
 
@@ -113,7 +114,7 @@ def _find(client: SyncPrefectClient, name: str) -> DeploymentResponse | None:
 def _find_id(client: SyncPrefectClient, name: str, is_for_commits: bool) -> UUID:
     if found := _find(client, name + _FOR_COMMITS * is_for_commits):
         return found.id
-    ours = client.read_deployments(flow_filter=FlowFilter.model_validate({"name": {"any_": [CHAIN]}}))
+    ours = client.read_deployments(flow_filter=FlowFilter.model_validate({"name": {"any_": [MAIN_FLOW]}}))
     names = [deployment.name for deployment in ours if not deployment.name.endswith(_FOR_COMMITS)]
     hint = f", or name another with --deployment. {suggest(name, names)}" if names else "."
     raise InputError(f'The Prefect server has no deployment "{name}".\nRun `saiten deploy` or `saiten serve`{hint}')

@@ -1,6 +1,6 @@
-"""The one switch: with a Prefect server the flows and shards run on it, and with none they are plain calls.
+"""With a Prefect server, flows and shards run as its flows and tasks. With none, they are plain function calls.
 
-A temporary server would cost 16 CPU seconds a run and leave nothing to look at.
+Prefect's temporary server is not used: it costs 16 CPU seconds a run, and its UI is gone when the run ends.
 """
 
 from collections.abc import Callable, Iterator
@@ -97,7 +97,7 @@ class InProcess:
             self._worker.client.stop("Interrupted.")
             with suppress(KeyboardInterrupt):
                 if wait(running, 0.3).not_done:
-                    say(f"Waiting up to {_GRACE_S} s for the calls in flight. Press Ctrl-C again to leave them.")
+                    say(f"Waiting up to {_GRACE_S} s for the calls in flight. Press Ctrl-C again to stop now.")
                     wait(running, _GRACE_S)
 
 

@@ -1,4 +1,4 @@
-"""A deployment's flow runs: which are live, which are dead, and starting one without doubling it."""
+"""A deployment's flow runs: finding those whose process died, and starting one unless it is already running."""
 
 import time
 from datetime import UTC, datetime
@@ -14,14 +14,14 @@ from prefect.states import Crashed
 from ...delivery.terminal.progress import say
 from ...schemas.base import hash_value
 
-EXIT_CODE = "saiten.exit-code"  # a label. A state's name could carry it, but users' automations match on those
+EXIT_CODE = "saiten.exit-code"  # a label, and not a state's name, since users' automations match on those
 
 _POLL_S = 1
 _DEAD = "Its process or machine died before it ended."
 _STARTED = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
 _WAITING = {
     "Late": "No worker has taken it yet. It may be busy, or not running.",
-    "AwaitingConcurrencySlot": "Queued behind a live run.",
+    "AwaitingConcurrencySlot": "Queued behind another run.",
     "Running": "Running.",
 }
 
@@ -39,15 +39,15 @@ def find_started(client: SyncPrefectClient, deployment_id: UUID | None) -> list[
     return find_runs(client, deployment_id, state={"type": {"any_": _STARTED}})
 
 
-def mark_others_dead(client: SyncPrefectClient, this: FlowRun) -> None:
-    """This run holds its deployment's one slot, so any other that shows as started has lost its process."""
+def mark_others_crashed(client: SyncPrefectClient, this: FlowRun) -> None:
+    """This run holds its deployment's only concurrency slot, so any other that shows as started has died."""
     for other in find_started(client, this.deployment_id) if this.deployment_id else []:
         if other.id != this.id:
             client.set_flow_run_state(other.id, Crashed(message=_DEAD), force=True)
 
 
-def is_overtaken(client: SyncPrefectClient, this: FlowRun) -> bool:
-    """Of the slots that piled up while no worker was free, only the last is worth paying for. A retry always runs."""
+def is_superseded(client: SyncPrefectClient, this: FlowRun) -> bool:
+    """Whether a later scheduled run is due. Of those that piled up, only the last runs. A retry always runs."""
     if not (this.auto_scheduled and this.expected_start_time) or this.run_count > 1:
         return False
     since = {"after_": this.expected_start_time, "before_": datetime.now(UTC)}
@@ -57,7 +57,7 @@ def is_overtaken(client: SyncPrefectClient, this: FlowRun) -> bool:
 
 def run_to_end(client: SyncPrefectClient, deployment_id: UUID, request: dict[str, Any]) -> FlowRun:
     """Start a run and wait for it. If the same one is live or queued already, wait for that one."""
-    identity = {key: request[key] for key in ("name", "kind", "commit")}  # what a resume goes by, and tags are not
+    identity = {key: request[key] for key in ("name", "kind", "commit")}  # a resumed run may have other tags
     title = request["name"] or " ".join(filter(None, [request["kind"], (request["commit"] or "")[:12]]))
     while True:
         named = find_runs(client, deployment_id, name={"any_": [title]})
@@ -85,7 +85,7 @@ def _wait(client: SyncPrefectClient, deployment_id: UUID, run: FlowRun) -> FlowR
             say(_WAITING[shown := run.state_name])
         time.sleep(_POLL_S)
         was_running = run.state_type in (StateType.RUNNING, StateType.CANCELLING)
-        # A live run renews the lease on its slot. One that ran both before and after the slot was seen free is dead.
+        # A live run holds the concurrency slot. One that is Running before and after the slot is seen free has died.
         has_no_slot = was_running and _is_slot_free(client, deployment_id)
         earlier, run = run, client.read_flow_run(run.id)
         if has_no_slot and run.state_id == earlier.state_id:

@@ -1,4 +1,4 @@
-"""What `serve`, `deploy` and `trigger` do. Prefect reads its settings when imported, so they are settled first."""
+"""What `serve`, `deploy` and `trigger` do. Prefect reads its settings when imported, so it is imported late."""
 
 import os
 import re
@@ -36,7 +36,7 @@ def serve_project(path: Path, port: int | None, deployment: str | None) -> None:
         read_address(settings.notify.webhook_env)
     try:
         prepare(path)
-    except InputError as error:  # not a refusal, since tonight's files may not be there yet
+    except InputError as error:  # only a warning, since the files for the next run may not be there yet
         say(f"A run would not start as things are now:\n{error}")
     if os.environ.get("SAITEN_WAREHOUSE"):
         os.environ["SAITEN_WAREHOUSE"] = project.warehouse  # a run's process has another working folder
@@ -74,7 +74,7 @@ def deploy_project(path: Path, pool: str, deployment: str | None) -> str:
     deployments.register(project, name, pool)
     return (
         f'Deployed "{name}" {_describe_schedule(project.settings)}.\n'
-        f"It runs where this is running: prefect worker start --pool {shlex.quote(pool)}\n"
+        f"To run it, start a worker: prefect worker start --pool {shlex.quote(pool)}\n"
         f"That worker needs the project's keys, {project.path} and {sys.executable}."
     )
 
@@ -99,7 +99,7 @@ def trigger_project(
 
 
 def _name_deployment(project: Project, given: str | None) -> str:
-    """From what a checkout has in common with the worker's, which its folder's name is not."""
+    """The suite's and the project file's names, which are the same in every checkout, unlike the folder's."""
     if given:
         return _check_name(given)
     stem = "" if project.path.stem == "saiten" else project.path.stem

@@ -1,6 +1,5 @@
-"""Flows and tasks on a Prefect server. Importing Prefect takes two seconds, so it waits until there is a server."""
+"""Flows and tasks on a Prefect server. Importing Prefect takes two seconds, so import this only if there is one."""
 
-import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,27 +10,18 @@ from prefect import flow, get_client, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
-from prefect.exceptions import CancelledRun, FailedRun, TerminationSignal
+from prefect.exceptions import TerminationSignal
 
-from ...errors import InputError, RunStopped
+from ...errors import InputError, RunStopped, quieten_prefect
 from ...tasks.run.shards import Executor, Outcome, Pending, Shard
 
 T = TypeVar("T")
 
-CHAIN = "saiten"
+MAIN_FLOW = "saiten"
 
 _MOST_OPEN_SHARDS = 256
 
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """An error reaches our caller, who reports it once, and the run's state holds it. Prefect would repeat it."""
-    error = record.exc_info[1] if record.exc_info else None
-    is_ours = type(error).__module__.partition(".")[0] == "saiten" or isinstance(error, FailedRun | CancelledRun)
-    return not is_ours and not record.getMessage().startswith("Finished in state")
-
-
-logging.getLogger("prefect.flow_runs").addFilter(_is_news)
-logging.getLogger("prefect.task_runs").addFilter(_is_news)
+quieten_prefect()
 
 
 def check_server(place: str) -> None:
@@ -45,8 +35,8 @@ def check_server(place: str) -> None:
             ) from None
 
 
-class _StaysHere(Generic[T]):
-    """Prefect pickles a task's flow for a Dask worker, which never calls it. The body holds open files and locks."""
+class _NotPickled(Generic[T]):
+    """Keeps a flow's body, which holds files and locks, out of the copy that Prefect pickles for a Dask worker."""
 
     def __init__(self, body: Callable[[], T]) -> None:
         self.body = body
@@ -57,7 +47,7 @@ class _StaysHere(Generic[T]):
 
 @contextmanager
 def _stopping_on_signals() -> Iterator[None]:
-    """Prefect would show Ctrl-C or SIGTERM as a crash. It is a stop, which the same command resumes."""
+    """Prefect would show Ctrl-C or SIGTERM as a crash. Raise RunStopped instead: the run can be resumed."""
     try:
         yield
     except (KeyboardInterrupt, TerminationSignal):
@@ -67,8 +57,8 @@ def _stopping_on_signals() -> Iterator[None]:
 def call_as_flow(name: str, run_name: str | None, body: Callable[[], T]) -> T:
     """The flow takes no parameters, since Prefect would send them to the server."""
     if (context := FlowRunContext.get()) and context.flow and context.flow.name == name:
-        return body()  # a deployment's flow run is the chain
-    held = _StaysHere(body)
+        return body()  # a deployment has already started this flow
+    held = _NotPickled(body)
 
     @flow(name=name, flow_run_name=run_name and run_name.replace("{", "{{").replace("}", "}}"), persist_result=False)
     def run_body() -> T:
@@ -84,7 +74,7 @@ def publish_artifact(key: str, markdown: str) -> None:
 
 
 class _AsTasks:
-    """Each shard is a task, whose thread only waits for another executor."""
+    """Shows each shard as a Prefect task. The task only waits, while `inner` does the work."""
 
     def __init__(self, inner: Executor, threads: ThreadPoolExecutor) -> None:
         self.window, self.workers, self._threads = inner.window, inner.workers, threads

@@ -35,7 +35,7 @@ PRE_TOKENIZERS = {  # llama.cpp's name for each way of splitting text
 
 
 @dataclass
-class Model:
+class ModelSettings:
     """Everything about a model but its weights."""
 
     config: dict[str, Any]
@@ -53,7 +53,7 @@ class Model:
         return self.config.get("num_key_value_heads") or self.heads
 
 
-def read_model(folder: Path, name: str) -> Model:
+def read_model(folder: Path, name: str) -> ModelSettings:
     """Read a model's settings, and raise InputError if it cannot be converted."""
     if not (folder / "config.json").is_file():
         raise InputError(f"{name} has no config.json, so it cannot be converted.\n{USE_GGUF}")
@@ -65,7 +65,7 @@ def read_model(folder: Path, name: str) -> Model:
         raise _refuse(name, "its kind of tokenizer")
     if not (template := _read_chat_template(folder, tokenizer_config)):
         raise InputError(f"{name} has no chat template, so it cannot answer messages. Choose its Instruct version.")
-    return Model(config, tokenizer, tokenizer_config, pre_tokenizer, template)
+    return ModelSettings(config, tokenizer, tokenizer_config, pre_tokenizer, template)
 
 
 def convert(folder: Path, target: Path, name: str) -> None:
@@ -125,7 +125,7 @@ def _read_chat_template(folder: Path, tokenizer_config: dict[str, Any]) -> str |
     return template
 
 
-def _add_architecture(writer: gguf.GGUFWriter, model: Model) -> None:
+def _add_architecture(writer: gguf.GGUFWriter, model: ModelSettings) -> None:
     config = model.config
     head_size = config.get("head_dim") or config["hidden_size"] // model.heads
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
@@ -144,7 +144,7 @@ def _add_architecture(writer: gguf.GGUFWriter, model: Model) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
 
 
-def _add_tokenizer(writer: gguf.GGUFWriter, model: Model) -> None:
+def _add_tokenizer(writer: gguf.GGUFWriter, model: ModelSettings) -> None:
     bpe = model.tokenizer["model"]
     entries = {index: (token, gguf.TokenType.NORMAL) for token, index in bpe["vocab"].items()}
     for added in model.tokenizer.get("added_tokens", []):
@@ -165,12 +165,12 @@ def _add_tokenizer(writer: gguf.GGUFWriter, model: Model) -> None:
     writer.add_chat_template(model.chat_template)
 
 
-def _special_token(model: Model, key: str) -> str | None:
+def _special_token(model: ModelSettings, key: str) -> str | None:
     token = model.tokenizer_config.get(key)
     return token["content"] if isinstance(token, dict) else token
 
 
-def _index_tensors(folder: Path, model: Model, name: str) -> dict[str, LocalTensor]:
+def _index_tensors(folder: Path, model: ModelSettings, name: str) -> dict[str, LocalTensor]:
     """Where each tensor is stored, by its GGUF name."""
     names = gguf.get_tensor_name_map(ARCHITECTURES[model.config["model_type"]], model.config["num_hidden_layers"])
     tensors = {}
@@ -188,7 +188,7 @@ def _index_tensors(folder: Path, model: Model, name: str) -> dict[str, LocalTens
     return tensors
 
 
-def _write_tensors(writer: gguf.GGUFWriter, model: Model, tensors: dict[str, LocalTensor]) -> None:
+def _write_tensors(writer: gguf.GGUFWriter, model: ModelSettings, tensors: dict[str, LocalTensor]) -> None:
     types = {name: Q8_0 if len(t.shape) == 2 and t.shape[1] % Q8_0_BLOCK == 0 else F32 for name, t in tensors.items()}
     for name, tensor in tensors.items():
         size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, types[name]))

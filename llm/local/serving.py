@@ -1,4 +1,4 @@
-"""Run a `local/` model in place: a hub name, a folder or a GGUF file becomes an OpenAI-compatible server."""
+"""Serve a `local/` model (a hub name, a folder or a GGUF file) through an OpenAI-compatible API on this machine."""
 
 import contextlib
 import importlib.util
@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import IO
 
 from ...errors import InputError, import_extra
-from .weights import identify, locate, prepare_gguf
+from ...paths import cache_dir
+from .weights import SETTINGS_FILES, WEIGHTS_PATTERNS, download, hash_string, identify, locate
 
+CONVERSION_VERSION = 1  # raise it when the converter's output changes
 CONTEXT_TOKENS = 8192
-SLOTS = 1  # on two cores more were no faster, and each takes its own memory and reads the rubrics again
+SLOTS = 1  # parallel requests. More are no faster on two cores, and each needs its own memory and prompt cache
 MAX_THREADS = 16
 LOG_TAIL_LINES = 12
 
@@ -76,6 +78,49 @@ def start_server(name: str, base_dir: Path) -> LocalServer:
             _end(process)
             raise
     return LocalServer(f"{address}/v1", settings["api_key"], settings["slots"], process)
+
+
+def prepare_gguf(source: Path | str) -> Path:
+    """The GGUF file to serve. A model is converted once, and other threads or processes wait for that."""
+    if isinstance(source, Path) and source.is_file():
+        return source
+    label = source.replace("/", "--") if isinstance(source, str) else "folder"
+    target = cache_dir() / "models" / f"{label}-{hash_string(identify(source))[:16]}-v{CONVERSION_VERSION}-q8_0.gguf"
+    if target.is_file():
+        return target
+    from filelock import FileLock
+
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if not target.is_file():
+                _convert(source, target)
+    except OSError as error:
+        raise InputError(
+            f"{source} could not be converted into {target.parent}: {error}\n"
+            "Free some space there, or set SAITEN_CACHE to a folder that you can write to."
+        ) from error
+    return target
+
+
+def _convert(source: Path | str, target: Path) -> None:
+    from .gguf_convert import convert, read_model
+
+    if isinstance(source, str):
+        print(f"Downloading {source} (only this once)", file=sys.stderr)
+        read_model(download(source, [*SETTINGS_FILES]), source)  # refuse it before fetching gigabytes
+        folder = download(source, WEIGHTS_PATTERNS)
+    else:
+        folder = source
+    print(f"Converting {source} to 8-bit GGUF (only this once)", file=sys.stderr)
+    partial = target.with_suffix(".partial")
+    try:
+        convert(folder, partial, str(source))
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _await_address(process: subprocess.Popen[bytes], settings: dict[str, object]) -> str:

@@ -1,11 +1,10 @@
-"""Find a local model's weights, identify them, and turn them once into a GGUF file in the cache."""
+"""Find a local model's weights, download them if need be, and identify them by a hash."""
 
 import contextlib
 import hashlib
 import json
 import os
 import re
-import sys
 import time
 from pathlib import Path
 
@@ -17,7 +16,6 @@ SETTINGS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "cha
 WEIGHTS_FILE = "model.safetensors"
 SHARD_INDEX = "model.safetensors.index.json"
 WEIGHTS_PATTERNS = [WEIGHTS_FILE, SHARD_INDEX, "model-*.safetensors"]
-CONVERSION_VERSION = 1  # raise it when the converter's output changes
 USE_GGUF = "Get the model as a GGUF file, and name it as local/path/to/model.gguf."
 TIMESTAMP_GRAIN_S = 2
 
@@ -79,50 +77,7 @@ def identify(source: Path | str) -> str:
         return f"sha256:{_hash_file(source)}"
     files = [*(source / name for name in SETTINGS_FILES if (source / name).is_file()), *list_weights(source)]
     listing = json.dumps([(file.name, _hash_file(file)) for file in files])
-    return f"sha256:{_hash_text(listing)}"
-
-
-def prepare_gguf(source: Path | str) -> Path:
-    """The GGUF file to serve. Of several threads or processes, one converts while the others wait."""
-    if isinstance(source, Path) and source.is_file():
-        return source
-    label = source.replace("/", "--") if isinstance(source, str) else "folder"
-    target = cache_dir() / "models" / f"{label}-{_hash_text(identify(source))[:16]}-v{CONVERSION_VERSION}-q8_0.gguf"
-    if target.is_file():
-        return target
-    from filelock import FileLock
-
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(target.with_suffix(".lock")):
-            if not target.is_file():
-                _build(source, target)
-    except OSError as error:
-        raise InputError(
-            f"{source} could not be converted into {target.parent}: {error}\n"
-            "Free some space there, or set SAITEN_CACHE to a folder that you can write to."
-        ) from error
-    return target
-
-
-def _build(source: Path | str, target: Path) -> None:
-    from .gguf_convert import convert, read_model
-
-    if isinstance(source, str):
-        print(f"Downloading {source} (only this once)", file=sys.stderr)
-        read_model(download(source, [*SETTINGS_FILES]), source)  # refuse it before fetching gigabytes
-        folder = download(source, WEIGHTS_PATTERNS)
-    else:
-        folder = source
-    print(f"Converting {source} to 8-bit GGUF (only this once)", file=sys.stderr)
-    partial = target.with_suffix(".partial")
-    try:
-        convert(folder, partial, str(source))
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    return f"sha256:{hash_string(listing)}"
 
 
 def download(hub_name: str, patterns: list[str]) -> Path:
@@ -151,23 +106,23 @@ def _hash_file(path: Path) -> str:
     """A file's SHA-256, remembered until the file is touched, so that gigabytes are read once."""
     stat = path.stat()
     stamp = json.dumps([str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
-    memo = cache_dir() / "digests" / _hash_text(stamp)
+    cached_digest = cache_dir() / "digests" / hash_string(stamp)
     with contextlib.suppress(OSError, ValueError):
-        if re.fullmatch(r"[0-9a-f]{64}", digest := memo.read_text(encoding="ascii")):
+        if re.fullmatch(r"[0-9a-f]{64}", digest := cached_digest.read_text(encoding="ascii")):
             return digest
     # A file written just now could change again within the same timestamp.
-    is_settled = time.time() - stat.st_ctime > TIMESTAMP_GRAIN_S
+    is_old_enough = time.time() - stat.st_ctime > TIMESTAMP_GRAIN_S
     try:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check its permissions.") from error
-    if is_settled:
+    if is_old_enough:
         with contextlib.suppress(OSError):  # a read-only cache costs only time
-            memo.parent.mkdir(parents=True, exist_ok=True)
-            memo.write_text(digest, encoding="ascii")
+            cached_digest.parent.mkdir(parents=True, exist_ok=True)
+            cached_digest.write_text(digest, encoding="ascii")
     return digest
 
 
-def _hash_text(text: str) -> str:
+def hash_string(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()

@@ -14,7 +14,7 @@ import pytest
 
 from saiten.errors import InputError
 from saiten.llm.local import weights as local_weights
-from saiten.llm.local.serving import check_available, fingerprint, start_server
+from saiten.llm.local.serving import check_available, fingerprint, prepare_gguf, start_server
 
 pytest.importorskip("xllamacpp")
 gguf = pytest.importorskip("gguf")
@@ -117,7 +117,7 @@ def test_key_is_required_and_not_on_show(server):
 
 
 def test_two_servers_run_at_once_and_stop_apart(server, capfd):
-    second = start_server(f"local/{local_weights.prepare_gguf(HUB_NAME)}", HERE)
+    second = start_server(f"local/{prepare_gguf(HUB_NAME)}", HERE)
     with ThreadPoolExecutor() as pool:
         replies = list(pool.map(lambda each: content(chat(each, CAPITAL)), [server, second]))
     second.stop()

@@ -86,11 +86,11 @@ def test_a_missing_extra_scheduler_or_worker_is_bad_input(monkeypatch, tmp_path)
 
 
 def test_a_dead_workers_share_is_not_given_out_again():
-    purse = WorkerBudget(budget_usd=8, spent_usd=6)
-    assert purse.divide(["a", "b"], {}, is_short=False) == {"a": 1, "b": 1}
-    assert purse.divide(["a", "new"], {"a": 0.5}, is_short=False) == {"a": 0.25, "new": 0.25}
-    assert purse.divide(["a", "new"], {"a": 0.25, "new": 0.25}, is_short=True) == {"a": 0.5}
-    assert purse.divide(["a", "new"], {"a": 0.1}, is_short=True) == {}
+    budget = WorkerBudget(budget_usd=8, spent_usd=6)
+    assert budget.divide(["a", "b"], {}, has_run_out=False) == {"a": 1, "b": 1}
+    assert budget.divide(["a", "new"], {"a": 0.5}, has_run_out=False) == {"a": 0.25, "new": 0.25}
+    assert budget.divide(["a", "new"], {"a": 0.25, "new": 0.25}, has_run_out=True) == {"a": 0.5}
+    assert budget.divide(["a", "new"], {"a": 0.1}, has_run_out=True) == {}
 
 
 def test_each_worker_runs_a_function_of_the_project(cluster, folder):
@@ -124,8 +124,8 @@ def test_ctrl_c_stops_the_workers_calls(cluster, folder, provider):
     process.send_signal(signal.SIGINT)
     assert "Interrupted" in finish(process, 3)
     assert (cluster.journals(), provider.stats["in_flight"], provider.stats["peak_in_flight"]) == ([], 0, 4)
-    bought = len(provider.requests)
-    assert bought < 400
+    paid = len(provider.requests)
+    assert paid < 400
     provider.latency_s = 0
     folder.configure(executor=None).run()
     assert len(provider.requests) == 400
@@ -146,8 +146,8 @@ def test_a_killed_worker_changes_nothing_in_the_result(cluster, folder, provider
     threading.Event().wait(3.5)  # the workers copy their journals every 3 s
     cluster.kill("two")
     released.set()
-    assert "Going on with 1" in finish(process, 0)
-    assert 200 < len(provider.requests) <= 204  # only its calls in flight were bought again
+    assert "Continuing with 1" in finish(process, 0)
+    assert 200 < len(provider.requests) <= 204  # only its calls in flight were paid for again
 
     monkeypatch.setenv("MODEL_KEY", "key-of-driver")
     alone = configure(Folder(tmp_path / "alone"), *project, judging={"judges": ["judge"]})
