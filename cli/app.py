@@ -1,4 +1,4 @@
-"""The application that the commands join, and the options that they share."""
+"""The command-line application, and the options that its commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -24,4 +24,6 @@ app = App(
 
 DEFAULT_CONFIG = Path("saiten.yaml")
 Config = Annotated[Path, Parameter(name=["--config", "-c"], help="The project file.")]
-RunName = Annotated[str | None, Parameter(name="--run", help="A run's id or name. By default the latest.")]
+RunName = Annotated[
+    str | None, Parameter(name="--run", help="A run's id or name. By default the latest manual or scheduled run.")
+]

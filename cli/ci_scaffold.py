@@ -31,7 +31,7 @@ judging:
   judges: [large, small]
   select: panel
 """
-# Neither name can exist, so nothing goes to a stranger before they are changed.
+# Neither name can exist, so nothing is sent to someone else's bucket before the user edits them.
 _PUBLISH = """
 # Every complete run goes to Cloud Storage and BigQuery. Name your own bucket, and your own PROJECT.DATASET.
 publish:
@@ -41,7 +41,7 @@ publish:
 
 
 @dataclass(frozen=True)
-class Setup:
+class CiSetup:
     """The files, by their paths from `root`, and what the user has still to do."""
 
     root: Path
@@ -59,11 +59,11 @@ def start_with_ci(ci: str, suite: str, folder: Path) -> str:
 
 
 def _adapt_project(files: Files, ci: str) -> Files:
-    """A new project's files, made fit to gate on."""
+    """A new project's files, with a panel of judges for the gate and, for Cloud Batch, a place to publish to."""
     return files | {CONFIG: _ONE_JUDGE.sub(_PANEL, files[CONFIG]) + (_PUBLISH if ci == "cloud-batch" else "")}
 
 
-def plan_setup(ci: str, folder: Path, new_config: str | None) -> Setup:
+def plan_setup(ci: str, folder: Path, new_config: str | None) -> CiSetup:
     """For the project in `folder`, or for the one that is about to be written there. Writes nothing."""
     settings = Settings.model_validate(yaml.safe_load(new_config)) if new_config else read_settings(folder / CONFIG)
     repository = find_root(folder)
@@ -94,7 +94,7 @@ def plan_setup(ci: str, folder: Path, new_config: str | None) -> Setup:
     if ci == "cloud-batch":
         for template in sorted((STARTERS / "ci" / ci).iterdir()):
             files[(inside / _BATCH_FOLDER / template.stem).as_posix()] = _fill(f"{ci}/{template.name}", values)
-    return Setup(Path(os.path.relpath(root)), files, _fill("ending.txt.j2", values).rstrip())
+    return CiSetup(Path(os.path.relpath(root)), files, _fill("ending.txt.j2", values).rstrip())
 
 
 def _slug_of(inside: Path) -> str:
@@ -143,9 +143,9 @@ def _package(extras: set[str]) -> str:
     return f"saiten[{','.join(sorted(extras))}]" if extras else "saiten"
 
 
-def _plain(text: str) -> str:
+def _check_safe(text: str) -> str:
     if "${{" in text or not text.isprintable():
-        raise InputError(f"{text!r} cannot be written in a workflow, so nothing was written. Give it a plainer name.")
+        raise InputError(f"{text!r} cannot be written in a workflow, so nothing was written. Rename it.")
     return text
 
 
@@ -158,8 +158,8 @@ def _fill(template: str, values: dict[str, Any]) -> str:
         undefined=StrictUndefined,
     )
     environment.filters |= {
-        "quoted": lambda text: json.dumps(_plain(text), ensure_ascii=False),
-        "otherwise": lambda text: " || '{}'".format(_plain(text).replace("'", "''")) if text else "",
+        "quoted": lambda text: json.dumps(_check_safe(text), ensure_ascii=False),
+        "otherwise": lambda text: " || '{}'".format(_check_safe(text).replace("'", "''")) if text else "",
         "trim_end": str.rstrip,
     }
     return environment.get_template(template).render(values)

@@ -22,7 +22,7 @@ STARTERS = Path(__file__).with_name("starters")
 CONFIG = DEFAULT_CONFIG.name
 RESULTS = "results"
 IGNORE_FILE = {".gitignore": f"{RESULTS}/\n"}  # not a template, since a wheel leaves hidden files out
-DEMO_MARK = ".saiten-demo"
+DEMO_MARKER = ".saiten-demo"
 
 
 def project_files(suite: str, folder: Path) -> Files:
@@ -68,11 +68,11 @@ def describe_start(folder: Path, files: Files, written: list[str]) -> str:
 
 def start_demo(folder: Path) -> str:
     """Write the demo's project, or whatever is missing of it, and say which. What is there is left as it is."""
-    mark = {DEMO_MARK: "`saiten demo` wrote this project, and may run it again.\n"}
-    files = mark | _read_folder(STARTERS / "demo") | IGNORE_FILE
-    if os.path.lexists(folder / DEMO_MARK):
+    marker = {DEMO_MARKER: "`saiten demo` wrote this project, and may run it again.\n"}
+    files = marker | _read_folder(STARTERS / "demo") | IGNORE_FILE
+    if os.path.lexists(folder / DEMO_MARKER):
         write_missing(folder, files)
-        return f"Running the project in {folder} as it stands. Recorded replies are reused."
+        return f"Running the existing project in {folder}. Cached replies are reused."
     for name in (CONFIG, RESULTS, *files):
         if name not in IGNORE_FILE and os.path.lexists(folder / name):
             raise InputError(
@@ -85,7 +85,7 @@ def start_demo(folder: Path) -> str:
 
 
 def describe_demo(folder: Path) -> str:
-    """What the demo's results are worth. Empty once its models have been replaced, when that is no longer known."""
+    """A warning about how little the demo's small models show. Empty if the user has replaced them."""
     if not _models_of(folder) <= _models_of(STARTERS / "demo"):
         return ""
     return _fill("demo_ending.txt", folder=shlex.quote(str(folder)))

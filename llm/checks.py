@@ -1,4 +1,4 @@
-"""What can be known to be wrong with a model before anything is called."""
+"""Checks on a model's settings that need no call."""
 
 from pathlib import Path
 

@@ -24,7 +24,7 @@ def read_key(name: str, model: Model | SystemEntry) -> str | None:
     if not (key.isascii() and key.isprintable()):
         raise InputError(
             f'{kind} "{name}" takes its key from {model.api_key_env}, which holds a line break '
-            "or a character that no key has. Set it again."
+            "or a character that is not printable ASCII. Set it again."
         )
     return key
 

@@ -1,4 +1,4 @@
-"""What all the calls to one model at one address share."""
+"""The state that is shared by all the calls to one model at one address."""
 
 import asyncio
 import threading
@@ -7,18 +7,18 @@ from pathlib import Path
 from .local import serving
 from .loop import run_in_thread
 from .quota.limiter import Limiter
-from .quota.waiting import Queue
+from .quota.waiting import CallQueue
 from .stop_signal import StopSignal
-from .transports.retries import Health
+from .transports.retries import ProviderHealth
 
 
 class Endpoint:
-    """Its queue, its limiter, its health, the parameters that it refuses and, for a local model, its server."""
+    """A model's queue, rate limiter, recent failures and rejected parameters, and its server if it is local."""
 
     def __init__(self, name: str, address: str, limiter: Limiter, stop_signal: StopSignal) -> None:
         self.name, self.address, self.limiter = name, address, limiter
-        self.queue = Queue(limiter, stop_signal)
-        self.health = Health()
+        self.queue = CallQueue(limiter, stop_signal)
+        self.health = ProviderHealth()
         self.refused_params: dict[str, str | None] = {}  # each with the name to send instead, if any
         self._starting: asyncio.Future[serving.LocalServer] | None = None
         self._server: serving.LocalServer | None = None

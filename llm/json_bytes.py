@@ -1,4 +1,4 @@
-"""JSON at orjson's speed, which also survives the broken Unicode that models and files produce."""
+"""Fast JSON with orjson, falling back to the standard library for the invalid Unicode that orjson rejects."""
 
 import json
 from typing import Any

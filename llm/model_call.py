@@ -1,4 +1,4 @@
-"""Buying one reply: wait for a turn, send, commit, and try again where that may help."""
+"""One model call: wait for the rate limiter, send the request, record the reply, and retry where that may help."""
 
 import asyncio
 import time
@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import RunStopped
+from ..schemas.model import TOKEN_LIMITS
 from .cost.budget import Budget, Reservation
 from .cost.prices import compute_cost, estimate_tokens
 from .credentials import scrub
 from .endpoint import Endpoint
 from .journal.charges import RunCharges
 from .journal.database import Row
-from .quota.limiter import Ticket
+from .quota.limiter import Attempt
 from .routes import Route
 from .stop_signal import StopSignal
 from .transports.faults import Fault, find_refused_parameter
@@ -27,7 +28,7 @@ _LONGEST_MESSAGE = 1000
 
 @dataclass(slots=True)
 class Shared:
-    """What all the purchases of one client have in common."""
+    """What all the calls of one client share."""
 
     charges: RunCharges
     budget: Budget
@@ -38,7 +39,7 @@ class Shared:
 
 
 class ModelCall:
-    """The attempts at one request."""
+    """The attempts at one request. `wasted` holds the replies that were billed but could not be used."""
 
     def __init__(self, key: str, request: Request, route: Route, shared: Shared) -> None:
         self.wasted: list[Reply] = []
@@ -54,12 +55,12 @@ class ModelCall:
         return not self._is_sending
 
     async def run(self) -> Row:
-        """The committed row. Raises CallFailed or RunStopped."""
+        """The reply, once it is in the journal. Raises CallFailed or RunStopped."""
         self._endpoint.health.untried += 1
         try:
             transport = self._route.transport or await self._open_transport()
             while True:
-                outcome = await self._attempt(transport)
+                outcome = await self._try_once(transport)
                 if isinstance(outcome, Row):
                     return outcome
                 if self._is_abandoned:
@@ -70,26 +71,25 @@ class ModelCall:
         finally:
             self._endpoint.health.untried -= not self._failures
 
-    async def _attempt(self, transport: Transport) -> Row | float:
-        """The row, or the seconds to wait before the next attempt. The slot is held until the commit."""
-        turn = self._endpoint.queue.join(self._start)
+    async def _try_once(self, transport: Transport) -> Row | float:
+        """The recorded reply, or the seconds to wait before a retry. It counts as in flight until it is recorded."""
+        admission = self._endpoint.queue.join(self._start)
         try:
-            ticket, _, params = await turn
+            attempt, _, params = await admission
             self._shared.stop_signal.check()
-            return await self._send(transport, ticket, params)
+            return await self._send(transport, attempt, params)
         except RunStopped as error:
-            raise self._shared.stop_signal.stop(str(error)) from None  # before the slot is freed for another call
+            raise self._shared.stop_signal.stop(str(error)) from None  # before `_finish` lets another call start
         finally:
             self._is_sending = False
-            if turn.done() and not turn.cancelled() and turn.exception() is None:
-                self._finish(turn.result()[1])
+            if admission.done() and not admission.cancelled() and admission.exception() is None:
+                self._finish(admission.result()[1])
 
-    def _start(self) -> tuple[Ticket, Reservation, dict[str, Any]] | None:
+    def _start(self) -> tuple[Attempt, Reservation, dict[str, Any]] | None:
         params = self._route.make_params(self._request)
-        cap = params.get("max_completion_tokens") or params.get("max_tokens")
-        reservation = self._shared.budget.reserve(
-            self._route.meter, self._tokens, cap if isinstance(cap, int) else None
-        )
+        # A limit that the provider has refused is no longer sent, and so limits nothing.
+        max_tokens = None if params.keys().isdisjoint(TOKEN_LIMITS) else self._route.max_output_tokens
+        reservation = self._shared.budget.reserve(self._route.meter, self._tokens, max_tokens)
         if reservation is None:
             return None
         return self._endpoint.limiter.start(self._tokens, time.monotonic()), reservation, params
@@ -98,24 +98,24 @@ class ModelCall:
         self._shared.budget.release(reservation)
         self._endpoint.limiter.finish()
         if reservation.meter is not None:
-            # The other models go first, or this one could keep the budget to itself.
+            # The other models go first, or this one could use up the budget alone.
             for endpoint in list(self._shared.endpoints.values()):
                 if endpoint is not self._endpoint:
                     endpoint.queue.advance()
         self._endpoint.queue.advance()
 
-    async def _send(self, transport: Transport, ticket: Ticket, params: dict[str, Any]) -> Row | float:
+    async def _send(self, transport: Transport, attempt: Attempt, params: dict[str, Any]) -> Row | float:
         self._is_sending = True
         try:
             reply, headers = await transport.send(self._request.messages, params)
         except Fault as fault:
-            return self._handle(fault, ticket, params, transport.key)
+            return self._handle_fault(fault, attempt, params, transport.key)
         limiter = self._endpoint.limiter
         limiter.note_headers(headers)
         used_tokens = (reply.input_tokens or 0) + (reply.output_tokens or 0)
-        limiter.note_success(ticket, time.monotonic(), used_tokens, self._route.timeout_s)
+        limiter.note_success(attempt, time.monotonic(), used_tokens, self._route.timeout_s)
         self._endpoint.health.note_success()
-        charge_usd = self._settle(reply, ticket)
+        charge_usd = self._price_reply(reply, attempt)
         return self._shared.charges.record(self._key, self._request.requested_by, reply, charge_usd, self.wasted)
 
     async def _open_transport(self) -> Transport:
@@ -124,11 +124,11 @@ class ModelCall:
         await self._shared.stop_signal.wait(until=opening)
         return opening.result()
 
-    def _settle(self, reply: Reply, ticket: Ticket) -> float:
+    def _price_reply(self, reply: Reply, attempt: Attempt) -> float:
         """Fill in a reply's latency and cost, and return what the budget is charged."""
         meter = self._route.meter
-        reply.latency_ms = (time.monotonic() - ticket.sent_at) * 1000
-        # litellm's own figure knows of cached-prompt discounts, so it yields only to a declared price.
+        reply.latency_ms = (time.monotonic() - attempt.sent_at) * 1000
+        # litellm's own figure includes prompt-caching discounts, so only a declared price overrides it.
         if meter.price is not None and (reply.cost_usd is None or self._route.model.price is not None):
             if reply.input_tokens is not None and reply.output_tokens is not None:
                 reply.cost_usd = compute_cost(meter.price, reply.input_tokens, reply.output_tokens)
@@ -138,23 +138,25 @@ class ModelCall:
         meter.observe(charge_usd, self._tokens)
         return charge_usd
 
-    def _handle(self, fault: Fault, ticket: Ticket, params: dict[str, Any], key: str | None) -> float:
+    def _handle_fault(self, fault: Fault, attempt: Attempt, params: dict[str, Any], key: str | None) -> float:
         """The seconds to wait before trying again, unless the fault ends the item or the run."""
         message = " ".join(scrub(fault.message, key).split())[:_LONGEST_MESSAGE].encode(errors="replace").decode()
         if fault.paid is not None:
             self.wasted.append(fault.paid)
-            self._shared.charges.record_waste(self._request.requested_by, fault.paid, self._settle(fault.paid, ticket))
+            self._shared.charges.record_unusable(
+                self._request.requested_by, fault.paid, self._price_reply(fault.paid, attempt)
+            )
         if fault.kind == "fatal":
             raise RunStopped(f"{self._endpoint.name} cannot be used. The provider says: {message}")
         if fault.kind == "bad_request" and (name := find_refused_parameter(fault.message, params)):
-            self._drop(name, message)
+            self._drop_parameter(name, message)
             return 0
         if fault.kind not in POLICIES:
             raise CallFailed(fault.kind, message)
-        self._slow_down(fault, ticket)
+        self._slow_down(fault, attempt)
         return self._plan_retry(fault, message)
 
-    def _drop(self, name: str, message: str) -> None:
+    def _drop_parameter(self, name: str, message: str) -> None:
         if name in self._endpoint.refused_params:
             return
         successor = "max_completion_tokens"
@@ -163,30 +165,32 @@ class ModelCall:
         outcome = f"it is sent as {successor}" if is_renamed else "it was dropped for that model"
         self._shared.notify(f'{self._endpoint.name} refused "{name}", so {outcome}. The provider says: {message}')
 
-    def _slow_down(self, fault: Fault, ticket: Ticket) -> None:
+    def _slow_down(self, fault: Fault, attempt: Attempt) -> None:
         limiter, now = self._endpoint.limiter, time.monotonic()
         limiter.note_headers(fault.headers)
         limiter.pause(now + fault.retry_after_s)
         if fault.kind == "rate_limited":
-            limiter.note_refusal(ticket, now, is_repeat=fault.kind in self._failures)
+            limiter.note_rate_limited(attempt, now, is_repeat=fault.kind in self._failures)
         elif fault.kind == "timeout":
-            limiter.note_timeout(ticket, now)
+            limiter.note_timeout(attempt, now)
         elif self._endpoint.health.is_failing_widely(limiter.in_flight):
-            limiter.pause(now + self._shared.retry_base_s)  # or the whole queue would be thrown at a dead server
+            limiter.pause(now + self._shared.retry_base_s)  # or every queued call would fail on a server that is down
 
     def _plan_retry(self, fault: Fault, message: str) -> float:
         name, health, base_s = self._endpoint.name, self._endpoint.health, self._shared.retry_base_s
         if fault.retry_after_s > _LONGEST_RETRY_AFTER_S:
-            raise RunStopped(f"{name} takes no calls for {fault.retry_after_s:.0f} s. The provider says: {message}")
+            raise RunStopped(
+                f"{name} accepts no calls for the next {fault.retry_after_s:.0f} s. The provider says: {message}"
+            )
         is_first = not self._failures
         health.untried -= is_first
         self._failures[fault.kind] = self._failures.get(fault.kind, 0) + 1
         policy, failures = POLICIES[fault.kind], self._failures[fault.kind]
         failing_s = health.note_failure(time.monotonic(), is_first=is_first)
-        is_spent = failures >= policy.attempts
-        is_down = fault.is_unreachable or health.is_to_blame(self._endpoint.limiter.in_flight)
-        if is_down and (is_spent or failing_s >= policy.patience * base_s + fault.retry_after_s):
+        is_last_attempt = failures >= policy.attempts
+        is_down = fault.is_unreachable or health.is_down(self._endpoint.limiter.in_flight)
+        if is_down and (is_last_attempt or failing_s >= policy.outage_limit * base_s + fault.retry_after_s):
             raise RunStopped(f"Every call to {name} has failed for {failing_s:.0f} s. The last error: {message}")
-        if is_spent:
+        if is_last_attempt:
             raise CallFailed(fault.kind, f"Gave up after {sum(self._failures.values())} attempts. {message}")
         return max(policy.draw_wait(failures) * base_s, fault.retry_after_s)

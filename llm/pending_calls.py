@@ -1,4 +1,4 @@
-"""Rows on their way to the journal, so that identical requests wait for one purchase."""
+"""The calls in progress, so that identical requests share one call."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -12,11 +12,11 @@ from .journal.database import Row
 class _PendingCall:
     task: asyncio.Task[Row]
     abandon: Callable[[], bool]
-    askers: list[asyncio.Future[Row | None]]
+    waiters: list[asyncio.Future[Row | None]]
 
 
 class PendingCalls:
-    """Each order runs in a task of its own, so that it can outlive an asker who is cancelled."""
+    """Each call runs in a task of its own, so that it can finish even if whoever waits for it is cancelled."""
 
     def __init__(self) -> None:
         self._by_key: dict[str, _PendingCall] = {}
@@ -25,19 +25,19 @@ class PendingCalls:
         return key in self._by_key
 
     def place(self, key: str, work: Coroutine[Any, Any, Row], abandon: Callable[[], bool]) -> None:
-        """`abandon` is called when the last asker leaves, and says whether the work may be cancelled."""
+        """`abandon` is called when the last waiter is cancelled, and says whether the work may be cancelled."""
         task = asyncio.create_task(work, name=key)
         task.add_done_callback(self._deliver)
         self._by_key[key] = _PendingCall(task, abandon, [])
 
     async def wait_for(self, key: str) -> Row | None:
-        """None if the order was cancelled under this asker, by `cancel_all` or by an earlier asker who left."""
+        """The call's result. None if the call was cancelled, by `cancel_all` or because its earlier waiters left."""
         pending = self._by_key[key]
-        pending.askers.append(asker := asyncio.get_running_loop().create_future())
+        pending.waiters.append(waiter := asyncio.get_running_loop().create_future())
         try:
-            return await asker
+            return await waiter
         except asyncio.CancelledError:
-            if all(each.cancelled() for each in pending.askers) and pending.abandon():
+            if all(each.cancelled() for each in pending.waiters) and pending.abandon():
                 pending.task.cancel()
             raise
 
@@ -49,10 +49,10 @@ class PendingCalls:
 
     def _deliver(self, task: asyncio.Task[Row]) -> None:
         error = None if task.cancelled() else task.exception()
-        for asker in self._by_key.pop(task.get_name()).askers:
-            if asker.cancelled():
+        for waiter in self._by_key.pop(task.get_name()).waiters:
+            if waiter.cancelled():
                 continue
             if error is not None:
-                asker.set_exception(error)
+                waiter.set_exception(error)
             else:
-                asker.set_result(None if task.cancelled() else task.result())
+                waiter.set_result(None if task.cancelled() else task.result())

@@ -1,4 +1,4 @@
-"""From a model's declaration to what its calls need: a journal key, an endpoint and a transport."""
+"""What a model's calls need, made from its settings: a journal key, an endpoint and a transport."""
 
 import asyncio
 import hashlib
@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, RunStopped
-from ..schemas.model import Model
+from ..schemas.model import TOKEN_LIMITS, Model
 from .checks import check_model
-from .cost.budget import Meter
+from .cost.budget import CostMeter
 from .credentials import read_key
 from .endpoint import Endpoint
 from .json_bytes import dump_json
@@ -24,11 +24,11 @@ _KEY_LENGTH = 32
 
 
 class Route:
-    """One declaration of a model. Several may share an endpoint, with different parameters."""
+    """One entry under `models`. Entries that differ only in their parameters share an endpoint."""
 
     def __init__(self, model: Model, endpoint: Endpoint, base_dir: Path, *, has_budget: bool) -> None:
         self.model, self.endpoint = model, endpoint
-        self.meter = Meter(model, has_budget=has_budget)
+        self.meter = CostMeter(model, has_budget=has_budget)
         self.timeout_s = model.timeout_s or (_LOCAL_TIMEOUT_S if model.is_local else _TIMEOUT_S)
         self._base_dir = base_dir
         self._prefix = hashlib.sha256(dump_json([model.model, endpoint.address, model.params], is_sorted=True))
@@ -37,13 +37,14 @@ class Route:
             for name, value in model.params.items()
             if value is not None and name not in ("stream", "stream_options")
         }
-        if model.is_local and "max_completion_tokens" not in self._params:
-            self._params.setdefault("max_tokens", _LOCAL_MAX_TOKENS)
+        self.max_output_tokens = model.max_output_tokens
+        if model.is_local and self._params.keys().isdisjoint(TOKEN_LIMITS):
+            self._params["max_tokens"] = self.max_output_tokens = _LOCAL_MAX_TOKENS
         self._opening: asyncio.Task[Transport] | None = None
         self.transport: Transport | None = None
 
     def make_key(self, request: Request) -> str:
-        """Names everything that shapes the reply. The order of a schema's fields does, so it is not sorted."""
+        """A hash of all that affects the reply. That includes the order of a schema's fields, so it is not sorted."""
         digest = self._prefix.copy()
         digest.update(dump_json(request.messages, is_sorted=True))
         digest.update(dump_json([request.schema, request.tools, request.sample, request.attempt]))
@@ -78,7 +79,7 @@ class Route:
 
     async def _open(self) -> Transport:
         model = self.model
-        self.endpoint.limiter.obey(model)
+        self.endpoint.limiter.apply_limits(model)
         try:
             check_model(model.model, model, self._base_dir)
             if model.is_local:
@@ -96,12 +97,12 @@ class Route:
 
 
 def find_address(model: Model, base_dir: Path) -> str:
-    """What tells this model from another of the same name."""
+    """What tells this model from another of the same name: its server's address, or a local model's weights."""
     if model.is_local:
         return serving.fingerprint(model.model, base_dir)
     provider = model.model.partition("/")[0].upper() if "/" in model.model else "OPENAI"
-    ambient = os.environ.get(f"{provider}_BASE_URL") or os.environ.get(f"{provider}_API_BASE")  # litellm reads these
-    return (model.api_base or ambient or "").rstrip("/")
+    from_env = os.environ.get(f"{provider}_BASE_URL") or os.environ.get(f"{provider}_API_BASE")  # litellm reads these
+    return (model.api_base or from_env or "").rstrip("/")
 
 
 def make_memo_key(name: str) -> str:

@@ -9,7 +9,7 @@ from .loop import get_loop
 
 
 class StopSignal:
-    """Why no further call may start, once there is a reason. The first reason stands."""
+    """Tells all calls that the run has stopped, and why. Only the first reason is kept."""
 
     def __init__(self) -> None:
         self.reason: str | None = None

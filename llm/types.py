@@ -10,8 +10,8 @@ from ..schemas.model import Model
 class Request:
     """One call to make.
 
-    `buyer` names the row that the reply is for, so that a reply which two rows share is accounted for once.
-    `sample` and `attempt` tell apart calls that are otherwise the same. A fresh request reuses no earlier run's reply.
+    `requested_by` names the result that needs the reply, so that a reply which two results share is charged to one.
+    `sample` and `attempt` tell apart calls that are otherwise the same. `is_fresh` skips earlier runs' replies.
     """
 
     model: Model
@@ -26,7 +26,7 @@ class Request:
 
 @dataclass(slots=True)
 class Reply:
-    """What a model said, unparsed. A cached reply is one that another run or another buyer paid for."""
+    """What a model said, unparsed. A cached reply is one that another run or another request paid for."""
 
     content: str | None
     reasoning: str | None

@@ -11,7 +11,7 @@ from .base import Strict
 _SECRET_NAME = re.compile(r"(?i)(api.?key|secret|password|authorization|credentials|(^|_)token$)")
 # Many keys (hf_..., gsk_...) are also valid variable names. A long run of letters and digits gives them away.
 _KEY_LIKE = re.compile(r"(?=[A-Za-z]*\d)(?=[A-Z\d]*[a-z])[A-Za-z\d]{20}|^(hf|gsk)_[A-Za-z]{30}")
-_TOKEN_LIMITS = ("max_completion_tokens", "max_tokens")
+TOKEN_LIMITS = ("max_completion_tokens", "max_tokens")
 
 
 class Price(Strict):
@@ -60,7 +60,7 @@ class Model(Strict):
         for name, value in params.items():
             if value is None:
                 continue
-            if name in _TOKEN_LIMITS and not re.fullmatch(r"-?[0-9]{1,18}(\.0)?", str(value)):
+            if name in TOKEN_LIMITS and not re.fullmatch(r"-?[0-9]{1,18}(\.0)?", str(value)):
                 raise ValueError(f'{name} is "{value}". Give a whole number of tokens, such as 1024, or leave it out')
             if name in ("headers", "extra_headers", "extra_body") and not isinstance(value, dict):
                 raise ValueError(f'{name} is "{value}". Give names and values, as in {name}: {{name: value}}')
@@ -73,7 +73,7 @@ class Model(Strict):
     @property
     def max_output_tokens(self) -> int | None:
         """The limit that `params` puts on a reply's length. None if there is none, which some servers write as -1."""
-        limits = (int(float(self.params.get(name) or 0)) for name in _TOKEN_LIMITS)
+        limits = (int(float(self.params.get(name) or 0)) for name in TOKEN_LIMITS)
         return next((limit for limit in limits if limit > 0), None)
 
     @property

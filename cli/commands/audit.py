@@ -7,14 +7,14 @@ from ..app import DEFAULT_CONFIG, Config, RunName, app
 def audit(
     *, config: Config = DEFAULT_CONFIG, run: RunName = None, count: int = 100, budget: float | None = None
 ) -> None:
-    """Measure the judges' biases, and add them to a run.
+    """Measure the judges' biases, such as for position and length, and store the results with a run.
 
     Parameters
     ----------
     count
-        How many pairs, and how many padded responses, each live judge is shown.
+        How many pairs of responses, and how many responses padded with filler, each LLM judge is shown.
     budget
-        The most that the audit may spend, in USD. By default the project's budget_usd. 0 makes no paid call.
+        The most that the audit may spend, in USD. By default the project's budget_usd. With 0, no paid call is made.
     """
     from ...delivery.terminal.audits import describe_audits
     from ...flows.audit import audit_project

@@ -15,7 +15,7 @@ _PENDING = "## Saiten gate: no verdict yet\n\nIf this stays, the evaluation was 
 
 @ci.command
 def start(*, config: Config = DEFAULT_CONFIG) -> None:
-    """Take an earlier verdict off the pull request, and print what to compare, as lines for $GITHUB_ENV."""
+    """Mark the pull request's gate comment as pending, and print the commits and run names for $GITHUB_ENV."""
     from ...delivery.ci.github import find_pull_request, post_comment, posting_errors
     from ...tasks.run.repository import find_branch_start
 
@@ -23,7 +23,7 @@ def start(*, config: Config = DEFAULT_CONFIG) -> None:
     with posting_errors(pull):
         base = find_branch_start(pull.base_sha, pull.head_sha, pull.project)
     post_comment(pull, _PENDING)
-    # With names that are never used again, the gate cannot take an earlier run for one that failed to start.
+    # The names are unique, so that if a run fails to start, the gate cannot pick up an earlier one instead.
     attempt = f"{os.environ.get('GITHUB_RUN_ID', '0')}.{os.environ.get('GITHUB_RUN_ATTEMPT', '1')}"
     print(f"BASE_SHA={base}\nBASE_RUN=pr-{pull.number}-base-{base[:7]}-{attempt}")
     print(f"NEW_SHA={pull.head_sha}\nNEW_RUN=pr-{pull.number}-{pull.head_sha[:7]}-{attempt}")
@@ -31,7 +31,7 @@ def start(*, config: Config = DEFAULT_CONFIG) -> None:
 
 @ci.command
 def batch(job: Path, /, *, project: str, region: str) -> int:
-    """Run a job on Google Cloud Batch, wait for it, and exit as it did. An interrupt cancels it.
+    """Run a job on Google Cloud Batch, wait for it, and exit with its exit code. Ctrl-C cancels the job.
 
     Parameters
     ----------

@@ -19,20 +19,20 @@ def gate(
     json: bool = False,
     comment: bool = False,
 ) -> int:
-    """Compare two runs: pass, fail (exit 1) or inconclusive.
+    """Check whether a run scores worse than a baseline run: pass, fail (exit code 1) or inconclusive.
 
     Parameters
     ----------
     base
-        The id or name of the run to hold to.
+        The id or name of the baseline run.
     new
         The id or name of the run under test.
     tolerance
-        The drop to allow, in points. By default 2% of the scale's range.
+        The largest drop in score that is acceptable, in points. By default 2% of the scale's range.
     strict
-        Exit 1 when it is inconclusive, too.
+        Exit with 1 when the result is inconclusive, too.
     markdown
-        Also write the details to this file.
+        Also write the details to this Markdown file.
     json
         Print everything as one JSON object.
     comment

@@ -7,7 +7,7 @@ from cyclopts import Parameter, validators
 from ..app import DEFAULT_CONFIG, Config, app
 from .run import Tags, parse_tags
 
-Deployment = Annotated[str | None, Parameter(help="The project's name on the Prefect server. By default its suite's.")]
+Deployment = Annotated[str | None, Parameter(help="The Prefect deployment's name. By default from the suite's name.")]
 Port = Annotated[int | None, Parameter(validator=validators.Number(gt=0, lt=65536))]
 
 
@@ -18,7 +18,7 @@ def serve(*, config: Config = DEFAULT_CONFIG, port: Port = None, deployment: Dep
     Parameters
     ----------
     port
-        For the server that it starts. By default 4200, or any free port if that is taken.
+        The port of the Prefect server that it starts. By default 4200, or any free port if that is taken.
     """
     from ...flows.orchestration.nightly import serve_project
 
@@ -27,12 +27,14 @@ def serve(*, config: Config = DEFAULT_CONFIG, port: Port = None, deployment: Dep
 
 @app.command
 def deploy(*, pool: str, config: Config = DEFAULT_CONFIG, deployment: Deployment = None) -> None:
-    """Register the project and its schedule with a work pool of the Prefect server at PREFECT_API_URL.
+    """Register the project and its schedule with a work pool of your Prefect server.
+
+    The server is the one that Prefect is set to use: by PREFECT_API_URL, a settings file or the active profile.
 
     Parameters
     ----------
     pool
-        The work pool. If there is none of this name, a process pool is made.
+        The work pool. If there is none of this name, a process pool is created.
     """
     from ...flows.orchestration.nightly import deploy_project
 
@@ -49,14 +51,14 @@ def trigger(
     tag: Tags = None,
     deployment: Deployment = None,
 ) -> int:
-    """Start a run of the served or deployed project, wait for it, and exit as it did.
+    """Start a run of the served or deployed project, wait for it, and exit with its exit code.
 
     Parameters
     ----------
     commit
         Evaluate this commit of the project's repository, not the worker's own checkout.
     name
-        A name to find the run by.
+        A name for the run, which other commands accept in place of its id.
     kind
         By default manual, or pr with --commit.
     """

@@ -7,7 +7,7 @@ from ..app import DEFAULT_CONFIG, Config, RunName, app
 def publish(
     *, config: Config = DEFAULT_CONFIG, run: RunName = None, to: str | None = None, bigquery: str | None = None
 ) -> None:
-    """Send a run to TSV files or BigQuery. With neither option, to the project's `publish`.
+    """Copy a run's results to TSV files or BigQuery. By default they go where the project file's `publish` says.
 
     Parameters
     ----------

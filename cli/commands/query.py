@@ -18,14 +18,14 @@ def sql(
     config: Config = DEFAULT_CONFIG,
     format: Literal["table", "csv", "tsv", "json"] = "table",
 ) -> None:
-    """Query the warehouse.
+    """Query the stored results of all runs with SQL.
 
     Parameters
     ----------
     query
         DuckDB SQL, such as "from latest.leaderboard".
     format
-        A table shortens long values. json is an array of objects.
+        table shortens long values and shows up to 1,000 rows. The others are complete; json is an array of objects.
     """
     from ...delivery.terminal.query_output import write_result
     from ...readers.project import locate_warehouse
@@ -38,7 +38,7 @@ def sql(
 
 @app.command
 def judges(*, config: Config = DEFAULT_CONFIG, run: RunName = None) -> None:
-    """Show the judges against the humans, and which was chosen and why."""
+    """Show how well each judge agrees with the labels, and which judge was chosen and why."""
     from ...delivery.results import find_run
     from ...delivery.terminal.judges import describe_judges
 

@@ -18,20 +18,20 @@ def review(
     regressions: str | None = None,
     disagreements: bool = False,
 ) -> None:
-    """Write a workbook of responses, or items, for people to label.
+    """Write an Excel workbook of responses, or items, for people to label.
 
     Parameters
     ----------
     out
         The .xlsx file to write. It must not exist yet.
     count
-        The number of rows. By default all of 50 items, or 50 rows for an expert.
+        The number of rows. By default, every row of 50 sampled items; with --regressions or --disagreements, 50 rows.
     stage
-        judge for responses, quality for items.
+        What to label: judge for responses, quality for items.
     regressions
-        In place of a random sample, the responses that fell most since this run, with the judge's reasons.
+        A baseline run's id or name. Instead of a random sample, pick the responses whose scores fell most since then.
     disagreements
-        In place of a random sample, where the judge differs most from other judges, people or a metric.
+        Instead of a random sample, pick the rows where the judge differs most from other judges, labels or a metric.
     """
     from ...delivery.results import find_run
     from ...delivery.workbook.sheets import check_destination, describe_review, write_workbook

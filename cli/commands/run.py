@@ -18,7 +18,7 @@ def parse_tags(tags: list[str] | None) -> dict[str, str]:
 
 @app.command
 def check(*, config: Config = DEFAULT_CONFIG, fresh: bool = False) -> None:
-    """Validate the project, and estimate the calls still to make. Calls nothing.
+    """Validate the project, and estimate the number and cost of the calls that a run would make. Calls no model.
 
     Parameters
     ----------
@@ -46,18 +46,18 @@ def run(
     fresh: bool = False,
     tag: Tags = None,
 ) -> int:
-    """Run the stages, or resume the run that was left unfinished.
+    """Run the evaluation, or resume it if it was left unfinished.
 
     Parameters
     ----------
     name
-        A name to find the run by.
+        A name for the run, which other commands accept in place of its id.
     kind
-        Only manual and scheduled runs become the latest.
+        What the run is for. Only manual and scheduled runs count as the latest run. A scheduled run implies --fresh.
     until
         Stop after this stage.
     fresh
-        Ask the systems the test items again.
+        Ask the systems for new responses to the test items, instead of reusing cached ones.
     """
     from ...delivery.terminal.summary import summarise
     from ...flows.pipeline import run_project

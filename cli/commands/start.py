@@ -17,12 +17,12 @@ def init(
     Parameters
     ----------
     folder
-        Where to write it. It is made if need be.
+        The folder to write it in, which is created if needed.
     suite
-        A built-in suite, the path of a suite file, or `custom` for a small suite and items to make your own.
+        A built-in suite, the path of a suite file, or `custom` for a small suite and items that you can edit.
     ci
         Also write a GitHub Actions workflow that evaluates labelled pull requests: on GitHub's runner, on a Prefect
-        worker or on Google Cloud Batch. If the project is there already, only this is written.
+        worker or on Google Cloud Batch. If the project is there already, only the workflow's files are written.
     """
     from ...delivery.text_table import printable
 
@@ -43,7 +43,7 @@ def demo(folder: Path = Path("saiten-demo"), /) -> int:
     Parameters
     ----------
     folder
-        Where the project goes. If the demo is there already, it is run as it stands.
+        Where the project goes. If the demo is there already, it is run again with any edits you have made.
     """
     from ...delivery.terminal.summary import summarise
     from ...delivery.text_table import printable

@@ -25,30 +25,30 @@ def train(
     batch_size: int | None = None,
     max_length: int | None = None,
 ) -> int:
-    """Fine-tune a student on the export, or resume its training.
+    """Fine-tune a student model on a run's exported training set, or resume its training.
 
     Parameters
     ----------
     out
-        The student's folder.
+        The folder in which the student model is saved.
     model
         The model to start from: a Hugging Face name or a folder. Leave it out to evaluate a finished student.
     run
         The id or name of the run whose export to use. By default the latest that has one.
     evaluate
-        Then have the student, its base and the teachers answer the test items, and compare them.
+        After training, compare the student with its base model and the teachers on the test items.
     lora
         Train a LoRA adapter and merge it in, which takes far less memory than training all weights.
     epochs
-        Passes over the rows. By default 3.
+        Passes over the training rows. By default 3.
     steps
-        Train for this many steps instead.
+        Train for this many steps, instead of a number of epochs.
     learning_rate
         By default 1e-5, or 2e-4 with --lora.
     batch_size
-        Rows in a step. By default 8.
+        Training rows per step. By default 8.
     max_length
-        Leave out rows of more tokens. By default 4096.
+        Leave out training rows that are longer than this many tokens. By default 4096.
     """
     from ...delivery.terminal.student import describe_evaluation, describe_student
     from ...delivery.terminal.summary import summarise

@@ -15,7 +15,7 @@ _FREE = Price(input=0, output=0)
 
 
 def find_price(model: Model) -> Price | None:
-    """The declared price, else nothing for a local model, else litellm's list price. None if it is unknown."""
+    """The declared price, else zero for a local model, else litellm's list price. None if it is unknown."""
     if model.price is not None:
         return model.price
     if model.is_local:
@@ -64,8 +64,7 @@ def _find_entry(name: str) -> dict[str, Any]:
 @functools.cache
 def _load_price_list() -> dict[str, dict[str, Any]]:
     spec = importlib.util.find_spec("litellm")
-    if spec is None or spec.origin is None:
-        return {}
+    assert spec and spec.origin
     entries = orjson.loads(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes())
     wanted = ("input_cost_per_token", "output_cost_per_token", "max_output_tokens", "litellm_provider")
     return {name: {key: entry[key] for key in wanted if entry.get(key) is not None} for name, entry in entries.items()}

@@ -1,4 +1,4 @@
-"""One run's dealings with the journal: who paid for which reply."""
+"""One run's view of the journal: which replies it paid for, and which it got from the cache."""
 
 import dataclasses
 import time
@@ -15,7 +15,7 @@ _STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.nam
 
 
 class RunCharges:
-    """Turns replies into rows and back, and keeps the budget's total equal to the journal's."""
+    """Stores and reads replies, and keeps the budget's total equal to the journal's."""
 
     def __init__(self, journal: Journal, run_id: str, budget: Budget) -> None:
         self._journal, self._run_id, self._budget = journal, run_id, budget
@@ -30,17 +30,17 @@ class RunCharges:
         if self._journal.add(row):
             self._budget.spent_usd += charge_usd
             return row
-        self.record_waste(requested_by, reply, charge_usd)  # another worker bought the same reply, and its copy stands
+        self.record_unusable(requested_by, reply, charge_usd)  # another worker recorded this call first
         return self.find(key, is_own_only=True) or row
 
-    def record_waste(self, requested_by: str, reply: Reply, charge_usd: float) -> None:
-        """Commit a charge under a key that nothing asks for, so that a resumed run still counts it."""
+    def record_unusable(self, requested_by: str, reply: Reply, charge_usd: float) -> None:
+        """Commit a charge under a key that no request has, so that a resumed run still counts it."""
         self.record(f"waste-{uuid.uuid4().hex}", requested_by, reply, charge_usd)
 
     def read(self, row: Row, requested_by: str, on_paid: OnPaid | None = None) -> Reply:
-        """The reply in a row, as this buyer sees it. Only the one who paid is told of the cost and the waste."""
+        """A stored reply. Only the request that paid for it sees its cost and the unusable replies before it."""
         body = load_json(row.body.encode())
-        if row.run_id != self._run_id or row.buyer != requested_by:
+        if row.run_id != self._run_id or row.requested_by != requested_by:
             return Reply(**(body["reply"] | {"cost_usd": 0.0}), is_cached=True)
         if on_paid is not None:
             for fields in body["wasted"]:

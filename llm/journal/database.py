@@ -1,4 +1,4 @@
-"""Every reply ever bought, in SQLite, so that none is bought again."""
+"""The journal: an SQLite cache of every reply, so that no call is paid for twice."""
 
 import contextlib
 import sqlite3
@@ -39,12 +39,12 @@ _FIND_BEST = f"select {_COLUMNS} from known_replies where key = ? order by run_i
 
 
 class Row(NamedTuple):
-    """One purchase. `charge_usd` is what the budget counts: the cost, or an estimate where that is unknown."""
+    """One paid reply. `charge_usd` is what the budget counts: the cost, or an estimate where that is unknown."""
 
     key: str
     run_id: str
-    buyer: str
-    bought_at: float
+    requested_by: str  # stored as `buyer`
+    recorded_at: float  # stored as `bought_at`
     charge_usd: float
     body: str
 
@@ -80,7 +80,7 @@ class Journal:
         return {name for (name,) in self._execute("select name from known_segments")}
 
     def read_unsent(self, limit: int) -> tuple[list[Row], int]:
-        """The oldest rows bought here that are in no segment yet, and the id to pass to `mark_sent`."""
+        """The oldest rows made on this machine that are in no segment yet, and the id to pass to `mark_sent`."""
         rows = self._execute(
             f"select id, {_COLUMNS} from replies "
             "where id > (select coalesce(max(last_id), 0) from segments) and not is_imported order by id limit ?",
@@ -143,7 +143,7 @@ class Journal:
 
     def _explain(self, error: Exception) -> RunStopped:
         if getattr(error, "sqlite_errorname", None) in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
-            fix = "Move it away and run the same command: it is rebuilt from the warehouse."
+            fix = "Move it elsewhere and run the same command: it is rebuilt from the warehouse."
         else:
             fix = "Check that its disk has room and can be written to, then run the same command."
         return RunStopped(f"The journal of replies, {self._path}, cannot be used: {error}.\n{fix}")

@@ -23,7 +23,7 @@ _SEGMENTS_PER_FETCH = 32
 
 
 class Segments:
-    """Moves rows between a journal and a folder. A row may travel twice, which does no harm."""
+    """Copies rows between a journal and a folder of segment files. A row may be copied twice, which does no harm."""
 
     def __init__(self, url: str, journal: Journal, notify: Callable[[str], None]) -> None:
         self._url, self._journal, self._notify = url, journal, notify
@@ -64,7 +64,9 @@ class Segments:
 
     def _keep_pushing(self) -> None:
         while not self._is_closing.wait(_INTERVAL_S):
-            with contextlib.suppress(RunStopped):  # the rows stay unsent, and the next flush reports a lasting fault
+            with contextlib.suppress(
+                RunStopped
+            ):  # the rows stay unsent, and the next flush reports it if it still fails
                 self.push()
 
     def _fetch_unseen(self, seen: set[str]) -> Iterator[tuple[str, bytes]]:
@@ -88,16 +90,16 @@ class Segments:
             check_format(document["format"], path)
             rows = [Row(*row) for row in document["rows"]]
         except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError, TypeError):
-            self._notify(f"{path} is damaged and was skipped, so the replies in it may be bought again.")
+            self._notify(f"{path} is damaged and was skipped, so the replies in it may be paid for again.")
         else:
             self._journal.import_segment(_name(path), [self._keep_charge(row) for row in rows])
 
     def _keep_charge(self, row: Row) -> Row:
-        """Where two workers bought the same reply, the first known stands, and the other still counts as spent."""
+        """If two workers paid for the same call, keep the reply seen first, and still count the cost of the other."""
         known = self._journal.find(row.key, row.run_id, is_own_only=True)
-        if known is None or known.bought_at == row.bought_at:
+        if known is None or known.recorded_at == row.recorded_at:
             return row
-        return row._replace(key=f"waste-{row.key}-{row.bought_at!r}")
+        return row._replace(key=f"waste-{row.key}-{row.recorded_at!r}")
 
     def _write(self, name: str, data: bytes) -> None:
         path = f"{self._root}/{name}"

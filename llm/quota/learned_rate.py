@@ -1,26 +1,26 @@
-"""Finding a quota from refusals alone.
+"""Estimating a provider's rate limit from its refusals (HTTP 429) alone.
 
-At a refusal the provider has nothing left to give, so what it accepted between two refusals, over the time between
-them, is its quota. That holds for a bucket, a sliding window and a fixed one.
+A refusal means that the quota is used up. So the number of calls accepted between two refusals, divided by the time
+between them, is the limit. That holds for a token bucket, a sliding window and a fixed window.
 """
 
 import math
 from collections import deque
 from dataclasses import dataclass
 
-_FIRST_MEMORY_S = 1.0  # how far back the first refusal looks for the rate that was accepted
-_FIRST_GROWTH, _FIRST_STEP = 0.5, 0.1  # until the second refusal: this much a second, and at most this much a call
+_FIRST_LOOKBACK_S = 1.0  # how far back the first refusal looks for the rate that was accepted
+_FIRST_GROWTH, _FIRST_STEP = 0.5, 0.1  # until the second refusal: growth per second, and the most per call
 _GROWTH = 0.0012  # per call from then on, so that the same small share is refused at any quota
 _CALM_CALLS = 100  # this many calls without a refusal suggest that the limit has risen
 _MARGIN = 0.98  # a rate that starts just under the quota takes longer to be refused again
-_LONE_CUT = 0.94  # the most that one refusal costs, since it may have nothing to do with the rate
-_STREAK_CUT = 0.8  # and each further one in a row
-_DEEPEST_CUT = 0.5  # a spell in which everything is refused may be an outage
+_SINGLE_CUT = 0.94  # one refusal lowers the rate no further than this, since it may have another cause
+_STREAK_CUT = 0.8  # the same for each further refusal in a row
+_DEEPEST_CUT = 0.5  # a period in which everything is refused may be an outage, and not a lower limit
 
 
 @dataclass(slots=True)
-class Mark:
-    """A call's place in the order of sending, and on a clock that stops while there is no work."""
+class SentCall:
+    """A call's sequence number and time of sending. `busy_s` is that time with the idle periods left out."""
 
     number: int
     busy_s: float
@@ -29,74 +29,74 @@ class Mark:
 
 
 class LearnedRate:
-    """Requests a second: no limit until the first refusal, then a shallow sawtooth about the quota."""
+    """Requests per second: unlimited until the first refusal. Then it rises slowly, and drops at each refusal."""
 
     def __init__(self, retry_base_s: float) -> None:
         self.per_s = math.inf
         self._retry_base_s = retry_base_s
-        self._unpaced: deque[Mark] = deque()
-        self._last_sent = self._last_refused = self._anchor = Mark(0, 0.0, -math.inf)
+        self._unpaced: deque[SentCall] = deque()
+        self._last_sent = self._last_refused = self._anchor = SentCall(0, 0.0, -math.inf)
         self._paced_from = self._refused_at = self._counted_at = -math.inf
         self._accepted = self._repeats = self._streak = 0
         self._ceiling = self._lowest = self._estimate = math.inf
         self._is_searching = True
 
-    def note_sent(self, now: float, gap_s: float, *, is_wanted: bool) -> Mark:
+    def note_sent(self, now: float, gap_s: float, *, is_bottleneck: bool) -> SentCall:
         """Speed up, but only while this rate is what holds calls back."""
         last = self._last_sent
         elapsed_s = now - last.sent_at if self._refused_at >= last.sent_at else min(now - last.sent_at, 2 * gap_s)
-        mark = self._last_sent = Mark(last.number + 1, last.busy_s + (elapsed_s if last.number else 0), now)
+        sent = self._last_sent = SentCall(last.number + 1, last.busy_s + (elapsed_s if last.number else 0), now)
         if self.per_s == math.inf:
-            self._unpaced.append(mark)
-            while self._unpaced[0].sent_at < now - _FIRST_MEMORY_S:
+            self._unpaced.append(sent)
+            while self._unpaced[0].sent_at < now - _FIRST_LOOKBACK_S:
                 self._unpaced.popleft()
-        elif is_wanted and self._is_searching:
+        elif is_bottleneck and self._is_searching:
             self.per_s *= 1 + min(_FIRST_GROWTH / self.per_s, _FIRST_STEP)
-        elif is_wanted:
-            self.per_s *= 1 + _GROWTH * min(max(1, (mark.number - self._last_refused.number) / _CALM_CALLS), 5)
-        return mark
+        elif is_bottleneck:
+            self.per_s *= 1 + _GROWTH * min(max(1, (sent.number - self._last_refused.number) / _CALM_CALLS), 5)
+        return sent
 
-    def note_repeat(self, mark: Mark) -> None:
+    def note_repeat(self, sent: SentCall) -> None:
         """A refusal that is no reason to slow down, but must not count as a call accepted."""
-        mark.is_refused = True
-        self._repeats += mark.number > self._last_refused.number
+        sent.is_refused = True
+        self._repeats += sent.number > self._last_refused.number
 
-    def cut(self, mark: Mark, now: float, stated_per_s: float) -> float:
+    def cut(self, sent: SentCall, now: float, stated_per_s: float) -> float:
         """Slow down after a refusal. Returns the seconds to hold back, which double while nothing is accepted."""
-        mark.is_refused = True
+        sent.is_refused = True
         if self.per_s == math.inf and stated_per_s < math.inf:
             self.per_s = self._estimate = stated_per_s
             self._is_searching = False
-            self._start_streak(mark, mark.number, stated_per_s)
-        elif self.per_s == math.inf or mark.sent_at <= self._paced_from:
-            self._guess(mark, now)
-        elif mark.number > self._last_refused.number:
-            self._measure(mark, now, stated_per_s)
+            self._start_streak(sent, sent.number, stated_per_s)
+        elif self.per_s == math.inf or sent.sent_at <= self._paced_from:
+            self._estimate_first_rate(sent, now)
+        elif sent.number > self._last_refused.number:
+            self._measure(sent, now, stated_per_s)
         self._refused_at = now
-        if mark.number > self._last_refused.number:
-            self._last_refused, self._repeats = mark, 0
+        if sent.number > self._last_refused.number:
+            self._last_refused, self._repeats = sent, 0
         return min(2.0 ** min(self._streak - 2, 30) / self.per_s, 8 * self._retry_base_s)
 
-    def _guess(self, mark: Mark, now: float) -> None:
+    def _estimate_first_rate(self, sent: SentCall, now: float) -> None:
         """The first refusals have none before them to measure from."""
         if self.per_s == math.inf:
             self._paced_from = now
-        accepted = sum(not sent.is_refused for sent in self._unpaced)
-        self.per_s = self._estimate = max(accepted / _FIRST_MEMORY_S, 1 / self._retry_base_s)
-        self._start_streak(mark, 0, self.per_s)
+        accepted = sum(not each.is_refused for each in self._unpaced)
+        self.per_s = self._estimate = max(accepted / _FIRST_LOOKBACK_S, 1 / self._retry_base_s)
+        self._start_streak(sent, 0, self.per_s)
 
-    def _measure(self, mark: Mark, now: float, stated_per_s: float) -> None:
-        accepted = mark.number - self._last_refused.number - 1 - self._repeats
+    def _measure(self, sent: SentCall, now: float, stated_per_s: float) -> None:
+        accepted = sent.number - self._last_refused.number - 1 - self._repeats
         if accepted > 0:
             self._start_streak(self._last_refused, accepted, min(self.per_s, stated_per_s))
             self._is_searching, self._counted_at = False, now
-        elif mark.sent_at > self._counted_at:  # calls that were on their way together count once
+        elif sent.sent_at > self._counted_at:  # calls that were in flight together count once
             self._streak, self._counted_at = self._streak + 1, now
-        measured = _MARGIN * self._accepted / max(mark.busy_s - self._anchor.busy_s, 1e-9)
-        gentlest = self._ceiling * _LONE_CUT * _STREAK_CUT ** (self._streak - 1)
+        measured = _MARGIN * self._accepted / max(sent.busy_s - self._anchor.busy_s, 1e-9)
+        gentlest = self._ceiling * _SINGLE_CUT * _STREAK_CUT ** (self._streak - 1)
         slowest = max(gentlest, self._lowest, 0.05 / self._retry_base_s)
         self.per_s = self._estimate = max(min(measured, self._ceiling * _MARGIN), slowest)
 
-    def _start_streak(self, anchor: Mark, accepted: int, per_s: float) -> None:
+    def _start_streak(self, anchor: SentCall, accepted: int, per_s: float) -> None:
         self._anchor, self._accepted, self._streak = anchor, accepted, 1
         self._ceiling, self._lowest = per_s, _DEEPEST_CUT * min(per_s, self._estimate)

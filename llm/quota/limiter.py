@@ -1,7 +1,8 @@
-"""Finding and filling one model's quota.
+"""Sending calls to one model as fast as its rate limit allows.
 
-Two things hold a call back. The window bounds the calls in flight, and grows until latency nears the time-out.
-The pace spaces them evenly, at the lowest of the user's limits, the provider's stated limits and a learned rate.
+Two things hold a call back. The window is the most calls that may be in flight, and it grows until latency nears the
+time-out. The pace spaces calls evenly, at the lowest of three rates: the one that the user declared (rpm, tpm), the
+one that the provider states in its headers, and the one learned from its refusals (HTTP 429).
 """
 
 import math
@@ -9,26 +10,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...schemas.model import Model
-from .learned_rate import LearnedRate, Mark
+from .learned_rate import LearnedRate, SentCall
 
 _FIRST_WINDOW = 16
 _WIDENING = 1.25  # per reply
 _DEFAULT_MAX_CONCURRENCY = 256
-_CATCH_UP_S = 0.05  # timers fire late, and that time is not to be lost
+_CATCH_UP_S = 0.05  # timers fire late, and the next calls may make up for it
 _STATED_CATCH_UP_S = 0.3  # a stated limit is never probed, so nothing else makes up for a stall on a busy machine
-_HEAD_START_S = 1.0  # providers enforce a minute's quota over as little as a second, whatever they say remains
-_SPARE_MARGIN = 4  # calls, for those on their way and those that the pace lets through at once
+_BURST_S = 1.0  # providers enforce a minute's quota over as little as a second, whatever they say remains
+_BURST_MARGIN = 4  # calls, for those in flight and those that the pace lets through at once
 _STATED_SHARE = 0.995  # calls arrive less evenly than they leave
 
 
 @dataclass(slots=True)
-class Ticket:
+class Attempt:
     """One call in flight."""
 
     sent_at: float
     tokens: int
-    was_told_limit: bool
-    mark: Mark
+    knew_stated_limit: bool
+    sent: SentCall
 
 
 class Limiter:
@@ -43,16 +44,16 @@ class Limiter:
         self._stated = {"requests": math.inf, "tokens": math.inf}
         self._learned = LearnedRate(retry_base_s)
         self._next_at = self._paused_until = self._shrunk_at = -math.inf
-        self._spare_calls = 0
+        self._burst_calls = 0
         self._first_remaining: float | None = None
-        self._head_start_at = -math.inf
-        self._first_sent_at, self._answers, self._safe_window = math.inf, 0, 0.0
+        self._burst_at = -math.inf
+        self._first_sent_at, self._replies, self._safe_window = math.inf, 0, 0.0
         self._stated_gap_s = 0.0
         self._latency_s, self._best_latency_s = 0.0, math.inf
         self._used_tokens = self._estimated_tokens = 0.0
 
-    def obey(self, model: Model) -> None:
-        """Take on a declaration's limits. Where several declare the same model, the lowest of each stands."""
+    def apply_limits(self, model: Model) -> None:
+        """Use the limits of an entry under `models`. If several entries name one model, the lowest limits apply."""
         for name, per_minute in (("requests", model.rpm), ("tokens", model.tpm)):
             self._declared[name] = min(self._declared[name], (per_minute or math.inf) / 60 / self._workers)
         if model.max_concurrency is not None:
@@ -66,20 +67,22 @@ class Limiter:
         """Seconds until the next call may start, or None if one must end first."""
         if self.in_flight >= int(self._window):
             return None
-        return max(0.0, 0.0 if self._spare_calls else self._next_at - now, self._paused_until - now)
+        return max(0.0, 0.0 if self._burst_calls else self._next_at - now, self._paused_until - now)
 
-    def start(self, tokens: int, now: float) -> Ticket:
+    def start(self, tokens: int, now: float) -> Attempt:
         self._stated_gap_s = self._find_gap(tokens)
         learned_gap_s = 1 / self._learned.per_s
         gap_s = max(self._stated_gap_s, learned_gap_s)
         is_held_by_rate = learned_gap_s > self._stated_gap_s and now - self._next_at < _CATCH_UP_S
-        if self._spare_calls and now < self._next_at:
-            self._spare_calls, self._head_start_at = self._spare_calls - 1, now
+        if self._burst_calls and now < self._next_at:
+            self._burst_calls, self._burst_at = self._burst_calls - 1, now
         else:
             self._next_at = max(self._next_at, now - self._find_catch_up()) + gap_s
         self._first_sent_at = min(self._first_sent_at, now)
         self.in_flight += 1
-        return Ticket(now, tokens, self._is_told_limit, self._learned.note_sent(now, gap_s, is_wanted=is_held_by_rate))
+        return Attempt(
+            now, tokens, self._knows_stated_limit, self._learned.note_sent(now, gap_s, is_bottleneck=is_held_by_rate)
+        )
 
     def finish(self) -> None:
         self.in_flight -= 1
@@ -88,79 +91,79 @@ class Limiter:
         self._paused_until = max(self._paused_until, until)
 
     def note_headers(self, headers: Mapping[str, str]) -> None:
-        was_told_limit = self._is_told_limit
+        knew_stated_limit = self._knows_stated_limit
         for name in self._stated:
             if amount := _read_quota(headers, "limit", name):
                 period_s = _read_positive(headers.get(f"x-ratelimit-renewalperiod-{name}", "60")) or 60
                 self._stated[name] = _STATED_SHARE * amount / period_s / self._workers
-        if self._is_told_limit and not was_told_limit and min(self._declared.values()) == math.inf:
+        if self._knows_stated_limit and not knew_stated_limit and min(self._declared.values()) == math.inf:
             self._first_remaining = _read_quota(headers, "remaining", "requests")
 
-    def note_success(self, ticket: Ticket, now: float, used_tokens: int | None, timeout_s: float) -> None:
+    def note_success(self, attempt: Attempt, now: float, used_tokens: int | None, timeout_s: float) -> None:
         if used_tokens:
             self._used_tokens = 0.95 * self._used_tokens + used_tokens
-            self._estimated_tokens = 0.95 * self._estimated_tokens + ticket.tokens
-        self._answers += 1
-        self._take_head_start(ticket, now)
-        # Even a server that queues would clear this many calls in half the time-out.
-        self._safe_window = timeout_s / 2 * self._answers / max(now - self._first_sent_at, 1e-9)
-        latency_s = now - ticket.sent_at
+            self._estimated_tokens = 0.95 * self._estimated_tokens + attempt.tokens
+        self._replies += 1
+        self._allow_burst(attempt, now)
+        # Even a server that queues would finish this many calls in half the time-out.
+        self._safe_window = timeout_s / 2 * self._replies / max(now - self._first_sent_at, 1e-9)
+        latency_s = now - attempt.sent_at
         self._latency_s = 0.8 * (self._latency_s or latency_s) + 0.2 * latency_s
         self._best_latency_s = min(self._best_latency_s, self._latency_s)
         # At a server that queues, a reply shows the latency of a window half as large as today's.
         if max(latency_s, self._latency_s) < timeout_s / 4:
-            self._widen(ticket)
+            self._widen(attempt)
         elif self._latency_s > max(timeout_s / 2, 2 * self._best_latency_s):
             self._window = max(1, self._window - 0.5)
-        if self._answers <= _FIRST_WINDOW and latency_s > max(timeout_s / 4, 2 * self._best_latency_s):
+        if self._replies <= _FIRST_WINDOW and latency_s > max(timeout_s / 4, 2 * self._best_latency_s):
             self._window = max(1, min(self._window, self._safe_window))
 
-    def note_refusal(self, ticket: Ticket, now: float, *, is_repeat: bool) -> None:
-        """A request that was refused before may be refused for its own sake, so it does not slow the others."""
-        self._spare_calls, self._first_remaining, hold_s = 0, None, 0.0
+    def note_rate_limited(self, attempt: Attempt, now: float, *, is_repeat: bool) -> None:
+        """A request that was refused before may itself be the cause, so it does not slow the others."""
+        self._burst_calls, self._first_remaining, hold_s = 0, None, 0.0
         was_unpaced = self._learned.per_s == math.inf
-        is_explained = not ticket.was_told_limit and self._is_told_limit
-        if ticket.sent_at <= self._head_start_at + _HEAD_START_S:
-            since_s = now - self._head_start_at
-            is_explained, hold_s = True, min(since_s, _HEAD_START_S - since_s)
+        is_explained = not attempt.knew_stated_limit and self._knows_stated_limit
+        if attempt.sent_at <= self._burst_at + _BURST_S:
+            since_s = now - self._burst_at
+            is_explained, hold_s = True, min(since_s, _BURST_S - since_s)
         if is_repeat or is_explained:
-            self._learned.note_repeat(ticket.mark)
+            self._learned.note_repeat(attempt.sent)
         else:
-            hold_s = self._learned.cut(ticket.mark, now, 1 / self._stated_gap_s if self._stated_gap_s else math.inf)
-        gap_s = max(self._find_gap(ticket.tokens), 1 / self._learned.per_s)
-        self._next_at = max(self._next_at, now + hold_s, ticket.sent_at + gap_s)
+            hold_s = self._learned.cut(attempt.sent, now, 1 / self._stated_gap_s if self._stated_gap_s else math.inf)
+        gap_s = max(self._find_gap(attempt.tokens), 1 / self._learned.per_s)
+        self._next_at = max(self._next_at, now + hold_s, attempt.sent_at + gap_s)
         if was_unpaced and gap_s:
             self._open_window(gap_s)
 
-    def note_timeout(self, ticket: Ticket, now: float) -> None:
-        if ticket.sent_at > self._shrunk_at:
+    def note_timeout(self, attempt: Attempt, now: float) -> None:
+        if attempt.sent_at > self._shrunk_at:
             self._window, self._shrunk_at = max(1, self._window / 2), now
 
     @property
-    def _is_told_limit(self) -> bool:
+    def _knows_stated_limit(self) -> bool:
         return min(self._stated.values()) < math.inf
 
-    def _take_head_start(self, ticket: Ticket, now: float) -> None:
+    def _allow_burst(self, attempt: Attempt, now: float) -> None:
         """Once only, make up for the quota that went unused while the first reply was awaited."""
         if self._first_remaining is not None:
-            gap_s = self._find_gap(ticket.tokens)
+            gap_s = self._find_gap(attempt.tokens)
             # What remains was counted when the call arrived, and the quota has refilled since.
-            unused_s = self._first_remaining / self._workers * gap_s + now - ticket.sent_at
-            self._spare_calls = max(0, int(min(unused_s, _HEAD_START_S) / gap_s) - _SPARE_MARGIN)
+            unused_s = self._first_remaining / self._workers * gap_s + now - attempt.sent_at
+            self._burst_calls = max(0, int(min(unused_s, _BURST_S) / gap_s) - _BURST_MARGIN)
             self._first_remaining = None
 
     def _find_catch_up(self) -> float:
         """How far behind its pace the limiter may fall and still make it up."""
         is_stated_only = self._learned.per_s == math.inf and min(self._declared.values()) == math.inf
-        is_settled = self._answers > 2 * self._window
+        is_settled = self._replies > 2 * self._window
         return _STATED_CATCH_UP_S if is_stated_only and is_settled else _CATCH_UP_S
 
-    def _widen(self, ticket: Ticket) -> None:
-        is_queueing = self._answers <= _FIRST_WINDOW and self._window > self._safe_window
+    def _widen(self, attempt: Attempt) -> None:
+        is_queueing = self._replies <= _FIRST_WINDOW and self._window > self._safe_window
         if 2 * self.in_flight >= self._window and not is_queueing:
             self._window = min(self._window + _WIDENING, self._max_concurrency or _DEFAULT_MAX_CONCURRENCY)
-        is_early = self._answers <= _FIRST_WINDOW or (self._is_told_limit and not ticket.was_told_limit)
-        if is_early and (gap_s := max(self._find_gap(ticket.tokens), 1 / self._learned.per_s)):
+        is_early = self._replies <= _FIRST_WINDOW or (self._knows_stated_limit and not attempt.knew_stated_limit)
+        if is_early and (gap_s := max(self._find_gap(attempt.tokens), 1 / self._learned.per_s)):
             self._open_window(gap_s)
 
     def _open_window(self, gap_s: float) -> None:

@@ -1,4 +1,4 @@
-"""The line of calls that wait for one model."""
+"""The queue of calls that wait for one model."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from .limiter import Limiter
 T = TypeVar("T")
 
 
-class Queue:
+class CallQueue:
     """First in, first out. Only the call at its head is ever looked at, however many wait."""
 
     def __init__(self, limiter: Limiter, stop_signal: StopSignal) -> None:
@@ -23,25 +23,25 @@ class Queue:
         stop_signal.listen(self.advance)
 
     def join(self, start: Callable[[], T | None]) -> asyncio.Future[T]:
-        """What `start` returns, once the limiter has room. If that is None, it is tried again at the next advance."""
-        turn = asyncio.get_running_loop().create_future()
-        self._waiting.append((turn, start))
+        """Call `start` once the limiter has room, and give its result. If that is None, `advance` calls it again."""
+        admission = asyncio.get_running_loop().create_future()
+        self._waiting.append((admission, start))
         if len(self._waiting) == 1 or self._stop_signal.reason is not None:
             self.advance()
-        return turn
+        return admission
 
     def advance(self) -> None:
         """Start every call that may start now."""
         while self._waiting:
-            turn, start = self._waiting[0]
-            if not turn.cancelled():
+            admission, start = self._waiting[0]
+            if not admission.cancelled():
                 try:
                     self._stop_signal.check()
                     if not self._has_room() or (started := start()) is None:
                         return
-                    turn.set_result(started)
+                    admission.set_result(started)
                 except RunStopped as error:
-                    turn.set_exception(error)
+                    admission.set_exception(error)
             self._waiting.popleft()
 
     def _has_room(self) -> bool:

@@ -35,7 +35,7 @@ def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
         reply.content, reply.finish_reason = refusal, "refusal"
     is_empty = reply.content is None and not reply.tool_calls
     if reply.finish_reason == "error" or (is_empty and reply.finish_reason not in ("length", "content_filter")):
-        raise _explain_absence(data, choice, reply)
+        raise _explain_empty_reply(data, choice, reply)
     return reply
 
 
@@ -48,7 +48,7 @@ def describe_error(data: Any) -> str:
     return error if isinstance(error, str) else dump_json(error).decode()
 
 
-def _explain_absence(data: dict[str, Any], choice: dict[str, Any], reply: Reply) -> Fault:
+def _explain_empty_reply(data: dict[str, Any], choice: dict[str, Any], reply: Reply) -> Fault:
     paid = reply if choice or reply.input_tokens else None
     if error := data.get("error") or choice.get("error"):  # gateways report errors with status 200
         message, code = describe_error(error), _as_dict(error).get("code")

@@ -29,7 +29,7 @@ _COMPLAINT = r"(?:unsupported|not support(?:ed)?|unknown|unrecognized|invalid)"
 
 
 class Fault(Exception):
-    """One attempt went wrong. `kind` is that of the CallFailed that it may become, or "fatal".
+    """One attempt went wrong. `kind` is one of CallFailed's kinds, or "fatal" if the run must stop.
 
     `paid` is the reply, if one was billed but cannot be used. `is_unreachable` says that nothing answered at all.
     """
@@ -49,7 +49,7 @@ class Fault(Exception):
 
     @property
     def retry_after_s(self) -> float:
-        """How long the provider asked to be left alone; 0 if it did not say."""
+        """The wait that the provider's Retry-After header asks for, or 0."""
         with contextlib.suppress(KeyError, ValueError):
             return max(0.0, float(self.headers["retry-after-ms"]) / 1000)
         with contextlib.suppress(KeyError, ValueError):
@@ -79,7 +79,7 @@ def classify(status: int, message: str) -> str:
 
 
 def find_refused_parameter(message: str, sent: Iterable[str]) -> str | None:
-    """The first parameter that an error names, among those that were sent and that a call can do without."""
+    """The first optional parameter of the request that the error message complains about."""
     found = []
     for name in sent:
         if name in ("tools", "tool_choice"):

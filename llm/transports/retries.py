@@ -1,4 +1,4 @@
-"""How long to keep trying, and telling a provider that is down from an item that it cannot answer."""
+"""How long to keep retrying, and how to tell an outage from an item that the provider cannot answer."""
 
 import math
 import os
@@ -8,24 +8,26 @@ from typing import NamedTuple
 from ...errors import InputError
 
 _MANY_ITEMS = 16
-_FEW_ITEMS, _TELLING_SHARE = 3, 0.2
+_FEW_ITEMS, _OUTAGE_SHARE = 3, 0.2
 
 
-class Policy(NamedTuple):
-    """Times are in units of SAITEN_RETRY_BASE_S."""
+class RetryPolicy(NamedTuple):
+    """Times are in units of SAITEN_RETRY_BASE_S. A provider that is down for `outage_limit` stops the run."""
 
     attempts: int
     longest_wait: float
-    patience: float
+    outage_limit: float
 
     def draw_wait(self, failures: int) -> float:
         return min(2.0 ** (failures - 2), self.longest_wait) * random.uniform(0.8, 1.2)
 
 
 POLICIES = {
-    "provider_error": Policy(attempts=8, longest_wait=8, patience=20),
-    "timeout": Policy(attempts=6, longest_wait=8, patience=20),  # each is slow, and may be billed
-    "rate_limited": Policy(attempts=10, longest_wait=16, patience=62),  # outlasts a quota that renews each minute
+    "provider_error": RetryPolicy(attempts=8, longest_wait=8, outage_limit=20),
+    "timeout": RetryPolicy(attempts=6, longest_wait=8, outage_limit=20),  # each is slow, and may be billed
+    "rate_limited": RetryPolicy(
+        attempts=10, longest_wait=16, outage_limit=62
+    ),  # outlasts a quota that renews each minute
 }
 
 
@@ -41,11 +43,11 @@ def read_retry_base() -> float:
     return max(seconds, 1e-4)
 
 
-class Health:
+class ProviderHealth:
     """The failures at one provider since its last success."""
 
     def __init__(self) -> None:
-        self.answered = 0  # recorded replies count too: a rerun may have only the hopeless items left to ask
+        self.answered = 0  # cached replies count too, since a rerun may have only the items left that always fail
         self.untried = 0  # items whose first attempt has not ended
         self._failing_items = 0
         self._failing_since: float | None = None
@@ -64,10 +66,10 @@ class Health:
     def is_failing_widely(self, in_flight: int) -> bool:
         return self._failing_items >= max(_MANY_ITEMS, in_flight)
 
-    def is_to_blame(self, in_flight: int) -> bool:
-        """Whether too many items are failing for the fault to be their own."""
+    def is_down(self, in_flight: int) -> bool:
+        """Whether so many items are failing that the cause must be the provider."""
         if self.is_failing_widely(in_flight):
             return True
         if self.untried:
             return False
-        return not self.answered or self._failing_items >= max(_FEW_ITEMS, _TELLING_SHARE * self.answered)
+        return not self.answered or self._failing_items >= max(_FEW_ITEMS, _OUTAGE_SHARE * self.answered)

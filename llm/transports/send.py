@@ -19,7 +19,7 @@ from .completion import describe_error, read_completion
 from .faults import Fault, classify
 
 _SELF_HOSTED = ("openai/", "hosted_vllm/")
-_SIGNED_BY_CLOUD = ("bedrock", "sagemaker", "vertex_ai")
+_USE_CLOUD_CREDENTIALS = ("bedrock", "sagemaker", "vertex_ai")
 _CONNECT_TIMEOUT_S = 10
 # Unless told otherwise, litellm downloads two files from GitHub and loads any .env that it finds.
 _LITELLM_SETTINGS = {
@@ -29,7 +29,7 @@ _LITELLM_SETTINGS = {
 }
 
 Messages = list[dict[str, Any]]
-Answer = tuple[Reply, Mapping[str, str]]
+ReplyAndHeaders = tuple[Reply, Mapping[str, str]]
 
 
 def is_direct(model: Model) -> bool:
@@ -39,7 +39,7 @@ def is_direct(model: Model) -> bool:
 
 
 class DirectTransport:
-    """Posts with aiohttp, at a twentieth of litellm's CPU. To be made on the loop."""
+    """Posts with aiohttp, at a twentieth of litellm's CPU. Create it on the event loop."""
 
     def __init__(self, name: str, api_base: str, key: str | None, timeout_s: float) -> None:
         self.key = key
@@ -57,10 +57,10 @@ class DirectTransport:
         )
         self._timeout_s = timeout_s
 
-    async def send(self, messages: Messages, params: dict[str, Any]) -> Answer:
+    async def send(self, messages: Messages, params: dict[str, Any]) -> ReplyAndHeaders:
         """Make one attempt. Raises Fault."""
         body = {**params, "model": self._name, "messages": messages}
-        headers = {str(name): str(value) for name, value in body.pop("extra_headers", {}).items()}
+        headers = {str(k): str(v) for k, v in body.pop("extra_headers", {}).items() if v is not None}
         body |= body.pop("extra_body", {})
         with as_faults("No reply within", self._timeout_s):
             async with self._session.post(
@@ -87,12 +87,12 @@ class LitellmTransport:
         self.key = key
         self._litellm = import_litellm()
         self._timeout_s = timeout_s
-        if key is None and model.api_base is not None and not model.model.startswith(_SIGNED_BY_CLOUD):
+        if key is None and model.api_base is not None and not model.model.startswith(_USE_CLOUD_CREDENTIALS):
             key = "none"  # or litellm would send OPENAI_API_KEY to an address that it was never meant for
         self._fixed = {"model": model.model, "api_base": model.api_base, "api_key": key, "timeout": timeout_s}
         self._fixed |= {"max_retries": 0, "num_retries": 0}
 
-    async def send(self, messages: Messages, params: dict[str, Any]) -> Answer:
+    async def send(self, messages: Messages, params: dict[str, Any]) -> ReplyAndHeaders:
         """Make one attempt. Raises Fault."""
         arguments = load_json(dump_json({**params, "messages": messages}))  # a copy, since litellm edits them
         try:
@@ -109,7 +109,7 @@ class LitellmTransport:
         return read_completion(data, hidden.get("response_cost") or None), headers
 
     async def close(self) -> None:
-        """litellm's connections belong to the process."""
+        """There is nothing to close: litellm shares its connections across the process."""
 
     def _explain(self, error: Exception) -> Fault:
         if isinstance(error, TimeoutError):
@@ -137,7 +137,7 @@ Transport = DirectTransport | LitellmTransport
 
 @functools.cache
 def import_litellm() -> ModuleType:
-    """Takes seconds, so it is never called first on the loop."""
+    """This takes seconds, so the first call must not be on the event loop."""
     for name, value in _LITELLM_SETTINGS.items():
         os.environ.setdefault(name, value)
     import litellm

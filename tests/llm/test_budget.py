@@ -22,10 +22,10 @@ def count_replies(outcomes):
 def test_the_budget_is_used_up_and_spans_resumes(calls):
     provider = calls.provider(lambda _: costing(10), latency_s=0.005)
     requests = calls.requests(provider, 80, **DECLARED)
-    for budget_usd, bought in [(0.505, 50), (0.505, 50), (0.7, 70), (0.8, 80)]:
+    for budget_usd, paid in [(0.505, 50), (0.505, 50), (0.7, 70), (0.8, 80)]:
         client = calls.client(budget_usd=budget_usd)
-        assert count_replies(calls.ask(client, requests)) == len(provider.requests) == bought
-        assert client.spent_usd == pytest.approx(bought / 100)
+        assert count_replies(calls.ask(client, requests)) == len(provider.requests) == paid
+        assert client.spent_usd == pytest.approx(paid / 100)
     assert provider.stats["peak_in_flight"] > 1
 
 

@@ -81,7 +81,7 @@ def test_a_provider_that_has_gone_away_stops_the_run(calls, transport):
     assert [type(outcome) for outcome in calls.ask(client, [first, second])] == [Reply, RunStopped]
 
 
-def test_when_credit_runs_out_the_run_keeps_five_and_later_buys_five(calls):
+def test_when_credit_runs_out_the_run_keeps_five_and_later_pays_for_five(calls):
     broke = error_response(402, "Payment required.")
     provider = calls.provider(lambda _: broke if len(provider.requests) == 6 else None)
     requests = calls.requests(provider, 10, max_concurrency=1)

@@ -52,17 +52,17 @@ def held_provider(calls):
 def test_a_later_run_pays_nothing_and_a_resumed_one_still_owns_its_spending(calls):
     provider = calls.provider()
     requests = calls.requests(provider, 5, price=PRICE)
-    bought = calls.ask(calls.client(), requests)
-    assert all(reply.cost_usd > 0 and not reply.is_cached for reply in bought)
+    paid = calls.ask(calls.client(), requests)
+    assert all(reply.cost_usd > 0 and not reply.is_cached for reply in paid)
 
     resumed, later = calls.client(), calls.client("run-2")
-    assert calls.ask(resumed, requests) == bought
-    assert resumed.spent_usd == pytest.approx(sum(reply.cost_usd for reply in bought))
-    assert calls.ask(later, requests) == [replace(reply, cost_usd=0, is_cached=True) for reply in bought]
+    assert calls.ask(resumed, requests) == paid
+    assert resumed.spent_usd == pytest.approx(sum(reply.cost_usd for reply in paid))
+    assert calls.ask(later, requests) == [replace(reply, cost_usd=0, is_cached=True) for reply in paid]
     assert (later.spent_usd, len(provider.requests)) == (0, 5)
 
 
-def test_identical_requests_at_once_are_bought_once(calls):
+def test_identical_requests_at_once_are_paid_for_once(calls):
     provider = calls.provider(latency_s=0.02)
     [request] = calls.requests(provider, 1)
     replies = calls.ask(calls.client(), [replace(request, requested_by=str(n)) for n in range(4)])
@@ -78,7 +78,7 @@ def test_five_samples_are_five_replies_and_the_same_five_again(calls):
     assert second == first
 
 
-def test_a_fresh_reply_is_bought_once_a_run_and_later_runs_take_the_newest(calls):
+def test_a_fresh_reply_is_paid_for_once_a_run_and_later_runs_take_the_newest(calls):
     provider = calls.provider(lambda _: str(len(provider.requests)))
     [plain] = calls.requests(provider, 1)
     fresh = replace(plain, is_fresh=True)
@@ -106,10 +106,10 @@ def test_only_what_shapes_a_reply_is_in_its_key(calls):
 def test_a_new_machine_resumes_from_the_segments_alone(calls):
     provider, first = calls.provider(), calls.client(segments_url=f"memory:/{calls.folder}/[x]")
     requests = calls.requests(provider, 5, price=PRICE)
-    bought = calls.ask(first, requests)
+    paid = calls.ask(first, requests)
     first.flush()
     second = calls.client(journal="other.db", segments_url=f"memory:/{calls.folder}/[x]")
-    assert calls.ask(second, requests) == bought
+    assert calls.ask(second, requests) == paid
     assert second.spent_usd == pytest.approx(first.spent_usd)
     assert len(provider.requests) == 5
 
@@ -234,5 +234,5 @@ def test_damaged_and_newer_files_are_explained(calls):
     with pytest.raises(InputError, match=r"new\.db was written by a newer"):
         calls.client(journal="new.db")
     (calls.folder / "junk.db").write_bytes(b"junk" * 2000)
-    with pytest.raises(RunStopped, match="Move it away"):
+    with pytest.raises(RunStopped, match="Move it elsewhere"):
         calls.client(journal="junk.db")

@@ -64,7 +64,7 @@ HEADERS = {"x-ratelimit-limit-requests": "1800", "x-ratelimit-remaining-requests
 def simulate(seconds, accepts=lambda _: True, latency_s=0.5, headers=None, slots=None, timeout_s=600, **declared):
     """Each call's start and outcome, with endless work waiting."""
     limiter, rng = Limiter(declared.pop("workers", 1), retry_base_s=1), random.Random(0)
-    limiter.obey(Model(model="m", **declared))
+    limiter.apply_limits(Model(model="m", **declared))
     now, order, ending, log = 0.0, itertools.count(), [], []
     free_at = [0.0] * (slots or 10_000)
     while now < seconds:
@@ -81,15 +81,15 @@ def simulate(seconds, accepts=lambda _: True, latency_s=0.5, headers=None, slots
         elif delay_s is not None and (not ending or now + delay_s < ending[0][0]):
             now += delay_s + 0.001
         else:
-            end, _, outcome, ticket = heapq.heappop(ending)
+            end, _, outcome, attempt = heapq.heappop(ending)
             now = max(now, end)
             limiter.note_headers(headers or {})
             if outcome == "answered":
-                limiter.note_success(ticket, now, 2 * TOKENS, timeout_s)
+                limiter.note_success(attempt, now, 2 * TOKENS, timeout_s)
             elif outcome == "refused":
-                limiter.note_refusal(ticket, now, is_repeat=False)
+                limiter.note_rate_limited(attempt, now, is_repeat=False)
             else:
-                limiter.note_timeout(ticket, now)
+                limiter.note_timeout(attempt, now)
             limiter.finish()
     return log
 

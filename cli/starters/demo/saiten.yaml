@@ -1,4 +1,4 @@
-# The project of `saiten demo`. Edit it freely: `saiten run` runs it, and reuses every reply that it has recorded.
+# The project of `saiten demo`. Edit it freely: `saiten run` runs it, and reuses cached replies.
 
 suite: suite.yaml
 
@@ -20,12 +20,12 @@ models:
     model: local/HuggingFaceTB/SmolLM2-360M-Instruct
     params: {temperature: 0, seed: 0, max_tokens: 300}
 
-# 1. Generate. The first items are the test, and the rest are train items.
+# 1. Generate. The first 6 are test items, and the rest are train items.
 items:
   generate: {model: writer, count: 10, seed: 0}
   test: 6
 
-# 2. Quality. Both judges score the labelled items, and the one nearer to the labels scores every item.
+# 2. Quality. Both judges score the labelled items, and the one that agrees better scores every item.
 quality:
   judges: [small-judge, large-judge]
   labels: labels/items.csv   # model-labelled: a language model wrote these texts and their scores
@@ -39,9 +39,9 @@ judging:
   judges: [small-judge, large-judge]
   labels: labels/responses.csv   # model-labelled too
 
-# 5. Export. Each scenario's best system answers its train items, as a fine-tuning set.
+# 5. Export. The best system in each scenario answers its train items, which makes a fine-tuning set.
 export:
   formats: [sft]
 
-# Local models cost nothing. This is for when you name a provider's.
+# Local models cost nothing. This limit matters once you switch to a provider's models.
 budget_usd: 1

@@ -1,4 +1,4 @@
-# A tutoring suite, cut down for very small models: on a CPU, every word here is read slowly.
+# A tutoring suite, cut down for very small models: on a CPU, every word here makes each call slower.
 name: tutoring
 scale: {min: 1, max: 5}
 

@@ -20,8 +20,8 @@ models:
 items:
   # `input` is what a system is asked. Only judges see `reference`, which is optional.
   file: items.csv   # or TSV, JSON, JSON Lines, Parquet or xlsx
-  # columns: {input: question}   # where your file has other names: Saiten's, then yours. Also item_id and reference
-  # sample: 100   # a seeded sample of a large file
+  # columns: {input: question}   # if your file calls `input` something else. Likewise for item_id and reference
+  # sample: 100   # a repeatable random sample of a large file
   # test: 50      # the rest become train items; by default all are test items
 
 # What is being evaluated. Every system answers every test item.
@@ -33,16 +33,16 @@ systems:
   # - {name: lib, python: "my_module:answer"}         # a function that takes that item, and returns the response
   # - {name: api, url: "http://localhost:9000/ask"}   # the same JSON, one POST for each item
   # - {file: outputs.jsonl}                           # answers that you have already: item_id, system, response
-  # - {name: bot, file: answers.csv, columns: {input: question, response: answer}}   # the same, under your names
+  # - {name: bot, file: answers.csv, columns: {input: question, response: answer}}   # with your own column names
 
 judging:
-  # With no labels the first judge is used, and marked unvalidated. With them, every judge scores the labelled
-  # responses, and the one nearest to your scores is chosen. A judge may favour its own model's answers.
+  # Without labels, the first judge is used and marked unvalidated. With labels, every judge scores the labelled
+  # responses, and the one that agrees best with the labels is chosen. A judge may favour its own model's answers.
   judges: [large]
-  # labels: labels.xlsx   # people's scores. After a run, `saiten review --out labels.xlsx` writes the sheet for them
+  # labels: labels.xlsx   # human scores. After a run, `saiten review --out labels.xlsx` writes a sheet to fill in
 
-# With train items, each scenario's best system can answer them, as a fine-tuning set.
+# Make a fine-tuning set: the best system in each scenario answers its train items. This needs `test` under `items`.
 # export: {formats: [sft]}
 
-# A run stops when it has spent this much. Raise it, and the same command resumes.
+# A run stops before it would spend more than this. To continue it, raise the budget and run the same command.
 budget_usd: 2

@@ -1,7 +1,7 @@
 # What a good answer is. Only `rubrics` is required, and any text may be a map by language: {en: ..., ja: ...}.
 name: custom
 scale: {min: 1, max: 10}
-overall: mean   # how a response's rubric scores become one; or min
+overall: mean   # a response's overall score is the mean of its rubric scores; or use min
 
 # A judge gives a score and a reason for each rubric. Keep each one to a single question.
 rubrics:

@@ -26,7 +26,7 @@ items:
 # Scores the items themselves, before any system sees them. Remove it to skip the stage.
 quality:
   judges: [small]
-  # labels: items.xlsx   # people's scores of items, from `saiten review --stage quality --out items.xlsx`
+  # labels: items.xlsx   # human scores of items, from `saiten review --stage quality --out items.xlsx`
   # min_score: 7         # an item with a lower mean is kept in the warehouse, but not used
 
 # What is being evaluated. Every system answers every test item.
@@ -38,14 +38,14 @@ systems:
   # - {file: outputs.jsonl}                           # answers that you have already: item_id, system, response
 
 judging:
-  # With no labels the first judge is used, and marked unvalidated. With them, every judge scores the labelled
-  # responses, and the one nearest to your scores is chosen. A judge may favour its own model's answers.
+  # Without labels, the first judge is used and marked unvalidated. With labels, every judge scores the labelled
+  # responses, and the one that agrees best with the labels is chosen. A judge may favour its own model's answers.
   judges: [large]
-  # labels: labels.xlsx   # people's scores. After a run, `saiten review --out labels.xlsx` writes the sheet for them
+  # labels: labels.xlsx   # human scores. After a run, `saiten review --out labels.xlsx` writes a sheet to fill in
 
-# Each scenario's best system answers its train items, as a fine-tuning set. Remove it to skip the stage.
+# Make a fine-tuning set: the best system in each scenario answers its train items. Remove this to skip it.
 export:
   formats: [sft]
 
-# A run stops when it has spent this much. Raise it, and the same command resumes.
+# A run stops before it would spend more than this. To continue it, raise the budget and run the same command.
 budget_usd: 2

@@ -21,12 +21,12 @@ systems:
   # - {name: ours, command: [python, correct.py]}   # JSON lines: {item_id, input} in, {item_id, response} out
   # - {file: outputs.csv}                           # corrections that you have already: item_id, system, response
 
-# The judge needs no references. Remove this section for the metrics alone.
+# The judge needs no references. Remove this section to compute only the metrics.
 judging:
   judges: [large]
   # After a run, `saiten review --out labels.xlsx` writes a sheet for people to fill in. Or name a file of your own:
-  # labels: ratings.csv             # people's ratings, to choose among several judges: input, response, overall
+  # labels: ratings.csv             # human ratings, to choose among several judges: input, response, overall
   # label_scale: {min: 1, max: 3}   # if they are not from 1 to 4
 
-# A run stops when it has spent this much. Raise it, and the same command resumes.
+# A run stops before it would spend more than this. To continue it, raise the budget and run the same command.
 budget_usd: 2

@@ -1,7 +1,7 @@
 # A Saiten project. `saiten check` validates it and estimates its cost, and `saiten run` runs it.
 # Paths are relative to this file. Results go to results/.
 
-# Two metrics match the calls with the expected ones. A judge scores the rest from 0 to 1.
+# Two metrics compare the tool calls with the expected ones. A judge scores the rubrics from 0 to 1.
 suite: tool-calling
 
 # Any name that litellm knows. Keys are read from the provider's usual variable, here OPENAI_API_KEY.
@@ -12,7 +12,7 @@ models:
 items:
   # Each has `messages`, `tools` and `expected_calls`, where [] expects no call.
   file: items.jsonl   # or JSON, Parquet, or CSV and xlsx with JSON in the cells
-  # columns: {expected_calls: answers}   # where your file has other names
+  # columns: {expected_calls: answers}   # if your file's column has another name
 
 # Have the data set itself scored, and set aside the items that are unclear or expect a wrong call.
 # quality: {judges: [large], min_score: 0.7}
@@ -24,10 +24,10 @@ systems:
   # - {name: agent, command: [python, agent.py]}   # JSON lines out: {item_id, response, tool_calls}
   # - {file: outputs.jsonl}                        # answers that you have already: item_id, system, response, tool_calls
 
-# Remove this section for the metrics alone.
+# Remove this section to compute only the metrics.
 judging:
   judges: [large]
-  # labels: labels.xlsx   # people's scores. After a run, `saiten review --out labels.xlsx` writes the sheet for them
+  # labels: labels.xlsx   # human scores. After a run, `saiten review --out labels.xlsx` writes a sheet to fill in
 
-# A run stops when it has spent this much. Raise it, and the same command resumes.
+# A run stops before it would spend more than this. To continue it, raise the budget and run the same command.
 budget_usd: 2
