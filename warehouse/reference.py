@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from ..errors import InputError
-from ..schemas.tables.base import columns_of
+from ..schemas.tables.base import columns_of, key_of
 from ..schemas.tables.registry import TABLES
 
 START, END = "<!-- views: start -->", "<!-- views: end -->"
@@ -16,9 +16,9 @@ def _describe(view: str) -> str:
         for name, (_, sql, description) in columns_of(TABLES[view]).items()
         if name != "run_id"
     ]
-    return "\n".join(
-        [f"### `{view}`", "", TABLES[view].__doc__ or "", "", "| Column | Type | Meaning |", "|---|---|---|", *rows]
-    )
+    key = ", ".join(f"`{name}`" for name in key_of(TABLES[view]))
+    heading = f"### `{view}`\n\n{TABLES[view].__doc__}\n\nKey: {key}.\n"
+    return "\n".join([heading, "| Column | Type | Meaning |", "|---|---|---|", *rows])
 
 
 def with_reference(page: str) -> str:

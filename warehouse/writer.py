@@ -2,18 +2,22 @@
 
 import uuid
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
+import duckdb
+import numpy as np
 import pyarrow
 import pyarrow.parquet as pq
 
 from ..schemas.base import to_json
-from ..schemas.tables.base import arrow_schema
+from ..schemas.tables.base import arrow_schema, key_of
 from ..schemas.tables.registry import TABLES
 from .manifest import Manifest
 from .store import Warehouse
 
 _GROUP_BYTES = 4 * 2**20  # what is held in memory, for each table, before it is validated and written
+_ROW_IDS_PER_COMMIT = 10**9
 
 
 def to_table(table: str, run_id: str, rows: Sequence[dict[str, Any]]) -> pyarrow.Table:
@@ -28,12 +32,12 @@ def to_table(table: str, run_id: str, rows: Sequence[dict[str, Any]]) -> pyarrow
 class _Part:
     """One table's file, written a row group at a time."""
 
-    def __init__(self, warehouse: Warehouse, relative: str, table: str) -> None:
+    def __init__(self, warehouse: Warehouse, relative: str, table: str, first_row_id: int) -> None:
         self.relative, self._warehouse, self._model = relative, warehouse, TABLES[table]
         self._draft = warehouse.draft_path(relative)
         self._writer: pq.ParquetWriter | None = None
         self._pending: list[pyarrow.Table] = []
-        self._pending_bytes = 0
+        self._pending_bytes, self._n_groups, self._next_row_id = 0, 0, first_row_id
 
     def add(self, rows: pyarrow.Table) -> None:
         self._pending.append(rows)
@@ -45,22 +49,37 @@ class _Part:
         if self._pending:
             group = pyarrow.concat_tables(self._pending)
             self._pending, self._pending_bytes = [], 0
+            if "row_id" in group.column_names:
+                row_ids = pyarrow.array(self._next_row_id + np.arange(len(group)))
+                group = group.set_column(group.column_names.index("row_id"), "row_id", row_ids)
+                self._next_row_id += len(group)
             self._model.validate(group)
             self._writer = self._writer or pq.ParquetWriter(self._draft, group.schema, compression="zstd")
             self._writer.write_table(group)
+            self._n_groups += 1
+
+    def _check_key_across_groups(self) -> None:
+        """pandera saw one group at a time. To save memory, it now sees only the rows whose keys share a hash."""
+        with pq.ParquetFile(self._draft, pre_buffer=False) as file, duckdb.connect(config={"threads": 1}) as connection:
+            batches = file.iter_batches(20_000, columns=key_of(self._model), use_threads=False)
+            hashed = (connection.from_arrow(keys).select("hash(*columns(*)) as key").fetchnumpy() for keys in batches)
+            hashes = np.concatenate([batch["key"] for batch in hashed])
+            ordered = np.sort(hashes)
+            if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+                self._model.validate(file.read().filter(np.isin(hashes, repeated)))
 
     def finish(self) -> None:
         self._flush()
         if self._writer:
             self._writer.close()
+            if self._n_groups > 1:
+                self._check_key_across_groups()
             self._warehouse.place(self._draft, self.relative)
 
     def discard(self) -> None:
-        try:
-            if self._writer:
+        if self._writer:
+            with suppress(OSError):  # the disk is full, and the draft is deleted next
                 self._writer.close()
-        except OSError:
-            pass  # the disk is full, and the draft is deleted next
         self._draft.unlink(missing_ok=True)
         (self._warehouse.local_dir / self.relative).unlink(missing_ok=True)  # no manifest names a copy in a bucket
 
@@ -84,7 +103,7 @@ class Commit:
             return
         if table not in self._parts:
             name = f"parts/{self._run.run_id}/{self._label}-{table}-{uuid.uuid4().hex[:8]}.parquet"
-            self._parts[table] = _Part(self._warehouse, name, table)
+            self._parts[table] = _Part(self._warehouse, name, table, self._run.sequence * _ROW_IDS_PER_COMMIT)
         self._parts[table].add(rows if isinstance(rows, pyarrow.Table) else to_table(table, self._run.run_id, rows))
 
     def finish(self, changes: dict[str, Any], replace: Collection[str] = ()) -> Manifest:

@@ -32,8 +32,13 @@ def number(description: str) -> Any:
     return optional(description, in_range={"min_value": -1e300, "max_value": 1e300})
 
 
+def row_number() -> Any:
+    """`row_id`, which the writer fills in. It is the key of a table in which two rows may rightly be the same."""
+    return required("Tells equal rows apart, and rises in the order written. Null in rows stored without one.", ge=0)
+
+
 class Table(pa.DataFrameModel):
-    """The docstring of a subclass says what one row is, and its Config names its view."""
+    """A subclass's docstring says what one row is. Its Config gives its view's `name`, and its key as `unique`."""
 
     run_id: str = required("The run that this row belongs to.")
 
@@ -50,6 +55,11 @@ def columns_of(table: type[Table]) -> dict[str, tuple[pyarrow.DataType, str, str
 @cache
 def arrow_schema(table: type[Table]) -> pyarrow.Schema:
     return pyarrow.schema([(name, arrow_type) for name, (arrow_type, _, _) in columns_of(table).items()])
+
+
+def key_of(table: type[Table]) -> list[str]:
+    """The columns that together identify a row."""
+    return list(table.to_schema().unique or ())  # pyright: ignore[reportReturnType]
 
 
 def view_name(table: type[Table]) -> str:

@@ -20,6 +20,7 @@ class History(Table):
 
     class Config:
         name = "history"
+        unique = ["run_id", "system"]
 
 
 class Drift(Table):
@@ -51,3 +52,4 @@ class Drift(Table):
 
     class Config:
         name = "drift"
+        unique = ["run_id", "system", "reference", "measure"]

@@ -8,7 +8,7 @@ from .base import Table, TextList, number, optional, required
 class Items(Table):
     """One row per item, dropped ones too."""
 
-    item_id: str = required("The user's id, or a hash of the item's content.", unique=True)
+    item_id: str = required("The user's id, or a hash of the item's content.")
     scenario: str = required("The suite's scenario.")
     language: str = required("The language that the item is asked and judged in.")
     split: str = required("test or train.", isin=["test", "train"])
@@ -21,6 +21,7 @@ class Items(Table):
 
     class Config:
         name = "items"
+        unique = ["run_id", "item_id"]
 
 
 class Responses(Table):
@@ -37,7 +38,7 @@ class Responses(Table):
 
     class Config:
         name = "responses"
-        unique = ["item_id", "system"]
+        unique = ["run_id", "item_id", "system"]
 
 
 class ExportRows(Table):
@@ -53,3 +54,4 @@ class ExportRows(Table):
 
     class Config:
         name = "export_rows"
+        unique = ["run_id", "format", "line"]

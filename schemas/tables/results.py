@@ -29,6 +29,7 @@ class Leaderboard(_Standing):
 
     class Config:
         name = "leaderboard"
+        unique = ["run_id", "system"]
 
 
 class LeaderboardByScenario(_Standing):
@@ -38,6 +39,7 @@ class LeaderboardByScenario(_Standing):
 
     class Config:
         name = "leaderboard_by_scenario"
+        unique = ["run_id", "system", "scenario"]
 
 
 class LeaderboardByRubric(_Standing):
@@ -47,6 +49,7 @@ class LeaderboardByRubric(_Standing):
 
     class Config:
         name = "leaderboard_by_rubric"
+        unique = ["run_id", "system", "rubric"]
 
 
 class LeaderboardByLanguage(_Standing):
@@ -56,6 +59,7 @@ class LeaderboardByLanguage(_Standing):
 
     class Config:
         name = "leaderboard_by_language"
+        unique = ["run_id", "system", "language"]
 
 
 class Metrics(Table):
@@ -69,6 +73,7 @@ class Metrics(Table):
 
     class Config:
         name = "metrics"
+        unique = ["run_id", "system", "metric"]
 
 
 class ItemMetrics(Table):
@@ -81,3 +86,4 @@ class ItemMetrics(Table):
 
     class Config:
         name = "item_metrics"
+        unique = ["run_id", "item_id", "system", "metric"]

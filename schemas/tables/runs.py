@@ -3,7 +3,7 @@
 # pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
 
 from ..base import KINDS, STAGES
-from .base import Table, Timestamp, number, optional, required
+from .base import Table, Timestamp, number, optional, required, row_number
 
 
 class Runs(Table):
@@ -32,6 +32,7 @@ class Runs(Table):
 
     class Config:
         name = "runs"
+        unique = ["run_id"]
 
 
 class Stages(Table):
@@ -47,6 +48,7 @@ class Stages(Table):
 
     class Config:
         name = "stages"
+        unique = ["run_id", "stage"]
 
 
 class Notices(Table):
@@ -58,6 +60,7 @@ class Notices(Table):
 
     class Config:
         name = "notices"
+        unique = ["run_id", "message"]
 
 
 class Failures(Table):
@@ -71,9 +74,11 @@ class Failures(Table):
     kind: str = required("What went wrong, such as unreadable, off_scale, truncated, missing or timeout.")
     detail: str = required("The cause, followed by the raw reply where there was one.")
     raw_reply: str = optional("The raw reply alone.")
+    row_id: int = row_number()
 
     class Config:
         name = "failures"
+        unique = ["run_id", "row_id"]
 
 
 class Calls(Table):
@@ -87,6 +92,8 @@ class Calls(Table):
     cost_usd: float = number("0 for a cached reply; null where the price is unknown.")
     latency_ms: float = number("How long the provider took when the reply was bought.")
     is_cached: bool = required("Whether the reply had been bought before.")
+    row_id: int = row_number()
 
     class Config:
         name = "calls"
+        unique = ["run_id", "row_id"]

@@ -7,7 +7,7 @@ from typing import Any
 import pandera.pyarrow as pa
 import pyarrow.compute as pc
 
-from .base import Table, number, optional, required
+from .base import Table, number, optional, required, row_number
 
 SCORING_STAGES = ["quality", "judge"]
 
@@ -32,6 +32,7 @@ class ItemScores(_Verdicts):
 
     class Config:
         name = "item_scores"
+        unique = ["run_id", "item_id", "judge", "rubric"]
 
 
 class Scores(_Verdicts):
@@ -48,6 +49,7 @@ class Scores(_Verdicts):
 
     class Config:
         name = "scores"
+        unique = ["run_id", "item_id", "system", "judge", "rubric", "repeat"]
 
 
 class Labels(Table):
@@ -61,9 +63,11 @@ class Labels(Table):
     rubric: str = required("A rubric's code, or overall.")
     score: float = required("The label.")
     selection: str = required("How the text came to be labelled: random, or what singled it out for review.")
+    row_id: int = row_number()
 
     class Config:
         name = "labels"
+        unique = ["run_id", "row_id"]
 
 
 class LabelScores(_Verdicts):
@@ -79,9 +83,11 @@ class LabelScores(_Verdicts):
     reason: str = optional("The judge's reason.")
     failure: str = optional("Why there is no score.")
     human_score: float = number("The mean of the raters on the same cell.")
+    row_id: int = row_number()
 
     class Config:
         name = "label_scores"
+        unique = ["run_id", "row_id"]
 
 
 class FinalScores(Table):
@@ -95,6 +101,7 @@ class FinalScores(Table):
 
     class Config:
         name = "final_scores"
+        unique = ["run_id", "item_id", "system", "rubric"]
 
 
 class ResponseScores(Table):
@@ -110,3 +117,4 @@ class ResponseScores(Table):
 
     class Config:
         name = "response_scores"
+        unique = ["run_id", "item_id", "system"]

@@ -36,6 +36,7 @@ class JudgeAgreement(Table):
 
     class Config:
         name = "judge_agreement"
+        unique = ["run_id", "stage", "judge", "kind", "rubric"]
 
 
 class JudgePairs(Table):
@@ -51,6 +52,7 @@ class JudgePairs(Table):
 
     class Config:
         name = "judge_pairs"
+        unique = ["run_id", "stage", "judge", "other_judge"]
 
 
 class Audits(Table):
@@ -68,3 +70,4 @@ class Audits(Table):
 
     class Config:
         name = "audits"
+        unique = ["run_id", "judge", "audit"]
