@@ -14,20 +14,21 @@ from filelock import FileLock
 from ..errors import InputError
 from ..schemas.base import hash_text
 from .manifest import Manifest
-from .quoting import literal
+from .sql import literal
 from .store import Warehouse
 
 if TYPE_CHECKING:
     import pyarrow
 
 FILE_NAME = "warehouse.duckdb"
+_PACKAGE = Path(__file__).parents[1]
+_VIEW_SOURCES = ("schemas/tables/*.py", "warehouse/views.py", "warehouse/views/*.sql")
 _SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
 
 
 def _signature(warehouse: Warehouse) -> str:
     """Changes with every commit, with a move of the folder, and with an upgrade that changes a view."""
-    package = Path(__file__).parents[1]
-    sources = sorted([*package.glob("schemas/tables/*.py"), *package.glob("warehouse/views*.py")])
+    sources = sorted(path for pattern in _VIEW_SOURCES for path in _PACKAGE.glob(pattern))
     definitions = (path.read_text(encoding="utf-8") for path in sources)
     return hash_text(*definitions, str(warehouse.local_dir), *warehouse.newest_manifest_names())
 

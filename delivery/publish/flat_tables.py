@@ -12,7 +12,7 @@ from ...schemas.base import hash_text
 from ...schemas.tables.base import columns_of
 from ...schemas.tables.registry import TABLES
 from ...warehouse.catalog import connect_to_runs
-from ...warehouse.quoting import literal
+from ...warehouse.sql import literal, read_sql
 from ..results import Run
 
 
@@ -47,94 +47,51 @@ def flatten(run: Run, folder: Path) -> list[FlatTable]:
 
 def _results(connection: duckdb.DuckDBPyConnection, run: Run, folder: Path) -> FlatTable:
     rubrics, metrics = _codes(connection, "final_scores", "rubric"), _codes(connection, "item_metrics", "metric")
-    judges = run.chosen_judges("judge")
-    reason = "judge || ': ' || reason" if len(judges) > 1 else "reason"
-    source = f"""
-        responses
-        join items using (run_id, item_id)
-        join runs using (run_id)
-        left join response_scores using (run_id, item_id, system)
-        left join (
-            select item_id, system, map(list(rubric), list(score)) as score_of from final_scores group by all
-        ) using (item_id, system)
-        left join (
-            select item_id, system, map(list(rubric), list(reason)) as reason_of, min(failure) as judge_failure
-            from (
-                select item_id, system, rubric, min(failure) as failure,
-                    string_agg({reason}, chr(10) order by judge) as reason
-                from (
-                    select item_id, system, rubric, judge, arg_min(reason, repeat) as reason, min(failure) as failure
-                    from scores where list_contains([{", ".join(map(literal, judges))}]::varchar[], judge) group by all
-                )
-                group by all
-            )
-            group by all
-        ) using (item_id, system)
-        left join (
-            select item_id, system, map(list(metric), list(value)) as metric_of from item_metrics group by all
-        ) using (item_id, system)
-        order by position, system
-    """
     columns = [
         *_run_columns(),
         *_stored("items", "item_id", "scenario", "language", "split"),
         *_stored("responses", "system"),
         *_stored("items", "input", "context"),
-        _made("reference", "nullif(array_to_string(reference, chr(10)), '')", "Reference answers, one to a line."),
+        _column("reference", "Reference answers, one to a line."),
         *_stored("responses", "response", "tool_calls", "failure"),
-        _made("judge", f"nullif({literal(', '.join(judges))}, '')", "The chosen judge, or the panel's judges."),
-        _made(
-            "judge_failure",
-            "case when response_scores.score is null then judge_failure end",
-            "Why the judge left this response without an overall score.",
-        ),
-        _made(
-            "score", "response_scores.score", "The overall score, calibrated if asked; null if a rubric is unscored."
-        ),
+        _column("judge", "The chosen judge, or the panel's judges."),
+        _column("judge_failure", "Why the judge left this response without an overall score."),
+        _column("score", "The overall score, calibrated if asked; null if a rubric is unscored."),
         *_stored("response_scores", "raw_score"),
         *_each("score", rubrics, lambda code: f"The final score for {code}; null if it is unscored or does not apply."),
         *_each("reason", rubrics, lambda code: f"The judge's reason for {code}; for a panel, each judge's."),
         *_each("metric", metrics, lambda code: f"{code}, for this response alone."),
     ]
-    return _write(
-        connection, FlatTable("results", "One row per response.", columns, folder / "results.parquet"), source
-    )
+    table = FlatTable("results", "One row per response.", columns, folder / "results.parquet")
+    return _write(connection, table, judges=run.chosen_judges("judge"))
 
 
 def _leaderboard(connection: duckdb.DuckDBPyConnection, folder: Path) -> FlatTable:
-    source = """
-        leaderboard
-        full join (
-            select run_id, system, map(list(metric), list(value)) as metric_of from metrics group by all
-        ) using (run_id, system)
-        join runs using (run_id)
-        order by rank, system
-    """
     columns = [
         *_run_columns(),
-        _made("system", "system", "The system."),
-        *_stored("leaderboard", "rank", "score", "low", "high", "raw_score", "n_scored", "n_total"),
+        *_stored("leaderboard", "system", "rank", "score", "low", "high", "raw_score", "n_scored", "n_total"),
         *_each("metric", _codes(connection, "metrics", "metric"), lambda code: f"{code}, over the test items."),
     ]
     table = FlatTable("leaderboard", "One row per run and system.", columns, folder / "leaderboard.parquet")
-    return _write(connection, table, source)
+    return _write(connection, table)
 
 
 def _run_columns() -> list[Column]:
     return [
         *_stored("runs", "run_id"),
-        _made("run_name", "runs.name", "The name given with --name."),
+        _column("run_name", "The name given with --name."),
         *_stored("runs", "kind", "status", "started_at", "git_sha", "is_dirty", "tags", "suite", "judging_hash"),
         *_stored("runs", "scale_min", "scale_max"),
     ]
 
 
 def _stored(view: str, *names: str) -> list[Column]:
-    return [_made(name, f'{view}."{name}"', columns_of(TABLES[view])[name][2]) for name in names]
+    """Columns that keep the description that they have in a view."""
+    return [_column(name, columns_of(TABLES[view])[name][2]) for name in names]
 
 
-def _made(name: str, sql: str, description: str) -> Column:
-    return Column(name, name, sql, description)
+def _column(name: str, description: str) -> Column:
+    return Column(name, name, f'"{name}"', description)
 
 
 def _codes(connection: duckdb.DuckDBPyConnection, view: str, column: str) -> list[str]:
@@ -151,8 +108,10 @@ def _each(prefix: str, codes: list[str], describe: Callable[[str], str]) -> Iter
         yield Column(f"{prefix}_{name}", f"{prefix}_{code}", f"{prefix}_of[{literal(code)}]", describe(code))
 
 
-def _write(connection: duckdb.DuckDBPyConnection, table: FlatTable, source: str) -> FlatTable:
+def _write(connection: duckdb.DuckDBPyConnection, table: FlatTable, **values: list[str]) -> FlatTable:
+    """Its rows come from the .sql file of the same name."""
     selected = ", ".join(f'{column.sql} as "{column.name}"' for column in table.columns)
     options = "format parquet, compression zstd, row_group_size 10000"
-    connection.execute(f"copy (select {selected} from {source}) to {literal(str(table.path))} ({options})")
+    query = f"select {selected} from ({read_sql(__file__, table.name)})"
+    connection.execute(f"copy ({query}) to {literal(str(table.path))} ({options})", values)
     return table

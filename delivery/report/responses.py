@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from ...warehouse.quoting import literal
+from ...warehouse.sql import literal
 from ..results import Run
 from ..wording import count
 from .blocks import Row, clip

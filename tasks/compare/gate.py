@@ -158,9 +158,9 @@ def _note_circumstances(result: Comparison, base: Run, new: Run, by_system: dict
         notes.append(f"The base run failed: {base.manifest.status_detail}")
     if added := sorted({row["system"] for row in new.rows("leaderboard") + new.rows("metrics")} - by_system.keys()):
         notes.append(f"The base has no {listed(added)} to compare with.")
-    if reworded := max((int(columns["is_reworded"].sum()) for columns in by_system.values()), default=0):
+    if reworded := max((int(columns["has_new_input"].sum()) for columns in by_system.values()), default=0):
         notes.append(f"The input of {count(reworded, 'item')} differs between the runs. They are paired by item_id.")
-    if revised := max((int(columns["expects_otherwise"].sum()) for columns in by_system.values()), default=0):
+    if revised := max((int(columns["has_new_reference"].sum()) for columns in by_system.values()), default=0):
         notes.append(
             f"The references or expected calls of {count(revised, 'item')} differ between the runs, which can move "
             "the figures with no change in a system."

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import duckdb
 import pandera.errors
 import pytest
 
+from saiten.warehouse import catalog
 from saiten.warehouse.reference import with_reference
 from saiten.warehouse.store import Warehouse
 from saiten.warehouse.writer import Commit
@@ -97,6 +99,20 @@ def test_a_missing_or_damaged_file_is_rebuilt(done, damage):
     damage(done.results / "warehouse.duckdb")
     assert done.value("select score from leaderboard") == 4
     assert read_directly(done, "select score from leaderboard") == [(4,)]
+
+
+@pytest.mark.parametrize("source", ["warehouse/views/stored_table.sql", "warehouse/views.py", "schemas/tables/runs.py"])
+def test_an_upgrade_that_changes_a_view_rebuilds_the_file(done, source, tmp_path_factory, monkeypatch):
+    package = tmp_path_factory.mktemp("package")
+    for folder in ("warehouse", "schemas"):
+        shutil.copytree(ROOT / folder, package / folder)
+    monkeypatch.setattr(catalog, "_PACKAGE", package)
+    warehouse, before = Warehouse(str(done.results)), read_directly(done, "select built_from()")
+    catalog.connect(warehouse).close()
+    assert read_directly(done, "select built_from()") == before
+    (package / source).write_bytes((ROOT / source).read_bytes() + b"\n")
+    catalog.connect(warehouse).close()
+    assert read_directly(done, "select built_from()") != before
 
 
 @pytest.mark.parametrize("mode", ["reading", "writing"])

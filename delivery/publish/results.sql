@@ -1,0 +1,40 @@
+-- One row per response of the one run that the views hold. $judges is the chosen judge, or the panel's judges.
+-- flat_tables.py turns each of the maps (score_of, reason_of, metric_of) into a column per rubric or metric.
+with per_judge as (
+    select item_id, system, rubric, judge, arg_min(reason, repeat) as reason, min(failure) as failure
+    from scores
+    where list_contains($judges::varchar[], judge)
+    group by all
+),
+per_rubric as (
+    select item_id, system, rubric, min(failure) as failure,
+        string_agg(if(len($judges::varchar[]) > 1, judge || ': ' || reason, reason), chr(10) order by judge) as reason
+    from per_judge
+    group by item_id, system, rubric
+),
+reasons as (
+    select item_id, system, map(list(rubric), list(reason)) as reason_of, min(failure) as failure
+    from per_rubric
+    group by all
+),
+rubric_scores as (
+    select item_id, system, map(list(rubric), list(score)) as score_of from final_scores group by all
+),
+metric_values as (
+    select item_id, system, map(list(metric), list(value)) as metric_of from item_metrics group by all
+)
+select runs.*, runs.name as run_name,
+    item_id, items.scenario, items.language, items.split, system, input, context,
+    nullif(array_to_string(reference, chr(10)), '') as reference,
+    response, tool_calls, responses.failure,
+    nullif(array_to_string($judges::varchar[], ', '), '') as judge,
+    case when score is null then reasons.failure end as judge_failure,
+    score, raw_score, score_of, reason_of, metric_of
+from responses
+join items using (run_id, item_id)
+join runs using (run_id)
+left join response_scores using (run_id, item_id, system)
+left join rubric_scores using (item_id, system)
+left join reasons using (item_id, system)
+left join metric_values using (item_id, system)
+order by position, system

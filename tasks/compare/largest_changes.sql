@@ -1,0 +1,27 @@
+-- The $limit responses whose score fell most ($sign = -1) or rose most ($sign = 1), each with the judge's reason
+-- for the new response on the rubric that changed most.
+with changed as (
+    from response_pairs
+    where (new - base) * $sign > 1e-9
+    order by (new - base) * $sign desc, item_id, system
+    limit $limit
+),
+most_changed_rubric as (
+    select item_id, system, first(rubric order by (new - base) * $sign desc, rubric) as rubric
+    from rubric_pairs semi join changed using (item_id, system)
+    group by all
+),
+reasons as (
+    select item_id, system, rubric, first(reason order by score * $sign desc, judge, repeat) as reason
+    from most_changed_rubric
+    left join (from scores where run_id = $new and list_contains($judges, judge) and reason != '')
+        using (item_id, system, rubric)
+    group by all
+)
+select item_id, system, input, [b.response, b.tool_calls], [n.response, n.tool_calls], base, new, rubric, reason
+from changed
+join (select item_id, input from items where run_id = $new) using (item_id)
+join (from responses where run_id = $base) b using (item_id, system)
+join (from responses where run_id = $new) n using (item_id, system)
+left join reasons using (item_id, system)
+order by (new - base) * $sign desc, item_id, system

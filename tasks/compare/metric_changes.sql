@@ -1,0 +1,11 @@
+-- One row per system and metric of the base run. The change is null unless both runs measured the same items.
+with measured as (
+    select run_id, system, metric, any_value(m.value) as value, bit_xor(hash(item_id)) as items_hash
+    from metrics m
+    left join (from item_metrics where value is not null) using (run_id, system, metric)
+    group by all
+)
+select system, metric, b.value, n.value, if(b.items_hash = n.items_hash, n.value - b.value, null)
+from (from measured where run_id = $base) b
+left join (from measured where run_id = $new) n using (system, metric)
+order by system, metric

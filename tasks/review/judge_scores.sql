@@ -1,0 +1,18 @@
+-- One row per stage, text, judge and rubric: the judge's mean score, and people's where the text is labelled.
+-- A candidate judge that was not chosen has scored only the labelled texts.
+create temp view judge_scores as
+with every_score as (
+    select 'judge' as stage, item_id, system, judge, rubric, score, reason from scores
+    union all by name
+    select 'quality' as stage, item_id, judge, rubric, score, reason from item_scores
+    union all by name
+    select stage, r.item_id, r.system, judge, rubric, score, reason, human_score
+    from label_scores join responses r using (response_id)
+    union all by name
+    select stage, item_id, judge, rubric, score, reason, human_score from label_scores where stage = 'quality'
+)
+select stage, item_id, system, judge, rubric,
+    avg(score) as score, min(reason) as reason, avg(human_score) as human_score
+from every_score
+where score is not null
+group by all

@@ -1,0 +1,6 @@
+-- The view of one stored table. views.py fills in the braces from the table's declaration in schemas/tables.
+-- The empty first branch fixes the columns and their types, so a column that older files lack is null in their rows.
+create view {view} as
+select {typed_nulls} where false
+union all by name
+select * from {parquet_files}
