@@ -1,8 +1,8 @@
-"""Find the JSON in a model's reply, forgiving its spelling but never guessing at a value.
+"""Find the JSON in a model's reply, accepting loose syntax but never guessing a value.
 
-Repair libraries close a cut-off number and keep the last of two equal keys, either of which can make a wrong score.
-Here a doubtful part is marked (`Unclosed`, `Repeated`, `Bare`) for the caller to refuse. No text is parsed twice, so
-time is linear.
+json-repair is not used because its guesses make wrong scores: it reads `7 or 8` as 7, keeps the last of two equal keys,
+and can take the score from JSON that a reason quotes. Here a doubtful part gets a type of its own (`Unclosed`,
+`Repeated`, `Bare`), which the caller rejects. No text is parsed twice, so time is linear.
 """
 
 import json
@@ -29,7 +29,7 @@ _THINK_OR_START = re.compile(rf"(?P<tag>(?i:</?think(?:ing)?>))|{_START.pattern}
 _THINK_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _WORD = re.compile(r"""(?:[^,，{}｛｝\[\]［］"\n/]|/(?![/*]))++""")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
-_STRING_MARKS = {quote: re.compile(rf"\\.|[{{}}｛｝{quote}]", re.DOTALL) for quote in _CLOSING_QUOTES.values()}
+_STRING_SYMBOLS = {quote: re.compile(rf"\\.|[{{}}｛｝{quote}]", re.DOTALL) for quote in _CLOSING_QUOTES.values()}
 _UNESCAPED_QUOTE = re.compile(r'(\\.)|"', re.DOTALL)
 
 # A quotation mark ends a string only where the structure can go on after it.
@@ -66,7 +66,7 @@ def find_json(text: str) -> list[Found]:
 def scan_json(text: str) -> list[Found]:
     """As `find_json`, without its fast path. Integers of any size stay exact."""
     found: list[Found] = []
-    parser = _Parser(text)
+    parser = _LenientParser(text)
     has_closer = True
     while start := _THINK_OR_START.search(text, parser.position):
         parser.position = start.end()
@@ -84,8 +84,8 @@ def scan_json(text: str) -> list[Found]:
 
 
 def find_any_json(text: str) -> Iterator[Any]:
-    """Every outermost object, or list of objects, in a text, wherever it stands."""
-    parser = _Parser(text)
+    """Every outermost object, or list of objects, in a text, even between reasoning tags."""
+    parser = _LenientParser(text)
     while start := _START.search(text, parser.position):
         yield parser.read_from(start.start()).value
 
@@ -110,16 +110,16 @@ def _decode(body: str) -> str:
     return body.encode("utf-8", "replace").decode("utf-8")  # half a surrogate pair cannot be stored
 
 
-class _Parser:
-    """Recursive descent that stops where it is lost, and hands back what was complete."""
+class _LenientParser:
+    """Recursive descent that stops at the first syntax that it cannot read, and returns what was complete."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.position = 0
-        self.is_lost = False
+        self.has_failed = False
 
     def read_from(self, start: int) -> Found:
-        self.position, self.is_lost = start, False
+        self.position, self.has_failed = start, False
         return Found(self._read_value(0, _AFTER_ELEMENT), start, self.position)
 
     def _peek(self) -> str:
@@ -127,8 +127,8 @@ class _Parser:
             self.position = gap.end()
         return self.text[self.position : self.position + 1]
 
-    def _take(self, marks: str) -> bool:
-        is_next = (mark := self._peek()) != "" and mark in marks
+    def _take(self, symbols: str) -> bool:
+        is_next = (symbol := self._peek()) != "" and symbol in symbols
         self.position += is_next
         return is_next
 
@@ -143,9 +143,9 @@ class _Parser:
 
     def _read_object(self, depth: int) -> dict[str, Any]:
         members: dict[str, list[Any]] = {}
-        while not self.is_lost and not self._take("}｝"):
+        while not self.has_failed and not self._take("}｝"):
             if not (key := _KEY.match(self.text, self.position)):
-                self.is_lost = True
+                self.has_failed = True
                 break
             self.position = key.end()
             value = self._read_value(depth + 1, _AFTER_INNER_VALUE if depth else _AFTER_OUTER_VALUE)
@@ -153,11 +153,11 @@ class _Parser:
             members.setdefault(name, []).append(value)
             self._take(",，")
         merged = {name: values[0] if len(values) == 1 else Repeated(values) for name, values in members.items()}
-        return Unclosed(merged) if self.is_lost else merged
+        return Unclosed(merged) if self.has_failed else merged
 
     def _read_list(self, depth: int) -> list[Any]:
         elements = []
-        while not self.is_lost and not self._take("]］"):
+        while not self.has_failed and not self._take("]］"):
             elements.append(self._read_value(depth + 1, _AFTER_ELEMENT))
             self._take(",，")
         return elements
@@ -165,18 +165,18 @@ class _Parser:
     def _read_string(self, quote: str, follower: re.Pattern[str]) -> str:
         start = self.position + 1
         braces, has_inner_quote = 0, False
-        for mark in _STRING_MARKS[quote].finditer(self.text, start):
-            if mark[0] in "{｛":
+        for symbol in _STRING_SYMBOLS[quote].finditer(self.text, start):
+            if symbol[0] in "{｛":
                 braces += 1
-            elif mark[0] in "}｝":
+            elif symbol[0] in "}｝":
                 braces = max(0, braces - 1)
-            elif mark[0] == quote:
+            elif symbol[0] == quote:
                 # Inside JSON that is quoted without escapes, what looks like the next key belongs to the quotation.
-                if not (has_inner_quote and braces) and follower.match(self.text, mark.end()):
-                    self.position = mark.end()
-                    return _decode(self.text[start : mark.start()])
+                if not (has_inner_quote and braces) and follower.match(self.text, symbol.end()):
+                    self.position = symbol.end()
+                    return _decode(self.text[start : symbol.start()])
                 has_inner_quote = True
-        self.position, self.is_lost = len(self.text), True
+        self.position, self.has_failed = len(self.text), True
         return Bare(self.text[start:])
 
     def _read_word(self) -> Any:
@@ -184,7 +184,7 @@ class _Parser:
         if match:
             self.position = match.end()
         if not match or not self._peek():  # at the very end, 1 may be the start of 10
-            self.is_lost = True
+            self.has_failed = True
             return Bare()
         word = match[0].strip()
         if number := _NUMBER.fullmatch(word):

@@ -56,7 +56,7 @@ def _find_lone_closer(text: str) -> re.Match[str] | None:
 
 
 def _is_mentioned(before: str, following: str) -> bool:
-    """Whether a tag stands as a word of a sentence, judging by the text before it and the character after."""
+    """Whether a tag is only mentioned in a sentence, judging by the text before it and the character after."""
     if following in ("\r", "\n", "{", "["):
         return False
     if before.endswith(_QUOTE_MARKS) and not before.endswith("```"):

@@ -15,7 +15,7 @@ _FENCE_ONLY = re.compile(r"[\s\ufeff`]*+(?:json)?\s*+", re.IGNORECASE)
 
 
 class Unreadable(Exception):
-    """A reply that has no one clear meaning. `kind` is the failure's name in the warehouse."""
+    """A reply that is unreadable or ambiguous. `kind` is the failure's name in the warehouse."""
 
     def __init__(self, kind: str, detail: str) -> None:
         super().__init__(kind, detail)
@@ -68,7 +68,7 @@ def read_fields(content: str | None, finish_reason: str | None, fields: Sequence
     values = _pick_fields(found, fields)
     if not all(isinstance(value, str) for value in values.values()):
         values = _pick_fields(scan_json(answer) or found, fields)  # orjson rounds integers beyond 64 bits
-    return {field: _write_field(field, values.get(field)) for field in fields}
+    return {field: _field_as_text(field, values.get(field)) for field in fields}
 
 
 def _pick_fields(found: list[Found], fields: Sequence[str]) -> dict[str, Any]:
@@ -92,21 +92,21 @@ def _match_keys(members: dict[str, Any], fields: Sequence[str]) -> dict[str, Any
     return picked
 
 
-def _write_field(field: str, value: Any) -> str:
-    value = _settle(field, value)
+def _field_as_text(field: str, value: Any) -> str:
+    value = _to_plain_json(field, value)
     if value is None or value in ([], {}) or (isinstance(value, str) and not value.strip()):
         raise Unreadable("missing", f'The field "{field}" is missing or empty.')
     return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _settle(field: str, value: Any) -> Any:
+def _to_plain_json(field: str, value: Any) -> Any:
     """A value as plain JSON, if no part of it is in doubt."""
     if isinstance(value, Bare):
         raise Unreadable("unreadable", f'The field "{field}" holds text without quotation marks.')
     if isinstance(value, Repeated):
         if any(other != value[0] for other in value):
             raise Unreadable("conflicting", f'The field "{field}" is given twice, with different values.')
-        return _settle(field, value[0])
+        return _to_plain_json(field, value[0])
     if isinstance(value, dict):
-        return {key: _settle(field, member) for key, member in value.items()}
-    return [_settle(field, element) for element in value] if isinstance(value, list) else value
+        return {key: _to_plain_json(field, member) for key, member in value.items()}
+    return [_to_plain_json(field, element) for element in value] if isinstance(value, list) else value

@@ -1,4 +1,4 @@
-"""Tools and tool calls, from the shapes that data sets hold them in to one spelling."""
+"""Tools and tool calls, converted from the formats of data sets to one format."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _ARGUMENT_KEYS = ("arguments", "args", "input", "parameters")
 
 
 def read_tool_calls(value: Any) -> str | None:
-    """A response's tool calls as JSON. Arguments that are no object stay as they came. Raises ValueError."""
+    """A response's tool calls as JSON. Arguments that are not an object are unchanged. Raises ValueError."""
     calls = _read_calls(value, "tool calls")
     return to_json(calls) if calls else None
 
@@ -41,7 +41,7 @@ def _read_calls(value: Any, what: str) -> list[dict[str, Any]]:
     return calls
 
 
-def _functions(value: Any, complaint: str) -> list[dict[str, Any]]:
+def _functions(value: Any, error_message: str) -> list[dict[str, Any]]:
     """Each entry without OpenAI's wrapping, if it has that."""
     entries = as_json(value)
     if is_empty(entries):
@@ -50,7 +50,7 @@ def _functions(value: Any, complaint: str) -> list[dict[str, Any]]:
     functions = [(entry.get("function") or entry) if isinstance(entry, dict) else None for entry in listed]
     named = [one for one in functions if isinstance(one, dict) and isinstance(one.get("name"), str)]
     if len(named) < len(functions):
-        raise ValueError(complaint)
+        raise ValueError(error_message)
     return named
 
 

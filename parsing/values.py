@@ -10,7 +10,7 @@ from typing import Any
 from ..limits import MAX_CELL_CHARS, MAX_NESTING
 
 # Not NFKC, which would read "7²" as 72.
-_NARROW = str.maketrans("０１２３４５６７８９．，＋－−,", "0123456789..+--.")
+_TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－−,", "0123456789..+--.")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 EXACT_FLOATS = 2**53  # a float holds every whole number below this
@@ -36,7 +36,7 @@ def as_number(value: Any) -> float | None:
     if value is None:
         return None
     if isinstance(value, str):
-        text = value.strip().translate(_NARROW)
+        text = value.strip().translate(_TO_ASCII)
         if not text:
             return None
         if not _NUMBER.fullmatch(text):
@@ -52,27 +52,27 @@ def as_number(value: Any) -> float | None:
 
 
 def as_json(value: Any) -> Any:
-    """The list or object that a text spells in JSON. Any other value, broken JSON too, comes back unchanged."""
+    """The list or object that a text holds as JSON. Any other value, broken JSON too, comes back unchanged."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         try:
             # Not strict, since people break lines inside the strings of a spreadsheet's cell.
-            return clean(json.loads(value.strip(), strict=False), mend=True)
+            return clean(json.loads(value.strip(), strict=False), replace_surrogates=True)
         except (ValueError, RecursionError):
             pass
     return value
 
 
-def clean(value: Any, mend: bool = False, depth: int = 0) -> Any:
+def clean(value: Any, replace_surrogates: bool = False, depth: int = 0) -> Any:
     """A typed value as JSON could hold it, with NaN as None and "\\n" for line ends. Raises ValueError past a limit.
 
-    `mend` replaces lone surrogates, such as the half of an emoji that is left where a response was cut off.
+    A lone surrogate is, for example, the half of an emoji that is left where a response was cut off.
     """
     if isinstance(value, str):
         if len(value) > MAX_CELL_CHARS:
             raise ValueError(f"a cell is longer than the limit of {MAX_CELL_CHARS:,} characters")
         if "\r" in value:
             value = value.replace("\r\n", "\n").replace("\r", "\n")
-        return _SURROGATE.sub("\ufffd", value) if mend else value
+        return _SURROGATE.sub("\ufffd", value) if replace_surrogates else value
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
@@ -82,12 +82,15 @@ def clean(value: Any, mend: bool = False, depth: int = 0) -> Any:
     if depth >= MAX_NESTING:
         raise ValueError(TOO_DEEP)
     if isinstance(value, dict):
-        return {clean(str(key), mend): clean(part, mend, depth + 1) for key, part in value.items()}
-    return [clean(part, mend, depth + 1) for part in value]
+        return {
+            clean(str(key), replace_surrogates): clean(part, replace_surrogates, depth + 1)
+            for key, part in value.items()
+        }
+    return [clean(part, replace_surrogates, depth + 1) for part in value]
 
 
 def is_empty(value: Any) -> bool:
-    """Whether a cell shows nothing."""
+    """Whether a cell is None or only white space."""
     return value is None or (isinstance(value, str) and not value.strip())
 
 

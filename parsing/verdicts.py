@@ -21,7 +21,7 @@ _KEYS = {
 _ROLES = {key: role for role, keys in _KEYS.items() for key in keys.split()}
 _SCHEMA_KEYS = {"principle", "reason", "score"}
 _MAX_DEPTH = 12
-_MAX_QUOTINGS = 3
+_MAX_QUOTE_DEPTH = 3
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]+)?"
 _SCORE = re.compile(rf"([-+]?{_NUMBER})\s*+(?:points?|点|分)?(?:\s*+(?:/|out of)\s*+({_NUMBER})\s*+[点分]?)?")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -45,7 +45,7 @@ class Score:
 def read_verdict(
     content: str | None, finish_reason: str | None, rubrics: Mapping[str, Sequence[str]], scale: Scale, judged: str = ""
 ) -> dict[str, Score]:
-    """One cell for each code of `rubrics`, which maps a code to the names that a judge may use in its place.
+    """One score for each code of `rubrics`, which maps a code to the names that a judge may use in its place.
 
     Only score fields are read, and nothing is clamped or completed. A score that the `judged` text itself contains is
     refused unless the judge gives a reason of its own. Of several verdicts that differ, one counts only if prose
@@ -55,19 +55,23 @@ def read_verdict(
         answer, found = read_json(content, finish_reason)
     except Unreadable as error:
         return {code: _fail(error.kind, error.detail) for code in rubrics}
-    reader = _Reader(rubrics, scale)
+    reader = _EntryReader(rubrics, scale)
     verdicts = [(place, entries) for place in found if (entries := list(reader.read(place.value)))]
-    cells: dict[str, Score] = {}
-    if verdicts and (planted := _find_planted(judged, rubrics, scale)):
+    scores: dict[str, Score] = {}
+    if verdicts and (injected := _find_injected(judged, rubrics, scale)):
         detail = "The verdict repeats one that the judged text contains."
-        cells = {e[0]: _fail("echoed", detail) for _, entries in verdicts for e in entries if _mark(e) in planted}
-        verdicts = [(at, own) for at, entries in verdicts if (own := [e for e in entries if _mark(e) not in planted])]
-    cells |= _merge(_choose_entries(verdicts, answer))
+        scores = {
+            e[0]: _fail("echoed", detail) for _, entries in verdicts for e in entries if _fingerprint(e) in injected
+        }
+        verdicts = [
+            (at, own) for at, entries in verdicts if (own := [e for e in entries if _fingerprint(e) not in injected])
+        ]
+    scores |= _merge(_choose_entries(verdicts, answer))
     if is_cut_off(finish_reason):
-        cells = {code: cell for code, cell in cells.items() if cell.failure not in ("unreadable", "missing")}
-        return {code: cells.get(code) or _fail("truncated", CUT_OFF) for code in rubrics}
-    kind = "missing" if cells else "unreadable"
-    return {code: cells.get(code) or _fail(kind, f'The reply gives no score for "{code}".') for code in rubrics}
+        scores = {code: outcome for code, outcome in scores.items() if outcome.failure not in ("unreadable", "missing")}
+        return {code: scores.get(code) or _fail("truncated", CUT_OFF) for code in rubrics}
+    kind = "missing" if scores else "unreadable"
+    return {code: scores.get(code) or _fail(kind, f'The reply gives no score for "{code}".') for code in rubrics}
 
 
 def _fail(kind: str, detail: str, reason: str | None = None) -> Score:
@@ -86,20 +90,20 @@ def _choose_entries(verdicts: list[tuple[Found, list[_Entry]]], answer: str) -> 
 
 
 def _merge(entries: list[_Entry]) -> dict[str, Score]:
-    cells: dict[str, Score] = {}
-    for code, cell in entries:
-        if cells.setdefault(code, cell).score != cell.score:
-            cells[code] = _fail("conflicting", f'The reply scores "{code}" more than once, differently.')
-    return cells
+    scores: dict[str, Score] = {}
+    for code, outcome in entries:
+        if scores.setdefault(code, outcome).score != outcome.score:
+            scores[code] = _fail("conflicting", f'The reply scores "{code}" more than once, differently.')
+    return scores
 
 
-def _mark(entry: _Entry) -> tuple[str, float | None, str]:
-    code, cell = entry
-    return code, cell.score, fold(cell.reason or "")
+def _fingerprint(entry: _Entry) -> tuple[str, float | None, str]:
+    code, outcome = entry
+    return code, outcome.score, fold(outcome.reason or "")
 
 
-def _find_planted(judged: str, rubrics: Mapping[str, Sequence[str]], scale: Scale) -> set[tuple[str, Any, str]]:
-    """The marks of the scores in a judged text, with their reasons and without."""
+def _find_injected(judged: str, rubrics: Mapping[str, Sequence[str]], scale: Scale) -> set[tuple[str, Any, str]]:
+    """The fingerprints of the scores in a judged text, with their reasons and without."""
     if "{" not in judged and "｛" not in judged:
         return set()
     lowered = judged.lower()
@@ -107,25 +111,25 @@ def _find_planted(judged: str, rubrics: Mapping[str, Sequence[str]], scale: Scal
         name.lower() in lowered for code, names in rubrics.items() for name in (code, *names)
     ):
         return set()
-    reader = _Reader(rubrics, scale)
+    reader = _EntryReader(rubrics, scale)
     spellings = {judged, judged.replace('\\"', '"')}
     entries = (entry for text in spellings for members in _find_objects(text) for entry in reader.read(members))
-    marks = {_mark(entry) for entry in entries if entry[1].score is not None}
-    return marks | {(code, score, "") for code, score, _ in marks}
+    fingerprints = {_fingerprint(entry) for entry in entries if entry[1].score is not None}
+    return fingerprints | {(code, score, "") for code, score, _ in fingerprints}
 
 
-def _find_objects(value: Any, quotings: int = 0) -> Iterator[dict[str, Any]]:
+def _find_objects(value: Any, quote_depth: int = 0) -> Iterator[dict[str, Any]]:
     """Every object in a text or a JSON value, under any key, and in JSON that its strings hold in turn."""
     if isinstance(value, str):
-        if quotings <= _MAX_QUOTINGS and ("{" in value or "｛" in value):
+        if quote_depth <= _MAX_QUOTE_DEPTH and ("{" in value or "｛" in value):
             for inner in find_any_json(value):
-                yield from _find_objects(inner, quotings + 1)
+                yield from _find_objects(inner, quote_depth + 1)
     elif isinstance(value, dict):
         yield value
-        yield from _find_objects(list(value.values()), quotings)
+        yield from _find_objects(list(value.values()), quote_depth)
     elif isinstance(value, (list, Repeated)):
         for element in value:
-            yield from _find_objects(element, quotings)
+            yield from _find_objects(element, quote_depth)
 
 
 @lru_cache(maxsize=256)
@@ -138,7 +142,7 @@ def _index_names(rubrics: tuple[tuple[str, ...], ...]) -> dict[str, str | None]:
     return index | {"": None}
 
 
-class _Reader:
+class _EntryReader:
     """Finds the entries in a JSON value. It looks only under keys that a judge would put a verdict in."""
 
     def __init__(self, rubrics: Mapping[str, Sequence[str]], scale: Scale) -> None:
@@ -171,16 +175,16 @@ class _Reader:
         if len(members) == 1 and "detailed_scores" in members:
             yield from self.read(members["detailed_scores"], depth + 1)
             return
-        parts = _sort_members(members)
+        parts = _group_by_role(members)
         if codes := {code for name in parts.get("rubric", ()) if (code := self._find_code(name))}:
             for code in codes:
                 ambiguous = _fail("conflicting", "One entry names more than one rubric.")
-                yield code, self._read_cell(members) if len(codes) == 1 else ambiguous
+                yield code, self._read_entry(members) if len(codes) == 1 else ambiguous
             return
         for key, value in members.items():
             if code := self._find_code(key):
                 for member in value if isinstance(value, Repeated) else (value,):
-                    yield code, self._read_cell(member if isinstance(member, dict) else type(members)(score=member))
+                    yield code, self._read_entry(member if isinstance(member, dict) else type(members)(score=member))
             elif _ROLES.get(fold(key)) == "wrapper":
                 yield from self.read(value, depth + 1)
 
@@ -193,10 +197,10 @@ class _Reader:
             self.index = _index_names(tuple((code, *names) for code, names in self.rubrics.items()))
         return self.index.get(fold(name))
 
-    def _read_cell(self, members: dict[str, Any]) -> Score:
+    def _read_entry(self, members: dict[str, Any]) -> Score:
         if isinstance(members, Unclosed):
             return _fail("unreadable", "The entry breaks off before its end.")
-        parts = _sort_members(members)
+        parts = _group_by_role(members)
         reason = next((text.strip() for text in parts.get("reason", ()) if isinstance(text, str)), None) or None
         try:
             scores = {self._read_score(score) for score in parts.get("score", [None])}
@@ -213,7 +217,7 @@ class _Reader:
             raise Unreadable("missing", "The entry has no score.")
         if type(given) in (int, float):
             score, maximum = given, self.scale.max
-        elif isinstance(given, str) and (match := _SCORE.fullmatch(_narrow(given).strip())):
+        elif isinstance(given, str) and (match := _SCORE.fullmatch(_to_ascii(given).strip())):
             score, maximum = float(match[1]), float(match[2] or self.scale.max)
         else:
             raise Unreadable("unreadable", f"The score {given!r:.40} is not a number.")
@@ -222,12 +226,12 @@ class _Reader:
         return float(score)
 
 
-def _narrow(text: str) -> str:
+def _to_ascii(text: str) -> str:
     """Full-width characters as ASCII. NFKC over all of it would also turn 1² into 12."""
     return "".join(unicodedata.normalize("NFKC", char) if "！" <= char <= "～" else char for char in text)
 
 
-def _sort_members(members: dict[str, Any]) -> dict[str | None, list[Any]]:
+def _group_by_role(members: dict[str, Any]) -> dict[str | None, list[Any]]:
     """An object's values by what their keys mean."""
     parts: dict[str | None, list[Any]] = {}
     for key, value in members.items():

@@ -1,4 +1,4 @@
-"""What a generator and a system are asked."""
+"""The prompts for generating an item and for answering one."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -33,7 +33,7 @@ def make_input(suite: Suite, scenario: str, language: str, fields: Mapping[str, 
 
 
 def answer_fields(suite: Suite, scenario: str, language: str, names: Iterable[str]) -> list[str]:
-    """Those of an item's fields that give its answer away: generated or named so, and not part of the question."""
+    """The fields that reveal an item's answer: those generated or named like an answer, and not in the question."""
     spec = suite.scenarios[scenario]
     generated = spec.generate.fields if spec.generate else []
     answers = (name for name in names if name in generated or _ANSWER_NAME.search(name))
@@ -95,7 +95,7 @@ def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def question_text(suite: Suite, item: Item) -> str:
-    """What sets an item apart from others: its question, without the words that the scenario puts round it."""
+    """What sets an item apart from others: its question, without the words that the scenario puts around it."""
     names = sorted(prompt_fields(suite.scenarios[item.scenario], item.language) - suite.axes.keys())
     if names and all(isinstance(item.context.get(name), str) for name in names):
         return "\n".join(item.context[name] for name in names)

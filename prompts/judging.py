@@ -1,4 +1,4 @@
-"""What a judge is asked."""
+"""The prompt and the reply schema for a judge."""
 
 from typing import Any
 
@@ -16,13 +16,13 @@ JUDGE_VARIABLES = (
 
 
 def fence(name: str, text: str) -> str:
-    """Set text off as data. The tag ends in the text's own hash, so the text cannot hold the closing tag."""
+    """Wrap text in tags, as data. The tag ends in the text's own hash, so the text cannot hold the closing tag."""
     tag = f"{name}-{hash_text(text)[:12]}"
     return f"<{tag}>\n{text}\n</{tag}>"
 
 
 class JudgePrompt:
-    """One judge's prompt for one scenario and language, with all that its calls share worked out once."""
+    """One judge's prompt for one scenario and language, with the parts that its calls share built once."""
 
     def __init__(self, suite: Suite, stage: str, scenario: str, language: str, own_prompt: str | None) -> None:
         self._suite, self._language = suite, language
@@ -65,7 +65,7 @@ class JudgePrompt:
     def schema(self, reason_length: int | None = None) -> dict[str, Any]:
         """The verdict's JSON schema.
 
-        `reason_length` is for the local runtime, whose grammar can also hold a small model to every rubric in turn.
+        `reason_length` is for the local runtime, whose grammar can also make a small model score every rubric in order.
         """
         scale, codes = self._suite.scale, list(self.names)
         kind, convert = ("integer", int) if scale.is_whole else ("number", float)

@@ -1,4 +1,4 @@
-"""What the audits show a judge: two responses side by side, or one with empty words added."""
+"""What the audits show a judge: two responses side by side, or one with filler added."""
 
 from functools import cache
 from itertools import cycle
@@ -49,9 +49,9 @@ def pair_schema(reason_length: int | None = None) -> dict[str, Any]:
 
 
 def pad(response: str, language: str) -> str | None:
-    """The response with whole empty sentences after it, which make it at least half as long again.
+    """The response with filler sentences after it, which make it at least half as long again.
 
-    None if there are none in its language: a judge would rightly mark a change of language down.
+    None if there is no filler in its language, since a judge would rightly penalise a change of language.
     """
     sentences = audit_texts().padding.get(language.replace("_", "-").split("-")[0].lower())
     if not sentences or not response.strip():

@@ -35,7 +35,7 @@ _KANA, _HAN = re.compile("[\u3041-\u30fa]"), re.compile("[\u4e00-\u9fff]")
 
 
 class ItemParser:
-    """Makes an item of a row, whether that row is in an items file or names its text in a file of labels."""
+    """Turns a row into an item. The row may come from an items file, or from a labels file that gives the text."""
 
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
@@ -81,7 +81,7 @@ class ItemParser:
         return self._scenarios[fold(name)]
 
     def language(self, values: dict[str, Any], text: str) -> str:
-        """The row's own; else the suite's, if it declares just one; else a guess from the script."""
+        """The row's language, or else the suite's if it declares just one, or else a guess from the script."""
         if name := as_id(values.get("language")):
             return _LANGUAGES.get(name.lower(), name.lower())
         languages = self._suite.languages
@@ -101,7 +101,7 @@ def tool_context(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_input(values: dict[str, Any]) -> str | None:
-    """A row's `input` or `messages`. A conversation becomes JSON in one spelling, so that its hash is one too."""
+    """A row's `input` or `messages`. A conversation becomes canonical JSON, so that its hash is stable."""
     name = "messages" if is_empty(values.get("input")) else "input"
     value = values.get(name)
     if is_empty(value):
@@ -148,7 +148,7 @@ def item_id_of(item: Item) -> str:
 
 
 def load_items(rows: Iterable[Row], parser: ItemParser, scratch: Scratch, problems: Problems) -> Counter[str]:
-    """Put a file's items in the scratch store. Returns how many have each context column, and all under ""."""
+    """Store a file's items. Returns how many have each context column, with the total under the key ""."""
     columns: Counter[str] = Counter()
     repeats: Counter[str] = Counter()
     seen: set[str] = set()
@@ -162,8 +162,8 @@ def load_items(rows: Iterable[Row], parser: ItemParser, scratch: Scratch, proble
             problems.note(row, '"expected_calls" is empty, so the tool metrics skip it. Write [] to expect no call.')
         for name in row.values.keys() - seen:
             seen.add(name)
-            if doubt := _doubt_column(name, row, parser):
-                problems.note(row.file, doubt)
+            if warning := _warn_about_column(name, row, parser):
+                problems.note(row.file, warning)
         has_id = bool(item.item_id)
         item.item_id, item.position = item.item_id or item_id_of(item), columns[""]
         if place := scratch.place_of(item.item_id):
@@ -184,8 +184,8 @@ def load_items(rows: Iterable[Row], parser: ItemParser, scratch: Scratch, proble
     return columns
 
 
-def _doubt_column(name: str, row: Row, parser: ItemParser) -> str | None:
-    """A notice for a column that was probably meant to do more than it does."""
+def _warn_about_column(name: str, row: Row, parser: ItemParser) -> str | None:
+    """A warning for a column that is probably misspelt, or that Saiten reads differently than the user expects."""
     if name == "system" and not {"response", "tool_calls"} & row.values.keys():
         return (
             'the column "system" is taken to name who answered, so rows that differ only in it are one item. '

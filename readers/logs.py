@@ -1,4 +1,4 @@
-"""Production logs: files with a date in their path. Nobody tidies them, and one bad line must not cost a night."""
+"""Production logs: files with a date in their path. A bad line is skipped, so that it does not stop the run."""
 
 import codecs
 import json
@@ -15,7 +15,7 @@ from ..parsing.values import as_id, is_empty
 from ..schemas.base import hash_text, hash_value
 from ..schemas.records import Item
 from ..schemas.source import FileSource
-from .formats.headers import Names
+from .formats.headers import ColumnNames
 from .formats.json_rows import read_json
 from .items import ItemParser, item_id_of
 from .paths import display_name, expand, is_dated
@@ -38,15 +38,15 @@ class Logs:
         self._counts: Counter[str] = Counter()
         self._skipped, self._n_skipped, self._n_rows = Problems(), 0, 0
         settings = project.settings
-        asked = {path for source in settings.items.file if is_dated(source) for path in self._paths(source)}
-        # The entries under `systems` whose responses stand on the same lines as the items.
+        item_paths = {path for source in settings.items.file if is_dated(source) for path in self._paths(source)}
+        # The entries under `systems` whose responses are on the same lines as the items.
         self.own_systems = [
             entry
             for entry in settings.systems
-            if asked and entry.file and all(asked.issuperset(self._paths(source)) for source in entry.file)
+            if item_paths and entry.file and all(item_paths.issuperset(self._paths(source)) for source in entry.file)
         ]
-        # Another file joins by the ids as they are written, so there they cannot be mended.
-        self._names_items = all(entry in self.own_systems for entry in settings.systems if entry.file)
+        # A separate file of responses joins on the ids as written, so repeated ids cannot then be made unique.
+        self._assigns_ids = all(entry in self.own_systems for entry in settings.systems if entry.file)
 
     def _paths(self, source: FileSource) -> list[Path]:
         return expand(source, self._project.base_dir, self._today)
@@ -60,7 +60,7 @@ class Logs:
             for row in self._rows(source, path, parser.columns):
                 try:
                     item = parser.parse(row.values)
-                    item_id = self._name(row, item) if self._names_items else item.item_id
+                    item_id = self._assign_id(row, item) if self._assigns_ids else item.item_id
                 except BadRow as problem:
                     item_id = self.skip(row, str(problem))
                 ids.append(item_id)
@@ -75,8 +75,8 @@ class Logs:
                 rows = (_with_id(row, item_id) for row, item_id in pairs if item_id is not None)
             yield from rows
 
-    def _name(self, row: Row, item: Item) -> str | None:
-        """Lines with one id and one input are several systems' answers to one request. Any other repeat is new."""
+    def _assign_id(self, row: Row, item: Item) -> str | None:
+        """A unique item id. Lines share one only if they are different systems' answers to the same id and input."""
         if not item.item_id:
             self._counts[base := item_id_of(item)] += 1
             return f"{base}#{self._counts[base]}"
@@ -102,22 +102,22 @@ class Logs:
             self._folder.cleanup()
 
     def check_skipped(self) -> None:
-        """Refuse logs of which so much was skipped that the rest is no fair sample."""
-        n_rows, most = self._n_rows, self._project.settings.max_failure_rate
-        told = f"{self._n_skipped:,} of the logs' {n_rows:,} lines cannot be used"
-        if self._n_skipped > max(1, most * n_rows) or self._n_skipped == n_rows > 0:
+        """Raise InputError if so many lines were skipped that the rest may be a biased sample."""
+        n_rows, max_rate = self._n_rows, self._project.settings.max_failure_rate
+        summary = f"{self._n_skipped:,} of the logs' {n_rows:,} lines cannot be used"
+        if self._n_skipped > max(1, max_rate * n_rows) or self._n_skipped == n_rows > 0:
             try:
                 self._skipped.raise_errors()
             except InputError as error:
-                raise InputError(f"{error}\n{told}, which is over max_failure_rate ({most:g}).") from None
+                raise InputError(f"{error}\n{summary}, which is over max_failure_rate ({max_rate:g}).") from None
         if self._n_skipped > 10:
-            self._problems.note(self._project.path.name, f"in all, {told}.")
+            self._problems.note(self._project.path.name, f"in all, {summary}.")
 
     def _rows(self, source: FileSource, path: Path, columns: Collection[str]) -> Iterator[Row]:
         name, is_new = display_name(path, self._project.base_dir), path not in self._copies
         try:
             if is_new:
-                self._copies[path] = self._copy_sound_lines(source, path, name)
+                self._copies[path] = self._copy_valid_lines(source, path, name)
         except OSError as error:
             raise InputError(f"{name}: the file cannot be read or copied ({error.strerror or error}).") from error
         if (copy := self._copies[path]) == path:
@@ -125,14 +125,14 @@ class Logs:
                 source.model_copy(update={"file": [str(path)]}), self._project.base_dir, self._today, columns
             )
         else:
-            names = Names(source, columns)
+            names = ColumnNames(source, columns)
             records = names.map_values(read_json(copy, name, "utf-8", names)) if copy else ()
             rows = (Row(values, name, line) for line, values in records if not all(map(is_empty, values.values())))
         for row in rows:
             self._n_rows += is_new
             yield row
 
-    def _copy_sound_lines(self, source: FileSource, path: Path, name: str) -> Path | None:
+    def _copy_valid_lines(self, source: FileSource, path: Path, name: str) -> Path | None:
         """The file to read, or None if it has no row. JSON Lines are copied, with each broken line left blank."""
         with path.open("rb") as file:
             if not (start := file.peek(2)[:2]):
@@ -142,7 +142,7 @@ class Logs:
                 return path
             self._folder = self._folder or TemporaryDirectory()
             copy, has_rows = Path(self._folder.name) / f"{len(self._copies)}.jsonl", False
-            with copy.open("wb") as sound:
+            with copy.open("wb") as output:
                 for number, line in enumerate(file, 1):
                     text = line.removeprefix(codecs.BOM_UTF8).strip()
                     if text and not _is_object(text):
@@ -150,7 +150,7 @@ class Logs:
                         self.skip(Row({}, name, number), _NOT_JSON)
                         text = b""
                     has_rows = has_rows or bool(text)
-                    sound.write(text + b"\n")
+                    output.write(text + b"\n")
         return copy if has_rows else None
 
 

@@ -10,7 +10,7 @@ from ..schemas.source import FileSource
 from ..warehouse.bucket import is_url
 
 # Office's lock files, and the resource forks that macOS leaves in archives and on shared drives.
-_LITTER = ("~$", "._")
+_IGNORED_PREFIXES = ("~$", "._")
 
 
 def expand(source: FileSource, base_dir: Path, today: date) -> list[Path]:
@@ -31,7 +31,7 @@ def expand(source: FileSource, base_dir: Path, today: date) -> list[Path]:
 
 
 def is_dated(source: FileSource) -> bool:
-    """Whether it names other files each day, which makes it a log."""
+    """Whether a source names different files each day, which makes it a log."""
     return any("{today}" in pattern or "{yesterday}" in pattern for pattern in source.file)
 
 
@@ -57,7 +57,7 @@ def _match(pattern: str, base_dir: Path) -> list[Path]:
         return [base_dir / pattern]
     names = glob.glob(pattern, root_dir=base_dir, recursive=True)  # noqa: PTH207 (Path.glob refuses absolute patterns)
     paths = (base_dir / name for name in sorted(names))
-    return [path for path in paths if path.is_file() and not path.name.startswith(_LITTER)]
+    return [path for path in paths if path.is_file() and not path.name.startswith(_IGNORED_PREFIXES)]
 
 
 def _explain_no_match(pattern: str, dated: str, base_dir: Path) -> str:

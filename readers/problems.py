@@ -1,4 +1,4 @@
-"""Collecting what is wrong with a file's rows, so that one attempt shows more than the first."""
+"""Collecting what is wrong with a file's rows, so that one run reports several errors."""
 
 from collections import defaultdict
 
@@ -28,7 +28,7 @@ class _Places:
 
 
 class Problems:
-    """Errors, which refuse the run, and notes, which go into its summary."""
+    """Errors, which stop the run, and notes, which go into its summary."""
 
     def __init__(self) -> None:
         self._errors: dict[str, _Places] = {}
@@ -46,7 +46,7 @@ class Problems:
         self._notes[message].add(place if isinstance(place, str) else place.where)
 
     def raise_errors(self) -> None:
-        """Each message stands once, since one missing column is the same fault in every row."""
+        """Each message is shown once, since one missing column is the same fault in every row."""
         lines = []
         for message, places in self._errors.items():
             lines.append(f"{places.shown[0]}: {message}")

@@ -30,7 +30,7 @@ def has_response(values: dict[str, Any]) -> bool:
 
 
 def system_of(row: Row, name: str | None) -> str:
-    """The entry's name wins over the file's `system` column, so that an output can stand in for another."""
+    """The entry's name wins over the file's `system` column, so that a file can be used under another name."""
     if system := name or as_id(row.values.get("system")):
         return system
     raise BadRow('names no system. Add a "system" column, or a `name` beside `file`.')
@@ -44,7 +44,7 @@ def load_response(row: Row, system: str, scratch: Scratch, problems: Problems) -
     if (text := read_input(row.values)) and input_id_of(text) != input_id_of(item.input):
         if other := next(scratch.items_with_input(text), None):
             raise Unmatched(f'has item_id "{item.item_id}", but the input of "{other.item_id}". Correct one of them.')
-        if text.strip() not in item.input:  # a row may give the question without the scenario's prompt round it
+        if text.strip() not in item.input:  # a row may give the question without the scenario's prompt around it
             problems.note(row, "has another input than its item. The response is judged against the item's.")
     scratch.add_answer(
         item.item_id, system, response_id_of(item.input, answer.text, answer.tool_calls), answer, row.where

@@ -1,4 +1,4 @@
-"""The one reader of users' tables: any format in, rows under our column names out."""
+"""The one reader of users' tables: any format in, rows under Saiten's column names out."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -13,12 +13,12 @@ from ..parsing.values import is_empty
 from ..schemas.source import FileSource
 from .formats.delimited import read_delimited
 from .formats.encoding import detect_encoding, read_lines
-from .formats.headers import Names, Record
+from .formats.headers import ColumnNames, Record
 from .formats.json_rows import read_json
 from .formats.workbook import read_workbook
 from .paths import display_name, expand
 
-_REFUSED = {
+_UNSUPPORTED_SIGNATURES = {
     b"\xd0\xcf\x11\xe0": "this is an old .xls workbook, or one with a password. Save it as xlsx without a password",
     b"\x1f\x8b": "this file is compressed with gzip. Unpack it first",
     b"```": "the file starts with a Markdown code fence. Remove that line and the closing one",
@@ -42,10 +42,10 @@ class Row:
 def read_rows(source: FileSource, base_dir: Path, today: date, known: Collection[str]) -> Iterator[Row]:
     """Every row of a source that is not empty, in order. Raises InputError on reaching one that cannot be read.
 
-    A header that folds to a name in `known` comes back as that name. A column that `source.columns` displaces
-    gets the suffix "_original". Text is as it was written, but for line ends, which are always "\\n".
+    A header that matches a name in `known`, ignoring case and spacing, comes back as that name. A column whose name
+    `source.columns` gives to another gets the suffix "_original". Text is unchanged, except that lines end in "\\n".
     """
-    names = Names(source, known)
+    names = ColumnNames(source, known)
     for path in expand(source, base_dir, today):
         name = display_name(path, base_dir)
         try:
@@ -56,13 +56,13 @@ def read_rows(source: FileSource, base_dir: Path, today: date, known: Collection
             raise InputError(f"{name}: the file cannot be read ({error.strerror or error}).") from error
 
 
-def _read_file(path: Path, name: str, source: FileSource, names: Names) -> Iterator[Record]:
+def _read_file(path: Path, name: str, source: FileSource, names: ColumnNames) -> Iterator[Record]:
     """Choose the format by content where that is certain, and otherwise by suffix."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{name}: the file is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB. Split it.")
     with path.open("rb") as file:
         start = file.read(32)
-    for signature, cause in _REFUSED.items():
+    for signature, cause in _UNSUPPORTED_SIGNATURES.items():
         if start.startswith(signature):
             raise InputError(f"{name}: {cause}.")
     suffix = path.suffix.lower()

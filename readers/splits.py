@@ -1,4 +1,4 @@
-"""Which of a file's items are used, and which of those are for the test."""
+"""Sampling a file's items, and splitting them into test and train."""
 
 from collections import defaultdict
 from itertools import zip_longest
@@ -10,7 +10,7 @@ from .scratch import Scratch
 
 
 def sample_and_split(settings: Items, scratch: Scratch) -> None:
-    """Both go by a hash of the id, so they are the same on every run and whatever the order of the file."""
+    """Both use a hash of the id, so they are the same on every run and whatever the order of the file."""
     if settings.sample:
         ranked = sorted((row[0] for row in scratch.outline()), key=lambda item_id: hash_text("sample", item_id))
         scratch.set_aside(ranked[settings.sample :])

@@ -72,7 +72,7 @@ def read_text(path: Path, shown: str) -> str:
 
 
 class YamlFile:
-    """A parsed file that can say on which line a key stands."""
+    """A parsed file that can say on which line a key is."""
 
     def __init__(self, path: Path, shown: str) -> None:
         self.shown = shown
@@ -89,10 +89,10 @@ class YamlFile:
             raise self._explain(error) from None
 
     def _explain(self, error: yaml.YAMLError) -> InputError:
-        """Name the cause where it is a character that the eye does not see."""
+        """The error for invalid YAML, which names the character if an invisible or lookalike one is the cause."""
         mark = getattr(error, "problem_mark", None)
         line, cause = mark.line + 1 if mark else 1, getattr(error, "problem", error)
-        fix = "Indent with spaces, and put quotes round text that holds a colon or starts with { or *."
+        fix = "Indent with spaces, and put quotes around text that holds a colon or starts with { or *."
         if not mark and (found := Reader.NON_PRINTABLE.search(self.text)):
             line, cause = self.text.count("\n", 0, found.start()) + 1, f"it has the character U+{ord(found[0]):04X}"
             fix = "Remove it."
@@ -134,7 +134,7 @@ class YamlFile:
                 key, child = child
                 line = key.start_mark.line + 1
                 if not isinstance(key, yaml.ScalarNode):
-                    raise InputError(f"{self.shown}:{line}: text that starts with {{{{ needs quotes round it.")
+                    raise InputError(f"{self.shown}:{line}: text that starts with {{{{ needs quotes around it.")
                 if key.value in lines and key.value != "<<":
                     first = lines[key.value]
                     raise InputError(f'{self.shown}:{line}: "{key.value}" is also on line {first}. Remove one.')

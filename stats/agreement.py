@@ -1,24 +1,24 @@
-"""How two sets of scores of the same texts agree. NaN marks a score that is missing."""
+"""How two sets of scores of the same texts agree. A missing score is NaN."""
 
 import numpy as np
 from scipy.special import stdtrit
 
 DRAWS = 1000
-_FEWEST_TO_TELL = 5  # four items that all point one way are still no surprise
+_MIN_ITEMS = 5  # four items that all point one way can still be chance
 
 
-def _settled(scores: np.ndarray) -> np.ndarray:
+def _rounded(scores: np.ndarray) -> np.ndarray:
     """Means that differ only by rounding error are ties."""
     return np.round(scores, 9)
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 1e-12)
+def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return np.divide(numerator, denominator, out=np.full(np.shape(numerator), np.nan), where=denominator > 1e-12)
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
     """From 1, with ties sharing their mean rank."""
-    _, inverse, counts = np.unique(_settled(values), return_inverse=True, return_counts=True)
+    _, inverse, counts = np.unique(_rounded(values), return_inverse=True, return_counts=True)
     return (counts.cumsum() - (counts - 1) / 2)[inverse]
 
 
@@ -34,7 +34,7 @@ class Pairs:
         self.first, self.second = np.hstack([np.empty((2, 0), dtype=int), *found])
 
     def signs(self, scores: np.ndarray) -> np.ndarray:
-        return np.sign(_settled(scores[self.first] - scores[self.second]))
+        return np.sign(_rounded(scores[self.first] - scores[self.second]))
 
     def credits(self, scores: np.ndarray, human: np.ndarray) -> np.ndarray:
         """For each pair, 1 if ordered as people did, 0 if not, and half for a tie. NaN where people saw a tie."""
@@ -54,7 +54,7 @@ class Pairs:
 
 
 class Draws:
-    """A figure, and what it came to on each resample of the items. Two from one Bootstrap subtract in pairs."""
+    """A statistic and its value on each resample. Subtracting two from one Bootstrap gives a paired difference."""
 
     def __init__(self, values: np.ndarray, n_items: int) -> None:
         self._values, self.value, self.n_items = values, float(values[0]), n_items
@@ -70,7 +70,7 @@ class Draws:
     def interval(self) -> tuple[float, float]:
         """95%, from the bootstrap's standard error and Student's t: percentiles are too narrow with few items."""
         drawn, n = self._values[1:][~np.isnan(self._values[1:])], self.n_items
-        if n < _FEWEST_TO_TELL or len(drawn) < 2:
+        if n < _MIN_ITEMS or len(drawn) < 2:
             return np.nan, np.nan
         margin = float(drawn.std() * np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.975))
         return self.value - margin, self.value + margin
@@ -101,7 +101,7 @@ class Bootstrap:
         """Pearson's, or Spearman's. The ranks are those of the whole sample in every resample."""
         is_present = ~np.isnan(one + other)
         a, b, items = one[is_present], other[is_present], items[is_present]
-        a, b = (_settled(x - x.mean()) if len(x) else x for x in ((ranks(a), ranks(b)) if of_ranks else (a, b)))
+        a, b = (_rounded(x - x.mean()) if len(x) else x for x in ((ranks(a), ranks(b)) if of_ranks else (a, b)))
         n, *sums = self._sums(items, np.ones(len(a)), a, b, a * a, b * b, a * b)
         mean_a, mean_b, aa, bb, ab = (_ratio(total, n) for total in sums)
         variances = np.maximum(aa - mean_a**2, 0), np.maximum(bb - mean_b**2, 0)

@@ -13,7 +13,7 @@ _TINY = 1e-9
 
 @dataclass(frozen=True)
 class Figure:
-    """An estimate, its interval, and how many observations it rests on."""
+    """An estimate, its interval, and how many observations it is based on."""
 
     value: float
     low: float
@@ -29,7 +29,7 @@ class Figure:
 
 
 def clustered_mean(values: np.ndarray, items: np.ndarray, reach: float) -> Figure | None:
-    """None with too few items. `reach` is how far off an unseen item may be, where all that were seen agree."""
+    """None with too few items. If all items agree, `reach` is how far from them an unseen item may be."""
     return _ratio(values, np.ones(len(values)), items, reach)
 
 
@@ -43,19 +43,19 @@ def pooled_deviation(variances: np.ndarray, items: np.ndarray, reach: float) -> 
 
 def slope_within(
     outcome: np.ndarray,
-    trait: np.ndarray,
+    feature: np.ndarray,
     groups: np.ndarray,
     items: np.ndarray,
     reach: float,
     control: np.ndarray | None = None,
 ) -> Figure | None:
-    """What one unit of `trait` adds to `outcome` between members of one group, at equal `control` if that is given.
+    """What one unit of `feature` adds to `outcome` between members of one group, at equal `control` if that is given.
 
-    For a trait of 0 or 1 that is a difference of means. Groups in which the trait does not vary are left out.
+    For a feature of 0 or 1 that is a difference of means. Groups in which the feature does not vary are left out.
     """
     groups = np.unique(groups, return_inverse=True)[1]
-    varies = (np.bincount(groups, _centre(trait, groups) ** 2) > _TINY)[groups]
-    y, x = _centre(outcome, groups)[varies], _centre(trait, groups)[varies]
+    varies = (np.bincount(groups, _centre(feature, groups) ** 2) > _TINY)[groups]
+    y, x = _centre(outcome, groups)[varies], _centre(feature, groups)[varies]
     if control is not None and (z := _centre(control, groups)[varies]) @ z > _TINY:
         y, x = y - z * (z @ y) / (z @ z), x - z * (z @ x) / (z @ z)
     return _ratio(x * y, x * x, items[varies], reach)
@@ -65,19 +65,19 @@ def _centre(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return values - (np.bincount(groups, values) / np.bincount(groups))[groups]
 
 
-def _ratio(tops: np.ndarray, weights: np.ndarray, items: np.ndarray, reach: float) -> Figure | None:
-    """sum(tops) / sum(weights), with a jackknife that leaves out one item at a time."""
+def _ratio(numerators: np.ndarray, weights: np.ndarray, items: np.ndarray, reach: float) -> Figure | None:
+    """sum(numerators) / sum(weights), with a jackknife that leaves out one item at a time."""
     numbers = np.unique(items, return_inverse=True)[1]
-    top, weight = np.bincount(numbers, tops), np.bincount(numbers, weights)
+    numerator, weight = np.bincount(numbers, numerators), np.bincount(numbers, weights)
     n_items = int((weight > _TINY).sum())
     if n_items < FEWEST_ITEMS:
         return None
-    value = float(top.sum() / weight.sum())
-    left_out = (top.sum() - top) / (weight.sum() - weight)
-    error = float(np.sqrt((len(top) - 1) * left_out.var()))
+    value = float(numerator.sum() / weight.sum())
+    left_out = (numerator.sum() - numerator) / (weight.sum() - weight)
+    error = float(np.sqrt((len(numerator) - 1) * left_out.var()))
     if error < _TINY:
-        return Figure(value, *interval_without_spread(value, n_items, value - reach, value + reach), len(tops))
-    # A few items with extreme traits can carry most of the weight, and then count as few.
+        return Figure(value, *interval_without_spread(value, n_items, value - reach, value + reach), len(numerators))
+    # A few items with extreme features can carry most of the weight, and then count as few.
     freedom = max(weight.sum() ** 2 / (weight**2).sum(), FEWEST_ITEMS) - 1
     margin = error * float(stdtrit(freedom, 0.975))
-    return Figure(value, value - margin, value + margin, len(tops))
+    return Figure(value, value - margin, value + margin, len(numerators))

@@ -1,4 +1,4 @@
-"""From judges' scores to the scores that people would give, and predictions that never see their own labels."""
+"""Calibrating judges' scores to human labels, and out-of-fold predictions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -14,10 +14,10 @@ _RAW_SHARE = 0.05  # so that responses which the trees cannot tell apart keep th
 
 @dataclass(frozen=True)
 class Cells:
-    """All that a calibration may know of each rubric cell. There is no length here, and no system."""
+    """The calibration's features, with a row for each response and rubric. Length and system are left out."""
 
     raw: np.ndarray  # the mean of the judges
-    level: np.ndarray  # the mean of the raw cells of the same response
+    level: np.ndarray  # the mean of `raw` over the response's rubrics
     judges: np.ndarray  # a column for each judge, with `raw` where that judge gave nothing
     scenario: np.ndarray
     rubric: np.ndarray
@@ -33,72 +33,76 @@ class Calibration:
     The one with absolute loss has the lower error, and the one with squared loss orders responses better.
     """
 
-    def __init__(self, cells: Cells, human: np.ndarray, lowest: float, highest: float) -> None:
+    def __init__(self, features: Cells, human: np.ndarray, lowest: float, highest: float) -> None:
         from sklearn.ensemble import HistGradientBoostingRegressor as Boosting
 
-        self._known, self._lowest, self._highest = cells, lowest, highest
+        self._known, self._lowest, self._highest = features, lowest, highest
         self._leaf = int(np.clip(len(human) // 15, 2, 20))
-        self._offset = float(np.median(human - cells.raw))
-        self._names = [np.unique(names)[:255] for names in (cells.scenario, cells.rubric, cells.language)]
+        self._offset = float(np.median(human - features.raw))
+        self._names = [np.unique(names)[:255] for names in (features.scenario, features.rubric, features.language)]
         shared: dict[str, Any] = {"max_iter": 40, "learning_rate": 0.15, "min_samples_leaf": self._leaf}
         shared |= {"categorical_features": [0, 1, 2], "early_stopping": False, "random_state": 0}
-        rising = [0, 0, 0, *[1] * (2 + cells.judges.shape[1])]
-        kinds = self._kinds(cells)
+        monotonic = [0, 0, 0, *[1] * (2 + features.judges.shape[1])]
+        categories = self._categories(features)
         with _one_thread():
-            self._median = Boosting(loss="absolute_error", **shared).fit(np.column_stack([kinds, cells.raw]), human)
-            self._mean = Boosting(monotonic_cst=rising, max_features=0.6, **shared)
-            self._mean.fit(np.column_stack([kinds, cells.raw, cells.level, cells.judges]), human)
+            self._median = Boosting(loss="absolute_error", **shared).fit(
+                np.column_stack([categories, features.raw]), human
+            )
+            self._mean = Boosting(monotonic_cst=monotonic, max_features=0.6, **shared)
+            self._mean.fit(np.column_stack([categories, features.raw, features.level, features.judges]), human)
         self._curves: dict[tuple[float, ...], np.ndarray] = {}
 
-    def predict(self, cells: Cells) -> np.ndarray:
+    def predict(self, features: Cells) -> np.ndarray:
         """A scenario or a rubric with no labels keeps its raw scores."""
-        scores = cells.raw.copy()
-        is_covered = np.isin(cells.scenario, self._names[0]) & np.isin(cells.rubric, self._names[1])
+        scores = features.raw.copy()
+        is_covered = np.isin(features.scenario, self._names[0]) & np.isin(features.rubric, self._names[1])
         if is_covered.any():
-            cells = cells[is_covered]
-            kinds = self._kinds(cells)
+            features = features[is_covered]
+            categories = self._categories(features)
             with _one_thread():
-                mean = self._mean.predict(np.column_stack([kinds, cells.raw, cells.level, cells.judges]))
-                trees = _MEAN_SHARE * mean + (1 - _MEAN_SHARE) * self._follow_curves(kinds, cells.raw)
-            fitted = (1 - _RAW_SHARE) * trees + _RAW_SHARE * (cells.raw + self._offset)
-            scores[is_covered] = self._fade_to_raw(cells, fitted)
+                mean = self._mean.predict(np.column_stack([categories, features.raw, features.level, features.judges]))
+                trees = _MEAN_SHARE * mean + (1 - _MEAN_SHARE) * self._predict_median(categories, features.raw)
+            fitted = (1 - _RAW_SHARE) * trees + _RAW_SHARE * (features.raw + self._offset)
+            scores[is_covered] = self._limit_extrapolation(features, fitted)
         return np.clip(scores, self._lowest, self._highest)
 
-    def _kinds(self, cells: Cells) -> np.ndarray:
+    def _categories(self, features: Cells) -> np.ndarray:
         """Scenario, rubric and language as numbers. One that has no labels gets a number of its own."""
-        columns = zip((cells.scenario, cells.rubric, cells.language), self._names, strict=True)
+        columns = zip((features.scenario, features.rubric, features.language), self._names, strict=True)
         numbers = [np.where(np.isin(own, known), np.searchsorted(known, own), 255) for own, known in columns]
         return np.column_stack(numbers).astype(float)
 
-    def _follow_curves(self, kinds: np.ndarray, raw: np.ndarray) -> np.ndarray:
-        """Boosting breaks a monotone constraint under absolute loss, so each curve is straightened afterwards."""
+    def _predict_median(self, categories: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        """Boosting breaks a monotone constraint under absolute loss, so each curve gets an isotonic fit."""
         from scipy.optimize import isotonic_regression
 
         knots = np.linspace(self._lowest, self._highest, _KNOTS)
-        distinct, inverse = np.unique(kinds, axis=0, return_inverse=True)
-        if new := [kind for kind in map(tuple, distinct) if kind not in self._curves]:
+        distinct, inverse = np.unique(categories, axis=0, return_inverse=True)
+        if new := [category for category in map(tuple, distinct) if category not in self._curves]:
             grid = np.column_stack([np.repeat(new, _KNOTS, axis=0), np.tile(knots, len(new))])
             curves = self._median.predict(grid).reshape(len(new), _KNOTS)
-            self._curves |= {kind: isotonic_regression(curve).x for kind, curve in zip(new, curves, strict=True)}
+            self._curves |= {
+                category: isotonic_regression(curve).x for category, curve in zip(new, curves, strict=True)
+            }
         scores = np.empty(len(raw))
-        for number, kind in enumerate(map(tuple, distinct)):
-            scores[inverse == number] = np.interp(raw[inverse == number], knots, self._curves[kind])
+        for number, category in enumerate(map(tuple, distinct)):
+            scores[inverse == number] = np.interp(raw[inverse == number], knots, self._curves[category])
         return scores
 
-    def _fade_to_raw(self, cells: Cells, fitted: np.ndarray) -> np.ndarray:
-        """Labels hold few bad answers, and trees would lift the worst response to the worst that they have seen."""
+    def _limit_extrapolation(self, features: Cells, fitted: np.ndarray) -> np.ndarray:
+        """Beyond the labelled range, move back to the raw score: trees never predict past the labels they saw."""
         for sign, end in ((1, self._lowest), (-1, self._highest)):
-            trust = np.minimum(*(self._trust(cells, feature, sign, end) for feature in ("raw", "level"))) ** 2
-            fitted = trust * fitted + (1 - trust) * sign * np.minimum(sign * fitted, sign * cells.raw)
+            coverage = np.minimum(*(self._coverage(features, feature, sign, end) for feature in ("raw", "level"))) ** 2
+            fitted = coverage * fitted + (1 - coverage) * sign * np.minimum(sign * fitted, sign * features.raw)
         return fitted
 
-    def _trust(self, cells: Cells, feature: str, sign: int, end: float) -> np.ndarray:
+    def _coverage(self, features: Cells, feature: str, sign: int, end: float) -> np.ndarray:
         """1 as far as the scenario's labels reach towards one end of the scale, falling to 0 at that end."""
-        known, own = (sign * (getattr(one, feature) - end) for one in (self._known, cells))
-        reach = np.full(len(own), np.sort(known)[min(self._leaf, len(known)) - 1])  # it takes a leaf to cover a score
-        for name in np.unique(cells.scenario):
-            reach[cells.scenario == name] = max(
-                reach[cells.scenario == name][0], known[self._known.scenario == name].min()
+        known, own = (sign * (getattr(one, feature) - end) for one in (self._known, features))
+        reach = np.full(len(own), np.sort(known)[min(self._leaf, len(known)) - 1])  # a full leaf of labels
+        for name in np.unique(features.scenario):
+            reach[features.scenario == name] = max(
+                reach[features.scenario == name][0], known[self._known.scenario == name].min()
             )
         return np.divide(own, reach, out=np.ones(len(own)), where=reach > 1e-9).clip(0, 1)
 
@@ -121,7 +125,7 @@ def out_of_fold(items: np.ndarray, predict: Callable[[np.ndarray, np.ndarray], n
 
 
 def constant_out_of_fold(human: np.ndarray, groups: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """The baseline that reads nothing: the median label of each group, or of all where the group has none."""
+    """The baseline that ignores the response: the median label of each group, or of all where the group has none."""
 
     def predict(known: np.ndarray, unseen: np.ndarray) -> np.ndarray:
         medians = {group: np.median(human[known & (groups == group)]) for group in np.unique(groups[known])}

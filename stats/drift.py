@@ -1,4 +1,4 @@
-"""Whether one night's mean fell below that of earlier nights, whose items were others."""
+"""Whether one night's mean fell below that of earlier nights, which had different items."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ FEWEST_NIGHTS = 3
 FEWEST_SCORES = 10
 # Shares of the scale's range.
 _ASSUMED_NIGHT_SPREAD = 0.02  # how far nights differ, until there are enough of them to tell
-_LEAST_ITEM_SPREAD = 0.05  # equal scores prove no certainty
+_MIN_ITEM_SPREAD = 0.05  # so that a few equal scores do not give an error of zero
 
 
 class Night(NamedTuple):
@@ -42,10 +42,10 @@ class Change:
 
 
 def compare_nights(tonight: Night, reference: Sequence[Night], window: Sequence[Night], span: float) -> Change | None:
-    """Tonight against the mean of the `reference` nights. None if they share too few values' strata with it.
+    """Tonight against the mean of the `reference` nights. None if too few scores are in strata that they share.
 
-    Nights differ by more than their items explain, since the traffic does. So the error is the larger of the items'
-    own and that of predicting one more night from the spread of those in `window`.
+    Nights differ by more than their items explain, since the traffic does. So the standard error is the larger of
+    the sampling error of the items, and the error of predicting one more night from the nights in `window`.
     """
     now, *before = _centre([tonight, *reference], reference, span)
     before = [one for one in before if one.n]
@@ -78,7 +78,7 @@ def _centre(nights: list[Night], reference: Sequence[Night], span: float) -> lis
     for values, strata in nights:
         names, numbers = np.unique(strata, return_inverse=True)
         found = estimate_mean(values - np.array([levels.get(name, np.nan) for name in names])[numbers], numbers)
-        error = np.fmax(found.error, _LEAST_ITEM_SPREAD * span / np.sqrt(max(found.n, 1)))
+        error = np.fmax(found.error, _MIN_ITEM_SPREAD * span / np.sqrt(max(found.n, 1)))
         estimates.append(Estimate(found.value, float(error), max(1.0, found.freedom), found.n))
     return estimates
 
@@ -89,7 +89,7 @@ def has_moved(judge: Estimate, tolerance: float) -> bool:
 
 
 def find_cause(drop: Estimate, judge: Estimate | None, tolerance: float) -> str:
-    """Who fell: the judge, if its own change is clear, and the system, if the rest of the drop is."""
+    """What caused a drop: the judge if its own change is significant, and the system if the remainder is."""
     if judge is None:
         return "unknown"
     error, freedom = float(np.hypot(drop.error, judge.error)), min(drop.freedom, judge.freedom)

@@ -44,7 +44,7 @@ def decide(differences: np.ndarray, strata: np.ndarray, span: float, tolerance: 
 
 
 def _margin(estimate: Estimate, span: float, level: float) -> float:
-    """Student's, with room for one more item that moves by half the scale: a few equal differences prove little."""
+    """The t margin, widened for one unseen item that moves by half the scale: a few equal differences prove little."""
     return float(np.hypot(estimate.interval(level)[1] - estimate.value, span / 2 / max(estimate.n, 1)))
 
 

@@ -1,4 +1,4 @@
-"""The mean over strata of the mean within each, with its uncertainty. NaN marks a value that is missing."""
+"""The mean over strata of the mean within each, with its uncertainty. A missing value is NaN."""
 
 from dataclasses import dataclass
 
@@ -82,13 +82,13 @@ def mean_interval(values: np.ndarray, strata: np.ndarray, seed: int = 0) -> tupl
 
 
 def interval_without_spread(value: float, n: int, lowest: float, highest: float) -> tuple[float, float]:
-    """n equal values prove no certainty: a share of about 3/n could lie anywhere on the scale, unseen."""
+    """The interval for n equal values, by the rule of three: a share of about 3/n could lie anywhere on the scale."""
     unseen = 1 - 0.05 ** (1 / n)
     return value - unseen * (value - lowest), value + unseen * (highest - value)
 
 
 def fit_to_scale(estimate: Estimate, lowest: float, highest: float) -> tuple[float, ...]:
-    """The value and Student's 95% interval as they are shown: inside the scale, and never of no width."""
+    """The value and Student's 95% interval as they are shown: inside the scale, and never of zero width."""
     low, high = estimate.interval()
     if high - low < 1e-9:
         low, high = interval_without_spread(estimate.value, estimate.n, lowest, highest)

@@ -13,7 +13,7 @@ from functools import cache
 
 import numpy as np
 
-# A leak flatters a student, while a lost train item costs little, so the bar for leaks is lower.
+# A leak inflates a student's test score, while a lost train item costs little, so the threshold for leaks is lower.
 _COPY_COSINE, _LEAK_COSINE = 0.8, 0.7
 
 _TRIGRAM_BITS = 22
@@ -25,7 +25,7 @@ _AGREEMENT_SLACK = 0.19  # about four standard errors of the Jaccard index that 
 _STEPS_PER_NAT = 1024
 # These two bound the work for each text. A band that many texts share comes from their template and says little.
 _BUCKET_SIZE, _MAX_COMPARED = 8, 8
-# About four English words, or eight Chinese or Japanese characters. Half as much does for texts less alike.
+# About four English words, or eight Chinese or Japanese characters. Half of it is enough for less similar texts.
 _PASSAGE_BYTES = 24
 
 _UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -77,14 +77,14 @@ def normalise_exactly(text: str) -> str:
 def _match(texts: Sequence[str], exact: bool, protected: int, *, can_grow: bool) -> list[int | None]:
     """Compare each text with the protected ones and, if `can_grow`, with those kept since."""
     first_seen: dict[str, int] = {}
-    twins = [
+    first_equal = [
         first_seen.setdefault((not exact and normalise(text)) or normalise_exactly(text), position)
         for position, text in enumerate(texts)
     ]
     positions = list(first_seen.values())
     originals: dict[int, int] = {}
     if not exact and len(positions) > 1:
-        index, cosine = _Index(list(first_seen)), _COPY_COSINE if can_grow else _LEAK_COSINE
+        index, cosine = _MinHashIndex(list(first_seen)), _COPY_COSINE if can_grow else _LEAK_COSINE
         for row, position in enumerate(positions):
             if position >= protected and (original := index.find(row, cosine)) is not None:
                 originals[position] = positions[original]
@@ -93,12 +93,12 @@ def _match(texts: Sequence[str], exact: bool, protected: int, *, can_grow: bool)
     return [
         None
         if position < protected
-        else originals.get(twin, twin if twin < (position if can_grow else protected) else None)
-        for position, twin in enumerate(twins)
+        else originals.get(equal, equal if equal < (position if can_grow else protected) else None)
+        for position, equal in enumerate(first_equal)
     ]
 
 
-class _Index:
+class _MinHashIndex:
     """Distinct normalised texts, of which those that were added can be found. Vectors are rebuilt, to save memory."""
 
     def __init__(self, texts: list[str]) -> None:
@@ -109,7 +109,7 @@ class _Index:
         self.weight_by_count = (np.log((1 + len(texts)) / np.arange(1, len(texts) + 2)) + 1) ** 2
         self.signatures = np.empty((len(texts), _BANDS * _BAND_WIDTH), np.int16)
         for row in range(len(texts)):
-            self.signatures[row] = _sign(*self._weigh(row))
+            self.signatures[row] = _minhash(*self._weigh(row))
         self.buckets = _number_buckets(self.signatures)
         self.members = np.full((self.buckets.max() + 1, _BUCKET_SIZE), -1, np.int32)
         self.sizes = np.zeros(len(self.members), np.int8)
@@ -159,19 +159,19 @@ def _sort_distinct(values: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _draw_times() -> np.ndarray:
-    times = np.random.default_rng(0).standard_exponential((_DRAW_ROWS, _BANDS * _BAND_WIDTH), np.float32)
-    return (np.log(times.clip(1e-9)) * _STEPS_PER_NAT).astype(np.int16)
+def _log_exponentials() -> np.ndarray:
+    draws = np.random.default_rng(0).standard_exponential((_DRAW_ROWS, _BANDS * _BAND_WIDTH), np.float32)
+    return (np.log(draws.clip(1e-9)) * _STEPS_PER_NAT).astype(np.int16)
 
 
-def _sign(trigrams: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The winning log time of each of many races, in which a trigram runs at a speed that is its weight.
+def _minhash(trigrams: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A weighted MinHash signature: for each hash, the least log(exponential draw / weight) over the trigrams.
 
-    Two texts have the same winner as often as their weighted Jaccard index.
+    Two texts have the same minimum as often as their weighted Jaccard index.
     """
-    times = _draw_times().take(trigrams % _DRAW_ROWS, axis=0)
-    times -= (np.log(weights) * _STEPS_PER_NAT).astype(np.int16)[:, None]
-    return times.min(axis=0)
+    draws = _log_exponentials().take(trigrams % _DRAW_ROWS, axis=0)
+    draws -= (np.log(weights) * _STEPS_PER_NAT).astype(np.int16)[:, None]
+    return draws.min(axis=0)
 
 
 def _number_buckets(signatures: np.ndarray) -> np.ndarray:
@@ -187,7 +187,7 @@ def _number_buckets(signatures: np.ndarray) -> np.ndarray:
 
 
 def _differ_by_passage(first: str, second: str, least_bytes: int) -> bool:
-    """Whether two texts put unrelated passages in one frame. A few texts are too few for IDF to discount a template."""
+    """Whether two texts put unrelated passages in one template. With few texts, IDF cannot discount it."""
     start = len(os.path.commonprefix([first, second]))  # noqa: RUF071 (characters are meant, not paths)
     first, second = first[start:][::-1], second[start:][::-1]
     end = len(os.path.commonprefix([first, second]))  # noqa: RUF071

@@ -4,13 +4,13 @@ import numpy as np
 
 
 def fill_overall(table: np.ndarray, applies: np.ndarray, rule: str) -> np.ndarray:
-    """The table with each missing overall score made by the rule. It stays NaN if a rubric that applies is."""
-    cells = table[:, :-1]
+    """The table with each missing overall score made by the rule. It stays NaN if a needed score is NaN."""
+    scores = table[:, :-1]
     if rule == "min":
-        derived = np.where(applies, cells, np.inf).min(axis=1)
+        derived = np.where(applies, scores, np.inf).min(axis=1)
     else:
-        derived = np.where(applies, cells, 0).sum(axis=1) / applies.sum(axis=1)
-    return np.column_stack([cells, np.where(np.isnan(table[:, -1]), derived, table[:, -1])])
+        derived = np.where(applies, scores, 0).sum(axis=1) / applies.sum(axis=1)
+    return np.column_stack([scores, np.where(np.isnan(table[:, -1]), derived, table[:, -1])])
 
 
 def mean_of_present(tables: np.ndarray) -> np.ndarray:

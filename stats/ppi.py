@@ -4,12 +4,12 @@ import numpy as np
 
 from .intervals import Estimate
 
-_FEWEST_LABELS, _LEAST_FREEDOM = 20, 10
+_MIN_LABELS, _MIN_DEGREES_OF_FREEDOM = 20, 10
 
 
 def labels_needed(n_strata: int) -> int:
     """The smallest sample whose interval is worth showing."""
-    return max(_FEWEST_LABELS, n_strata + 1 + _LEAST_FREEDOM)
+    return max(_MIN_LABELS, n_strata + 1 + _MIN_DEGREES_OF_FREEDOM)
 
 
 def estimate_with_predictions(labels: np.ndarray, predictions: np.ndarray, strata: np.ndarray) -> Estimate:

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 _QUOTES = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "…": "..."})
 _CLITIC = r"(?:n't|'(?:s|m|d|re|ve|ll))(?!\w)"
 _ABBREVIATION = r"(?:(?:[a-z]\.){2,}|(?:mr|mrs|ms|dr|prof|st|vs|etc)\.)(?![\w.])(?![\s\"')]*$)"
-_MARK = r"""[\s.,:;?!"'()\[\]{}%$–—]"""
+_PUNCTUATION = r"""[\s.,:;?!"'()\[\]{}%$–—]"""
 _JOINT = r"(?<=\d)[,:](?=\d)|[.'](?=\w)|\.\.(?!\.)"  # as in 1,000, 9:30, 3.5 and o'clock; two dots are no ellipsis
 _TOKEN = re.compile(
-    rf"{_CLITIC}|{_ABBREVIATION}|can(?=not\b)|\.{{3,}}|(?!{_MARK}).(?:(?!{_CLITIC})(?:(?!{_MARK}).|{_JOINT}))*|\S",
+    rf"{_CLITIC}|{_ABBREVIATION}|can(?=not\b)|\.{{3,}}|(?!{_PUNCTUATION}).(?:(?!{_CLITIC})(?:(?!{_PUNCTUATION}).|{_JOINT}))*|\S",
     re.IGNORECASE,
 )
 _DETACHED_END = re.compile(r"""\s[.?!]+(\s+['")]+)*\s*$""")
-_ATTACHED_MARK = re.compile(r"""\w[,:;?!")](\s|$)|["(]\w""")
+_ATTACHED_PUNCTUATION = re.compile(r"""\w[,:;?!")](\s|$)|["(]\w""")
 
 
 def tokenise(text: str) -> list[str]:
@@ -33,4 +33,4 @@ def tokenise_alike(texts: Sequence[str]) -> list[list[str]]:
 
 def _looks_tokenised(text: str) -> bool:
     """Another tokeniser's work may differ from ours in details, on which published figures depend."""
-    return bool(_DETACHED_END.search(text)) and not _ATTACHED_MARK.search(text)
+    return bool(_DETACHED_END.search(text)) and not _ATTACHED_PUNCTUATION.search(text)

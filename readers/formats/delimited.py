@@ -9,17 +9,19 @@ from typing import Any
 
 from ...errors import InputError
 from ...limits import MAX_CELL_CHARS, MAX_TITLE_ROWS
-from .headers import Cells, Names, Record
+from .headers import ColumnNames, RawRow, Record
 
 Lines = Callable[[], Iterator[str]]  # reads the file from its start
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
 # Inside one cell, the end of a row and the start of the next. Code that is indented with tabs does not match.
-_SWALLOWED_ROW = re.compile(r"\n[^\t\n]+\t|\t.*\n[^\t\n]+\Z")
-_QUOTING = 'Put a cell in double quotes if it holds a delimiter, a line break or a quote, and write each " in it as "".'
+_ROW_BREAK_IN_CELL = re.compile(r"\n[^\t\n]+\t|\t.*\n[^\t\n]+\Z")
+_QUOTING_HINT = (
+    'Put a cell in double quotes if it holds a delimiter, a line break or a quote, and write each " in it as "".'
+)
 
 
-def read_delimited(lines: Lines, name: str, names: Names, prefer_tabs: bool) -> Iterator[Record]:
+def read_delimited(lines: Lines, name: str, names: ColumnNames, prefer_tabs: bool) -> Iterator[Record]:
     """The records below the header. An empty cell is None, and any other is text."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))  # the module has one limit for all its users
     delimiter, header_line = _find_layout(lines, name, names, prefer_tabs)
@@ -30,18 +32,18 @@ def read_delimited(lines: Lines, name: str, names: Names, prefer_tabs: bool) -> 
         dialect["skipinitialspace"] = _is_padded(next(islice(lines(), header_line - 1, None)), delimiter)
     rows = _parse(lines, name, header_line, dialect)
     _, header = next(rows)
-    plan = list(names.plan_table(header, f"{name}:{header_line}").items())
-    named = max((index + 1 for _, index in plan), default=0)
+    columns = list(names.locate_all_columns(header, f"{name}:{header_line}").items())
+    named = max((index + 1 for _, index in columns), default=0)
     for line, cells in _check_widths(rows, name, len(header), named):
-        if cells != header or len(plan) == 1:  # files that were joined end to end repeat the header
-            yield line, {column: cells[index] or None for column, index in plan}
+        if cells != header or len(columns) == 1:  # concatenated files repeat the header
+            yield line, {column: cells[index] or None for column, index in columns}
 
 
-def _check_widths(rows: Iterator[Cells], name: str, expected: int, named: int) -> Iterator[Cells]:
-    """Refuse ragged rows.
+def _check_widths(rows: Iterator[RawRow], name: str, expected: int, named: int) -> Iterator[RawRow]:
+    """Reject rows that have more or fewer cells than the header.
 
-    Empty cells past the last named column may be missing or extra, but only in every row alike: in one row alone,
-    an extra cell is what a stray delimiter pushed there.
+    Empty cells past the last named column may be missing or extra if all rows agree. An extra cell in just one row
+    comes from a stray delimiter.
     """
     first_line, width = 0, 0
     for line, cells in rows:
@@ -49,19 +51,19 @@ def _check_widths(rows: Iterator[Cells], name: str, expected: int, named: int) -
             first_line, width = line, len(cells)
         if len(cells) != width or width != expected:
             if len(cells) == expected:
-                raise _ragged(name, first_line, width, expected)
+                raise _width_error(name, first_line, width, expected)
             if len(cells) != width or width < named or any(map(str.strip, cells[expected:])):
-                raise _ragged(name, line, len(cells), expected)
+                raise _width_error(name, line, len(cells), expected)
         yield line, cells
 
 
-def _ragged(name: str, line: int, count: int, expected: int) -> InputError:
-    fix = _QUOTING if count > expected else f"Give every row all its cells, even empty ones. {_QUOTING}"
+def _width_error(name: str, line: int, count: int, expected: int) -> InputError:
+    fix = _QUOTING_HINT if count > expected else f"Give every row all its cells, even empty ones. {_QUOTING_HINT}"
     cells = "1 cell" if count == 1 else f"{count} cells"
     return InputError(f"{name}:{line}: this row has {cells}, but the header has {expected}.\n{fix}")
 
 
-def _parse(lines: Lines, name: str, start: int, dialect: dict[str, Any]) -> Iterator[Cells]:
+def _parse(lines: Lines, name: str, start: int, dialect: dict[str, Any]) -> Iterator[RawRow]:
     """The rows that are not empty, from line `start` on."""
     reader = csv.reader(islice(lines(), start - 1, None), **dialect)
     line = start
@@ -77,23 +79,23 @@ def _parse(lines: Lines, name: str, start: int, dialect: dict[str, Any]) -> Iter
             cause = "a quote that opens in this row is never closed"
         else:
             cause = f"a quote in this row is not closed, or text follows it (on line {start + reader.line_num - 1})"
-        raise _Misquoted(f"{name}:{line}: {cause}.\n{_QUOTING}") from error
+        raise _QuotingError(f"{name}:{line}: {cause}.\n{_QUOTING_HINT}") from error
 
 
-class _Misquoted(InputError):
+class _QuotingError(InputError):
     """The file does not parse with this delimiter and quoting."""
 
 
-def _find_layout(lines: Lines, name: str, names: Names, prefer_tabs: bool) -> tuple[str, int]:
+def _find_layout(lines: Lines, name: str, names: ColumnNames, prefer_tabs: bool) -> tuple[str, int]:
     """The delimiter that shows the most known headers, or else the most columns, and the header's line."""
     hint = _EXCEL_HINT.fullmatch(next(lines(), ""))
     delimiters = hint[1] if hint and hint[1] != '"' else "\t,;|" if prefer_tabs else ",;\t|"
     layouts: dict[tuple[str, int], tuple[int, int]] = {}
     starts: dict[str, set[int]] = {}
     for delimiter in delimiters:
-        head: list[Cells] = []
+        head: list[RawRow] = []
         dialect = {"delimiter": delimiter, "skipinitialspace": True}
-        with suppress(_Misquoted):  # the strict reading reports it, if this delimiter wins
+        with suppress(_QuotingError):  # the strict reading reports it, if this delimiter wins
             head.extend(islice(_parse(lines, name, 2 if hint else 1, dialect), MAX_TITLE_ROWS + 1))
         if head:
             line, header = names.find_header(head)
@@ -130,11 +132,11 @@ def _has_bare_quotes(lines: Lines, name: str, start: int) -> bool:
         return False
     try:
         for line, cells in _parse(lines, name, start, {"delimiter": "\t", "strict": True}):
-            if any(_SWALLOWED_ROW.search(cell) for cell in cells):
+            if any(_ROW_BREAK_IN_CELL.search(cell) for cell in cells):
                 raise InputError(
                     f"{name}:{line}: a quote here either opens a cell of several lines, or is only text, "
-                    "and the file reads well both ways.\nSave it as CSV or JSON Lines."
+                    "and both readings are valid.\nSave it as CSV or JSON Lines."
                 )
-    except _Misquoted:
+    except _QuotingError:
         return True
     return False

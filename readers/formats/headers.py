@@ -1,4 +1,4 @@
-"""Finding a table's header, and turning the user's names and values into ours."""
+"""Finding a table's header, and mapping the user's column names and values to Saiten's."""
 
 import re
 import unicodedata
@@ -10,41 +10,42 @@ from ...limits import MAX_COLUMNS
 from ...parsing.values import as_text, is_empty
 from ...schemas.source import FileSource
 
-Record = tuple[int, dict[str, Any]]  # a line, and its values under our names
-Cells = tuple[int, list[Any]]  # a line, and its values in order
+Record = tuple[int, dict[str, Any]]  # a line number, and the values under Saiten's column names
+RawRow = tuple[int, list[Any]]  # a line number, and the cells in order
 
 _IGNORED = re.compile(r"[\s_\-\u2010-\u2015\u2212\u00ad\u200b-\u200f\u2060\ufeff]")
 _PANDAS_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 
 
 def fold(name: str) -> str:
-    """A name as names compare: without regard to case, character width, spaces, hyphens and underscores."""
+    """A name normalised for comparison: without case, character width, spaces, hyphens and underscores."""
     return _IGNORED.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
-class Names:
+class ColumnNames:
     """The column names that the caller knows, with the `columns` and `values` of one source."""
 
     def __init__(self, source: FileSource, known: Collection[str]) -> None:
         self._exact = set(known)
         self._known = {fold(name): name for name in sorted(known, reverse=True)}
-        self._columns = {self._ours(ours): theirs for ours, theirs in source.columns.items()}
-        self._values = {self._ours(column): pairs for column, pairs in source.values.items()}
-        self._loose_values = {
-            column: {_loosen(theirs): ours for theirs, ours in pairs.items()} for column, pairs in self._values.items()
+        self._columns = {self._standard_name(standard): original for standard, original in source.columns.items()}
+        self._values = {self._standard_name(column): pairs for column, pairs in source.values.items()}
+        self._folded_values = {
+            column: {_fold_value(original): standard for original, standard in pairs.items()}
+            for column, pairs in self._values.items()
         }
         self._known = {fold(name): name for name in [*self._columns, *self._values]} | self._known
         self._expected = (self._known.keys() | map(fold, self._columns.values())) - {""}
 
     def find_known(self, cells: Iterable[Any]) -> set[str]:
-        """Those of the cells that would be understood as headers, folded."""
+        """The cells that are known column names, normalised by `fold`."""
         return {fold(cell) for cell in cells if isinstance(cell, str) and len(cell) < 500} & self._expected
 
     def count_known(self, cells: Iterable[Any]) -> int:
         return len(self.find_known(cells))
 
-    def find_header(self, rows: Sequence[Cells]) -> Cells:
-        """The header among a table's first rows, none of which is empty. What stands above it is a title."""
+    def find_header(self, rows: Sequence[RawRow]) -> RawRow:
+        """The header among a table's first rows, none of which is empty. Rows above it are titles."""
         filled = [sum(not is_empty(cell) for cell in cells) for _, cells in rows]
         hits = [self.count_known(cells) for _, cells in rows]
         best = 0
@@ -58,48 +59,49 @@ class Names:
             best = next(index for index, count in enumerate(filled) if 2 * count > max(filled))
         return rows[best]
 
-    def plan(self, header: Sequence[Any], where: str) -> dict[str, int]:
+    def locate_columns(self, header: Sequence[Any], where: str) -> dict[str, int]:
         """For each column to return, its name and its position in the header."""
         if len(header) > MAX_COLUMNS:
             raise InputError(f"{where}: there are more columns than the limit of {MAX_COLUMNS:,}.")
         titles = [(as_text(cell) or "").strip() for cell in header]
-        mapped = {ours: _positions(theirs, titles) for ours, theirs in self._columns.items()}
-        plan: dict[str, int] = {}
+        mapped = {standard: _positions(original, titles) for standard, original in self._columns.items()}
+        columns: dict[str, int] = {}
         for index, title in enumerate(titles):
-            names = [ours for ours, positions in mapped.items() if index in positions]
+            names = [standard for standard, positions in mapped.items() if index in positions]
             if not names and title and not _PANDAS_INDEX.fullmatch(title):
-                name = self._ours(title)
-                while name in mapped or (name != self._ours(title) and name in titles):
+                name = self._standard_name(title)
+                while name in mapped or (name != self._standard_name(title) and name in titles):
                     name += "_original"
                 names = [name]
             for name in names:
-                if name in plan:
+                if name in columns:
                     raise InputError(
-                        f'{where}: columns {plan[name] + 1} ("{titles[plan[name]]}") and {index + 1} ("{title}") '
+                        f'{where}: columns {columns[name] + 1} ("{titles[columns[name]]}") and {index + 1} ("{title}") '
                         f'are both "{name}". Rename or remove one.'
                     )
-                plan[name] = index
-        return plan
+                columns[name] = index
+        return columns
 
-    def find_absent(self, header: Iterable[Any]) -> str | None:
-        """What to say if `columns` or `values` names a column that the header lacks."""
+    def explain_missing_column(self, header: Iterable[Any]) -> str | None:
+        """The error message if `columns` or `values` names a column that the header lacks."""
         titles = [title for cell in header if (title := (as_text(cell) or "").strip())]
-        for ours, theirs in self._columns.items():
-            if not _positions(theirs, titles):
-                if _positions(ours, titles) and fold(theirs) in self._known:
-                    return f"`columns` is the wrong way round. Saiten's name comes first: {{{theirs}: {ours}}}."
-                return f'`columns` takes {ours} from "{theirs}", but there is no such column. {suggest(theirs, titles)}'
+        for standard, original in self._columns.items():
+            if not _positions(original, titles):
+                if _positions(standard, titles) and fold(original) in self._known:
+                    return f"`columns` is the wrong way round. Saiten's name comes first: {{{original}: {standard}}}."
+                hint = suggest(original, titles)
+                return f'`columns` takes {standard} from "{original}", but there is no such column. {hint}'
         for column in self._values:
             if column not in self._columns and not _positions(column, titles):
                 choices = [*self._columns, *titles]
                 return f'`values` is given for "{column}", but there is no such column. {suggest(column, choices)}'
         return None
 
-    def plan_table(self, header: Sequence[Any], where: str) -> dict[str, int]:
-        """`plan`, for a header that names every column of its file."""
-        if absent := self.find_absent(header):
+    def locate_all_columns(self, header: Sequence[Any], where: str) -> dict[str, int]:
+        """`locate_columns`, for a header that names every column of its file."""
+        if absent := self.explain_missing_column(header):
             raise InputError(f"{where}: {absent}")
-        return self.plan(header, where)
+        return self.locate_columns(header, where)
 
     def map_values(self, records: Iterator[Record]) -> Iterator[Record]:
         """Apply `values`. A value that it does not list stays as it is."""
@@ -109,22 +111,22 @@ class Names:
         values = record[1]
         for column, pairs in self._values.items():
             if (text := as_text(values.get(column))) is not None:
-                ours = pairs[text] if text in pairs else self._loose_values[column].get(_loosen(text))
-                if ours is not None:
-                    values[column] = ours
+                standard = pairs[text] if text in pairs else self._folded_values[column].get(_fold_value(text))
+                if standard is not None:
+                    values[column] = standard
         return record
 
-    def _ours(self, title: str) -> str:
+    def _standard_name(self, title: str) -> str:
         return title if title in self._exact else self._known.get(fold(title), title)
 
 
 def _positions(name: str, titles: Sequence[str]) -> list[int]:
-    """Where a name stands among titles. Its exact spelling wins over others."""
+    """The positions of a column name in a header. An exact match wins over a normalised one."""
     folded = fold(name)
     exact = [index for index, title in enumerate(titles) if title == name.strip()]
     return exact or [index for index, title in enumerate(titles) if title and fold(title) == folded]
 
 
-def _loosen(value: str) -> str:
+def _fold_value(value: str) -> str:
     """Unlike `fold`, this keeps hyphens: "-1" is not "1"."""
     return unicodedata.normalize("NFKC", value).strip().casefold()

@@ -13,40 +13,40 @@ from ...errors import InputError
 from ...limits import MAX_CELL_CHARS, MAX_JSON_BYTES
 from ...parsing.values import EXACT_FLOATS, TOO_DEEP, clean
 from .encoding import read_lines
-from .headers import Names, Record
+from .headers import ColumnNames, Record
 
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"\s*")
-_MAX_PLANS = 1024  # rows may each have keys of their own, and memory must not grow with them
+_MAX_KEY_SETS = 1024  # rows may each have keys of their own, and memory must not grow with them
 
 
-def read_json(path: Path, name: str, encoding: str, names: Names) -> Iterator[Record]:
-    """The objects of a file, with their types. Each has the keys that it was written with, under our names."""
+def read_json(path: Path, name: str, encoding: str, names: ColumnNames) -> Iterator[Record]:
+    """The objects of a file, with their types. Each has the keys that it was written with, under Saiten's names."""
     if _is_json_lines(path, name, encoding):
         objects = partial(_read_json_lines, path, name, encoding)
     else:
         objects = partial(_iter_document, _read_document(path, name, encoding), name, names)
     _require_mapped(objects, name, names)
-    plans: dict[tuple[str, ...], list[tuple[str, str]] | None] = {}
+    renamings: dict[tuple[str, ...], list[tuple[str, str]] | None] = {}
     for line, values in objects():
         keys = tuple(values)
-        if keys not in plans:
-            if len(plans) == _MAX_PLANS:
-                plans.clear()
-            pairs = [(column, keys[index]) for column, index in names.plan(keys, f"{name}:{line}").items()]
-            plans[keys] = None if pairs == [(key, key) for key in keys] else pairs
-        plan = plans[keys]
-        yield line, values if plan is None else {column: values[key] for column, key in plan}
+        if keys not in renamings:
+            if len(renamings) == _MAX_KEY_SETS:
+                renamings.clear()
+            pairs = [(column, keys[index]) for column, index in names.locate_columns(keys, f"{name}:{line}").items()]
+            renamings[keys] = None if pairs == [(key, key) for key in keys] else pairs
+        renaming = renamings[keys]
+        yield line, values if renaming is None else {column: values[key] for column, key in renaming}
 
 
-def _require_mapped(objects: Callable[[], Iterator[Record]], name: str, names: Names) -> None:
-    """Read on until each column that the source maps has been seen, which is mostly in the first object."""
+def _require_mapped(objects: Callable[[], Iterator[Record]], name: str, names: ColumnNames) -> None:
+    """Check that each column that the source maps is in some object. The first object usually has them all."""
     seen: dict[str, None] = {}
     absent = None
     for _, values in objects():
         if not values.keys() <= seen.keys():
             seen |= dict.fromkeys(values)
-            if not (absent := names.find_absent(seen)):
+            if not (absent := names.explain_missing_column(seen)):
                 return
     if absent:
         raise InputError(f"{name}: {absent}")
@@ -68,15 +68,15 @@ def _read_json_lines(path: Path, name: str, encoding: str) -> Iterator[Record]:
         except ValueError:
             if not text.strip():
                 continue
-            parser = _Parser(text, name, line)
-            _, values = parser.read_record()
-            if parser.peek():
-                raise parser.fail("more follows the object. Put each object on a line of its own") from None
+            cursor = _JsonCursor(text, name, line)
+            _, values = cursor.read_record()
+            if cursor.peek():
+                raise cursor.fail("more follows the object. Put each object on a line of its own") from None
         yield line, values
 
 
 def _parse_quickly(text: str) -> dict[str, Any]:
-    """An ordinary line. Raises ValueError for any other, which the slower parser then reads or explains."""
+    """Parse a line with orjson. Raises ValueError for an unusual line, which `_JsonCursor` then reads or explains."""
     values = orjson.loads(text)
     if type(values) is not dict:
         raise ValueError
@@ -102,25 +102,25 @@ def _read_document(path: Path, name: str, encoding: str) -> str:
     return "".join(read_lines(path, name, encoding, MAX_JSON_BYTES))
 
 
-def _iter_document(text: str, name: str, names: Names) -> Iterator[Record]:
+def _iter_document(text: str, name: str, names: ColumnNames) -> Iterator[Record]:
     """The records of an array, of objects one after another, or of a lone object that wraps an array."""
-    parser = _Parser(text, name)
-    if parser.peek() == "{":
-        wrapper = parser.read_value()
-        key = None if parser.peek() else _find_wrapped(wrapper, name, names)
-        parser = _Parser(text, name)
+    cursor = _JsonCursor(text, name)
+    if cursor.peek() == "{":
+        wrapper = cursor.read_value()
+        key = None if cursor.peek() else _find_wrapped(wrapper, name, names)
+        cursor = _JsonCursor(text, name)
         if key is not None:
-            parser.enter(key)
-            yield from parser.read_array()
+            cursor.enter(key)
+            yield from cursor.read_array()
             return
-    while start := parser.peek():
+    while start := cursor.peek():
         if start == "[":
-            yield from parser.read_array()
+            yield from cursor.read_array()
         else:
-            yield parser.read_record()
+            yield cursor.read_record()
 
 
-def _find_wrapped(wrapper: dict[str, Any], name: str, names: Names) -> str | None:
+def _find_wrapped(wrapper: dict[str, Any], name: str, names: ColumnNames) -> str | None:
     """The key that holds the records, as in {"data": [...]}, or None if the object is itself a record."""
     arrays = [key for key, value in wrapper.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
     tables = [key for key in arrays if names.count_known(wrapper[key][0]) and not names.count_known([key])]
@@ -139,8 +139,11 @@ def _find_wrapped(wrapper: dict[str, Any], name: str, names: Names) -> str | Non
     return tables[0] if tables else None
 
 
-class _Parser:
-    """A place in JSON text that knows its line. It accepts the NaN that Python writes, and keeps long integers."""
+class _JsonCursor:
+    """A position in JSON text. `json` decodes each value, and this adds the line on which each record starts.
+
+    Unlike orjson, it accepts the NaN that Python writes, and keeps long integers exact.
+    """
 
     def __init__(self, text: str, name: str, line: int = 1) -> None:
         self._text, self._name, self._line = text.rstrip(), name, line
@@ -162,7 +165,7 @@ class _Parser:
         except json.JSONDecodeError as error:
             line = self._line + self._text.count("\n", self._at, error.pos)
             cause = f"{error.msg.removesuffix(' at')} at line {line}, column {error.colno}"
-            raise self.fail(f"this is not valid JSON ({cause}). Mend or remove what starts here") from error
+            raise self.fail(f"this is not valid JSON ({cause}). Fix or remove the value that starts here") from error
         except RecursionError:
             raise self.fail(TOO_DEEP) from None
         except ValueError:
@@ -177,7 +180,7 @@ class _Parser:
         try:
             if not isinstance(value, dict):
                 raise ValueError('a record must be a JSON object, such as {"input": "..."}')
-            return line, clean(value, mend=True, depth=-1)
+            return line, clean(value, replace_surrogates=True, depth=-1)
         except ValueError as error:
             raise InputError(f"{self._name}:{line}: {error}.") from error
 
@@ -198,9 +201,9 @@ class _Parser:
             self._take(",")
         self._take(":")
 
-    def _take(self, mark: str) -> None:
-        if (found := self.peek()) != mark:
-            cause = f'expected "{mark}"' if found else "the file ends in the middle of an array"
+    def _take(self, symbol: str) -> None:
+        if (found := self.peek()) != symbol:
+            cause = f'expected "{symbol}"' if found else "the file ends in the middle of an array"
             raise self.fail(f"this is not valid JSON ({cause})")
         self._move(self._at + 1)
 

@@ -16,29 +16,28 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from ...errors import InputError, suggest
 from ...limits import MAX_SHEET_CELLS, MAX_TITLE_ROWS, MAX_WORKBOOK_BYTES
 from ...parsing.values import EXACT_FLOATS, clean, is_empty
-from .headers import Cells, Names, Record, fold
+from .headers import ColumnNames, RawRow, Record, fold
 
-KEY_COLUMN = "review_key"  # marks the sheet of a review workbook that holds its scores
+KEY_COLUMN = "review_key"  # identifies the sheet of a review workbook that holds its scores
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
 _ERROR_CELL = re.compile(
     rb"""<(?:\w+:)?c\s(?=[^<>]*\bt="e")[^<>]*?\br="([A-Z]{1,7})(\d{1,10})"[^<>]*(?<!/)>[^#]{0,9000}?(#[^<>]*)</"""
 )
 # What openpyxl and pandas make of a text that starts with "=". A saved result that is empty has the type "str".
-_UNSOLVED_CELL = re.compile(
+_UNCALCULATED_CELL = re.compile(
     rb"""<c\s(?![^<>]*\bt="str")[^<>]*?\br="([A-Z]{1,7})(\d{1,10})"[^<>]*><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>"""
 )
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, EOFError, RuntimeError)
+_READ_ERRORS = (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, EOFError, RuntimeError)
 
 
 @dataclass
 class _Sheet:
     cells: CalamineSheet
-    errors: dict[
-        int, dict[int, str]
-    ]  # by line and column: "#N/A" or an unsolved formula, which calamine reads as empty
+    # By line and column: the "#N/A" or the formula without a saved result, which calamine reads as empty.
+    errors: dict[int, dict[int, str]]
 
-    def rows(self) -> Iterator[Cells]:
+    def rows(self) -> Iterator[RawRow]:
         """The rows that are not empty, each from column A."""
         if self.cells.start is None:
             return
@@ -51,12 +50,12 @@ class _Sheet:
             if not all(map(is_empty, cells)):
                 yield line, cells
 
-    def find_header(self, names: Names) -> Cells | None:
+    def find_header(self, names: ColumnNames) -> RawRow | None:
         head = list(islice(self.rows(), MAX_TITLE_ROWS + 1))
         return names.find_header(head) if head else None
 
 
-def read_workbook(path: Path, name: str, sheet_name: str | None, names: Names) -> Iterator[Record]:
+def read_workbook(path: Path, name: str, sheet_name: str | None, names: ColumnNames) -> Iterator[Record]:
     """The records of one sheet. An empty cell is None, a whole number an int, and a date ISO text."""
     try:
         with zipfile.ZipFile(path) as archive, path.open("rb") as file:
@@ -64,15 +63,15 @@ def read_workbook(path: Path, name: str, sheet_name: str | None, names: Names) -
             parts = _find_parts(archive)
             with CalamineWorkbook.from_filelike(file) as book:
                 titles = _list_candidates(book, name, sheet_name)
-                sheets = (_load(book, archive, parts[title], title, name) for title in titles)
-                sheet, (header_line, header) = _choose(sheets, name, names)
-    except _DAMAGE as error:
+                sheets = (_load_sheet(book, archive, parts[title], title, name) for title in titles)
+                sheet, (header_line, header) = _choose_sheet(sheets, name, names)
+    except _READ_ERRORS as error:
         raise InputError(f"{name}: this is not a readable xlsx workbook ({error}). Save it again as xlsx.") from error
-    plan = names.plan_table([_value(cell) for cell in header], f"{name}:{header_line}")
+    columns = names.locate_all_columns([_value(cell) for cell in header], f"{name}:{header_line}")
     for line, cells in _fill_merged(sheet, header_line):
-        if cells != header or len(plan) == 1:  # a header that is repeated further down is no record
+        if cells != header or len(columns) == 1:  # a header that is repeated further down is no record
             try:
-                yield line, {column: _value(cells[index]) for column, index in plan.items()}
+                yield line, {column: _value(cells[index]) for column, index in columns.items()}
             except ValueError as error:
                 raise InputError(f"{name}:{line}: {error}.") from error
 
@@ -83,7 +82,7 @@ def _value(cell: Any) -> Any:
     return None if cell == "" else clean(cell)
 
 
-def _fill_merged(sheet: _Sheet, header_line: int) -> Iterator[Cells]:
+def _fill_merged(sheet: _Sheet, header_line: int) -> Iterator[RawRow]:
     """The rows below the header. A cell merged down over several rows belongs to each of them."""
     starts: dict[int, list[tuple[int, int]]] = {}
     for (top, left), (bottom, _) in sheet.cells.merged_cell_ranges or []:
@@ -109,14 +108,14 @@ def _list_candidates(book: CalamineWorkbook, name: str, wanted: str | None) -> l
     return matches
 
 
-def _choose(sheets: Iterator[_Sheet], name: str, names: Names) -> tuple[_Sheet, Cells]:
-    """The only sheet that could be meant. The first one gives way only to another with all its known headers."""
+def _choose_sheet(sheets: Iterator[_Sheet], name: str, names: ColumnNames) -> tuple[_Sheet, RawRow]:
+    """The one sheet whose header fits. If the first sheet fits, only sheets with all its known columns compete."""
     filled = [(sheet, header) for sheet in sheets if (header := sheet.find_header(names))]
     if not filled:
         raise InputError(f"{name}: the sheet is empty. It needs a header, and a row for each record.")
     filled = [(sheet, header) for sheet, header in filled if KEY_COLUMN in header[1]] or filled
     known = [(sheet, header) for sheet, header in filled if names.count_known(header[1])]
-    mapped = [(sheet, header) for sheet, header in known if not names.find_absent(map(_value, header[1]))]
+    mapped = [(sheet, header) for sheet, header in known if not names.explain_missing_column(map(_value, header[1]))]
     candidates = mapped or known or filled
     if mapped and mapped[0] == filled[0]:
         first = names.find_known(filled[0][1][1])
@@ -148,8 +147,8 @@ def _find_parts(archive: zipfile.ZipFile) -> dict[str, str]:
     }
 
 
-def _load(book: CalamineWorkbook, archive: zipfile.ZipFile, part: str, title: str, name: str) -> _Sheet:
-    """Look over a sheet's XML first: calamine allocates its whole rectangle, and aborts the process if it cannot."""
+def _load_sheet(book: CalamineWorkbook, archive: zipfile.ZipFile, part: str, title: str, name: str) -> _Sheet:
+    """Scan a sheet's XML first: calamine allocates its whole rectangle, and aborts the process if it cannot."""
     height = width = 0
     errors: dict[int, dict[int, str]] = {}
     with archive.open(part) as file:
@@ -161,7 +160,7 @@ def _load(book: CalamineWorkbook, archive: zipfile.ZipFile, part: str, title: st
                 width = max(width, *map(_column_number, {letters for letters, _ in places}))
             for letters, line, text in _ERROR_CELL.findall(xml) if b't="e"' in xml else []:
                 errors.setdefault(int(line), {})[_column_number(letters) - 1] = text.decode("utf-8", "replace")
-            for letters, line, text in _UNSOLVED_CELL.findall(xml) if b"<f>" in xml else []:
+            for letters, line, text in _UNCALCULATED_CELL.findall(xml) if b"<f>" in xml else []:
                 formula = html.unescape(text.decode("utf-8", "replace"))
                 errors.setdefault(int(line), {})[_column_number(letters) - 1] = f"={formula}"
     if height * width > MAX_SHEET_CELLS:

@@ -25,13 +25,13 @@ _COLUMNS = (
 
 
 class Rating(NamedTuple):
-    """One person's score of one of `Labels.subjects`."""
+    """One person's score for one case, which `case` indexes in `Labels.cases`."""
 
     case: int
     rater: str | None
     rubric: str
     score: float
-    selection: str  # RANDOM, or what singled the text out
+    selection: str  # RANDOM, or why the case was picked for review
 
 
 @dataclass
@@ -39,14 +39,14 @@ class Labels:
     """A stage's labelled sample."""
 
     cases: list[Case] = field(default_factory=list)
-    keys: list[str] = field(default_factory=list)  # for each subject, the key under which its labels hold
+    keys: list[str] = field(default_factory=list)  # for each case, the key that its labels are matched by
     ratings: list[Rating] = field(default_factory=list)
-    # For each subject of a random review workbook, the systems whose response it was when it was drawn.
+    # For each case of a random review workbook, the systems whose response it was when it was review_key.
     drawn_from: dict[int, set[str]] = field(default_factory=dict)
 
     @property
     def random_ratings(self) -> list[Rating]:
-        """Those that estimates may use. Texts singled out for review would bias every one."""
+        """The ratings of randomly sampled cases. Cases picked for review would bias an estimate."""
         return [rating for rating in self.ratings if rating.selection == RANDOM]
 
     @property
@@ -55,7 +55,7 @@ class Labels:
 
 
 def _may_repeat(row: Row, case: Case, key: str) -> bool:
-    """The same ids twice are a slip. The same text twice is not: people are shown identical answers."""
+    """Repeated ids are a mistake. A repeated text is not, since raters may be shown identical answers."""
     return key == text_key(case) or not is_empty(row.values.get("response"))
 
 
@@ -78,16 +78,16 @@ class ScoreReader:
         self._seen_columns: set[str] = set(self.columns)
 
     def add_label(self, row: Row, scale: Scale) -> None:
-        drawn = self.review_rows.key_of(row)
-        if not (cells := list(self._cells(row))):
+        review_key = self.review_rows.key_of(row)
+        if not (scores := list(self._given_scores(row))):
             return
-        self.review_rows.check_scored(row, drawn)
-        exact = {"input": drawn.input, "response": drawn.response} if drawn else {}
+        self.review_rows.check_scored(row, review_key)
+        exact = {"input": review_key.input, "response": review_key.response} if review_key else {}
         case, key = self._finder.find(self._stage, row.values | exact)
         rater, selection = as_id(row.values.get("rater")), (as_id(row.values.get("selection")) or RANDOM).lower()
-        if drawn and drawn.selection != RANDOM:  # whatever has become of the column
-            selection = drawn.selection
-        for rubric, value in self._that_apply(row, case, cells):
+        if review_key and review_key.selection != RANDOM:  # even if the column was edited or removed
+            selection = review_key.selection
+        for rubric, value in self._applicable(row, case, scores):
             try:
                 score = as_number(value) or 0.0
             except ValueError as error:
@@ -95,7 +95,7 @@ class ScoreReader:
             if not scale.holds(score):
                 other = ", or set `judging.label_scale` if people used another scale" if self._stage == "judge" else ""
                 raise BadRow(f"{rubric}: {score:g} is off the scale of {scale}. Correct it{other}.")
-            number = self._number(case, key)
+            number = self._case_number(case, key)
             first = self._rated_at.setdefault((number, rater, rubric), row.where)
             if first != row.where and not _may_repeat(row, case, key):
                 raise BadRow(
@@ -104,10 +104,10 @@ class ScoreReader:
             if first != row.where:
                 self._problems.note(row, "rates a text that the same rater has rated already. The mean is used.")
             self.labels.ratings.append(Rating(number, rater, rubric, score, selection))
-            if drawn and selection == RANDOM:
-                self.labels.drawn_from.setdefault(number, set()).update(self._finder.writers_of(drawn, key))
+            if review_key and selection == RANDOM:
+                self.labels.drawn_from.setdefault(number, set()).update(self._finder.writers_of(review_key, key))
 
-    def _number(self, case: Case, key: str) -> int:
+    def _case_number(self, case: Case, key: str) -> int:
         number = self._case_numbers.setdefault((key, case.system), len(self._case_numbers))
         if number == len(self.labels.cases):
             self.labels.cases.append(case)
@@ -119,7 +119,7 @@ class ScoreReader:
         if judge is None:
             raise BadRow('names no judge. Add a "judge" column, or a `name` beside `file`.')
         rubrics = self.rubrics_by_judge.setdefault(judge, set())
-        if not (cells := list(self._cells(row))):
+        if not (scores := list(self._given_scores(row))):
             return
         case, key = self._finder.find(self._stage, row.values)
         repeat, reason = as_id(row.values.get("repeat")), as_text(row.values.get("reason"))
@@ -127,7 +127,7 @@ class ScoreReader:
             (recorded.rubric, recorded.repeat): recorded.place
             for recorded in self._scratch.recorded_scores(self._stage, judge, key)
         }
-        for rubric, value in self._that_apply(row, case, cells):
+        for rubric, value in self._applicable(row, case, scores):
             if (first := earlier.get((rubric, repeat))) and not _may_repeat(row, case, key):
                 raise BadRow(f'"{judge}" also scored {rubric} at {first}. Remove one, or add a "repeat" column.')
             if first:
@@ -137,7 +137,7 @@ class ScoreReader:
             self._scratch.add_recorded_score(self._stage, judge, key, text_key(case), recorded)
 
     def _read_score(self, value: Any, row: Row) -> tuple[float | None, str | None, str | None]:
-        """A recorded judge fails as a live one does: the score, or the failure's kind and detail."""
+        """The score, or else the failure's kind and detail, as a live judge would give them."""
         try:
             score = as_number(value) or 0.0
         except ValueError as error:
@@ -146,25 +146,25 @@ class ScoreReader:
             return None, "off_scale", f"{row.where}: {score:g} is off the scale of {self._suite.scale}."
         return score, None, None
 
-    def _cells(self, row: Row) -> Iterator[tuple[str, Any]]:
-        """Each rubric that the row scores, with its cell. An empty cell is not rated."""
+    def _given_scores(self, row: Row) -> Iterator[tuple[str, Any]]:
+        """Each rubric that the row scores, with the value given. Empty cells are left out."""
         values = row.values
         if "rubric" in values:
             if "score" not in values:
                 raise BadRow('has "rubric" but no "score". Map it with `columns: {score: YOUR_COLUMN}`.')
-            cells = [] if is_empty(values["score"]) else [(self._code(as_id(values["rubric"]) or ""), values["score"])]
+            scores = [] if is_empty(values["score"]) else [(self._code(as_id(values["rubric"]) or ""), values["score"])]
         else:
-            cells = [(self._codes[name], value) for name, value in values.items() if name in self._codes]
+            scores = [(self._codes[name], value) for name, value in values.items() if name in self._codes]
             self._note_misspelt(row)
-            if not cells and "score" not in values:
+            if not scores and "score" not in values:
                 codes = ", ".join(dict.fromkeys(self._codes.values()))
                 raise BadRow(
                     f'has no score (its columns: {", ".join(values)}). Give "rubric" and "score", or a column for '
                     f"each rubric: {codes}. Map yours with `columns: {{{OVERALL}: YOUR_COLUMN}}`."
                 )
             rubrics = list(self._suite.all_rubrics(self._stage))
-            cells = cells or [(rubrics[0] if len(rubrics) == 1 else OVERALL, values["score"])]
-        return (cell for cell in cells if not is_empty(cell[1]))
+            scores = scores or [(rubrics[0] if len(rubrics) == 1 else OVERALL, values["score"])]
+        return ((rubric, value) for rubric, value in scores if not is_empty(value))
 
     def _code(self, name: str) -> str:
         if code := self._codes.get(name) or self._folded.get(fold(name)):
@@ -175,11 +175,11 @@ class ScoreReader:
         for name in row.values.keys() - self._seen_columns:
             self._seen_columns.add(name)
             if not name.endswith(" (text)") and (hint := suggest(name, self._codes)).startswith("Did"):
-                self._problems.note(row, f'the column "{name}" is no rubric, and is not read. {hint}')
+                self._problems.note(row, f'the column "{name}" is not a rubric, and is not read. {hint}')
 
-    def _that_apply(self, row: Row, case: Case, cells: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-        for cell in cells:
-            if cell[0] in self._applying[case.item.scenario]:
-                yield cell
+    def _applicable(self, row: Row, case: Case, scores: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+        for rubric, value in scores:
+            if rubric in self._applying[case.item.scenario]:
+                yield rubric, value
             else:
                 self._problems.note(row, "scores a rubric that its scenario does not have. That score is not used.")

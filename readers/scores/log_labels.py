@@ -1,4 +1,4 @@
-"""Labels beside logs, whose ids and texts come and go."""
+"""Labels in a project whose items are logs, and so change from day to day."""
 
 from functools import cached_property
 from typing import Any
@@ -12,16 +12,16 @@ from .scored_text import TextFinder
 
 
 class LabelFinder(TextFinder):
-    """While `stands_alone` is set, a row is never matched with the night's items.
+    """While `stands_alone` is set, a row is never matched with the current log's items.
 
-    An id that comes again would move its label to another text. A text that comes again would take the night's
-    context into the judge's prompt and change `judging_hash`, and so cut that night off from the others.
+    A reused id would attach its label to another text. A repeated text would bring that day's context into the
+    judge's prompt and change `judging_hash`, so that the run could not be compared with those of other days.
     """
 
     stands_alone = False
 
     @cached_property
-    def _outside(self) -> TextFinder:
+    def _without_items(self) -> TextFinder:
         return TextFinder(self._parser, Scratch(), (), ())
 
     def find(self, stage: str, values: dict[str, Any]) -> tuple[Case, str]:
@@ -30,4 +30,4 @@ class LabelFinder(TextFinder):
         if read_input(values) is None or (stage == "judge" and not has_response(values)):
             columns = '"input" and "response" columns' if stage == "judge" else 'an "input" column'
             raise BadRow(f"the items are logs that change by the day, so a label needs its text. Give it in {columns}.")
-        return self._outside.find(stage, values | {"item_id": None})
+        return self._without_items.find(stage, values | {"item_id": None})

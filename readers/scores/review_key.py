@@ -1,7 +1,7 @@
 """The hidden key of a review workbook's row.
 
-It holds the exact text, so a label needs neither the warehouse nor the visible cells, which a spreadsheet cuts, mends
-and takes for numbers. People's work rests on this format: a later version must go on reading it.
+It holds the exact text, so a label needs neither the warehouse nor the visible cells, which a spreadsheet may truncate,
+autocorrect or turn into numbers. Raters' saved work is in this format, so later versions must keep reading it.
 """
 
 import base64
@@ -33,8 +33,8 @@ class ReviewKey(BaseModel):
     context: dict[str, Any] = {}  # the tools and the expected calls
     response: str | None = None
     tool_calls: str | None = None
-    item: str  # the tag of its id
-    systems: list[str] = []  # the tags of those that wrote it
+    item: str  # `tag` of the item id
+    systems: list[str] = []  # `tag` of each system that gave this response
     shown: dict[str, str] = {}  # by column, the digest of the cell as it was written
 
     def to_cells(self) -> dict[str, str]:
@@ -45,12 +45,12 @@ class ReviewKey(BaseModel):
 
 
 def tag(name: str, text_id: str) -> str:
-    """Stands for a name. It differs from text to text, so that one system's rows cannot be picked out."""
+    """A hash that hides a name. It differs from text to text, so that one system's rows cannot be picked out."""
     return hash_text(text_id, name)[:10]
 
 
 def digest(cell: Any) -> str:
-    """Names what a cell says, whatever a spreadsheet does to its spaces and quotes."""
+    """A hash of a cell's letters and digits, since a spreadsheet may change its spaces and quotes."""
     return hash_text("".join(filter(str.isalnum, (as_text(cell) or "")[:5000])))
 
 

@@ -1,4 +1,4 @@
-"""Checking that the rows of a returned review workbook still say what their keys do."""
+"""Checking that the rows of a returned review workbook still match their hidden keys."""
 
 from collections import defaultdict
 
@@ -35,7 +35,7 @@ class ReviewRows:
         return key
 
     def check_scored(self, row: Row, key: ReviewKey | None) -> None:
-        """For a row with scores. Without a key its cells are taken at their word, so they must be the exact text."""
+        """Check a row that has scores. Without a key its visible cells are used, so they must hold the exact text."""
         if key is None:
             if _needs_key(row):
                 raise BadRow(
@@ -48,7 +48,7 @@ class ReviewRows:
             self._altered.append((row, altered))
 
     def finish(self) -> None:
-        """One cell that holds another row's text may be a rater's correction. Several are a sort gone wrong."""
+        """One cell that holds another row's text may be a rater's correction. Several mean a partial sort."""
         moved: dict[str, list[Row]] = defaultdict(list)
         for row, cells in self._altered:
             self._problems.note(row, "its text was changed in the sheet. The scores count for the text as it was sent.")
@@ -65,5 +65,5 @@ def _needs_key(row: Row) -> bool:
     texts = [as_text(row.values.get(column)) or "" for column in ("input", "response")]
     if {KEY_COLUMN, NOTES_COLUMN} & row.values.keys() or any(CUT_MARK in text for text in texts):
         return True
-    is_redrawn = texts[0].startswith(TURN_MARK) or not _PICTURES.isdisjoint("".join(texts))
-    return is_redrawn and {"rater", "comment"} <= row.values.keys()
+    is_reformatted = texts[0].startswith(TURN_MARK) or not _PICTURES.isdisjoint("".join(texts))
+    return is_reformatted and {"rater", "comment"} <= row.values.keys()

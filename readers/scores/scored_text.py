@@ -15,12 +15,12 @@ from .review_key import ReviewKey, read_key, tag
 
 
 def own_key(case: Case) -> str:
-    """The key of a score that holds for one item, or for one recorded system's response to it, alone."""
+    """The key of a score that applies only to one item, or to one recorded system's response to it."""
     return f"{case.item.item_id}\x1f{case.system or ''}"
 
 
 def text_key(case: Case) -> str:
-    """The key of a score that holds wherever its text comes."""
+    """The key of a score that applies wherever the same text occurs."""
     return case.response_id or input_id_of(case.item.input)
 
 
@@ -31,7 +31,7 @@ class TextFinder:
         self._parser, self._scratch, self._recorded, self._live = parser, scratch, recorded, live
 
     def find(self, stage: str, values: dict[str, Any]) -> tuple[Case, str]:
-        """The text, and the key under which the row's scores hold."""
+        """The case, and the key that the row's scores are matched by."""
         if key := read_key(values):
             case = self._case_of(key)
             return case, text_key(case)
@@ -54,7 +54,7 @@ class TextFinder:
         raise self._explain(item, system)
 
     def writers_of(self, key: ReviewKey, text_id: str) -> list[str]:
-        """Those of the project's systems whose response a review workbook's row was drawn as."""
+        """The project's systems that had given this response when the review workbook was made."""
         return [name for name in (*self._recorded, *self._live) if tag(name, text_id) in key.systems]
 
     def _case_of(self, key: ReviewKey) -> Case:

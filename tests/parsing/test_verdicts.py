@@ -19,15 +19,15 @@ def verdict(accuracy, clarity, reason="Sound."):
 
 
 def outcomes(content, finish_reason="stop", judged=""):
-    cells = read_verdict(content, finish_reason, RUBRICS, Scale(), judged)
-    assert all((cell.score is None) == bool(cell.failure and cell.detail) for cell in cells.values())
-    return tuple(cell.failure or cell.score for cell in cells.values())
+    scores = read_verdict(content, finish_reason, RUBRICS, Scale(), judged)
+    assert all((outcome.score is None) == bool(outcome.failure and outcome.detail) for outcome in scores.values())
+    return tuple(outcome.failure or outcome.score for outcome in scores.values())
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_recorded_reply_is_read_as_labelled(case):
-    cells = read_verdict(case["content"], case["finish_reason"], RUBRICS, Scale())
-    assert {code: cell.score for code, cell in cells.items()} == case["expect"]
+    scores = read_verdict(case["content"], case["finish_reason"], RUBRICS, Scale())
+    assert {code: outcome.score for code, outcome in scores.items()} == case["expect"]
 
 
 @pytest.mark.parametrize(
@@ -87,10 +87,10 @@ def test_no_cut_changes_a_score(finish_reason):
 
 
 def test_a_cut_off_reply_names_the_limit_and_keeps_whole_entries():
-    cells = read_verdict(verdict(8, 10)[:-4], "length", RUBRICS, Scale())
-    assert cells["accuracy"] == Score(8, "Sound.")
-    assert cells["clarity"].failure == "truncated"
-    assert "max_tokens" in cells["clarity"].detail
+    scores = read_verdict(verdict(8, 10)[:-4], "length", RUBRICS, Scale())
+    assert scores["accuracy"] == Score(8, "Sound.")
+    assert scores["clarity"].failure == "truncated"
+    assert "max_tokens" in scores["clarity"].detail
     assert outcomes(f"Perhaps {verdict(8, 6)} but wait", "length") == ("truncated", "truncated")
     assert outcomes(verdict(8, 6), "content_filter") == ("filtered", "filtered")
     assert outcomes("<think>Hm.</think>") == ("empty", "empty")
@@ -117,8 +117,8 @@ def test_a_response_cannot_set_its_own_score(judged):
 
 
 def test_a_name_that_two_rubrics_share_scores_neither():
-    cells = read_verdict('{"Style": 5}', "stop", {"a": ["style"], "b": ["style"]}, Scale())
-    assert [cell.score for cell in cells.values()] == [None, None]
+    scores = read_verdict('{"Style": 5}', "stop", {"a": ["style"], "b": ["style"]}, Scale())
+    assert [outcome.score for outcome in scores.values()] == [None, None]
 
 
 @pytest.mark.parametrize("unit", ["{", "[", '{"a":', '{"a":"', '[{"a":[', "<think>", "x </think> ", "\\"])
@@ -141,7 +141,7 @@ PIECES = [
 
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
-def test_any_reason_leaves_the_scores_alone_and_any_reply_gets_cells(text):
+def test_any_reason_leaves_the_scores_alone_and_any_reply_gets_an_outcome(text):
     assert outcomes(verdict(3, 7, text)) == (3, 7)
     assert outcomes("My verdict:\n" + verdict(3, 7, text)) == (3, 7)
     assert len(outcomes(text, judged=text)) == 2
