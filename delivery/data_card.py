@@ -20,7 +20,7 @@ _REASONS = {
     "low_quality": "items under quality.min_score",
     "leaked": "items that copy a test item",
     "no_teacher": "items of a scenario with no teacher",
-    "failed": "answers that could not be had",
+    "failed": "answers that the system failed to give",
     "cut_off": "answers that were cut off",
     "refused": "refusals",
     "empty": "empty answers",
@@ -109,8 +109,8 @@ def _describe_teachers(teacher_choice: State) -> list[str]:
             "teacher stays until it is beaten significantly."
         )
     sections += (escape(message) for _, message in teacher_cautions(teacher_choice))
-    if foils := listed([f"{foil} in {scenario}" for scenario, foil in teacher_choice["foils"].items()]):
-        sections.append(escape(f"For DPO the weakest other system answered too: {foils}."))
+    if weakest := listed([f"{name} in {scenario}" for scenario, name in teacher_choice["foils"].items()]):
+        sections.append(escape(f"For DPO the weakest other system answered too: {weakest}."))
     return sections
 
 
@@ -128,7 +128,7 @@ def _describe_judge(run: Run, settings: Export, state: State) -> list[str]:
     if not run.choice("judge"):
         return ["The project has no judge, so no answer was scored."]
     rules = []
-    rules += [] if settings.min_score is None else [f"an answer that is taught scores {settings.min_score:g} or more"]
+    rules += [] if settings.min_score is None else [f"an exported answer scores {settings.min_score:g} or more"]
     rules += [f"a pair is {state['min_margin']:g} or more apart"] if "dpo" in settings.formats else []
     use = (
         f"On its raw scale of {run.scale}, {listed(rules)}."

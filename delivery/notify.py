@@ -40,7 +40,7 @@ _ENDINGS = {
 
 @dataclass
 class Notice:
-    """What is known of a run so far. Whoever starts the run sets `run`."""
+    """What the webhook will be told about a run. The code that starts the run sets `run`."""
 
     project: str
     name: str | None
@@ -63,16 +63,16 @@ class Notice:
             say(f"The outcome was not posted to the webhook in {self.webhook_env}: {problem}")
 
     def _describe(self, outcome: str, detail: str | None) -> dict[str, Any]:
-        manifest, standings = self.run and self.run.manifest, []
+        manifest, leaderboard = self.run and self.run.manifest, []
         with suppress(Exception):  # the warehouse may be what failed
             if self.run:
                 manifest = self.run.warehouse.find_run(self.run.run_id)
-                standings = self.run.rows("leaderboard", ["system", "score", "low", "high", "n_scored", "n_total"])
+                leaderboard = self.run.rows("leaderboard", ["system", "score", "low", "high", "n_scored", "n_total"])
         detail = detail and detail[:_MOST_DETAIL] + "…" * (len(detail) > _MOST_DETAIL)
         title, cost_usd = manifest.title if manifest else self.name, manifest.cost_usd if manifest else None
         lines = [" ".join(filter(None, [f"Saiten, {self.project}: {self.kind} run", title, f"{_ENDINGS[outcome]}."]))]
-        lines += [detail or "", *map(_describe_standing, standings[:_MOST_SYSTEMS])]
-        lines.append(f"And {len(standings) - _MOST_SYSTEMS} more." if len(standings) > _MOST_SYSTEMS else "")
+        lines += [detail or "", *map(_describe_system, leaderboard[:_MOST_SYSTEMS])]
+        lines.append(f"And {len(leaderboard) - _MOST_SYSTEMS} more." if len(leaderboard) > _MOST_SYSTEMS else "")
         lines.append(f"Cost: {dollars(cost_usd)}" if cost_usd else "")
         return {
             "text": _as_plain_text("\n".join(filter(None, lines))),
@@ -85,7 +85,7 @@ class Notice:
             "kind": self.kind,
             "git_sha": manifest and manifest.git_sha,
             "cost_usd": cost_usd,
-            "leaderboard": standings,
+            "leaderboard": leaderboard,
         }
 
 
@@ -102,7 +102,7 @@ def prepare_notice(path: str | Path, name: str | None, kind: str, last_known_env
 
 @contextmanager
 def notifying(notice: Notice) -> Iterator[None]:
-    """Post how the block ended. Bad input is posted only for a scheduled run: anyone else has just read the error."""
+    """Post how the block ended. Bad input is posted only for a scheduled run: in other runs the user sees the error."""
     try:
         yield
     except InputError as error:
@@ -129,7 +129,7 @@ def read_address(variable: str) -> str:
     raise InputError(f"{variable}, which `notify` names, must hold an address that starts with https:// or http://.")
 
 
-def _describe_standing(row: dict[str, Any]) -> str:
+def _describe_system(row: dict[str, Any]) -> str:
     bounds = "" if row["low"] is None else f"{interval(row['low'], row['high'])}; "
     return f"{' '.join(row['system'].split())}: {figure(row['score'])} ({bounds}{scored_count(row)} scored)"
 

@@ -18,8 +18,8 @@ class Run:
 
     def __init__(self, warehouse: Warehouse, manifest: Manifest) -> None:
         self.warehouse, self.manifest = warehouse, manifest
-        self.publish_failure: str | None = None  # known only to the process that ran it
-        self.report: str | None = None  # likewise: where it left its report
+        self.publish_failure: str | None = None  # set only in the process that made the run
+        self.report: str | None = None  # the report's path, also set only in that process
 
     def __repr__(self) -> str:
         return f"Run(run_id={self.run_id!r}, status={self.status!r})"
@@ -38,7 +38,7 @@ class Run:
 
     @property
     def has_standings(self) -> bool:
-        """Whether it ranked or measured its systems."""
+        """Whether it has a leaderboard or metrics."""
         return bool(self.manifest.parts.keys() & {"leaderboard", "metrics"})
 
     @property

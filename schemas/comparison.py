@@ -1,10 +1,10 @@
-"""What the gate finds. These fields are the keys of `saiten gate --json`, and so are public."""
+"""The result of the gate. These fields are the keys of `saiten gate --json`, and so are public."""
 
 from dataclasses import dataclass, field
 
 
 @dataclass
-class Side:
+class ComparedRun:
     """One of the two runs."""
 
     run_id: str
@@ -14,7 +14,7 @@ class Side:
 
 
 @dataclass
-class Change:
+class ScoreChange:
     """A system's raw score in both runs, on the `n_paired` items that are scored in both."""
 
     system: str
@@ -27,8 +27,8 @@ class Change:
 
 
 @dataclass
-class SystemChange(Change):
-    """`n_total` counts the base's test items, and `n_changed` those of them whose output is another now."""
+class SystemChange(ScoreChange):
+    """`n_total` counts the base's test items, and `n_changed` those of them whose response has changed."""
 
     n_total: int
     n_changed: int
@@ -37,8 +37,8 @@ class SystemChange(Change):
 
 
 @dataclass
-class PartChange(Change):
-    """The same within the scenario, or on the rubric, that `part` names."""
+class PartChange(ScoreChange):
+    """The change within one scenario, or on one rubric. `part` is its name."""
 
     part: str
 
@@ -55,8 +55,8 @@ class MetricChange:
 
 
 @dataclass
-class Example:
-    """One item whose score moved. `reason` is the judge's, for the new output on the rubric that moved most."""
+class ChangedResponse:
+    """A response whose score changed. `reason` is the judge's reason for the new score on the most changed rubric."""
 
     item_id: str
     system: str
@@ -70,12 +70,12 @@ class Example:
 
 
 @dataclass
-class Comparison:
-    """`measure` is "score", or a metric's name where there is no judge. Any of `problems` fails the new run."""
+class GateResult:
+    """`measure` is "score", or a metric's name where there is no judge. A problem makes the gate fail."""
 
     verdict: str
-    base: Side
-    new: Side
+    base: ComparedRun
+    new: ComparedRun
     measure: str
     tolerance: float
     level: float = 0.95
@@ -86,5 +86,5 @@ class Comparison:
     by_scenario: list[PartChange] = field(default_factory=list)
     by_rubric: list[PartChange] = field(default_factory=list)
     metrics: list[MetricChange] = field(default_factory=list)
-    regressions: list[Example] = field(default_factory=list)
-    gains: list[Example] = field(default_factory=list)
+    regressions: list[ChangedResponse] = field(default_factory=list)
+    gains: list[ChangedResponse] = field(default_factory=list)

@@ -17,7 +17,7 @@ class Recipe(BaseModel):
 
 
 class Plan(BaseModel):
-    """All that decides a student. A training resumes only under an equal plan."""
+    """Everything that determines the student's weights. Training resumes only if the plan is the same."""
 
     base_weights: str
     data: str  # a hash of the rows and their items
@@ -45,8 +45,8 @@ class Student(BaseModel):
 
 
 @dataclass(frozen=True)
-class Change:
-    """The student less another system, on the items that both have a score for. None where there are too few."""
+class StudentChange:
+    """The student's score minus another system's, on the items scored for both. None if there are too few."""
 
     other: float | None
     student: float | None
@@ -58,11 +58,11 @@ class Change:
 
 @dataclass
 class Evaluation:
-    """`changes` are by system, then by rubric and `overall`. `metrics` are against the base."""
+    """`changes` is keyed by the other system, then by rubric or `overall`. `metrics` compares with the base model."""
 
     student: str
     base: str
-    changes: dict[str, dict[str, Change]]
-    metrics: dict[str, Change]
+    changes: dict[str, dict[str, StudentChange]]
+    metrics: dict[str, StudentChange]
     n_items: int
     notes: list[str] = field(default_factory=list)

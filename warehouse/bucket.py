@@ -5,7 +5,7 @@ import mimetypes
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +21,7 @@ _NO_CREDENTIALS = {
 
 
 class StorageError(InputError):
-    """A bucket cannot be used. Once a run has begun, that stops it early instead."""
+    """A bucket cannot be used. During a run, it stops the run early and is not reported as bad input."""
 
 
 def is_url(location: str) -> bool:
@@ -105,7 +105,7 @@ class Bucket:
     def list(self, folder: str) -> dict[str, datetime]:
         """The objects in a folder, each with when it was written by the store's own clock.
 
-        fsspec's listings will not do, since they answer alike for an empty folder and a missing bucket.
+        fsspec's listings are not used, since they give the same result for an empty folder and a missing bucket.
         """
         bucket, _, prefix = f"{self._root}/{folder}/".partition("/")
         with _explained(self.url, "read"):
@@ -156,8 +156,5 @@ class Bucket:
             self._fs.cp_file(f"{self._root}/{source}", f"{self._root}/{target}")
 
     def remove(self, relative: str) -> None:
-        with _explained(self.url, "written"):
-            try:
-                self._fs.rm_file(f"{self._root}/{relative}")
-            except FileNotFoundError:
-                return
+        with _explained(self.url, "written"), suppress(FileNotFoundError):
+            self._fs.rm_file(f"{self._root}/{relative}")

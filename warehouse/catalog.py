@@ -1,4 +1,4 @@
-"""`warehouse.duckdb`: a file of views, replaced whole, so that an analyst never blocks a run."""
+"""`warehouse.duckdb`: a file of views. It is replaced, not edited, so having it open never blocks a run."""
 
 import shutil
 from collections.abc import Iterator
@@ -96,8 +96,8 @@ def _open_if_current(warehouse: Warehouse) -> duckdb.DuckDBPyConnection | None:
     return None
 
 
-def _is_held(warehouse: Warehouse) -> bool:
-    """Whether an analyst has the file open for writing. A query has no call to replace it under them."""
+def _is_open_for_writing(warehouse: Warehouse) -> bool:
+    """Whether an analyst has the file open for writing. If so, a query must not replace it."""
     with _new_connection() as connection:
         try:
             _attach(connection, warehouse.local_dir / FILE_NAME, "read_only")
@@ -109,11 +109,11 @@ def _is_held(warehouse: Warehouse) -> bool:
 def connect(warehouse: Warehouse) -> duckdb.DuckDBPyConnection:
     """A connection to current views. Where the file cannot be brought up to date, they are built in memory."""
     if warehouse.bucket:
-        _fetch_parts(warehouse, warehouse.runs())  # even a current file is no use if the cache has been thinned
+        _fetch_parts(warehouse, warehouse.runs())  # even a current file fails if cached parts have been deleted
     if connection := _open_if_current(warehouse):
         return connection
     warehouse.find_run()
-    if not _is_held(warehouse):
+    if not _is_open_for_writing(warehouse):
         with suppress(OSError):
             rebuild(warehouse)
         if connection := _open_if_current(warehouse):

@@ -1,4 +1,4 @@
-"""Telling a live run from a dead one."""
+"""Locking a run, so that only one process works on it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,10 +13,10 @@ from .store import Warehouse
 
 @contextmanager
 def try_lock(warehouse: Warehouse, run_id: str, tell: Callable[[str], None] = lambda _: None) -> Iterator[bool]:
-    """Hold a run, unless a live process does.
+    """Lock a run. Yields False if a live process has it locked.
 
-    The system frees the lock of a process killed on this machine. In a bucket, another machine's claim is waited out,
-    and `tell` gets a sentence about that.
+    The operating system frees the lock of a process killed on this machine. In a bucket, this waits for another
+    machine's lease to expire, and passes `tell` a message that says so.
     """
     with ExitStack() as held:
         yield _lock_here(warehouse, run_id, held) and _lease(warehouse, run_id, held, tell)
@@ -37,8 +37,8 @@ def _lock_here(warehouse: Warehouse, run_id: str, held: ExitStack) -> bool:
 def _lease(warehouse: Warehouse, run_id: str, held: ExitStack, tell: Callable[[str], None]) -> bool:
     if warehouse.bucket is None:
         return True
-    note = warehouse.local_dir / "locks" / f"{run_id}.claim"
-    lease = Lease(warehouse.bucket, run_id, note, lambda reason: warehouse.on_lapse(reason))
+    claim_file = warehouse.local_dir / "locks" / f"{run_id}.claim"
+    lease = Lease(warehouse.bucket, run_id, claim_file, lambda reason: warehouse.on_lapse(reason))
     try:
         if not lease.acquire(tell):
             return False

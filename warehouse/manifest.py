@@ -1,4 +1,4 @@
-"""A manifest: the whole state of one run at one moment. A run's newest manifest is the only one that counts."""
+"""A manifest: the whole state of one run at one moment. Only a run's newest manifest is read."""
 
 from datetime import datetime
 from typing import Any
@@ -9,7 +9,7 @@ FORMAT_VERSION = 1
 
 
 class Manifest(BaseModel):
-    """Beside `parts` and the bookkeeping, its fields are the run's row in the `runs` view."""
+    """The fields from `name` on are the run's row in the `runs` view."""
 
     format_version: int = FORMAT_VERSION
     run_id: str
@@ -17,7 +17,7 @@ class Manifest(BaseModel):
     resume_key: str
     stages: list[str] = []  # the finished ones
     parts: dict[str, list[str]] = {}  # by table, relative to the warehouse
-    state: dict[str, Any] = {}  # decisions that later stages and runs stand on, such as the chosen judge
+    state: dict[str, Any] = {}  # decisions that later stages and runs reuse, such as the chosen judge
 
     name: str | None = None
     kind: str

@@ -1,4 +1,4 @@
-"""The warehouse's files: where they are, and reading and placing them."""
+"""The warehouse's files: where they are, and reading and writing them."""
 
 import os
 import uuid
@@ -26,7 +26,7 @@ _DOWNLOADS_AT_ONCE = 10
 
 
 class Warehouse:
-    """A folder of immutable parts, and of the manifests that commit them. Opening one writes nothing.
+    """A folder of immutable Parquet files (parts), and the manifests that list them. Opening one writes nothing.
 
     For a folder in a bucket, `local_dir` is this machine's cache of it.
     """
@@ -68,7 +68,7 @@ class Warehouse:
         return (self.local_dir / relative).open("rb")
 
     def draft_path(self, relative: str) -> Path:
-        """A local path at which to write a file before `place` makes it appear, whole."""
+        """A temporary local path to write a file at. `place` then moves it to `relative` in one step."""
         target = self.local_dir / relative
         target.parent.mkdir(parents=True, exist_ok=True)
         return target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
@@ -85,7 +85,7 @@ class Warehouse:
 
     @contextmanager
     def writing(self, relative: str) -> Iterator[Path]:
-        """Write one file through a draft. If that fails, nothing is left."""
+        """Write one file atomically. If that fails, nothing is left."""
         draft = self.draft_path(relative)
         try:
             yield draft
@@ -131,7 +131,7 @@ class Warehouse:
         except ValidationError:
             raise InputError(
                 f"{where}: damaged, or written by a newer Saiten. Upgrade, restore it from a backup, "
-                "or delete it to take that run back one step."
+                "or delete it to return that run to its previous manifest."
             ) from None
         if manifest.format_version > FORMAT_VERSION:
             raise InputError(f"{where}: written by a newer Saiten (format {manifest.format_version}). Upgrade.")

@@ -73,11 +73,11 @@ def find_pull_request(config: Path) -> PullRequest:
 
 
 def post_comment(pull: PullRequest, markdown: str) -> None:
-    """Write the project's comment, or rewrite it. A failure is only a notice, so that it never hides a verdict."""
+    """Write the project's comment, or rewrite it. A failure is only printed, so that it never hides a verdict."""
     body = f"{pull.marker}\n{_describe(pull)}\n\n{_fit(markdown, _MOST_COMMENT_BYTES)}"
     for attempt in range(1, _ATTEMPTS + 1):
         try:
-            _upsert(pull, body)  # from the search on, since a request that got no answer may have made the comment
+            _upsert(pull, body)  # searches again, since a request that got no answer may have made the comment
             return
         except _Refused as error:
             if attempt == _ATTEMPTS or (error.status and error.status < 500 and error.status != 429):
@@ -98,7 +98,7 @@ def post_outcome(pull: PullRequest, markdown: str) -> None:
 
 @contextmanager
 def posting_errors(pull: PullRequest | None) -> Iterator[None]:
-    """If the block fails, say so in the comment, where an earlier verdict would otherwise stand."""
+    """If the block fails, say so in the comment, which would otherwise still show an earlier verdict."""
     try:
         yield
     except Exception as error:
@@ -145,7 +145,7 @@ def _upsert(pull: PullRequest, body: str) -> None:
 
 
 def _find_login(pull: PullRequest) -> str:
-    """Whose token it is. A workflow's own token may not ask."""
+    """Whose token it is. A workflow's own token is not allowed to ask."""
     try:
         user, _ = _request(pull, "GET", "user")
     except _Refused as error:

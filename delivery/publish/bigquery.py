@@ -37,11 +37,11 @@ class Dataset:
 
         project, _, dataset = name.rpartition(".")
         credentials = AnonymousCredentials() if os.environ.get("BIGQUERY_EMULATOR_HOST") else None
-        self._patience = {"retry": self._api.DEFAULT_RETRY.with_timeout(_REQUEST_S), "timeout": _REQUEST_S}
+        self._retry_options = {"retry": self._api.DEFAULT_RETRY.with_timeout(_REQUEST_S), "timeout": _REQUEST_S}
         with self._explained():
             self._client = self._api.Client(project, credentials)
             self._reference = self._api.DatasetReference(project, dataset)
-            self._location = self._client.get_dataset(self._reference, **self._patience).location
+            self._location = self._client.get_dataset(self._reference, **self._retry_options).location
 
     def table_name(self, flat: FlatTable) -> str:
         return f"{self.name}.saiten_{flat.name}"
@@ -57,22 +57,22 @@ class Dataset:
         with self._explained():
             table = self._open_table(flat)
             for attempt in count():
-                if self._holds(flat, run_id):
+                if self._has_run(flat, run_id):
                     break
                 job_id = f"saiten_{run_id}_{hash_text(self.table_name(flat))}_{attempt}"
                 try:
                     job = self._start_load(flat, table, job_id)
                 except Conflict:
-                    self._wait_out(job_id)
+                    self._wait_for_job(job_id)
                     continue
-                job.result(self._patience["retry"], _JOB_S)
+                job.result(self._retry_options["retry"], _JOB_S)
                 return True
         return False
 
     def _open_table(self, flat: FlatTable) -> Any:
         table = self._api.Table(self._reference.table(f"saiten_{flat.name}"), self._fields_of(flat))
         table.description, table.clustering_fields = flat.description, ["run_id"]
-        return self._client.create_table(table, exists_ok=True, **self._patience)
+        return self._client.create_table(table, exists_ok=True, **self._retry_options)
 
     def _fields_of(self, flat: FlatTable) -> list[Any]:
         kinds = [_TYPES[str(kind).partition("[")[0]] for kind in pq.read_schema(flat.path).types]
@@ -81,7 +81,7 @@ class Dataset:
             for column, kind in zip(flat.columns, kinds, strict=True)
         ]
 
-    def _holds(self, flat: FlatTable, run_id: str) -> bool:
+    def _has_run(self, flat: FlatTable, run_id: str) -> bool:
         config = self._api.QueryJobConfig(
             query_parameters=[self._api.ScalarQueryParameter("run_id", "STRING", run_id)], use_query_cache=False
         )
@@ -91,7 +91,7 @@ class Dataset:
             location=self._location,
             api_timeout=_REQUEST_S,
             wait_timeout=_JOB_S,
-            retry=self._patience["retry"],
+            retry=self._retry_options["retry"],
             job_retry=None,
         )
         return row[0] > 0
@@ -112,13 +112,13 @@ class Dataset:
                 file, table.reference, job_id=job_id, location=self._location, job_config=config, timeout=_JOB_S
             )
 
-    def _wait_out(self, job_id: str) -> None:
-        """Return when an earlier job has ended, well or badly."""
+    def _wait_for_job(self, job_id: str) -> None:
+        """Return when an earlier job has succeeded or failed."""
         from google.api_core.exceptions import GoogleAPICallError
 
-        job = self._client.get_job(job_id, location=self._location, **self._patience)
+        job = self._client.get_job(job_id, location=self._location, **self._retry_options)
         with suppress(GoogleAPICallError):
-            job.result(self._patience["retry"], _JOB_S)
+            job.result(self._retry_options["retry"], _JOB_S)
         if job.state != "DONE":
             raise TimeoutError(f"an earlier load, {job_id}, has not ended")
 

@@ -37,7 +37,7 @@ class FlatTable:
 
 
 def flatten(run: Run, folder: Path) -> list[FlatTable]:
-    """Write `results`, and `leaderboard` if the run ranked or measured its systems."""
+    """Write `results`, and `leaderboard` if the run has a leaderboard or metrics."""
     with connect_to_runs(run.warehouse, [run.manifest]) as connection:
         tables = [_results(connection, run, folder)]
         if run.has_standings:

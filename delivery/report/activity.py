@@ -17,8 +17,8 @@ def what_it_did(run: Run) -> list[Block]:
         *text(f"{items} {describe_calls(run)}" if run.manifest.stages else "It finished no stage."),
         *card("Cost and time by stage", _stages(run)),
         *card("Items", _items(run)),
-        *card("The items' quality, dropped ones too", _quality(run)),
-        *card("Failures, which count as no score", _failures(run)),
+        *card("Item quality, including dropped items", _quality(run)),
+        *card("Failures, left out of the scores", _failures(run)),
     ]
 
 
@@ -32,8 +32,8 @@ def _stages(run: Run) -> list[Block]:
         ]
         for row in run.rows("stages")
     ]
-    blocks = table(["stage", "to get", "failed", "calls made", "reused", "cost", "time"], rows)
-    note = "A scoring stage counts rubric cells. Time is that of the attempt that finished the stage."
+    blocks = table(["stage", "total", "failed", "calls made", "reused", "cost", "time"], rows)
+    note = "A scoring stage counts one score per text and rubric. A resumed stage shows the time of its last attempt."
     if run.status == "stopped":
         note += f" With its unfinished stage, the run's cost so far is {dollars(run.manifest.cost_usd)}."
     return blocks and blocks + text(note, "quiet")
@@ -44,9 +44,9 @@ def _items(run: Run) -> list[Block]:
     for row in run.warehouse.rows(run.manifest, "items", ["scenario", "split", "dropped_reason"]):
         reason = row["dropped_reason"]
         counts[row["scenario"]][f"dropped as {reason.replace('_', ' ')}" if reason else row["split"]] += 1
-    fates = list(dict.fromkeys(["test", "train", *(fate for own in counts.values() for fate in own)]))
-    rows = [[name, f"{own.total():,}", *(f"{own[fate]:,}" for fate in fates)] for name, own in counts.items()]
-    return table(["scenario", "items", *fates], rows)
+    outcomes = list(dict.fromkeys(["test", "train", *(outcome for own in counts.values() for outcome in own)]))
+    rows = [[name, f"{own.total():,}", *(f"{own[outcome]:,}" for outcome in outcomes)] for name, own in counts.items()]
+    return table(["scenario", "items", *outcomes], rows)
 
 
 def _quality(run: Run) -> list[Block]:
@@ -76,6 +76,6 @@ def _failures(run: Run) -> list[Block]:
     rows = [[*key, f"{number:,}", examples[key]] for key, number in counts.most_common()]
     if not rows:
         return text("None in the stages that finished.", "quiet")
-    return table(["stage", "kind", "of", "failures", "the first"], rows) + text(
-        "The `failures` view has each.", "quiet"
+    return table(["stage", "kind", "judge or system", "failures", "first example"], rows) + text(
+        "The `failures` view lists them.", "quiet"
     )

@@ -1,8 +1,8 @@
-"""What changed: against a base run, and over past nights."""
+"""What changed: against a base run, and across scheduled runs."""
 
 from itertools import groupby
 
-from ...schemas.comparison import Comparison, Example
+from ...schemas.comparison import ChangedResponse, GateResult
 from ..results import Run
 from ..terminal.drift import drift_notes, drift_table, drift_title
 from ..terminal.gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
@@ -10,13 +10,13 @@ from ..wording import count, figure, interval, scored_count
 from .blocks import Block, Row, card, chart, clip, table, text
 
 N_EXAMPLES = 20
-_MOST_NIGHTS, _MOST_CHARACTERS = 90, 3000
+_MOST_RUNS, _MOST_CHARACTERS = 90, 3000
 _TONES = {"pass": "good", "fail": "bad", "inconclusive": "warning"}
 
 
-def what_changed(run: Run, gate: Comparison | str | None) -> list[Block]:
+def what_changed(run: Run, gate: GateResult | str | None) -> list[Block]:
     """`gate` is the comparison with a base, or why there could be none."""
-    if isinstance(gate, Comparison):
+    if isinstance(gate, GateResult):
         blocks = _gate(run, gate)
     elif gate:
         blocks = text(f"Not compared with the base. {gate}", "warning")
@@ -24,10 +24,10 @@ def what_changed(run: Run, gate: Comparison | str | None) -> list[Block]:
         blocks = text("To compare this run with another: `saiten report --base RUN`.", "quiet")
     rows = run.rows("drift")
     drift = card(drift_title(rows), table(*drift_table(rows)), *(text(note, "quiet") for note in drift_notes(rows)))
-    return blocks + text(run.drift_alarm, "bad") + _nights(run) + drift
+    return blocks + text(run.drift_alarm, "bad") + _history(run) + drift
 
 
-def _gate(run: Run, result: Comparison) -> list[Block]:
+def _gate(run: Run, result: GateResult) -> list[Block]:
     notes = (text(note, "quiet") for note in [*result.notes, describe_runs(result)])
     blocks = text(" ".join([f"Gate: {result.verdict}.", *explain_verdict(result)]), _TONES[result.verdict])
     blocks += card("Against the base", table(*systems_table(result)), *notes)
@@ -40,23 +40,23 @@ def _gate(run: Run, result: Comparison) -> list[Block]:
     return blocks + card("Best gains", [_example(result, one, languages) for one in result.gains], is_folded=True)
 
 
-def _example(result: Comparison, one: Example, languages: dict[str, str]) -> Block:
+def _example(result: GateResult, one: ChangedResponse, languages: dict[str, str]) -> Block:
     texts = {"input": one.input, "base": one.base_response, "new": one.new_response, "reason": one.reason}
     about = {"item_id": one.item_id, "system": one.system, "rubric": one.rubric, "scores": example_scores(result, one)}
     about["language"] = languages.get(one.item_id, "")
     return {"kind": "example"} | about | {name: clip(words, _MOST_CHARACTERS) for name, words in texts.items()}
 
 
-def _nights(run: Run) -> list[Block]:
+def _history(run: Run) -> list[Block]:
     own, warehouse = run.manifest, run.warehouse
     earlier = [
         one
         for one in warehouse.runs()
         if "history" in one.parts and one.suite == own.suite and one.started_at <= own.started_at
     ]
-    nights = earlier[:_MOST_NIGHTS][::-1]
+    nights = earlier[:_MOST_RUNS][::-1]
     if not nights:
-        return text("Scores over past nights appear here once a judge has scored a scheduled run.", "quiet")
+        return text("Scores over time appear here once a judge has scored a scheduled run.", "quiet")
     warehouse.fetch(part for night in nights for part in night.parts["history"])
     lines, cells, starts = [], [], []
     for judging_hash, alike in groupby(nights, lambda night: night.judging_hash):
@@ -68,15 +68,17 @@ def _nights(run: Run) -> list[Block]:
     if len(earlier) > len(nights):
         note += f" The `history` view has the {len(earlier) - len(nights):,} before them too."
     if len(starts) > 1:
-        note += " At a dotted line the judging changed: scores on its two sides do not compare."
-    drawn = chart("nights", "Each system's score by night", lines=lines, breaks=starts[1:])
-    header = ["night (UTC)", "system", "score", "95% interval", "scored", "judging_hash"]
+        note += " At a dotted line the judging changed: scores on its two sides cannot be compared."
+    drawn = chart("nights", "Each system's score over time", lines=lines, breaks=starts[1:])
+    header = ["started (UTC)", "system", "score", "95% interval", "scored", "judging_hash"]
     figures = table(header, sorted(cells, key=lambda row: row[0], reverse=True))
-    return card("Past nights", drawn, text(note, "quiet")) + card("Past nights, in figures", figures, is_folded=True)
+    return card("Scheduled runs", drawn, text(note, "quiet")) + card(
+        "Scheduled runs, as a table", figures, is_folded=True
+    )
 
 
 def _lines(by_night: dict[str, list[Row]]) -> list[Row]:
-    """A line for each system over nights that were judged alike. A night without its score is a gap."""
+    """A line for each system over runs with the same judging. A run without its score leaves a gap."""
     nights = [{row["system"]: row for row in rows} for rows in by_night.values()]
     columns = ("score", "low", "high", "n_scored", "n_total")
     return [

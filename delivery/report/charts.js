@@ -46,7 +46,7 @@ const CHARTS = {
   },
 
   agreement({ rows, measure }, letters) {
-    const points = rows.map((row) => ({ ...row, name: row.judge, count: `${row.n} cells` }));
+    const points = rows.map((row) => ({ ...row, name: row.judge, count: `${row.n} scores` }));
     const isPaired = rows.some((row) => isNumber(row.one_rater));
     const traces = [dots("Against raters' mean", points, colour("accent"), "circle", isPaired ? -0.15 : 0)];
     const single = points.map(({ name, count, one_rater }) => ({ name, count, value: one_rater }));
@@ -59,7 +59,7 @@ const CHARTS = {
     const [x, y, counts] = [0, 1, 2].map((at) => points.map((point) => point[at]));
     const [low, high, most] = [Math.min(...x, ...y), Math.max(...x, ...y), Math.max(...counts)];
     const size = counts.map((count) => 4 + 24 * Math.sqrt(count / most));
-    const hovertext = points.map(([people, judge, count]) => `People ${fixed(people)}, judge ${fixed(judge)}: ${count} cells`);
+    const hovertext = points.map(([people, judge, count]) => `People ${fixed(people)}, judge ${fixed(judge)}: ${count} scores`);
     const diagonal = { type: "line", x0: low, y0: low, x1: high, y1: high, line: { color: colour("quiet"), width: 1, dash: "dash" } };
     return [
       [{ mode: "markers", x, y, hovertext, marker: { size, color: colour("accent"), opacity: 0.55, line: { width: 0 } } }],
@@ -74,7 +74,7 @@ const CHARTS = {
       mode: "markers+text", x, y: rows.map((row) => row.value), cliponaxis: false,
       textposition: x.map((cost, at) => `${byCost.indexOf(at) % 2 ? "bottom" : "top"} ${cost > Math.max(...x) / 2 ? "left" : "right"}`),
       text: rows.map((row) => short(row.judge, letters) + (row.is_chosen ? " (chosen)" : "")),
-      hovertext: rows.map((row) => `${plain(row.judge)}: ${fixed(row.value, 3)} on ${row.n} cells, for $${fixed(row.cost, 4)}`),
+      hovertext: rows.map((row) => `${plain(row.judge)}: ${fixed(row.value, 3)} on ${row.n} scores, for $${fixed(row.cost, 4)}`),
       marker: { size: 12, color: rows.map((row) => colour(row.is_chosen ? "accent" : "quiet")) },
     };
     const xaxis = { title: { text: "Cost of the labelled sample, in USD" }, rangemode: "tozero", exponentformat: "none" };

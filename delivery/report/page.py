@@ -13,7 +13,7 @@ import pyarrow
 from markupsafe import Markup, escape
 
 from ...errors import InputError, RunStopped
-from ...schemas.comparison import Comparison
+from ...schemas.comparison import GateResult
 from ...schemas.suite import Suite
 from ...warehouse.bucket import StorageError
 from ..results import Run
@@ -24,9 +24,9 @@ from ..wording import count
 from .activity import what_it_did
 from .blocks import Block, text
 from .changes import what_changed
-from .responses import Selection, script_json
+from .leaderboard import heat_maps, who_is_best
+from .responses import EmbeddedResponses, script_json
 from .scripts import own_script, packed_plotly, policy_hash
-from .standings import heat_maps, who_is_best
 from .trust import can_it_be_trusted
 
 MOST_BYTES = 12_000_000
@@ -34,20 +34,20 @@ _FRAME_BYTES = 5000  # the responses' controls and note, and the elements around
 
 
 def leave_report(run: Run, suite: Suite) -> str | None:
-    """Write the run's report into the warehouse, and return its place. A fault here costs the report alone."""
+    """Write the run's report into the warehouse, and return its place. An error here does not fail the run."""
     relative = f"reports/{run.run_id}.html"
     try:
         with run.warehouse.writing(relative) as draft:
             write_report(run, draft, suite)
     except Exception as error:
-        say(f"The report could not be written ({error}). The run is unharmed, and `saiten report` tries again.")
+        say(f"The report could not be written ({error}). The run is unharmed. To try again: saiten report")
         return None
     return run.warehouse.url(relative)
 
 
 @contextmanager
 def reporting_a_stop(find_run: Callable[[], Run | None], suite: Suite) -> Iterator[None]:
-    """A run that stops early leaves a report of its finished stages, unless it is the bucket that stopped it."""
+    """A run that stops early leaves a report of its finished stages, unless a bucket error stopped it."""
     try:
         yield
     except RunStopped as stop:
@@ -59,7 +59,7 @@ def reporting_a_stop(find_run: Callable[[], Run | None], suite: Suite) -> Iterat
         raise
 
 
-def write_report(run: Run, path: Path, suite: Suite | None, gate: Comparison | str | None = None) -> None:
+def write_report(run: Run, path: Path, suite: Suite | None, gate: GateResult | str | None = None) -> None:
     """`gate` is the comparison with a base, or why there could be none."""
     try:
         pieces = _compose(run, suite, gate)
@@ -69,8 +69,8 @@ def write_report(run: Run, path: Path, suite: Suite | None, gate: Comparison | s
         file.writelines(pieces)
 
 
-def _compose(run: Run, suite: Suite | None, gate: Comparison | str | None) -> Iterator[bytes]:
-    """Everything is read before this returns. The responses get the room that the rest leaves."""
+def _compose(run: Run, suite: Suite | None, gate: GateResult | str | None) -> Iterator[bytes]:
+    """Everything is read before this returns. The responses get whatever is left of MOST_BYTES."""
     sections = [
         ("best", "Who is best?", who_is_best(run)),
         ("judge", "Can the judge be trusted?", can_it_be_trusted(run)),
@@ -81,27 +81,27 @@ def _compose(run: Run, suite: Suite | None, gate: Comparison | str | None) -> It
     plotly_hash, plotly = packed_plotly() if any(_has_chart(blocks) for *_, blocks in sections) else ("", b"")
     parts: Any = _template().make_module({"sections": sections})
     hashes = f"{policy_hash(own_script())} {plotly_hash}"
-    before = _encoded(parts.opening(run.manifest, hashes, _status(run), _chips(run, gate), sections[:3]))
+    before = _encoded(parts.opening(run.manifest, hashes, _status(run), _badges(run, gate), sections[:3]))
     after = _encoded(parts.closing(run.manifest, sections[3:]))
-    room = MOST_BYTES - _FRAME_BYTES - sum(map(len, (before, after, plotly, own_script())))
-    selection = Selection(run, room) if "responses" in run.manifest.parts else None
+    bytes_left = MOST_BYTES - _FRAME_BYTES - sum(map(len, (before, after, plotly, own_script())))
+    responses = EmbeddedResponses(run, bytes_left) if "responses" in run.manifest.parts else None
     return chain(
-        [before, _encoded(parts.responses(selection)), after],
+        [before, _encoded(parts.responses(responses)), after],
         [b'<script id="response-data" type="application/json">'],
-        selection.json() if selection else [],
+        responses.json() if responses else [],
         [b'</script>\n<script id="plotly-gzip" type="text/plain">', plotly, b"</script>\n"],
         [b"<script>", own_script(), b"</script>\n</body>\n</html>\n"],
     )
 
 
-def _chips(run: Run, gate: Comparison | str | None) -> list[tuple[str, str, str]]:
-    """What must not be missed further down: its words, its tone and its section."""
-    chips = [(f"gate: {gate.verdict}", gate.verdict, "changed")] if isinstance(gate, Comparison) else []
+def _badges(run: Run, gate: GateResult | str | None) -> list[tuple[str, str, str]]:
+    """The badges at the top of the page. Each has a text, a tone and the section that it links to."""
+    badges = [(f"gate: {gate.verdict}", gate.verdict, "changed")] if isinstance(gate, GateResult) else []
     if run.drift_alarm:
-        chips.append(("drift", "fail", "changed"))
+        badges.append(("drift", "fail", "changed"))
     if notices := run.rows("notices"):
-        chips.append((count(len(notices), "warning"), "", "judge"))
-    return chips
+        badges.append((count(len(notices), "warning"), "", "judge"))
+    return badges
 
 
 def _status(run: Run) -> list[Block]:

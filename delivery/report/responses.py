@@ -1,4 +1,4 @@
-"""The responses that a report holds: each system's worst, whole items at a time, until its room is full."""
+"""The responses that a report holds: each system's worst first, item by item, up to a size limit."""
 
 import heapq
 from collections import defaultdict
@@ -33,15 +33,15 @@ def script_json(value: Any) -> bytes:
     return orjson.dumps(value).replace(b"<", b"\\u003c")
 
 
-class Selection:
-    """Holds at most `room` bytes at any moment: when it is over, the item that matters least goes."""
+class EmbeddedResponses:
+    """Never holds more than `most_bytes`. When it would, the item with the lowest priority is dropped."""
 
-    def __init__(self, run: Run, room: int) -> None:
-        self._run, self._room = run, room
+    def __init__(self, run: Run, most_bytes: int) -> None:
+        self._run, self._bytes_left = run, most_bytes
         self._metric = None
         if "response_scores" not in run.manifest.parts:
             self._metric = next((row["metric"] for row in run.rows("metrics", ["metric"])), None)
-        # One buffer an item, since each of orjson's results keeps kilobytes of spare room.
+        # One buffer an item, since each of orjson's results keeps kilobytes of spare memory.
         self._rows = {item_id: bytearray() for item_id in self._rank_items()}
         judges = run.chosen_judges("judge")
         self._load("items", split=["test"], is_kept=[True])
@@ -89,9 +89,9 @@ class Selection:
                 continue
             piece = b"," + script_json([code, row["item_id"], *(_clipped(name, row[name]) for name in columns)])
             rows += piece
-            self._room -= len(piece)
-            while self._room < 0 and self._rows:
-                self._room += len(self._rows.popitem()[1])
+            self._bytes_left -= len(piece)
+            while self._bytes_left < 0 and self._rows:
+                self._bytes_left += len(self._rows.popitem()[1])
 
     def json(self) -> Iterator[bytes]:
         about = {"columns": COLUMNS, "metric": self._metric}
@@ -107,8 +107,8 @@ class Selection:
         if left_out:
             held = (
                 f"To stay small, this file holds the responses to {shown:,} of {count(self._n_items, 'test item')}, "
-                f"each system's worst and its failures first, and leaves out {left_out:,}. They are no fair sample, "
-                "and the search sees only them. The figures above count every response."
+                f"each system's worst and its failures first, and leaves out {left_out:,}. This is not a random "
+                "sample, and the search sees only them. The figures above count every response."
             )
         return f"{held} Very long texts are cut. In `saiten sql`, this gives every response whole, train items too:"
 

@@ -7,7 +7,7 @@ from ...schemas.suite import OVERALL
 from ..results import Run
 from ..terminal.audits import CHANCE_FLAGS, audit_table, describe_unmeasured
 from ..terminal.judges import (
-    KEY,
+    LEGEND,
     STAGE_SUBJECTS,
     agreement_of,
     agreement_table,
@@ -20,8 +20,8 @@ from .blocks import Block, Row, card, chart, table, text
 
 _MOST_POINTS, _STEPS = 400, 20
 _BASELINES = (
-    "A judge should beat the baselines: constant gives every text the usual label, and length prefers the longer. "
-    "A cell is one text on one rubric."
+    "A judge should beat the baselines: constant always guesses the median label, and length always prefers the "
+    "longer response. There is one score for each text and rubric."
 )
 
 
@@ -38,14 +38,14 @@ def _stage(run: Run, stage: str) -> list[Block]:
     rows = [row for row in agreement_of(run, stage) if row["n"] or row["kind"] == "judge"]
     if not any(row["n"] for row in rows):
         return lead
-    case = STAGE_SUBJECTS[stage].lower()
+    texts = STAGE_SUBJECTS[stage].lower()
     measure = "mae" if any(row["mae"] is not None for row in rows) else "spearman"
     return [
         *lead,
         *card(
-            f"The judges of {case}, beside baselines and people",
+            f"The judges of {texts}, beside baselines and people",
             table(*agreement_table(rows)),
-            text(f"{_BASELINES} {KEY}", "quiet"),
+            text(f"{_BASELINES} {LEGEND}", "quiet"),
         ),
         *card("Agreement with people", _agreement_chart(rows, measure), is_half=True),
         *card("Judge against people", _against_people(run, stage, measure == "mae"), is_half=True),
@@ -60,7 +60,7 @@ def _point(row: Row, measure: str) -> Row:
 
 
 def _agreement_chart(rows: list[Row], measure: str) -> list[Block]:
-    """People are set against one another, so their figure is drawn only beside the judges' against one rater."""
+    """People's MAE is between single raters, so it is drawn only beside the judges' MAE against single raters."""
     has_people = measure == "mae" and any(row["kind"] == "human" for row in rows)
     points = []
     for row in rows:
@@ -82,26 +82,26 @@ def _cost_chart(rows: list[Row], measure: str) -> list[Block]:
         return text("No judge here has a cost to draw: they are recorded, free or without a `price`.", "quiet")
     unpriced = listed([row["judge"] for row in judges if row["cost_usd"] is None])
     drawn = chart("cost", "Each judge's cost against its agreement with people", rows=points, measure=measure)
-    return drawn + text(unpriced and f"Not drawn, for want of a price: {unpriced}.", "quiet")
+    return drawn + text(unpriced and f"Not drawn, because the price is unknown: {unpriced}.", "quiet")
 
 
 def _against_people(run: Run, stage: str, is_same_scale: bool) -> list[Block]:
     judges = run.chosen_judges(stage)
-    cell, cells = ["item_id", "system", "response_id", "rubric", "human_score"], defaultdict(list)
-    for row in run.warehouse.rows_where(run.manifest, "label_scores", [*cell, "score"], stage=[stage], judge=judges):
+    columns, by_label = ["item_id", "system", "response_id", "rubric", "human_score"], defaultdict(list)
+    for row in run.warehouse.rows_where(run.manifest, "label_scores", [*columns, "score"], stage=[stage], judge=judges):
         if row["score"] is not None and row["human_score"] is not None:
-            cells[tuple(row[name] for name in cell)].append(row["score"])
-    has_rubrics = any(rubric != OVERALL for *_, rubric, _ in cells)
-    pairs = [(key[-1], fmean(scores)) for key, scores in cells.items() if (key[-2] != OVERALL) == has_rubrics]
+            by_label[tuple(row[name] for name in columns)].append(row["score"])
+    has_rubrics = any(rubric != OVERALL for *_, rubric, _ in by_label)
+    pairs = [(key[-1], fmean(scores)) for key, scores in by_label.items() if (key[-2] != OVERALL) == has_rubrics]
     if not pairs:
         return []
     counts = Counter(pairs)
     if is_rounded := len(counts) > _MOST_POINTS:
         counts = Counter(zip(*map(_rounded, zip(*pairs, strict=True)), strict=True))
     points = [[human, judge, number] for (human, judge), number in counts.items()]
-    note = f"The raw scores of {listed(judges)} on {count(len(pairs), 'labelled cell')}"
-    note += f"{', rounded to a grid' if is_rounded else ''}. A larger circle is more cells."
-    note += " Above the line, the judge is kinder than people." if is_same_scale else " People used another scale."
+    note = f"The raw scores of {listed(judges)} against {count(len(pairs), 'label')}"
+    note += f"{', rounded to a grid' if is_rounded else ''}. A larger circle stands for more scores."
+    note += " Above the line, the judge scores higher than people." if is_same_scale else " People used another scale."
     drawn = chart("against", "The judge's scores against people's", points=points, is_same_scale=is_same_scale)
     return drawn + text(note, "quiet")
 

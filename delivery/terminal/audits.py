@@ -7,7 +7,7 @@ from ..results import Run
 from ..text_table import printable, text_table
 from ..wording import figure, interval, listed, wrap
 
-CHANCE_FLAGS = "Each interval misses one time in twenty, so among many a fair judge may be flagged once."
+CHANCE_FLAGS = "A 95% interval misses one time in twenty, so with many audits a fair judge may be flagged by chance."
 
 
 def audit_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]]]:

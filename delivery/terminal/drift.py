@@ -11,14 +11,14 @@ Row = dict[str, Any]
 _VERDICTS = {"drop": "DROP", "steady": "steady", "inconclusive": "no drop shown, nor ruled out"}
 _CAUSES = {
     "system": "so the change is in the system or its traffic",
-    "judge": "so the judge moved, and the system is not shown to have",
+    "judge": "so the judge moved, and there is no evidence that the system did",
     "both": "so the judge moved, and the system or its traffic fell too",
-    "unknown": "which cannot tell a judge that moved from a system that did",
+    "unknown": "which does not show whether the judge or the system changed",
 }
 
 
 def describe_alarm(rows: list[Row], run_id: str) -> str | None:
-    """Why the run exits with 1, or None. A drop against both references is told once."""
+    """Why the run exits with 1, or None. A drop against both references is reported once."""
     drops: dict[tuple[str, str], Row] = {}
     for row in rows:
         if row["verdict"] == "drop":
@@ -35,16 +35,16 @@ def _describe_drop(row: Row) -> str:
     if row["measure"] == "scored_share":
         return (
             f"{1 - now:.0%} of the responses of {row['system']} have no score, against {max(0, 1 - before):.0%} in "
-            f"{_reference(row)}. Failures can hide a drop: the `failures` view has each."
+            f"{_reference(row)}. Failures can hide a drop: the `failures` view lists them."
         )
     fall = f"{row['system']} fell to {now:.2f}, from {before:.2f} in {_reference(row)} ({_change(row)})."
     if row.get("judge_change") is None:
-        return f"{fall} Without five labelled items, a judge that moved cannot be told from a system that did."
+        return f"{fall} It takes five labelled items to tell whether the judge or the system changed."
     return f"{fall} {_describe_judge(row)}, {_CAUSES[row['cause']]}."
 
 
 def _reference(row: Row) -> str:
-    return "the baseline" if row["reference"] == "baseline" else count(len(row["reference_runs"]), "earlier night")
+    return "the baseline" if row["reference"] == "baseline" else count(len(row["reference_runs"]), "earlier run")
 
 
 def _change(row: Row) -> str:
@@ -88,7 +88,7 @@ def drift_notes(rows: list[Row]) -> list[str]:
         for (reference, detail), systems in left_out.items()
     ]
     if moved := next((row for row in scores if row["has_judge_moved"] and not row["cause"]), None):
-        risk = " A judge that rises can hide a system that falls." if moved["judge_change"] > 0 else ""
+        risk = " A judge that scores higher can hide a drop in a system." if moved["judge_change"] > 0 else ""
         notes.append(f"The judge moved. {_describe_judge(moved)}, against {_reference(moved)}.{risk}")
     return notes
 

@@ -1,8 +1,9 @@
 """The gate's findings, for a terminal and as Markdown."""
 
 from collections.abc import Sequence
+from os.path import commonprefix
 
-from ...schemas.comparison import Change, Comparison, Example, PartChange, Side
+from ...schemas.comparison import ChangedResponse, ComparedRun, GateResult, PartChange, ScoreChange
 from ...stats.gate import is_regression
 from ..markdown import escape, markdown_table
 from ..text_table import printable, text_table
@@ -12,7 +13,7 @@ Table = tuple[list[str], list[list[str]]]
 _SHOWN_CHARACTERS, _LEAD_IN = 500, 100
 
 
-def explain_verdict(result: Comparison) -> list[str]:
+def explain_verdict(result: GateResult) -> list[str]:
     """The reasons for the verdict, a sentence each."""
     allowed = f"the tolerance of {result.tolerance:g}"
     if result.verdict == "pass":
@@ -25,12 +26,16 @@ def explain_verdict(result: Comparison) -> list[str]:
         elif one.verdict == "inconclusive":
             more = f"About {one.items_needed or 0:,} items would settle it, in place of {one.n_paired:,}."
             if one.items_needed is None:
-                more = "Too few items are scored in both runs." if one.low is None else "The change is just that much."
+                more = (
+                    "Too few items are scored in both runs."
+                    if one.low is None
+                    else "The drop is right at the tolerance."
+                )
             reasons.append(f"For {one.system}, a drop larger than {allowed} is neither shown nor ruled out. {more}")
     return reasons
 
 
-def systems_table(result: Comparison) -> Table:
+def systems_table(result: GateResult) -> Table:
     header = ["system", "verdict", "base", "new", "change", f"{result.level * 100:.3g}% interval", "paired", "changed"]
     rows = [
         [one.system, one.verdict, *_figures(result, one), f"{one.n_paired:,} of {one.n_total:,}", f"{one.n_changed:,}"]
@@ -39,8 +44,8 @@ def systems_table(result: Comparison) -> Table:
     return header, rows
 
 
-def detail_tables(result: Comparison) -> dict[str, Table]:
-    """Those that add something, by title."""
+def detail_tables(result: GateResult) -> dict[str, Table]:
+    """The breakdowns by title, without those that have nothing to show."""
     metrics = [
         [one.system, one.metric, figure(one.base, 4), figure(one.new, 4), figure(one.change, 4, signed=True)]
         for one in result.metrics
@@ -53,15 +58,15 @@ def detail_tables(result: Comparison) -> dict[str, Table]:
     return {title: table for title, table in tables.items() if table[1]}
 
 
-def describe_runs(result: Comparison) -> str:
+def describe_runs(result: GateResult) -> str:
     return f"Base: {_describe_side(result.base)}. New: {_describe_side(result.new)}."
 
 
-def example_scores(result: Comparison, one: Example) -> str:
+def example_scores(result: GateResult, one: ChangedResponse) -> str:
     return " → ".join(figure(score, _digits(result)) for score in (one.base, one.new))
 
 
-def gate_text(result: Comparison) -> str:
+def gate_text(result: GateResult) -> str:
     header, rows = systems_table(result)
     sections = [
         "\n".join([f"Gate: {result.verdict}", *map(wrap, explain_verdict(result))]),
@@ -72,7 +77,7 @@ def gate_text(result: Comparison) -> str:
     return printable("\n\n".join(filter(None, sections)))
 
 
-def gate_markdown(result: Comparison) -> str:
+def gate_markdown(result: GateResult) -> str:
     """The most important part comes first, so that a cut at a size limit loses the least."""
     header, rows = systems_table(result)
     sections = [
@@ -87,34 +92,34 @@ def gate_markdown(result: Comparison) -> str:
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def _digits(result: Comparison) -> int:
+def _digits(result: GateResult) -> int:
     return 2 if result.tolerance >= 0.1 else 3
 
 
-def _figures(result: Comparison, one: Change) -> list[str]:
+def _figures(result: GateResult, one: ScoreChange) -> list[str]:
     digits = _digits(result)
     changes = figure(one.change, digits, signed=True), interval(one.low, one.high, digits, signed=True)
     return [figure(one.base, digits), figure(one.new, digits), *changes]
 
 
-def _parts_table(result: Comparison, part: str, changes: Sequence[PartChange]) -> Table:
+def _parts_table(result: GateResult, part: str, changes: Sequence[PartChange]) -> Table:
     ordered = sorted(changes, key=lambda one: (one.system, one.change or 0))
     rows = [[one.system, one.part, *_figures(result, one), f"{one.n_paired:,}"] for one in ordered]
     has_several = len({one.part for one in changes}) > 1
     return ["system", part, "base", "new", "change", "95% interval", "paired"], rows if has_several else []
 
 
-def _describe_side(side: Side) -> str:
+def _describe_side(side: ComparedRun) -> str:
     name = f"{side.name} ({side.run_id})" if side.name else side.run_id
     cost = "at an unknown cost" if side.cost_usd is None else f"cost {dollars(side.cost_usd)}"
     return ", ".join(filter(None, [name, side.git_sha and f"commit {side.git_sha[:8]}", cost]))
 
 
-def _example(result: Comparison, one: Example) -> str:
+def _example(result: GateResult, one: ChangedResponse) -> str:
     """Long outputs are shown from just before their first difference."""
-    shorter, longer = sorted([one.base_response, one.new_response], key=len)
-    same = next((at for at, letter in enumerate(shorter) if letter != longer[at]), len(shorter))
-    start = max(0, same - _LEAD_IN) if len(longer) > _SHOWN_CHARACTERS else 0
+    responses = [one.base_response, one.new_response]
+    n_same = len(commonprefix(responses))  # noqa: RUF071 (these are texts, not paths)
+    start = max(0, n_same - _LEAD_IN) if max(map(len, responses)) > _SHOWN_CHARACTERS else 0
     rows = [
         ["Input", _excerpt(one.input)],
         ["Base", _excerpt(one.base_response, start)],

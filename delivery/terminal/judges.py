@@ -1,4 +1,4 @@
-"""The judges against the humans, for a terminal."""
+"""How well the judges agree with people, for a terminal."""
 
 from typing import Any
 
@@ -11,10 +11,10 @@ CAUTIONS = (
     *("unvalidated", "few_labels", "low_coverage", "tie"),
     *("no_better_than_constant", "orders_worse", "not_calibrated"),
 )
-KEY = (
-    "MAE and bias are in points against the mean of the raters. W is Kendall's W, and order the share of pairs of "
-    "responses ordered as people did; chance is 0.5 for both. Only the figures against one rater compare with the "
-    "humans' own. What is fitted is scored out of fold."
+LEGEND = (
+    "MAE and bias are in points, against the mean of the raters. W is Kendall's W, and order is the share of pairs of "
+    "responses ordered as people did; chance is 0.5 for both. To compare a judge with the humans row, use the 1 rater "
+    "columns. The calibration and the constant are measured on labels that they were not fitted to."
 )
 
 Row = dict[str, Any]
@@ -25,7 +25,7 @@ def agreement_of(run: Run, stage: str, rubric: str = "all") -> list[Row]:
 
 
 def final_agreement(run: Run, stage: str) -> Row | None:
-    """The pooled figures of what the final scores come from."""
+    """The agreement over all rubrics of the judge, panel or calibration that gives the final scores."""
     is_calibrated = bool((run.choice(stage) or {}).get("calibration"))
     rows = agreement_of(run, stage)
     return next((row for row in rows if (row["kind"] == "calibrated" if is_calibrated else row["is_chosen"])), None)
@@ -40,7 +40,7 @@ def describe_choice(run: Run, stage: str) -> str:
     figures = ", ".join(f"{name} {row[column]:.3f}" for name, column in shown.items() if row.get(column) is not None)
     who = listed(choice["judges"]) + (", calibrated" if choice["calibration"] else "")
     text = f"{STAGE_SUBJECTS[stage]} were judged by {who}{f' ({figures})' if figures else ''}: {choice['reason']}."
-    return text if choice["made_in"] == run.run_id else f"{text} That choice stands from run {choice['made_in']}."
+    return text if choice["made_in"] == run.run_id else f"{text} That choice was made in run {choice['made_in']}."
 
 
 def describe_judges(run: Run) -> str:
@@ -49,7 +49,7 @@ def describe_judges(run: Run) -> str:
         return (
             f"Run {printable(run.manifest.title)} has judged nothing. Add `judging: {{judges: [...]}}`, and run again."
         )
-    key = wrap(KEY) if "labels" in run.manifest.parts else ""
+    key = wrap(LEGEND) if "labels" in run.manifest.parts else ""
     return printable("\n\n".join(filter(None, [f"Run {run.manifest.title}", *sections, key])))
 
 
@@ -75,7 +75,7 @@ def agreement_table(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
         "": lambda row: (
             "chosen" if row["is_chosen"] else "best" if row["is_best"] else "tied" if row["is_tied"] else ""
         ),
-        "cells": lambda row: f"{row['n']:,}",
+        "scores": lambda row: f"{row['n']:,}",
         "MAE": lambda row: figure(row["mae"], 3),
         "95% interval": lambda row: interval(row["mae_low"], row["mae_high"]),
         "bias": lambda row: figure(row["bias"], signed=True),
@@ -101,8 +101,8 @@ def best_by_rubric_table(run: Run, stage: str) -> tuple[list[str], list[list[str
         if best["is_best"]
         for tied in [[r["judge"] for r in rows if r["rubric"] == best["rubric"] and r["is_tied"] and r is not best]]
     ]
-    has_rivals = sum(row["kind"] == "judge" for row in agreement_of(run, stage)) > 1
-    return ["rubric", "best judge", "MAE", "Spearman", "tied with it"], lines if has_rivals else []
+    has_several = sum(row["kind"] == "judge" for row in agreement_of(run, stage)) > 1
+    return ["rubric", "best judge", "MAE", "Spearman", "tied with it"], lines if has_several else []
 
 
 def pairs_table(run: Run, stage: str) -> tuple[list[str], list[list[str]]]:

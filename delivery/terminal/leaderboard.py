@@ -11,7 +11,7 @@ from .metrics import metrics_table
 
 def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
     """The header and the rows. The estimate of people's score is shown if any system has one."""
-    standings = run.rows("leaderboard")
+    leaderboard = run.rows("leaderboard")
     header = ["#", "system", "score", "95% interval", "scored"]
     rows = [
         [
@@ -21,17 +21,17 @@ def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
             interval(row["low"], row["high"]),
             scored_count(row),
         ]
-        for row in standings
+        for row in leaderboard
     ]
-    if any(row["human_score"] is not None for row in standings):
+    if any(row["human_score"] is not None for row in leaderboard):
         header += ["human estimate", "95% interval"]
-        for cells, row in zip(rows, standings, strict=True):
+        for cells, row in zip(rows, leaderboard, strict=True):
             cells += [figure(row["human_score"]), interval(row["human_low"], row["human_high"])]
     return header, rows
 
 
 def describe_ties(run: Run) -> str:
-    """Which neighbours cannot be told apart. Empty where there are none to compare."""
+    """Which systems are not significantly ahead of the next. Empty where there are none to compare."""
     pairs = [pair for pair in pairwise(run.rows("leaderboard")) if pair[0].get("is_tied_with_next") is not None]
     if ties := [_describe_tie(*pair) for pair in pairs if pair[0]["is_tied_with_next"]]:
         return f"Neighbours that cannot be told apart by the judge's scores, item by item: {'; '.join(ties)}."

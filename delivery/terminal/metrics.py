@@ -5,7 +5,7 @@ from ..wording import figure, scored_count
 
 
 def metrics_table(run: Run) -> tuple[list[str], list[list[str]]]:
-    """The header, and a row for each system. A count of what was scored follows the metrics that it holds for."""
+    """The header, and a row for each system. Adjacent metrics with equal counts share one `scored` column."""
     by_metric: dict[str, dict[str, tuple[str, str]]] = {}
     for row in run.rows("metrics"):
         cells = figure(row["value"], 4), scored_count(row)

@@ -64,7 +64,7 @@ class Progress:
         if now - self._shown < (_DRAW_EVERY_S if self._live else _LOG_EVERY_S):
             return
         self._shown = now
-        # Cached replies take no time, so the pace is that of the bought ones.
+        # Cached replies take no time, so the pace is measured on the calls that were made.
         worked = tally.done * tally.bought / max(tally.bought + tally.cached, 1)
         left = f"{duration((now - self._started) / worked * (self._total - tally.done))} left" if worked else ""
         if self._live:

@@ -1,7 +1,7 @@
 """What `saiten train` prints."""
 
 from ...schemas.suite import OVERALL
-from ...schemas.training import Change, Evaluation, Student
+from ...schemas.training import Evaluation, Student, StudentChange
 from ..text_table import printable, text_table
 from ..wording import count, figure, interval, wrap
 
@@ -35,29 +35,29 @@ def describe_evaluation(result: Evaluation) -> str:
         lines.append("Among several rubrics, one can look significant by chance. Go by the overall change.")
     if unpaired := result.n_items - overall.n_paired:
         lines.append(
-            f"Left out for want of a score: {unpaired:,} of {count(result.n_items, 'item')}. Failures tend to hide "
+            f"Left out as unscored: {unpaired:,} of {count(result.n_items, 'item')}. Failures tend to hide "
             "poor answers; the `failures` view says why."
         )
     text = "\n".join(wrap(printable(line)) for line in [*lines, *result.notes])
     return "\n\n".join([*tables, text])
 
 
-def _cells(one: Change) -> list[str]:
+def _cells(one: StudentChange) -> list[str]:
     change = [figure(one.change, signed=True), interval(one.low, one.high, signed=True)]
     return [figure(one.other), figure(one.student), *change, f"{one.n_paired:,}", _verdict(one)]
 
 
-def _is_significant(one: Change) -> bool:
+def _is_significant(one: StudentChange) -> bool:
     return one.low is not None and one.high is not None and (one.low > 0 or one.high < 0)
 
 
-def _verdict(one: Change) -> str:
+def _verdict(one: StudentChange) -> str:
     if one.low is None:
         return "too few items"
     return "not significant" if not _is_significant(one) else "better" if one.low > 0 else "worse"
 
 
-def _conclude(other: str, one: Change) -> str:
+def _conclude(other: str, one: StudentChange) -> str:
     if one.low is None:
         return f"Too few items were scored to compare the student with {other}."
     figures = f"{figure(one.change, signed=True)} overall ({interval(one.low, one.high, signed=True)})"

@@ -61,20 +61,20 @@ def _describe_failures(run: Run) -> str:
     rows = run.warehouse.rows(run.manifest, "failures", ["stage", "kind"])
     counts = Counter((row["stage"], row["kind"]) for row in rows)
     kinds = ", ".join(f"{number:,} {kind} in {stage}" for (stage, kind), number in counts.most_common(6))
-    return f"Failures, which count as no score: {kinds}. The `failures` view has each." if counts else ""
+    return f"Failures, left out of the scores: {kinds}. The `failures` view lists them." if counts else ""
 
 
 def describe_calls(run: Run) -> str:
     stages = run.rows("stages")
-    bought, cached = (sum(row[name] for row in stages) for name in ("n_calls", "n_cached"))
+    made, cached = (sum(row[name] for row in stages) for name in ("n_calls", "n_cached"))
     costs = [row["cost_usd"] for row in stages]
     cost = "an unknown cost (give each model a `price`)" if None in costs else dollars(sum(costs))
-    return f"Calls: {bought:,} made for {cost}, {cached:,} reused from the journal."
+    return f"Calls: {made:,} made for {cost}, {cached:,} reused from the journal."
 
 
 def _notices(run: Run) -> str:
     notices = [wrap(row["message"], "- ") for row in run.rows("notices")]
-    return "\n".join(["Take note:", *notices]) if notices else ""
+    return "\n".join(["Warnings:", *notices]) if notices else ""
 
 
 def _places(run: Run) -> str:

@@ -17,12 +17,12 @@ from ...schemas.base import to_json
 from ...schemas.records import Case, Item, Message, as_chat
 
 _CELL_UNITS = 32_700  # of UTF-16, in which an emoji takes two. At the very limit, 32,767, LibreOffice drops some
-_UNFIT = CONTROL_PICTURES | dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)  # XML has no place for these
+_XML_REPLACEMENTS = CONTROL_PICTURES | dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)  # XML has no place for these
 
 
 @dataclass
 class ReviewRow:
-    """One text to label. Only an expert's workbook shows its systems, and has the last two."""
+    """One text to label. Only an expert's workbook shows its systems, and has `notes` and `base_response`."""
 
     case: Case
     systems: list[str]
@@ -53,7 +53,7 @@ class Review:
         chat = as_chat(item.input)
         cells["tools"] = "\n\n".join(map(_show_tool, item.context.get("tools") or []))
         cells["input"] = "\n\n".join(map(_show_turn, chat)) if chat else item.input
-        cells |= self._aids(item) | {"base_response": row.base_response or "", "response": case.response or ""}
+        cells |= self._judge_context(item) | {"base_response": row.base_response or "", "response": case.response or ""}
         cells |= {"tool_calls": "\n".join(map(_show_call, json.loads(case.tool_calls or "[]")))}
         return {column: fit_to_cell(text) for column, text in (cells | {NOTES_COLUMN: row.notes}).items()}
 
@@ -78,8 +78,8 @@ class Review:
         keys = {(row.case.item.scenario, row.case.item.language) for row in self.rows}
         return {key: JudgePrompt(self.project.suite, self.stage, *key, None) for key in keys}
 
-    def _aids(self, item: Item) -> dict[str, str]:
-        """People are shown what the suite shows a judge, or their scores would not compare."""
+    def _judge_context(self, item: Item) -> dict[str, str]:
+        """People are shown what the suite shows a judge, so that their scores can be compared with the judge's."""
         suite, prompt = self.project.suite, self._prompts[item.scenario, item.language].text(Case(item))
         answers = {
             name: item.context[name] for name in answer_fields(suite, item.scenario, item.language, item.context)
@@ -93,7 +93,7 @@ class Review:
 
 def fit_to_cell(text: str) -> str:
     """Control characters become their pictures, and a text that is too long says where it is cut."""
-    units = text.replace("\r\n", "\n").replace("\r", "\n").translate(_UNFIT).encode("utf-16-le", "replace")
+    units = text.replace("\r\n", "\n").replace("\r", "\n").translate(_XML_REPLACEMENTS).encode("utf-16-le", "replace")
     if len(units) <= 2 * _CELL_UNITS:
         return units.decode("utf-16-le")
     return f"{units[: 2 * (_CELL_UNITS - len(CUT_MARK) - 1)].decode('utf-16-le', 'ignore')}\n{CUT_MARK}"

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from math import ceil
-from unicodedata import east_asian_width
+
+from rich.cells import cell_len
 
 _CELL = {"valign": "top", "text_wrap": True, "border": 1, "border_color": "#D0D5DB"}
 _TEXT = _CELL | {"quote_prefix": True}  # so that a text which starts with "=" stays text when it is edited
@@ -23,14 +24,9 @@ _LINE_POINTS, _TALLEST = 15, 409  # the second is Excel's limit
 _MOST_READ = 5000  # characters, more than the tallest row shows
 
 
-def span(text: str) -> int:
-    """Its width in characters, of which a Chinese or Japanese one takes two."""
-    return len(text) if text.isascii() else sum(1 + (east_asian_width(one) in "WF") for one in text)
-
-
 def column_width(name: str, texts: list[str]) -> int:
     """Wider where many texts would not fit into the tallest row."""
-    longest = max(span(line[:150]) for text in texts for line in text[:_MOST_READ].split("\n"))
+    longest = max(cell_len(line[:150]) for text in texts for line in text[:_MOST_READ].split("\n"))
     widest = _WIDEST.get(name, 40)
     if 4 * sum(row_height([(text, widest)]) == _TALLEST for text in texts) > len(texts):
         widest = widest * 5 // 4
@@ -40,6 +36,7 @@ def column_width(name: str, texts: list[str]) -> int:
 def row_height(cells: Iterable[tuple[str, int]]) -> int:
     """For texts with their columns' widths. LibreOffice does not fit a row to its text when it opens a file."""
     lines = (
-        sum(max(1, ceil(1.1 * span(line) / width)) for line in text[:_MOST_READ].split("\n")) for text, width in cells
+        sum(max(1, ceil(1.1 * cell_len(line) / width)) for line in text[:_MOST_READ].split("\n"))
+        for text, width in cells
     )
     return min(_LINE_POINTS * max(lines) + 8, _TALLEST)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import xlsxwriter
+from rich.cells import cell_len
 
 from ...errors import InputError
 from ...readers.formats.headers import fold
@@ -14,7 +15,7 @@ from ...schemas.suite import Rubric, in_language
 from ..files import writing_output
 from ..wording import count
 from .cells import Review, fit_to_cell
-from .layout import STYLES, column_width, row_height, span
+from .layout import STYLES, column_width, row_height
 
 _ENTRIES = {"rater": 12, "comment": 30}
 
@@ -50,7 +51,11 @@ def describe_review(review: Review, path: Path) -> str:
     if review.stage == "judge":
         what += f" to {count(len({row.case.item.item_id for row in review.rows}), 'item')}"
     how = "drawn at random and blind" if review.is_blind else f"the largest {review.selection} first"
-    use = "" if review.is_blind else "\nThey reach the `labels` view, but no estimate: they are no random sample."
+    use = (
+        ""
+        if review.is_blind
+        else "\nThey go into the `labels` view, but no estimate uses them: the sample is not random."
+    )
     return (
         f"Wrote {path}: {what}, {how}.{left_out}\n"
         f"Have its yellow cells filled in, name it under {section}.labels, and run again to read the scores.{use}"
@@ -62,8 +67,10 @@ def _write_rows(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     codes = list(suite.all_rubrics(review.stage))
     taken = set(map(fold, codes))  # a rubric may be called "language"
     always = ("input", "response") if review.stage == "judge" else ("input",)
-    is_dull = {"scenario": len(suite.scenarios) == 1}
-    shown = [name for name in rows[0] if name in always or (any(row[name] for row in rows) and not is_dull.get(name))]
+    is_constant = {"scenario": len(suite.scenarios) == 1}
+    shown = [
+        name for name in rows[0] if name in always or (any(row[name] for row in rows) and not is_constant.get(name))
+    ]
     titles = {name: f"{name} (text)" if fold(name) in taken else name for name in (*shown, *_ENTRIES)}
     keys = [
         review.key(row, {name: cells[name] for name in shown if titles[name] == name}).to_cells()
@@ -74,7 +81,7 @@ def _write_rows(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     columns = [
         *((titles[name], "header", widths[name]) for name in shown),
         *((name, "header", None) for name in max(keys, key=len)),
-        *((code, "asking", min(span(code) + 5, 24)) for code in codes),
+        *((code, "asking", min(cell_len(code) + 5, 24)) for code in codes),
         *((titles[name], "asking", width) for name, width in _ENTRIES.items()),
     ]
     for at, (title, style, width) in enumerate(columns):
@@ -129,7 +136,7 @@ def _write_rubrics(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     lines = [
         f"On the Review sheet, score each {noun} in the yellow cells with {_scale_in_words(review)}. Higher is better.",
         "Grey cells do not apply. Put your name under rater in each row that you score, and any remark under comment.",
-        "If you cannot finish, work down from the top: skipping the hard rows would tilt the result.",
+        "If you cannot finish, work down from the top: skipping the hard rows would bias the result.",
         "Where a row is too tall to show whole, select the cell and read it in the formula bar.",
         f"You may sort and filter whole rows. Leave the texts and the hidden {KEY_COLUMN} column as they are.",
     ]

@@ -1,4 +1,4 @@
-"""The tables that follow scheduled runs from night to night."""
+"""The tables that track scores across scheduled runs."""
 
 # pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
 
@@ -6,28 +6,28 @@ from .base import Table, TextList, Timestamp, number, optional, required
 
 
 class History(Table):
-    """One row per scheduled run and system: its score by night."""
+    """One row per scheduled run and system: the system's score over time."""
 
     started_at: Timestamp = required("When the run first started.")
     system: str = required("The system.")
     score: float = number("Its score on that run's leaderboard.")
-    low: float = number("The lower end of its 95% interval, which knows nothing of how nights differ.")
+    low: float = number("The lower end of its 95% interval, which leaves out variation between runs.")
     high: float = number("The upper end of its 95% interval.")
     raw_score: float = number("The score before calibration.")
     n_scored: int = required("The responses that have a score.", ge=0)
     n_total: int = required("The test items that it was asked.", ge=0)
-    judging_hash: str = required("Compare only nights that share it.")
+    judging_hash: str = required("Compare only runs that have the same value.")
 
     class Config:
         name = "history"
         unique = ["run_id", "system"]
 
 
-class Drift(Table):
+class DriftRows(Table):
     """One row per scheduled run, system, reference and measure, where the project has `drift`."""
 
     system: str = required("The system.")
-    reference: str = required("What it is compared with: window or baseline.", isin=["window", "baseline"])
+    reference: str = required("window (the recent scheduled runs) or baseline.", isin=["window", "baseline"])
     measure: str = required(
         "score (raw), or scored_share: the share of its items that have a score.", isin=["score", "scored_share"]
     )
@@ -38,16 +38,16 @@ class Drift(Table):
     detail: str = optional("Why it was not compared.")
     value: float = number("The measure in this run, over the scenarios that the reference has too.")
     change: float = number("That value minus the reference's.")
-    low: float = number("The lower end of the change's 95% interval, widened for the run's number of comparisons.")
+    low: float = number("The lower end of the change's 95% interval, corrected for multiple comparisons.")
     high: float = number("The upper end of that interval.")
-    tolerance: float = required("A drop must be larger than this.", ge=0)
-    reference_runs: TextList = required("The ids of the runs that make the reference.")
-    judge_change: float = number("How the judge's score of the labelled texts changed since; null with under 5 items.")
+    tolerance: float = required("Only a drop larger than this counts.", ge=0)
+    reference_runs: TextList = required("The ids of the runs that it is compared with.")
+    judge_change: float = number("The change in the judge's scores of the labelled texts; null with under 5 items.")
     judge_low: float = number("The lower end of that paired change's 95% interval.")
     judge_high: float = number("The upper end of that interval.")
     has_judge_moved: bool = optional("Whether that change is significant and over half the tolerance.")
     cause: str = optional(
-        "Of a drop in score: system, judge, both or unknown.", isin=["system", "judge", "both", "unknown"]
+        "What caused a drop in score: system, judge, both or unknown.", isin=["system", "judge", "both", "unknown"]
     )
 
     class Config:

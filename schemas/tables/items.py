@@ -5,8 +5,8 @@
 from .base import Table, TextList, number, optional, required
 
 
-class Items(Table):
-    """One row per item, dropped ones too."""
+class ItemRows(Table):
+    """One row per item, including dropped items."""
 
     item_id: str = required("The user's id, or a hash of the item's content.")
     scenario: str = required("The suite's scenario.")
@@ -15,7 +15,7 @@ class Items(Table):
     input: str = required("What a system is asked: text, or chat messages as JSON.")
     context: str = required("Its axes and generated fields, or the file's other columns, as a JSON object.")
     reference: TextList = optional("Reference answers. No system sees them.")
-    position: int = required("Its place in the file, or its slot in the generator's grid, from 0.", ge=0)
+    position: int = required("Its position in the file, or in the order of generation, from 0.", ge=0)
     is_kept: bool = required("Whether later stages use it.")
     dropped_reason: str = optional("exact_copy, near_copy or low_quality; null if it is kept.")
 
@@ -46,7 +46,7 @@ class ExportRows(Table):
 
     item_id: str = required("The train item.")
     format: str = required("The file that holds it.", isin=["sft", "dpo"])
-    teacher: str = required("The system whose answer it teaches; for dpo, the chosen one.")
+    teacher: str = required("The system that wrote the answer; for dpo, the chosen answer.")
     score: float = number("That answer's raw overall score; null if it was not judged.")
     line: int = required("Its line in the file, from 1.", ge=1)
     rejected_system: str = optional("For dpo, the system whose answer is rejected.")

@@ -1,8 +1,8 @@
 """Every stored table, by the name of its view."""
 
 from .base import Table, view_name
-from .drift import Drift, History
-from .items import ExportRows, Items, Responses
+from .drift import DriftRows, History
+from .items import ExportRows, ItemRows, Responses
 from .results import (
     ItemMetrics,
     Leaderboard,
@@ -12,7 +12,7 @@ from .results import (
     Metrics,
 )
 from .runs import Calls, Failures, Notices, Runs, Stages
-from .scores import FinalScores, ItemScores, Labels, LabelScores, ResponseScores, Scores
+from .scores import FinalScores, ItemScores, LabelRows, LabelScores, ResponseScores, Scores
 from .trust import Audits, JudgeAgreement, JudgePairs
 
 TABLES: dict[str, type[Table]] = {
@@ -21,11 +21,11 @@ TABLES: dict[str, type[Table]] = {
         Runs,
         Stages,
         Notices,
-        Items,
+        ItemRows,
         ItemScores,
         Responses,
         Scores,
-        Labels,
+        LabelRows,
         LabelScores,
         FinalScores,
         ResponseScores,
@@ -39,7 +39,7 @@ TABLES: dict[str, type[Table]] = {
         Metrics,
         ItemMetrics,
         History,
-        Drift,
+        DriftRows,
         ExportRows,
         Failures,
         Calls,

@@ -5,7 +5,7 @@
 from .base import Table, number, optional, required
 
 
-class _Standing(Table):
+class _SystemScore(Table):
     system: str = required("The system.")
     score: float = number("The mean over scenarios of the mean score.")
     low: float = number("The lower end of its 95% interval; null with too few items.")
@@ -15,11 +15,11 @@ class _Standing(Table):
     n_total: int = required("The test items that it was asked.", ge=0)
 
 
-class Leaderboard(_Standing):
+class Leaderboard(_SystemScore):
     """One row per system, on the test items."""
 
     rank: int = optional("1 for the highest score; null if nothing was scored.")
-    human_score: float = number("What people would have given, estimated from a labelled random sample; else null.")
+    human_score: float = number("The score that people would give, estimated from a labelled random sample, if any.")
     human_low: float = number("The lower end of that estimate's 95% interval.")
     human_high: float = number("The upper end of that estimate's 95% interval.")
     lead: float = number("The score minus the next system's, on the items scored for both; null for the last.")
@@ -32,7 +32,7 @@ class Leaderboard(_Standing):
         unique = ["run_id", "system"]
 
 
-class LeaderboardByScenario(_Standing):
+class LeaderboardByScenario(_SystemScore):
     """One row per system and scenario."""
 
     scenario: str = required("The scenario.")
@@ -42,7 +42,7 @@ class LeaderboardByScenario(_Standing):
         unique = ["run_id", "system", "scenario"]
 
 
-class LeaderboardByRubric(_Standing):
+class LeaderboardByRubric(_SystemScore):
     """One row per system and rubric, over the scenarios that have that rubric."""
 
     rubric: str = required("The rubric's code.")
@@ -52,7 +52,7 @@ class LeaderboardByRubric(_Standing):
         unique = ["run_id", "system", "rubric"]
 
 
-class LeaderboardByLanguage(_Standing):
+class LeaderboardByLanguage(_SystemScore):
     """One row per system and language."""
 
     language: str = required("The language.")
@@ -67,8 +67,8 @@ class Metrics(Table):
 
     system: str = required("The system.")
     metric: str = required("The metric, as the suite names it.")
-    value: float = number("Over the scored responses, and not always the mean of item_metrics; null if there is none.")
-    n_scored: int = required("The responses that it was worked out from. A failed one is left out.", ge=0)
+    value: float = number("The metric over all scored responses, if any. It is not always the mean of item_metrics.")
+    n_scored: int = required("The responses that it was computed from. Failed responses are left out.", ge=0)
     n_total: int = required("The test items that have what the metric needs.", ge=0)
 
     class Config:
@@ -82,7 +82,7 @@ class ItemMetrics(Table):
     item_id: str = required("The item that was asked.")
     system: str = required("The system that was asked.")
     metric: str = required("The metric, as the suite names it.")
-    value: float = number("For this response alone; null if the system failed to give one.")
+    value: float = number("The metric for this response alone; null if the system gave no response.")
 
     class Config:
         name = "item_metrics"

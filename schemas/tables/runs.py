@@ -21,7 +21,7 @@ class Runs(Table):
     finished_at: Timestamp = optional("When it last ended; null while it runs.")
     git_sha: str = optional("The commit of the project's repository; null outside one.")
     is_dirty: bool = optional("Whether tracked files had uncommitted changes.")
-    judging_hash: str = optional("Names the rubrics, judges, labels and choice. Compare only runs that share it.")
+    judging_hash: str = optional("A hash of the rubrics, judges, labels and chosen judge. Runs compare if it is equal.")
     tags: str = required("The --tag values, as a JSON object.")
     scale_min: float = required("The lowest score of the suite's scale.")
     scale_max: float = required("The highest score of the suite's scale.")
@@ -40,10 +40,10 @@ class Stages(Table):
 
     stage: str = required("generate, quality, collect, judge or export.", isin=STAGES)
     duration_s: float = required("Wall time of the attempt that finished it.", ge=0)
-    n_total: int = required("What it set out to get: items, responses, or rubric cells of the final scores.", ge=0)
+    n_total: int = required("How many items, responses or scores (one per response and rubric) it tried to get.", ge=0)
     n_failed: int = required("How many of those it did not get.", ge=0)
-    n_calls: int = required("Replies that it bought.", ge=0)
-    n_cached: int = required("Replies that came from the journal.", ge=0)
+    n_calls: int = required("The model calls that it made.", ge=0)
+    n_cached: int = required("The cached replies that it reused.", ge=0)
     cost_usd: float = number("What its calls cost; null if any of them has no known price.")
 
     class Config:
@@ -82,16 +82,16 @@ class Failures(Table):
 
 
 class Calls(Table):
-    """One row per reply that the run used or paid for."""
+    """One row per model reply that the run used or paid for."""
 
-    stage: str = required("The stage that asked.", isin=STAGES)
+    stage: str = required("The stage that made the call.", isin=STAGES)
     model: str = required("The model, as the project file names it.")
     served_model: str = optional("The model that the provider says it served.")
-    input_tokens: int = optional("As the provider counted them.", ge=0)
-    output_tokens: int = optional("As the provider counted them.", ge=0)
+    input_tokens: int = optional("The tokens sent, by the provider's count.", ge=0)
+    output_tokens: int = optional("The tokens returned, by the provider's count.", ge=0)
     cost_usd: float = number("0 for a cached reply; null where the price is unknown.")
-    latency_ms: float = number("How long the provider took when the reply was bought.")
-    is_cached: bool = required("Whether the reply had been bought before.")
+    latency_ms: float = number("How long the provider took when the call was first made.")
+    is_cached: bool = required("Whether the reply came from the cache, at no cost.")
     row_id: int = row_number()
 
     class Config:

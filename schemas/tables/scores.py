@@ -43,7 +43,7 @@ class Scores(_Verdicts):
     judge: str = required("The judge.")
     rubric: str = required("The rubric's code.")
     repeat: int = required("Which of the judge's repeated verdicts this is, from 0.", ge=0)
-    score: float = number("Null after a failure.")
+    score: float = number("The judge's score; null after a failure.")
     reason: str = optional("The judge's reason.")
     failure: str = optional("Why there is no score.")
 
@@ -52,7 +52,7 @@ class Scores(_Verdicts):
         unique = ["run_id", "item_id", "system", "judge", "rubric", "repeat"]
 
 
-class Labels(Table):
+class LabelRows(Table):
     """One row per score that a person gave."""
 
     stage: str = required("quality for an item, judge for a response.", isin=SCORING_STAGES)
@@ -61,8 +61,8 @@ class Labels(Table):
     response_id: str = optional("A hash of the input and the response; null for an item.")
     rater: str = optional("Who gave it.")
     rubric: str = required("A rubric's code, or overall.")
-    score: float = required("The label.")
-    selection: str = required("How the text came to be labelled: random, or what singled it out for review.")
+    score: float = required("The score that the person gave.")
+    selection: str = required("How the text was chosen for labelling: random, or a reason such as regression.")
     row_id: int = row_number()
 
     class Config:
@@ -82,7 +82,7 @@ class LabelScores(_Verdicts):
     score: float = number("The mean over the repeats; null after a failure.")
     reason: str = optional("The judge's reason.")
     failure: str = optional("Why there is no score.")
-    human_score: float = number("The mean of the raters on the same cell.")
+    human_score: float = number("The mean of people's labels for the same text and rubric.")
     row_id: int = row_number()
 
     class Config:
@@ -105,7 +105,7 @@ class FinalScores(Table):
 
 
 class ResponseScores(Table):
-    """One row per response, with its overall score: the suite's rule over its rubrics, null if any is unscored."""
+    """One row per response, with its rubric scores combined into one. That is null if any rubric is unscored."""
 
     item_id: str = required("The item that was answered.")
     system: str = required("The system that answered.")

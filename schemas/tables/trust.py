@@ -7,17 +7,17 @@ from .scores import SCORING_STAGES
 
 
 class JudgeAgreement(Table):
-    """One row per stage, judge and rubric: the judge against the mean of the raters, on the cells that both scored."""
+    """One row per stage, judge and rubric: how well the judge agrees with the mean of people's labels."""
 
     stage: str = required("quality or judge.", isin=SCORING_STAGES)
     judge: str = required("A candidate's name, or panel, calibrated, constant, length or humans.")
     kind: str = required(
-        "judge, panel, calibrated, baseline or human. What is fitted is scored out of fold; the human row sets the "
-        "raters against each other.",
+        "judge, panel, calibrated, baseline or human. Anything fitted to the labels is measured out of fold. The "
+        "human row compares the raters with each other.",
         isin=["judge", "panel", "calibrated", "baseline", "human"],
     )
-    rubric: str = required("A rubric's code, all (every cell pooled) or overall.")
-    n: int = required("The cells compared.", ge=0)
+    rubric: str = required("A rubric's code, all (every rubric pooled) or overall.")
+    n: int = required("How many scores were compared, one per text and rubric.", ge=0)
     mae: float = number("The mean absolute error; null where the labels are on another scale.")
     mae_low: float = number("The lower end of its 95% interval, resampling items.")
     mae_high: float = number("The upper end of its 95% interval.")
@@ -26,11 +26,11 @@ class JudgeAgreement(Table):
     spearman: float = number("Spearman's rank correlation.")
     kendall_w: float = number("Kendall's W between the two rankings of an item's responses. Chance is 0.5.")
     order_agreement: float = number("The share of pairs of responses to one item ordered as people did. Chance is 0.5.")
-    mae_one_rater: float = number("The MAE against single raters, which is what compares with the human row.")
-    order_one_rater: float = number("The order agreement with single raters, which compares with the human row.")
+    mae_one_rater: float = number("The MAE against single raters, to compare with the human row.")
+    order_one_rater: float = number("The order agreement with single raters, to compare with the human row.")
     cost_usd: float = number("What scoring the labelled sample costs at list prices, cached or not.")
-    is_best: bool = optional("For a candidate: whether it is the best by `select`, on the cells that all scored.")
-    is_tied: bool = optional("For a candidate: whether it is the best, or cannot be told from the best.")
+    is_best: bool = optional("For a candidate: whether it is the best by `select`, on what every candidate scored.")
+    is_tied: bool = optional("For a candidate: whether it is the best, or is not significantly worse.")
     is_chosen: bool = required("Whether this is the judge or panel that scores everything.")
     detail: str = optional("What a panel or a calibration is made of, or why it has no figures.")
 
@@ -45,7 +45,7 @@ class JudgePairs(Table):
     stage: str = required("quality or judge.", isin=SCORING_STAGES)
     judge: str = required("One candidate.")
     other_judge: str = required("The other.")
-    n: int = required("The cells that both scored.", ge=0)
+    n: int = required("How many scores both gave, one per text and rubric.", ge=0)
     mae: float = number("The mean absolute difference.")
     spearman: float = number("Spearman's rank correlation.")
     kendall_w: float = number("Kendall's W between their rankings of an item's responses. Chance is 0.5.")
@@ -63,9 +63,9 @@ class Audits(Table):
     value: float = number("The figure; null where it could not be measured.")
     low: float = number("The lower end of its 95% interval.")
     high: float = number("The upper end of its 95% interval.")
-    n: int = required("The pairs or responses that it rests on.", ge=0)
+    n: int = required("The pairs or responses that it was measured on.", ge=0)
     fair_value: float = number("What a judge without this bias would get.")
-    is_biased: bool = optional("Whether the interval rules the fair value out; null where it was not measured.")
+    is_biased: bool = optional("Whether the interval excludes fair_value; null where it was not measured.")
     meaning: str = required("What the figure means, or why there is none.")
 
     class Config:

@@ -1,1 +1,1 @@
-"""Comparing runs: the gate, and drift from night to night."""
+"""Comparing runs: the gate, and drift across scheduled runs."""

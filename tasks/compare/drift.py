@@ -1,4 +1,4 @@
-"""After a scheduled run is judged: its place in the history, and whether it fell below the earlier ones."""
+"""After a scheduled run is judged: add its scores to `history`, and test whether they dropped."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
 from ..run.stage import ActiveRun
-from .nights import StoredNight, measure_judge
+from .judged_run import JudgedRun, measure_judge_change
 
 _HISTORY = ("system", "score", "low", "high", "raw_score", "n_scored", "n_total")
 _OTHER_HASH = "another judging_hash: the rubrics, judges or labels have changed"
 
 
 def check_baseline(project: Project, kind: str, name: str | None) -> None:
-    """Refuse a baseline that cannot serve. A manual run may be the one that makes it."""
+    """Refuse a baseline that is missing or unfinished, unless this manual run is about to become it."""
     baseline = project.settings.drift and project.settings.drift.baseline
     if baseline and (kind == "scheduled" or (kind == "manual" and name != baseline)):
         _find_baseline(project, baseline, Warehouse(project.warehouse).runs())
@@ -44,104 +44,108 @@ def _find_baseline(project: Project, name: str, runs: list[Manifest]) -> Manifes
 
 
 def watch(run: ActiveRun) -> None:
-    """Writes `history` and `drift`, in a commit of their own that a resumed run makes again."""
+    """Writes `history` and `drift`, in a commit of their own. A resumed run replaces them."""
     manifest, settings = run.manifest, run.project.settings.drift
     if manifest.kind != "scheduled" or not manifest.judging_hash:
         return
-    tonight = StoredNight(run.warehouse, manifest)
+    current = JudgedRun(run.warehouse, manifest)
     about = {"started_at": manifest.started_at, "judging_hash": manifest.judging_hash}
-    rows = _compare(run, tonight, settings) if settings else []
+    rows = _compare(run, current, settings) if settings else []
     dropped = sorted({row["system"] for row in rows if row["verdict"] == "drop"})
     state = {"dropped": dropped, "alarm": describe_alarm(rows, manifest.run_id)}
     with Commit(run.warehouse, manifest, "drift") as commit:
-        commit.add("history", [about | {key: row[key] for key in _HISTORY} for row in tonight.standings.values()])
+        commit.add("history", [about | {key: row[key] for key in _HISTORY} for row in current.leaderboard.values()])
         commit.add("drift", rows)
         run.manifest = commit.finish({"state": manifest.state | {"drift": state}}, replace=("history", "drift"))
 
 
 @dataclass
-class _Comparison:
-    """One system against one reference, in one measure. Either `change` or `obstacle` is given."""
+class _DriftTest:
+    """One system against one reference, in one measure. Either `change` or `skip_reason` is given."""
 
     system: str
     reference: str
     measure: str
-    nights: list[StoredNight]
+    runs: list[JudgedRun]
     change: Change | None
-    obstacle: str | None
+    skip_reason: str | None
 
 
-def _compare(run: ActiveRun, tonight: StoredNight, settings: Drift) -> list[dict[str, Any]]:
+def _compare(run: ActiveRun, current: JudgedRun, settings: Drift) -> list[dict[str, Any]]:
     earlier, span = run.earlier_runs(), run.project.suite.scale.span
-    nights = [
-        StoredNight(run.warehouse, one)
+    runs = [
+        JudgedRun(run.warehouse, one)
         for one in earlier
         if (one.kind, one.status) == ("scheduled", "complete")
         and one.judging_hash
         and one.started_at < run.manifest.started_at
     ]
-    pinned = _find_baseline(run.project, settings.baseline, earlier) if settings.baseline else None
-    baseline = pinned and StoredNight(run.warehouse, pinned)
-    # A system that is gone from the logs has no score to fall, and must not go unmentioned.
-    systems = dict.fromkeys([*tonight.standings, *(name for one in nights[:1] for name in one.standings)])
+    baseline_manifest = _find_baseline(run.project, settings.baseline, earlier) if settings.baseline else None
+    baseline = baseline_manifest and JudgedRun(run.warehouse, baseline_manifest)
+    # A system that is gone from the logs has no score in this run, and must still be reported.
+    systems = dict.fromkeys([*current.leaderboard, *(name for one in runs[:1] for name in one.leaderboard)])
     found = [
-        one for system in systems for one in _compare_system(system, tonight, nights, baseline, settings.window, span)
+        one for system in systems for one in _compare_system(system, current, runs, baseline, settings.window, span)
     ]
     tolerance = TOLERANCE_SHARE * span if settings.tolerance is None else settings.tolerance
     n_tests = len({(one.system, one.reference) for one in found if one.change})
-    return [_row(one, tonight, tolerance if one.measure == "score" else TOLERANCE_SHARE, n_tests) for one in found]
+    return [_row(one, current, tolerance if one.measure == "score" else TOLERANCE_SHARE, n_tests) for one in found]
 
 
 def _compare_system(
-    system: str, tonight: StoredNight, nights: list[StoredNight], baseline: StoredNight | None, size: int, span: float
-) -> Iterator[_Comparison]:
-    judging_hash = tonight.manifest.judging_hash
-    if baseline and baseline.has_dropped(system):  # to pin a night that fell is to accept its level
-        nights = [one for one in nights if one.manifest.started_at >= baseline.manifest.started_at]
-    alike = [one for one in nights if one.manifest.judging_hash == judging_hash]
-    # A night that fell would lower the window's mean and widen its spread, and so silence the next alarm.
-    sound = (one for one in alike if not one.has_dropped(system) or (baseline and one.manifest == baseline.manifest))
-    window = list(islice((one for one in sound if one.n_scored(system) >= FEWEST_SCORES), size))
-    references = [("window", window, _lacks_history(len(window), len(nights) - len(alike)))]
+    system: str, current: JudgedRun, runs: list[JudgedRun], baseline: JudgedRun | None, size: int, span: float
+) -> Iterator[_DriftTest]:
+    judging_hash = current.manifest.judging_hash
+    if baseline and baseline.has_dropped(system):  # making a dropped run the baseline accepts its level
+        runs = [one for one in runs if one.manifest.started_at >= baseline.manifest.started_at]
+    comparable = [one for one in runs if one.manifest.judging_hash == judging_hash]
+    # A run that dropped would lower the window's mean and widen its spread, and so hide the next drop.
+    usable = (
+        one for one in comparable if not one.has_dropped(system) or (baseline and one.manifest == baseline.manifest)
+    )
+    window = list(islice((one for one in usable if one.n_scored(system) >= FEWEST_SCORES), size))
+    references = [("window", window, _window_problem(len(window), len(runs) - len(comparable)))]
     if baseline:
-        references.append(("baseline", [baseline], _lacks_baseline(system, baseline, judging_hash)))
-    for reference, chosen, lack in references:
+        references.append(("baseline", [baseline], _baseline_problem(system, baseline, judging_hash)))
+    for reference, chosen, problem in references:
         for measure, width in (("score", span), ("scored_share", 1.0)):
-            now, change, obstacle = tonight.night(system, measure), None, lack
-            if not obstacle and (n := len(now.values)) < FEWEST_SCORES:
-                obstacle = f"too few responses: this run has {n} to compare, and {FEWEST_SCORES} are needed"
-            if not obstacle:
+            now, change, skip_reason = current.night(system, measure), None, problem
+            if not skip_reason and (n := len(now.values)) < FEWEST_SCORES:
+                skip_reason = f"too few responses: this run has {n} to compare, and {FEWEST_SCORES} are needed"
+            if not skip_reason:
                 before, recent = ([one.night(system, measure) for one in some] for some in (chosen, window))
                 change = compare_nights(now, before, recent, width)
-                obstacle = None if change else "too few of this run's responses are in scenarios that came before"
-            yield _Comparison(system, reference, measure, chosen, change, obstacle)
+                skip_reason = (
+                    None if change else "too few of this run's responses are in scenarios that the earlier runs have"
+                )
+            yield _DriftTest(system, reference, measure, chosen, change, skip_reason)
 
 
-def _lacks_history(n_nights: int, n_unlike: int) -> str | None:
-    if n_nights >= FEWEST_NIGHTS:
+def _window_problem(n_runs: int, n_unlike: int) -> str | None:
+    if n_runs >= FEWEST_NIGHTS:
         return None
-    lack = f"too little history: {count(n_nights, 'earlier night')} can be used, and {FEWEST_NIGHTS} are needed"
-    return f"{lack}. {count(n_unlike, 'other')} had {_OTHER_HASH}" if n_unlike else lack
+    problem = f"too little history: {count(n_runs, 'earlier run')} can be used, and {FEWEST_NIGHTS} are needed"
+    return f"{problem}. {count(n_unlike, 'other')} had {_OTHER_HASH}" if n_unlike else problem
 
 
-def _lacks_baseline(system: str, baseline: StoredNight, judging_hash: str | None) -> str | None:
+def _baseline_problem(system: str, baseline: JudgedRun, judging_hash: str | None) -> str | None:
     if baseline.manifest.judging_hash != judging_hash:
-        return f"it has {_OTHER_HASH}. Pin a run that was made since"
+        return f"it has {_OTHER_HASH}. Set drift.baseline to a run made after that change"
     if (n := baseline.n_scored(system)) < FEWEST_SCORES:
         return f"it has {count(n, 'scored response')} of this system, and {FEWEST_SCORES} are needed"
     return None
 
 
-def _row(one: _Comparison, tonight: StoredNight, tolerance: float, n_tests: int) -> dict[str, Any]:
+def _row(one: _DriftTest, current: JudgedRun, tolerance: float, n_tests: int) -> dict[str, Any]:
     row = {"system": one.system, "reference": one.reference, "measure": one.measure, "tolerance": tolerance}
-    row["reference_runs"] = [night.manifest.run_id for night in one.nights]
+    row["reference_runs"] = [run.manifest.run_id for run in one.runs]
     if not one.change:
-        return row | {"verdict": "not_compared", "detail": one.obstacle}
+        return row | {"verdict": "not_compared", "detail": one.skip_reason}
     (low, high), verdict = one.change.interval(n_tests), one.change.verdict(tolerance, n_tests)
     row |= {"verdict": verdict, "value": one.change.value, "change": one.change.difference.value}
     row |= {"low": low, "high": high}
     if one.measure == "score":
-        if judge := measure_judge(tonight, one.nights):
+        if judge := measure_judge_change(current, one.runs):
             row |= dict(zip(("judge_low", "judge_high"), judge.interval(), strict=True))
             row |= {"judge_change": judge.value, "has_judge_moved": bool(has_moved(judge, tolerance))}
         row["cause"] = find_cause(one.change.difference, judge, tolerance) if verdict == "drop" else None

@@ -9,7 +9,7 @@ from ...delivery.results import Run
 from ...delivery.terminal.judges import agreement_of
 from ...delivery.wording import count, listed
 from ...errors import InputError
-from ...schemas.comparison import Comparison, PartChange, Side, SystemChange
+from ...schemas.comparison import ComparedRun, GateResult, PartChange, SystemChange
 from ...stats.gate import TOLERANCE_SHARE, Decision, corrected_level, decide
 from ...stats.intervals import estimate_mean
 from ...stats.overall import or_none
@@ -18,24 +18,27 @@ from .pairing import SCORE, Columns, pair_runs
 
 _MORE_UNSCORED = 0.05  # of the base's items
 _MANY_CHANGED = 0.2
-_BLUNT_ORDER = 0.65  # on EduBench, judges under this passed a half-point drop that the panel, at 0.69, caught
+_WEAK_ORDER_AGREEMENT = 0.65  # on EduBench, judges under this passed a half-point drop that the panel, at 0.69, caught
 
 
-def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int = 5) -> Comparison:
+def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int = 5) -> GateResult:
     """Raises InputError where the two cannot be compared."""
     if tolerance is not None and not 0 <= tolerance < math.inf:
         raise InputError(f"--tolerance {tolerance:g}: give a drop in points, 0 or more.")
     measure = _find_measure(base)
     span = base.scale.span if measure == SCORE else 1.0
     tolerance = round(TOLERANCE_SHARE * span, 12) if tolerance is None else tolerance
-    result = Comparison("fail", _side(base), _side(new), measure, tolerance)
-    is_judged, is_alike = "judge" in new.manifest.stages, new.manifest.judging_hash == base.manifest.judging_hash
+    result = GateResult("fail", _identify(base), _identify(new), measure, tolerance)
+    is_judged, has_same_judging = (
+        "judge" in new.manifest.stages,
+        new.manifest.judging_hash == base.manifest.judging_hash,
+    )
     if new.status == "failed" or not is_judged:
         why = new.manifest.status_detail or "It has not finished the judge stage."
         result.problems.append(f"The new run's status is {new.status}. {why}")
-        if not (is_judged and is_alike):
+        if not (is_judged and has_same_judging):
             return result
-    if not is_alike:
+    if not has_same_judging:
         raise InputError(_explain_hashes(base, new))
     with pair_runs(base, new, measure) as pairing:
         by_system = pairing.by_system()
@@ -51,12 +54,12 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
     if not result.problems and "fail" not in verdicts:
         result.verdict = "pass" if verdicts == {"pass"} else "inconclusive"
     _note_judge(result, new)
-    _note_circumstances(result, base, new, by_system)
+    _note_caveats(result, base, new, by_system)
     return result
 
 
-def _side(run: Run) -> Side:
-    return Side(run.run_id, run.manifest.name, run.manifest.git_sha, run.manifest.cost_usd)
+def _identify(run: Run) -> ComparedRun:
+    return ComparedRun(run.run_id, run.manifest.name, run.manifest.git_sha, run.manifest.cost_usd)
 
 
 def _find_measure(base: Run) -> str:
@@ -72,9 +75,10 @@ def _find_measure(base: Run) -> str:
 def _explain_hashes(base: Run, new: Run) -> str:
     hashes = " and ".join(run.manifest.judging_hash or "none" for run in (base, new))
     return (
-        f"Runs {base.manifest.title} and {new.manifest.title} were not judged alike (judging_hash {hashes}), so their "
-        "scores do not compare. Their rubrics, judges, judges' prompts, labels or `judging` settings differ.\n"
-        "Run the base's systems again with the new run's suite and `judging` section: recorded replies are reused. "
+        f"Runs {base.manifest.title} and {new.manifest.title} were judged differently (judging_hash {hashes}), so "
+        "their scores cannot be compared. Their rubrics, judges, judges' prompts, labels or `judging` settings "
+        "differ.\n"
+        "Run the base's systems again with the new run's suite and `judging` section: cached replies are reused. "
         "In a pull request, merge the change to the judging on its own first."
     )
 
@@ -94,7 +98,7 @@ def _figures(columns: Columns, decision: Decision) -> dict[str, Any]:
     return dict(zip(("base", "new", "change", "low", "high"), values, strict=True), n_paired=int(is_paired.sum()))
 
 
-def _check_system(result: Comparison, system: str, columns: Columns, span: float) -> SystemChange:
+def _check_system(result: GateResult, system: str, columns: Columns, span: float) -> SystemChange:
     decision, n = _decide(columns, span, result.tolerance, result.level), len(columns["base"])
     missing, before, after = columns["item_id"][columns["is_missing"]], *(np.isnan(columns[s]) for s in ("base", "new"))
     problem = None
@@ -115,7 +119,7 @@ def _check_system(result: Comparison, system: str, columns: Columns, span: float
     unseen = sorted(set(columns["scenario"]) - set(columns["scenario"][~before & ~after]))
     if unseen and not problem and result.measure == SCORE and not (before | after).all():
         result.notes.append(
-            f"The verdict on {system} says nothing of {listed(unseen)}, where no item is scored in both runs."
+            f"The verdict on {system} does not cover {listed(unseen)}, where no item is scored in both runs."
         )
     result.problems += [problem] if problem else []
     verdict, needed = ("fail", None) if problem else (decision.verdict, decision.items_needed)
@@ -123,11 +127,11 @@ def _check_system(result: Comparison, system: str, columns: Columns, span: float
     return SystemChange(system, verdict=verdict, **counts, **_figures(columns, decision))
 
 
-def _note_judge(result: Comparison, new: Run) -> None:
+def _note_judge(result: GateResult, new: Run) -> None:
     if not (choice := new.choice("judge")):
         result.notes.append(
-            f"No judge scored these runs, so the verdict rests on the mean of {result.measure} over the items. "
-            "A metric counts a right answer that the references lack as wrong."
+            f"No judge scored these runs, so the verdict is based on the mean of {result.measure} over the items. "
+            "A metric marks a right answer wrong if it is not among the references."
         )
         return
     who = f"The panel of {listed(choice['judges'])}" if choice["is_panel"] else f"The judge, {choice['judges'][0]},"
@@ -135,14 +139,14 @@ def _note_judge(result: Comparison, new: Run) -> None:
     result.order_agreement = order
     if order is None:
         result.notes.append(
-            f"{who} may be too blunt to see a real regression: no labels show how well it orders responses. It takes "
-            f"two or more responses to each of some 50 items: {how_to_label('judge')}"
+            f"{who} may miss a real regression: no labels show how well it orders responses. To find out, label "
+            f"two or more responses to each of about 50 items: {how_to_label('judge')}"
         )
         return
     note = f"{who} orders {order:.0%} of pairs of responses as people do, where chance is 50%."
-    if order < _BLUNT_ORDER:
-        cure = "Add a judge to it." if choice["is_panel"] else "Use several judges, with `select: panel`."
-        note += f" A judge that blunt passes real regressions. {cure}"
+    if order < _WEAK_ORDER_AGREEMENT:
+        fix = "Add a judge to it." if choice["is_panel"] else "Use several judges, with `select: panel`."
+        note += f" With agreement that low, real regressions can pass the gate. {fix}"
     result.notes += [note, *(row["message"] for row in new.rows("notices") if _is_about_few_labels(row))]
 
 
@@ -150,7 +154,7 @@ def _is_about_few_labels(notice: dict[str, Any]) -> bool:
     return (notice["stage"], notice["kind"]) == ("judge", "few_labels")
 
 
-def _note_circumstances(result: Comparison, base: Run, new: Run, by_system: dict[str, Columns]) -> None:
+def _note_caveats(result: GateResult, base: Run, new: Run, by_system: dict[str, Columns]) -> None:
     notes = result.notes
     if base.run_id == new.run_id:
         notes.append("The base and the new run are the same run.")

@@ -1,4 +1,4 @@
-"""Two runs side by side, paired by item and system name. The base's test items and systems set the rows."""
+"""Two runs side by side, paired by item and system name. There is a row for each test response of the base."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 
 from ...delivery.results import Run
-from ...schemas.comparison import Example, MetricChange
+from ...schemas.comparison import ChangedResponse, MetricChange
 from ...schemas.records import shown_response
 from ...warehouse import catalog
 from ...warehouse.sql import read_sql
@@ -35,12 +35,12 @@ class Pairing:
         rows = self._connection.execute(read_sql(__file__, "metric_changes"), self._runs).fetchall()
         return [MetricChange(*row) for row in rows]
 
-    def examples(self, sign: int, limit: int) -> list[Example]:
+    def examples(self, sign: int, limit: int) -> list[ChangedResponse]:
         """The items that fell most (-1), or rose most (1)."""
         values = self._runs | {"sign": sign, "limit": limit, "judges": self._judges or [""]}
         rows = self._connection.execute(read_sql(__file__, "largest_changes"), values).fetchall()
         return [
-            Example(item_id, system, text, shown_response(*before), shown_response(*after), *rest)
+            ChangedResponse(item_id, system, text, shown_response(*before), shown_response(*after), *rest)
             for item_id, system, text, before, after, *rest in rows
         ]
 

@@ -7,10 +7,10 @@ from ...schemas.base import hash_text
 
 
 def draw_order(items: Iterable[tuple[str, str, str]]) -> Iterator[str]:
-    """The ids of (id, scenario, language), so that every beginning is a random sample in proportion to the two.
+    """Order (id, scenario, language) items so that the first N ids are always a stratified random sample.
 
-    It goes by a hash of the id, so a later draw carries on from an earlier one. Each scenario comes once before any
-    comes twice, since a system's score needs them all.
+    The order comes from a hash of the id, so a later draw continues an earlier one. Each scenario comes once before
+    any comes twice, since a system's score needs them all.
     """
     waiting: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     sizes: Counter[tuple[str | None, str | None]] = Counter()  # None stands for all

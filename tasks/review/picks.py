@@ -1,4 +1,4 @@
-"""The texts that most need an expert's eye, and what the judges said of them."""
+"""The texts that an expert should review first, and what the judges said of them."""
 
 import sys
 from collections import defaultdict
@@ -20,8 +20,8 @@ _LEAST_GAP = 0.1  # of the scale's range
 _LEAST_RANK_GAP = 0.25  # of the responses
 
 
-class Pick(NamedTuple):
-    """A text that is singled out, and why."""
+class PickedText(NamedTuple):
+    """A text that is picked for review, and why."""
 
     item_id: str
     system: str | None
@@ -29,13 +29,13 @@ class Pick(NamedTuple):
     base_response: str | None = None
 
 
-def find_regressions(base: Run, new: Run) -> list[Pick]:
+def find_regressions(base: Run, new: Run) -> list[PickedText]:
     """The gate's regressions, the largest first."""
     result = compare(base, new, n_examples=sys.maxsize // 4)
     if not result.systems:
         raise InputError(" ".join(result.problems) or f"The base run {base.manifest.title} has no response to compare.")
     return [
-        Pick(
+        PickedText(
             one.item_id,
             one.system,
             f"Its {result.measure} fell from {one.base:.3g} to {one.new:.3g}.",
@@ -45,8 +45,8 @@ def find_regressions(base: Run, new: Run) -> list[Pick]:
     ]
 
 
-def find_disagreements(run: Run, stage: str, label_scale: Scale) -> list[Pick]:
-    """Of each kind that the run has, the widest first. Their gaps do not compare, so the kinds take turns."""
+def find_disagreements(run: Run, stage: str, label_scale: Scale) -> list[PickedText]:
+    """Where judges differ from each other, from people or from a metric. The three take turns, widest gap first."""
     if not (choice := run.choice(stage)):
         raise InputError(f"No judge scored the {stage} stage of {run.manifest.title}. Leave out --disagreements.")
     scale = run.scale
@@ -60,14 +60,14 @@ def find_disagreements(run: Run, stage: str, label_scale: Scale) -> list[Pick]:
         has_two_sides = "select count(distinct judge) > 1 or count(human_score) > 0 from judge_scores where stage = ?"
         if "metric_disagrees" not in queries and connection.execute(has_two_sides, [stage]).fetchone() == (False,):
             raise InputError(
-                f"The run {run.manifest.title} has one judge's scores, and no labels or metric to set them against. "
+                f"The run {run.manifest.title} has one judge's scores, and no labels or metric to compare them with. "
                 "Run several judges with `select: panel`, or leave out --disagreements to label a random sample."
             )
         kinds = [connection.execute(read_sql(__file__, name), values).fetchall() for name, values in queries.items()]
-    return [Pick(*row) for row in chain.from_iterable(zip_longest(*kinds)) if row]
+    return [PickedText(*row) for row in chain.from_iterable(zip_longest(*kinds)) if row]
 
 
-def describe_verdicts(run: Run, stage: str, picks: list[Pick]) -> list[str]:
+def describe_verdicts(run: Run, stage: str, picks: list[PickedText]) -> list[str]:
     """For each pick, every judge's scores and reasons."""
     values = {"stage": stage, "items": [one.item_id for one in picks]}
     lines = defaultdict(list)

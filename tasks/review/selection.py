@@ -16,7 +16,7 @@ from ...readers.scores.scored_text import text_key
 from ...schemas.base import hash_text
 from ...schemas.records import Case, Item, input_id_of
 from .order import draw_order
-from .picks import Pick, describe_verdicts, find_disagreements, find_regressions
+from .picks import PickedText, describe_verdicts, find_disagreements, find_regressions
 
 DEFAULT_ITEMS = DEFAULT_PICKS = 50
 
@@ -34,7 +34,7 @@ class _Texts:
 def draw_sample(project: Project, run: Run, stage: str, count: int | None) -> Review:
     """Whole items in the order of the draw, so that their labels show how a judge orders responses.
 
-    A text that only an expert's pick has labelled may be drawn: to leave those out would bias the sample.
+    A text that was labelled only in an expert review may be drawn again, since leaving it out would bias the sample.
     """
     texts, labelled = _list_texts(project, run, stage), _find_labelled(project, run, stage)
     seen = {text for text, selections in labelled.items() if RANDOM in selections}
@@ -52,11 +52,11 @@ def draw_sample(project: Project, run: Run, stage: str, count: int | None) -> Re
 
 
 def pick_for_experts(project: Project, run: Run, stage: str, count: int | None, base: Run | None) -> Review:
-    """What fell most since `base`; or, without one, where the judge is most in doubt."""
+    """The largest regressions since `base`, or without a base, the largest disagreements."""
     texts, labelled = _list_texts(project, run, stage), _find_labelled(project, run, stage)
-    # A label from the sample is one side of a disagreement, so it does not settle one.
+    # A label from the random sample may be what the judge disagrees with, so that text still needs an expert.
     done = {text for text, selections in labelled.items() if base or selections - {RANDOM}}
-    picks: dict[str, Pick] = {}
+    picks: dict[str, PickedText] = {}
     left_out = set()
     for pick in find_regressions(base, run) if base else find_disagreements(run, stage, project.label_scale(stage)):
         if (text := texts.at.get((pick.item_id, pick.system))) in done:

@@ -1,26 +1,19 @@
-"""A commit of the project's repository, checked out beside the working copy, which stays as it is."""
+"""A commit of the project's repository, checked out in a separate worktree so that the working copy is untouched."""
 
-import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
 from ...errors import InputError
-from ...llm.credentials import scrub
 from ...paths import cache_dir
 from ...schemas.base import hash_text
+from .repository import GitFailed, ask_git, run_git
 
-_GIT_TIMEOUT_S = 900
 _FULL_LENGTHS = (40, 64)
-
-
-class _GitFailed(Exception):
-    """Git's own words."""
 
 
 def check_commit(commit: str) -> str:
@@ -35,8 +28,11 @@ def checked_out(config: Path, commit: str) -> Iterator[Path]:
     """The project file as it is at this commit, in a worktree that lasts as long as the block."""
     folder = config.parent
     try:
-        top, prefix = Path(_git(folder, "rev-parse", "--show-toplevel")), _git(folder, "rev-parse", "--show-prefix")
-    except _GitFailed as error:
+        top, prefix = (
+            Path(run_git(folder, "rev-parse", "--show-toplevel")),
+            run_git(folder, "rev-parse", "--show-prefix"),
+        )
+    except GitFailed as error:
         raise InputError(f"--commit needs the worker's {folder} to be in a git repository.\n{error}") from None
     sha = _find_or_fetch(folder, check_commit(commit))
     # The same place every time, so that a resumed run sees the same paths.
@@ -46,8 +42,8 @@ def checked_out(config: Path, commit: str) -> Iterator[Path]:
         _remove(folder, tree)  # what a killed run left
         try:
             try:
-                _git(folder, "worktree", "add", "--quiet", "--force", "--force", "--detach", str(tree), sha)
-            except _GitFailed as error:
+                run_git(folder, "worktree", "add", "--quiet", "--force", "--force", "--detach", str(tree), sha)
+            except GitFailed as error:
                 raise InputError(f"Commit {sha} cannot be checked out from {folder}.\n{error}") from None
             if not (found := tree / prefix / config.name).is_file():
                 raise InputError(f"Commit {sha} has no {prefix}{config.name}. Name a commit that has the project.")
@@ -60,13 +56,15 @@ def _find_or_fetch(folder: Path, commit: str) -> str:
     if sha := _find(folder, commit):
         return sha
     if len(commit) not in _FULL_LENGTHS:
-        raise InputError(f"{commit} names no one commit in {folder}. Give the whole id, so that it can be fetched.")
+        raise InputError(
+            f"{commit} does not identify a single commit in {folder}. Give the whole id, so that it can be fetched."
+        )
     complaints = []
-    for remote in sorted(_git(folder, "remote").splitlines(), key=lambda name: name != "origin"):
+    for remote in sorted(run_git(folder, "remote").splitlines(), key=lambda name: name != "origin"):
         quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
         try:
-            _git(folder, "fetch", *quietly, "--", remote, commit)
-        except _GitFailed as error:
+            run_git(folder, "fetch", *quietly, "--", remote, commit)
+        except GitFailed as error:
             complaints.append(f"\n{remote}: {error}")
         if sha := _find(folder, commit):
             return sha
@@ -77,32 +75,10 @@ def _find_or_fetch(folder: Path, commit: str) -> str:
 
 
 def _find(folder: Path, commit: str) -> str | None:
-    try:
-        sha = _git(folder, "rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}")
-    except _GitFailed:
-        return None
-    return sha if sha.startswith(commit) else None  # git would prefer a branch that is named like an id
+    sha = ask_git(folder, "rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}")
+    return sha if sha and sha.startswith(commit) else None  # git would prefer a branch that is named like an id
 
 
 def _remove(folder: Path, tree: Path) -> None:
-    with suppress(_GitFailed):
-        _git(folder, "worktree", "remove", "--force", "--force", str(tree))
+    ask_git(folder, "worktree", "remove", "--force", "--force", str(tree))
     shutil.rmtree(tree.parent, ignore_errors=True)
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    try:
-        done = subprocess.run(
-            ["git", "-c", f"core.hooksPath={os.devnull}", *arguments],
-            cwd=folder,
-            env=os.environ | {"GIT_TERMINAL_PROMPT": "0"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_TIMEOUT_S,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise _GitFailed(f"git cannot be run there: {error}") from None
-    if done.returncode:
-        complaint = done.stderr.decode(errors="replace").strip()
-        raise _GitFailed(scrub(re.sub(r"://[^/@\s]+@", "://", complaint), None))  # a remote's address may hold a token
-    return os.fsdecode(done.stdout).removesuffix("\n")

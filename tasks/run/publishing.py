@@ -24,7 +24,7 @@ Send = Callable[[Run, FlatTable], str]  # returns a line on what it did
 
 
 def check_publishing(project: Project) -> None:
-    """What can be told without a network. A place that is down must not keep a run from starting."""
+    """Check what needs no network. A destination that is down must not keep a run from starting."""
     if (places := project.settings.publish) is None:
         return
     if not project.settings.systems:
@@ -36,7 +36,7 @@ def check_publishing(project: Project) -> None:
 
 
 def find_places(config: Path, to: str | None, bigquery: str | None) -> tuple[Publish, Path]:
-    """The places that the options give, or else the project's, and the folder that a relative one starts from."""
+    """The destinations from the options, or else from the project, and the folder that relative paths start from."""
     if to is None and bigquery is None:
         project = load_project(config)
         if project.settings.publish is None:
@@ -68,7 +68,7 @@ def publish(run: Run, places: Publish, base_dir: Path) -> Iterator[str]:
 
 
 def publish_after_run(run: Run, project: Project) -> str | None:
-    """Do what the project's `publish` asks. Returns what went wrong. If one place fails, the other is tried."""
+    """Do what the project's `publish` asks. Returns what went wrong. If one destination fails, the other is tried."""
     places, problems = project.settings.publish, []
     if places is None or run.status != "complete":
         return None
@@ -102,7 +102,7 @@ def _flattened(run: Run) -> Iterator[list[FlatTable]]:
 
 
 def _open_folder(location: str) -> Send:
-    folder = Warehouse(location)  # for its files that appear whole or not at all, here or in a bucket
+    folder = Warehouse(location)  # it writes files atomically, on disk or in a bucket
     if folder.bucket:
         folder.bucket.check()
     elif file := next((one for one in (folder.local_dir, *folder.local_dir.parents) if one.is_file()), None):

@@ -1,4 +1,4 @@
-"""A stored run's report on request, perhaps against a base. The one that a run leaves needs no gate."""
+"""`saiten report`: the report of a stored run, optionally compared with a base run."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +14,7 @@ from ..compare.gate import compare
 
 
 def report_run(config: Path, name: str | None, base: str | None, out: Path) -> Run:
-    """Write the report, and return its run. A base that does not compare is explained in the report."""
+    """Write the report, and return its run. If the base cannot be compared, the report says why."""
     run, gate, suite = find_run(config, name), None, None
     if base is not None:
         base_run = find_run(config, base)
@@ -23,7 +23,7 @@ def report_run(config: Path, name: str | None, base: str | None, out: Path) -> R
         except InputError as error:
             gate = str(error)
             say(f"Not compared with the base. {gate}")
-    with suppress(InputError):  # the suite only spells out the codes, and a stored run outlives its project's files
+    with suppress(InputError):  # the suite only gives full names, and the project's files may be gone by now
         suite = load_project(config).suite
     with writing_output(out) as draft:
         write_report(run, draft, suite if suite and suite.name == run.manifest.suite else None, gate)

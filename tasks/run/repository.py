@@ -1,4 +1,4 @@
-"""What git knows: the user's repository, and where this copy of Saiten came from."""
+"""Asking git about the user's repository, and about where this copy of Saiten came from."""
 
 import json
 import os
@@ -8,34 +8,60 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from ...errors import InputError
+from ...llm.credentials import scrub
+
+_GIT_TIMEOUT_S = 900
 
 
-def _ask_git(folder: Path, *arguments: str) -> str | None:
+class GitFailed(Exception):
+    """Its message is what git printed on stderr."""
+
+
+def run_git(folder: Path, *arguments: str) -> str:
+    """What git prints. It runs no hook, and never asks for a password."""
+    try:
+        done = subprocess.run(
+            ["git", "-c", f"core.hooksPath={os.devnull}", *arguments],
+            cwd=folder,
+            env=os.environ | {"GIT_TERMINAL_PROMPT": "0"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_GIT_TIMEOUT_S,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise GitFailed(f"git cannot be run there: {error}") from None
+    if done.returncode:
+        complaint = done.stderr.decode(errors="replace").strip()
+        raise GitFailed(scrub(re.sub(r"://[^/@\s]+@", "://", complaint), None))  # a remote's address may hold a token
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def ask_git(folder: Path, *arguments: str) -> str | None:
     """What git prints, or None if it fails or is not installed."""
     try:
-        return os.fsdecode(subprocess.check_output(["git", *arguments], cwd=folder, stderr=subprocess.DEVNULL)).strip()
-    except (OSError, subprocess.CalledProcessError):
+        return run_git(folder, *arguments)
+    except GitFailed:
         return None
 
 
 def read_commit(folder: Path) -> tuple[str | None, bool | None]:
-    """The checked-out commit, and whether tracked files differ from it. SAITEN_GIT_SHA serves an image without git."""
-    commit = _ask_git(folder, "rev-parse", "--verify", "HEAD")
-    changes = commit and _ask_git(folder, "--no-optional-locks", "status", "--porcelain", "-uno")
+    """The checked-out commit, and whether tracked files differ from it. Without git, the commit is SAITEN_GIT_SHA."""
+    commit = ask_git(folder, "rev-parse", "--verify", "HEAD")
+    changes = commit and ask_git(folder, "--no-optional-locks", "status", "--porcelain", "-uno")
     return (os.environ.get("SAITEN_GIT_SHA"), None) if changes is None else (commit, bool(changes))
 
 
 def find_branch_start(base_sha: str, head_sha: str, project: str) -> str:
     """The commit at which a pull request's branch started. It and the head must both have the project file."""
     # Against the base branch's tip, whatever it has gained since would look like this pull request's regression.
-    base = _ask_git(Path(), "merge-base", "--end-of-options", base_sha, head_sha)
+    base = ask_git(Path(), "merge-base", "--end-of-options", base_sha, head_sha)
     if not base:
         raise InputError(
             f"This checkout has no common ancestor of {base_sha} and {head_sha}.\n"
             "Give actions/checkout `fetch-depth: 0`."
         )
     for commit, whose in ((base, "where this branch started"), (head_sha, "this branch's head")):
-        if _ask_git(Path(), "cat-file", "-e", f"{commit}:{project}") is None:
+        if ask_git(Path(), "cat-file", "-e", f"{commit}:{project}") is None:
             raise InputError(
                 f"Commit {commit[:7]}, {whose}, has no {project}, so there is nothing to compare.\n"
                 "Merge the project first, then bring this branch up to date."
@@ -46,17 +72,15 @@ def find_branch_start(base_sha: str, head_sha: str, project: str) -> str:
 def find_root(folder: Path) -> Path | None:
     """The top of the repository that holds a folder, which need not exist yet."""
     folder = folder.resolve()
-    root = _ask_git(
-        next(place for place in (folder, *folder.parents) if place.is_dir()), "rev-parse", "--show-toplevel"
-    )
+    root = ask_git(next(place for place in (folder, *folder.parents) if place.is_dir()), "rev-parse", "--show-toplevel")
     return Path(root).resolve() if root else None
 
 
 def find_main_branch(root: Path) -> str:
-    if remote := _ask_git(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"):
+    if remote := ask_git(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"):
         return remote.removeprefix("origin/")
-    usual = (name for name in ("main", "master") if _ask_git(root, "rev-parse", "--verify", f"refs/heads/{name}"))
-    return next(usual, None) or _ask_git(root, "branch", "--show-current") or "main"
+    usual = (name for name in ("main", "master") if ask_git(root, "rev-parse", "--verify", f"refs/heads/{name}"))
+    return next(usual, None) or ask_git(root, "branch", "--show-current") or "main"
 
 
 def find_source(root: Path) -> str | None:
@@ -72,8 +96,8 @@ def find_source(root: Path) -> str | None:
         if not path.is_dir() or find_root(path) != path:
             return None
         # The newest commit that the remote has too: a runner cannot fetch one that was never pushed.
-        commit = _ask_git(path, "merge-base", commit or "HEAD", f"origin/{find_main_branch(path)}")
-        url = commit and _ask_git(path, "remote", "get-url", "origin")
+        commit = ask_git(path, "merge-base", commit or "HEAD", f"origin/{find_main_branch(path)}")
+        url = commit and ask_git(path, "remote", "get-url", "origin")
     if not (address := _as_https(url or "")):
         return None
     return f"git+{address}@{commit}{inside}" if commit else f"{address}{inside}"
@@ -87,7 +111,7 @@ def _read_origin() -> str | None:
 
 
 def _is_tracked(root: Path, path: Path) -> bool:
-    return bool(_ask_git(root, "ls-files", "--", str(path)))
+    return bool(ask_git(root, "ls-files", "--", str(path)))
 
 
 def _as_https(url: str) -> str | None:

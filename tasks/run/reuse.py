@@ -1,4 +1,4 @@
-"""Reusing the replies of another warehouse, which is only read."""
+"""Reusing the cached replies of another warehouse, without changing it."""
 
 import os
 from contextlib import closing

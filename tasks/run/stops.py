@@ -1,4 +1,4 @@
-"""The faults of the machine that stop a run early, and leave it to be resumed."""
+"""Interruptions and storage errors, which stop a run early so that it can be resumed."""
 
 import errno
 import sqlite3

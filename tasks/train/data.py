@@ -88,7 +88,7 @@ def _find_exporting_run(warehouse: Warehouse, name: str | None) -> Manifest:
 
 
 def hold_out(item_ids: list[str]) -> set[str]:
-    """About a tenth of the items, by a hash of the id, so that an item keeps its side as the export changes."""
+    """About a tenth of the items, by a hash of the id, so that an item stays held out when the export changes."""
     places = {item_id: int(hash_text("validation", item_id)[:8], 16) / 16**8 for item_id in item_ids}
     share = sum(place < 1 / _HOLD_OUT_ONE_IN for place in places.values())
     return set(sorted(places, key=places.__getitem__)[: min(max(share, 1), len(places) - 1, _MOST_HELD_OUT)])

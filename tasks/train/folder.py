@@ -16,12 +16,12 @@ from ...schemas.training import Plan, Student
 
 RECORD = "saiten-training.json"
 _WORK, _LOCK = "saiten-checkpoints", ".saiten-training.lock"
-_PLAN, _WHOLE = "plan.json", "whole"
-_SERVED_BY = (WEIGHTS_FILE, SHARD_INDEX)  # without one of these, nothing takes the folder for a model
+_PLAN, _COMPLETE_MARK = "plan.json", "whole"
+_MODEL_FILES = (WEIGHTS_FILE, SHARD_INDEX)  # without one of these, the folder is not loaded as a model
 
 
 class StudentFolder:
-    """Making one writes nothing."""
+    """Creating this object writes nothing to disk."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.work = path, path / _WORK
@@ -33,7 +33,7 @@ class StudentFolder:
         if not self.path.is_dir():
             raise InputError(f"--out {self.path}: is not a folder. Name a new or empty folder.")
         names = {entry.name for entry in self.path.iterdir()} - {_LOCK}
-        record, has_model = self._read_record(), not names.isdisjoint(_SERVED_BY)
+        record, has_model = self._read_record(), not names.isdisjoint(_MODEL_FILES)
         if names and not record and (has_model or _WORK not in names):
             raise InputError(
                 f"--out {self.path}: holds files that `saiten train` did not write, so it is left as it is. "
@@ -54,7 +54,7 @@ class StudentFolder:
 
     def last_checkpoint(self) -> Path | None:
         """One that was being written when the process died does not count."""
-        whole = (mark.parent for mark in self.work.glob(f"checkpoint-*/{_WHOLE}"))
+        whole = (mark.parent for mark in self.work.glob(f"checkpoint-*/{_COMPLETE_MARK}"))
         return max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
 
     def check_resumable(self, plan: Plan) -> None:
@@ -72,7 +72,7 @@ class StudentFolder:
 
     @contextmanager
     def training(self, plan: Plan) -> Iterator[None]:
-        """Hold the folder against a second training."""
+        """Lock the folder, so that no other process trains in it."""
         lock = FileLock(self.path / _LOCK, blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -91,9 +91,9 @@ class StudentFolder:
             lock.release()
 
     def keep_only(self, checkpoint: Path) -> None:
-        """Mark a checkpoint as whole, and free the space of the others."""
+        """Mark a checkpoint as complete, and delete the others."""
         _flush(checkpoint)
-        (checkpoint / _WHOLE).touch()
+        (checkpoint / _COMPLETE_MARK).touch()
         for other in set(self.work.glob("checkpoint-*")) - {checkpoint}:
             shutil.rmtree(other)
 
@@ -106,13 +106,13 @@ class StudentFolder:
         return self.work / "draft"
 
     def install(self, draft: Path, student: Student) -> Student:
-        """Replace the earlier student. The weights leave first and come last, so a mixture is never served."""
-        files = sorted((file.name for file in draft.iterdir()), key=lambda name: name in _SERVED_BY)
+        """Replace the earlier student. Its weights go first and the new ones come last, so no mix is ever loaded."""
+        files = sorted((file.name for file in draft.iterdir()), key=lambda name: name in _MODEL_FILES)
         student = student.model_copy(update={"weights": identify(draft), "files": files})
         (draft / RECORD).write_text(student.model_dump_json(indent=1), encoding="utf-8")
         _flush(draft)
         earlier = self._read_record()
-        for name in (*_SERVED_BY, *(earlier.files if earlier else ())):
+        for name in (*_MODEL_FILES, *(earlier.files if earlier else ())):
             (self.path / Path(name).name).unlink(missing_ok=True)
         for name in (RECORD, *files):
             (draft / name).replace(self.path / name)

@@ -21,10 +21,10 @@ from ...delivery.wording import count
 from ...errors import InputError, RunStopped
 from ...schemas.training import Plan, Recipe, Student
 from .base_model import Base
+from .callback import Diverged, TrainingCallback
 from .data import TrainingSet
 from .folder import StudentFolder
-from .tokens import Example, encode_rows
-from .watch import Diverged, Watch
+from .tokens import TokenizedRow, encode_rows
 
 _LORA_RANK = 16
 _WARMUP_SHARE = 0.03
@@ -44,8 +44,8 @@ def fine_tune(base: Base, data: TrainingSet, plan: Plan, folder: StudentFolder) 
     examples = encode_rows(data, tokenizer, plan.recipe.max_length)
     model = _load_model(base, plan.recipe)
     with folder.training(plan), _explaining_failures(folder):
-        watch = Watch(folder)
-        trainer = _make_trainer(model, tokenizer, examples.train, plan.recipe, folder.work, watch)
+        callback = TrainingCallback(folder)
+        trainer = _make_trainer(model, tokenizer, examples.train, plan.recipe, folder.work, callback)
         device = trainer.args.device.type
         say(
             f"Training {'a LoRA adapter for' if plan.recipe.lora else 'all weights of'} {base.source} on {device}: "
@@ -54,7 +54,7 @@ def fine_tune(base: Base, data: TrainingSet, plan: Plan, folder: StudentFolder) 
         loss_before = measure_loss(model, examples.held_out)  # the checkpoint is not loaded yet
         say(f"Held-out loss before training: {loss_before:.3f}")
         checkpoint = folder.last_checkpoint()
-        with watch.stopping_gently():
+        with callback.saving_on_interrupt():
             trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
         if trainer.state.global_step < trainer.state.max_steps:
             say("The same command resumes.")
@@ -86,7 +86,7 @@ def fine_tune(base: Base, data: TrainingSet, plan: Plan, folder: StudentFolder) 
 
 
 @torch.no_grad()
-def measure_loss(model: Any, examples: list[Example]) -> float:
+def measure_loss(model: Any, examples: list[TokenizedRow]) -> float:
     """The mean cross-entropy of an answer's token, in nats."""
     model.eval()
     total = 0.0
@@ -99,7 +99,7 @@ def measure_loss(model: Any, examples: list[Example]) -> float:
 
 
 def load_tokenizer(base: Base) -> Any:
-    """As tokenizer.json has it, which is how it is served. AutoTokenizer rebuilds SmolLM2's without its digit rule."""
+    """Load tokenizer.json unchanged, as serving does. AutoTokenizer would drop SmolLM2's rule for digits."""
     is_whole = (base.folder / "tokenizer.json").is_file()
     return _load(transformers.PreTrainedTokenizerFast if is_whole else transformers.AutoTokenizer, base)
 
@@ -125,7 +125,9 @@ def _load_model(base: Base, recipe: Recipe) -> Any:
     return _load(transformers.AutoModelForCausalLM, base, dtype=dtype, device_map=spread)
 
 
-def _make_trainer(model: Any, tokenizer: Any, train: list[Example], recipe: Recipe, work: Path, watch: Watch) -> Any:
+def _make_trainer(
+    model: Any, tokenizer: Any, train: list[TokenizedRow], recipe: Recipe, work: Path, callback: TrainingCallback
+) -> Any:
     has_gpu = torch.accelerator.is_available()
     settings = SFTConfig(
         output_dir=str(work),
@@ -156,7 +158,7 @@ def _make_trainer(model: Any, tokenizer: Any, train: list[Example], recipe: Reci
         train_dataset=Dataset.from_dict({"input_ids": [e.tokens for e in train], "labels": [e.labels for e in train]}),
         processing_class=tokenizer,
         peft_config=adapter if recipe.lora else None,
-        callbacks=[watch],
+        callbacks=[callback],
     )
     trainer.remove_callback(transformers.PrinterCallback)  # it writes to stdout
     return trainer

@@ -8,7 +8,7 @@ import numpy as np
 from ...delivery.results import Run
 from ...delivery.wording import listed
 from ...schemas.suite import OVERALL
-from ...schemas.training import Change, Evaluation
+from ...schemas.training import Evaluation, StudentChange
 from ...stats.gate import decide
 from ...stats.intervals import estimate_mean
 from ...stats.overall import or_none
@@ -18,7 +18,7 @@ ByItem = dict[str, float]
 
 
 def compare_student(run: Run, lineup: Lineup) -> Evaluation:
-    """On raw scores, with the gate's 95% interval."""
+    """Compares raw scores, with the same 95% interval as the gate."""
     (student, base), overall = lineup.names, run.rows("response_scores")
     scenarios = {row["item_id"]: row["scenario"] for row in overall}
     scores = _gather(
@@ -39,7 +39,7 @@ def compare_student(run: Run, lineup: Lineup) -> Evaluation:
     if run.manifest.judging_hash != lineup.exporting.manifest.judging_hash:
         result.notes.append(
             f"The judging has changed since run {lineup.exporting.manifest.title}, which made the export. These "
-            "scores compare with one another, and not with that run's."
+            "scores can be compared with one another, but not with that run's."
         )
     return result
 
@@ -54,10 +54,10 @@ def _gather(rows: list[dict[str, Any]], measure: str, value: str) -> dict[str, d
     return gathered
 
 
-def _pair(student: ByItem, other: ByItem, scenarios: dict[str, str], span: float) -> Change:
+def _pair(student: ByItem, other: ByItem, scenarios: dict[str, str], span: float) -> StudentChange:
     item_ids = sorted(student.keys() & other.keys())
     strata = np.array([scenarios[item_id] for item_id in item_ids])
     before, after = (np.array([side[item_id] for item_id in item_ids], dtype=float) for side in (other, student))
     decision = decide(after - before, strata, span, 0, 0.95)
     means = (estimate_mean(side, strata).value for side in (before, after))
-    return Change(*map(or_none, (*means, decision.change, decision.low, decision.high)), n_paired=len(item_ids))
+    return StudentChange(*map(or_none, (*means, decision.change, decision.low, decision.high)), n_paired=len(item_ids))

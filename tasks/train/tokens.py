@@ -1,4 +1,4 @@
-"""Rows as the student's own chat template writes them, with all but the last answer masked."""
+"""Tokenizing rows with the student's chat template. Only the last answer counts in the loss."""
 
 import json
 from collections import Counter
@@ -17,7 +17,7 @@ _MASKED = -100
 
 
 @dataclass(frozen=True)
-class Example:
+class TokenizedRow:
     """A conversation's tokens, and where its answer starts."""
 
     tokens: np.ndarray
@@ -33,23 +33,23 @@ class Example:
 
 
 @dataclass
-class Examples:
-    train: list[Example] = field(default_factory=list)
-    held_out: list[Example] = field(default_factory=list)
+class TokenizedSplits:
+    train: list[TokenizedRow] = field(default_factory=list)
+    held_out: list[TokenizedRow] = field(default_factory=list)
     n_left_out: Counter[str] = field(default_factory=Counter)
 
 
-class _Unusable(Exception):
+class _RowLeftOut(Exception):
     """Why a row is left out."""
 
 
-def encode_rows(data: TrainingSet, tokenizer: Any, max_length: int) -> Examples:
+def encode_rows(data: TrainingSet, tokenizer: Any, max_length: int) -> TokenizedSplits:
     """A row that is too long is left out whole: cut short, it would teach an answer with no ending."""
-    examples, held_out, longest = Examples(), hold_out(data.item_ids), 0
+    examples, held_out, longest = TokenizedSplits(), hold_out(data.item_ids), 0
     for item_id, row in data.rows():
         try:
             example = _encode(row, tokenizer)
-        except _Unusable as reason:
+        except _RowLeftOut as reason:
             examples.n_left_out[str(reason)] += 1
             continue
         longest = max(longest, len(example.tokens))
@@ -68,7 +68,7 @@ def encode_rows(data: TrainingSet, tokenizer: Any, max_length: int) -> Examples:
     return examples
 
 
-def _encode(row: dict[str, Any], tokenizer: Any) -> Example:
+def _encode(row: dict[str, Any], tokenizer: Any) -> TokenizedRow:
     tools = json.loads(row["tools"]) if isinstance(row.get("tools"), str) else row.get("tools")
     *prompt, answer = (message | {"content": message.get("content") or ""} for message in row["messages"])
 
@@ -78,19 +78,19 @@ def _encode(row: dict[str, Any], tokenizer: Any) -> Example:
                 messages, tools=tools or None, add_generation_prompt=is_open, tokenize=False
             )
         except (TemplateError, TypeError) as error:
-            raise _Unusable(f"the model's chat template refuses them ({error})") from None
+            raise _RowLeftOut(f"the model's chat template refuses them ({error})") from None
 
     text = write([*prompt, answer])
     if answer.get("tool_calls") and text == write([*prompt, {"role": "assistant", "content": answer["content"]}]):
-        raise _Unusable("the model's chat template cannot write tool calls")
+        raise _RowLeftOut("the model's chat template cannot write tool calls")
     trace, has_trace, _ = answer["content"].removeprefix("<think>").partition("</think>")
     if has_trace and trace.strip() not in text:
-        raise _Unusable("the model's chat template drops their reasoning. Export without `reasoning`")
+        raise _RowLeftOut("the model's chat template drops their reasoning. Export without `reasoning`")
     opening, whole = tokenizer([write(prompt, is_open=True), text], add_special_tokens=False, verbose=False)[
         "input_ids"
     ]
     # The answer's first token may merge with the prompt's last.
     start = next((at for at, (a, b) in enumerate(zip(opening, whole, strict=False)) if a != b), len(opening))
     if not 0 < start < len(whole):
-        raise _Unusable("the model's chat template does not write the answer after the prompt")
-    return Example(np.array(whole, dtype=np.int32), start)
+        raise _RowLeftOut("the model's chat template does not write the answer after the prompt")
+    return TokenizedRow(np.array(whole, dtype=np.int32), start)

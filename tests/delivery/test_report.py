@@ -248,7 +248,7 @@ def test_nights_that_were_judged_differently_are_never_joined_nor_compared(folde
 
     assert [line["score"] for line in report.chart("nights")["lines"]] == [[3.5, 3.5], [3.5]]
     assert "the judging changed" in report.text
-    assert "Not compared with the base" in report.text and "were not judged alike" in report.text
+    assert "Not compared with the base" in report.text and "were judged differently" in report.text
     assert "Gate:" not in report.text and "No other system has a score" in report.text
     assert [line["score"] for line in Report.written(folder, "--run", "one").chart("nights")["lines"]] == [[3.5]]
 

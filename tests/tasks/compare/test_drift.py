@@ -39,8 +39,8 @@ def outcome(folder, reference="window", measure="score"):
 def test_too_little_history_is_said_and_each_night_is_in_the_history(four_nights):
     folder, _, summaries, _ = four_nights
 
-    assert all(f"too little history: {n} earlier night" in summaries[n] for n in range(3))
-    assert "Not compared" not in summaries[3] and "3 earlier nights +0.00" in summaries[3]
+    assert all(f"too little history: {n} earlier run" in summaries[n] for n in range(3))
+    assert "Not compared" not in summaries[3] and "3 earlier runs +0.00" in summaries[3]
     verdicts = folder.column(
         "select verdict from drift join history using (run_id) where measure = 'score' order by started_at"
     )
@@ -63,14 +63,14 @@ def test_a_drop_alarms_until_it_is_accepted_and_the_run_stays_complete(watched):
     out = run_night(folder, lines(30, 5, "bad"), "--name", "bad", code=1)
     first = outcome(folder)
 
-    assert "bot fell to 5.00, from 8.00 in 3 earlier nights" in out and "in the system or its traffic" in out
+    assert "bot fell to 5.00, from 8.00 in 3 earlier runs" in out and "in the system or its traffic" in out
     assert (first["change"], first["cause"], first["has_judge_moved"]) == (pytest.approx(-3), "system", False)
     again = saiten.run(folder.config, kind="scheduled")
     assert again.status == "complete" and "bot fell" in again.failed_check
     assert outcome(folder)["reference_runs"] == first["reference_runs"]
 
     folder.configure(drift={"window": 3, "baseline": "bad"})
-    assert "too little history: 1 earlier night" in run_night(folder, lines(30, 5, "accepted"))
+    assert "too little history: 1 earlier run" in run_night(folder, lines(30, 5, "accepted"))
     assert outcome(folder, "baseline")["change"] == pytest.approx(0)
 
 
@@ -99,7 +99,7 @@ def test_a_judge_that_rose_is_pointed_out(watched):
     folder, provider = watched
     provider.reply = judge_by_number(1)
 
-    assert "can hide a system that falls" in run_night(folder, lines(30, 7, "new"))
+    assert "can hide a drop in a system" in run_night(folder, lines(30, 7, "new"))
 
 
 def test_a_drop_that_hides_as_failures_alarms(watched):
@@ -138,7 +138,10 @@ def test_a_baseline_must_exist_before_any_call_and_serves_from_the_first_night(f
     assert "only scheduled runs are compared" in folder.run("--name", "good").out
     out = run_night(folder, lines(30, 6, "new"), code=1)
 
-    assert "from 8.00 in the baseline" in out and "cannot be told from a system" in out
+    assert (
+        "from 8.00 in the baseline" in out
+        and "takes five labelled items to tell whether the judge or the system" in out
+    )
     assert (outcome(folder, "baseline")["cause"], folder.value("select count(*) from history")) == ("unknown", 1)
 
 

@@ -162,7 +162,7 @@ def test_a_pass_names_a_scenario_that_it_could_not_see(folder):
 
     found = gate(folder, "new")[1]
     assert found["verdict"] == "pass"
-    assert "says nothing of hard" in " ".join(found["notes"])
+    assert "does not cover hard" in " ".join(found["notes"])
 
 
 def test_a_drop_of_just_the_tolerance_is_not_called_more(folder):
@@ -170,4 +170,4 @@ def test_a_drop_of_just_the_tolerance_is_not_called_more(folder):
         record(folder, name, {"ours": [score] * N})
     result = folder.saiten("gate", "base", "new", "--tolerance", "0.1")
     assert "Gate: inconclusive" in result.out
-    assert "just that much" in " ".join(result.out.split())
+    assert "right at the tolerance" in " ".join(result.out.split())

@@ -95,7 +95,7 @@ def record(project, out="student"):
 
 def interrupt_at(monkeypatch, step):
     """Press Ctrl-C as that step begins, once."""
-    from saiten.tasks.train.watch import Watch
+    from saiten.tasks.train.callback import TrainingCallback
 
     steps = [step]
 
@@ -104,7 +104,7 @@ def interrupt_at(monkeypatch, step):
             steps.clear()
             os.kill(os.getpid(), signal.SIGINT)
 
-    monkeypatch.setattr(Watch, "on_step_begin", on_step_begin)
+    monkeypatch.setattr(TrainingCallback, "on_step_begin", on_step_begin)
 
 
 def edit_export(project, change):
@@ -187,7 +187,7 @@ def test_generated_items_labels_and_a_failing_judge_go_through_evaluation(folder
 
     result = train(folder, tiny, "--steps", 1, "--evaluate", code=1)
 
-    assert "Too few items were scored to compare" in result.out and "want of a score: 4 of 4 items" in result.out
+    assert "Too few items were scored to compare" in result.out and "Left out as unscored: 4 of 4 items" in result.out
     assert folder.value("select count(distinct judging_hash) from runs") == 1
     assert folder.value("select count(distinct item_id) from items where split = 'test'") == 4
     generating(folder, provider, 8, test=6)

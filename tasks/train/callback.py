@@ -20,11 +20,11 @@ _SAY_EVERY_S = 15.0
 
 
 class Diverged(Exception):
-    """The loss is no longer a number."""
+    """The loss is NaN or infinite."""
 
 
-class Watch(TrainerCallback):
-    """Checkpoints go by the clock, since a step takes a second with one model and minutes with another."""
+class TrainingCallback(TrainerCallback):
+    """Checkpoints are saved by elapsed time, since a step takes a second with one model and minutes with another."""
 
     def __init__(self, folder: StudentFolder) -> None:
         self._folder, self._losses = folder, list[float]()
@@ -33,8 +33,8 @@ class Watch(TrainerCallback):
         self.is_interrupted = False
 
     @contextmanager
-    def stopping_gently(self) -> Iterator[None]:
-        """The first Ctrl-C or SIGTERM ends the step and saves it. The second leaves at once."""
+    def saving_on_interrupt(self) -> Iterator[None]:
+        """The first Ctrl-C or SIGTERM finishes the step and saves a checkpoint. The second exits at once."""
 
         def interrupt(*_: object) -> None:
             if self.is_interrupted:

@@ -1,4 +1,4 @@
-"""Stored runs as the drift test reads them."""
+"""The scores of a stored run that the drift test needs."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -14,14 +14,14 @@ from ...warehouse.store import Warehouse
 _FEWEST_LABELLED = 5
 
 
-class StoredNight:
+class JudgedRun:
     """One judged run. Each table is read when it is first needed."""
 
     def __init__(self, warehouse: Warehouse, manifest: Manifest) -> None:
         self._warehouse, self.manifest = warehouse, manifest
 
     @cached_property
-    def standings(self) -> dict[str, dict]:
+    def leaderboard(self) -> dict[str, dict]:
         return {row["system"]: row for row in self._warehouse.rows(self.manifest, "leaderboard")}
 
     @cached_property
@@ -43,18 +43,15 @@ class StoredNight:
 
     @cached_property
     def _label_rows(self) -> list[dict]:
-        judges, columns = self.manifest.state["judge"]["choice"]["judges"], ["stage", "item_id", "response_id"]
-        rows = self._warehouse.rows(self.manifest, "label_scores", [*columns, "judge", "rubric", "score"])
-        return [
-            row
-            for row in rows
-            if (row["stage"], row["rubric"]) == ("judge", OVERALL)
-            and row["judge"] in judges
-            and row["score"] is not None
-        ]
+        judges = self.manifest.state["judge"]["choice"]["judges"]
+        columns = ["item_id", "response_id", "judge", "score"]
+        rows = self._warehouse.rows_where(
+            self.manifest, "label_scores", columns, stage=["judge"], rubric=[OVERALL], judge=judges
+        )
+        return [row for row in rows if row["score"] is not None]
 
     def n_scored(self, system: str) -> int:
-        return self.standings.get(system, {}).get("n_scored", 0)
+        return self.leaderboard.get(system, {}).get("n_scored", 0)
 
     def has_dropped(self, system: str) -> bool:
         return system in self.manifest.state.get("drift", {}).get("dropped", [])
@@ -63,16 +60,16 @@ class StoredNight:
         if measure == "score":
             scores = self._scores[system]
             return Night(np.array([score for score, _ in scores]), np.array([name for _, name in scores], dtype=str))
-        n_total = self.standings.get(system, {}).get("n_total", 0)
+        n_total = self.leaderboard.get(system, {}).get("n_total", 0)
         return Night((np.arange(n_total) < self.n_scored(system)).astype(float), np.zeros(n_total, dtype=int))
 
 
-def measure_judge(tonight: StoredNight, reference: list[StoredNight]) -> Estimate | None:
-    """How the judge's scores of the same texts changed. An item's texts count as one, since they move together."""
+def measure_judge_change(current: JudgedRun, reference: list[JudgedRun]) -> Estimate | None:
+    """How the judge's scores of the same texts changed. An item's texts are averaged, being correlated."""
     by_item = defaultdict(list)
-    for key, score in tonight.labelled.items():
+    for key, score in current.labelled.items():
         if before := [night.labelled[key] for night in reference if key in night.labelled]:
-            by_item[tonight.labelled_items[key[0]]].append(score - np.mean(before))
+            by_item[current.labelled_items[key[0]]].append(score - np.mean(before))
     if len(by_item) < _FEWEST_LABELLED:
         return None
     return estimate_mean(np.array([np.mean(changes) for changes in by_item.values()]), np.zeros(len(by_item)))

@@ -8,7 +8,7 @@ from ..wording import count, figure, interval, scored_count
 from .blocks import Block, Row, card, chart, table, text
 
 _MOST_CELLS = 3000
-_LEAST_RANGE = 0.2  # of the scale, so that a hair's difference is not drawn as a gulf
+_LEAST_RANGE = 0.2  # of the scale, so that a tiny difference does not get the strongest colour
 _DRAWN = ["system", "score", "low", "high", "human_score", "human_low", "human_high", "n_scored", "n_total"]
 
 
