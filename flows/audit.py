@@ -35,7 +35,7 @@ def audit_run(project: Project, inputs: Inputs, run_id: str, count: int) -> Audi
             audit.measure_scores()
             audit.measure_position()
             audit.measure_padding()
-        client, stop = run.worker.client, audit.stop
+        client, stop = run.client, audit.stop
         if client.budget.is_spent:
             stop = RunStopped(
                 f"The next call would not fit in the audit's budget of ${project.settings.budget_usd:g}: "

@@ -10,9 +10,10 @@ from ..tasks.export.files import write_export
 from ..tasks.export.teachers import choose_teachers
 from ..tasks.generate.items import generate_items, store_file_items
 from ..tasks.generate.quality import drop_low_items, score_items
-from ..tasks.judge.leaderboard import Board, write_leaderboards
+from ..tasks.judge.leaderboard import write_leaderboards
 from ..tasks.judge.metrics import write_metrics
 from ..tasks.judge.responses import judging_hash, score_responses
+from ..tasks.judge.score_table import ScoreTable
 from ..tasks.run.stage import ActiveRun
 from ..tasks.validate.choosing import choose_judge
 from ..tasks.validate.labelled import write_labels
@@ -50,10 +51,10 @@ def collect(run: ActiveRun) -> None:
 def judge(run: ActiveRun) -> None:
     """Score every response with the judge closest to the labels, rank the systems, and work out the metrics."""
     with run.stage("judge") as stage:
-        if run.inputs.candidates["judge"]:
+        if run.inputs.judges["judge"]:
             choice = choose_judge(stage)
             scored = score_responses(stage, choice, committed_responses(run), count_committed_responses(run))
-            write_leaderboards(stage, Board(stage, scored))
+            write_leaderboards(stage, ScoreTable(stage, scored))
             stage.changes["judging_hash"] = judging_hash(choice)
         else:
             write_labels(stage)

@@ -1,11 +1,29 @@
-"""Checks on a model's settings that need no call."""
+"""What can be known of a model without calling it: whether it can be called, and what decides its replies."""
 
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..schemas.model import Model
+from .cost.prices import find_price
 from .credentials import read_key
 from .local import serving
+
+
+def describe_model(model: Model, base_dir: Path) -> dict[str, Any]:
+    """What decides a model's replies, wherever it is served. It goes into stored hashes."""
+    weights = serving.fingerprint(model.model, base_dir) if model.is_local else None
+    return {"model": model.model, "params": model.params, "weights": weights}
+
+
+def check_price(name: str, model: Model, project_file: str) -> None:
+    """Raise InputError for a model that a budget cannot be kept with."""
+    if find_price(model) is None:
+        raise InputError(
+            f'{project_file}: budget_usd cannot be kept, because "{name}" has no known price.\n'
+            "Under `models`, give it `price: {input: ..., output: ...}` in USD per million tokens (0 if it is "
+            "free), or remove budget_usd."
+        )
 
 
 def check_model(name: str, model: Model, base_dir: Path) -> None:

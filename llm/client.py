@@ -1,21 +1,19 @@
-"""The one way to get a reply: from the journal if it is there, and otherwise bought once and recorded."""
+"""Getting a reply: from the journal if it is cached there, and otherwise by one call, which is then recorded."""
 
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from ..errors import RunStopped
-from ..schemas.entries import SystemEntry
 from ..schemas.model import Model
-from ..systems.program import LiveSystem, open_system
 from .cost.budget import Budget
 from .cost.prices import estimate_tokens
 from .endpoint import Endpoint
 from .journal.charges import OnPaid, RunCharges
-from .journal.database import Journal, Row
+from .journal.database import Journal, JournalRow
 from .journal.segments import Segments
 from .json_bytes import dump_json
 from .loop import submit
@@ -28,6 +26,13 @@ from .transports.retries import read_retry_base
 from .types import CallFailed, Reply, Request
 
 _MOST_MODEL_OBJECTS = 1024
+
+
+class Closable(Protocol):
+    async def close(self) -> None: ...
+
+
+C = TypeVar("C", bound=Closable)
 
 
 @dataclass(frozen=True)
@@ -43,30 +48,30 @@ class ClientSettings:
 
 
 class Client:
-    """`ask`, `ask_system` and `remember` run on the loop of `loop.submit`. The other methods are for any other thread.
+    """`ask`, `keep_open` and `remember` run on the loop of `loop.submit`. The other methods are for any other thread.
 
     A read-only client creates and writes nothing, and can only `peek`.
     """
 
     def __init__(self, settings: ClientSettings, *, read_only: bool = False) -> None:
         self.notices: list[str] = []
-        self._settings, self._is_read_only = settings, read_only
-        retry_base_s = read_retry_base()
+        self.settings, self._is_read_only = settings, read_only
+        self.retry_base_s = read_retry_base()
         self._journal = Journal(settings.journal_path, read_only=read_only)
         self._segments = self._open_segments()
-        self._stop_signal = StopSignal()
+        self.stop_signal = StopSignal()
         spent_usd = self._journal.sum_charges(settings.run_id)
-        self.budget = Budget(settings.budget_usd, spent_usd, settings.workers, self._stop_signal)
+        self.budget = Budget(settings.budget_usd, spent_usd, settings.workers, self.stop_signal)
         self._charges = RunCharges(self._journal, settings.run_id, self.budget)
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
         self._shared = Shared(
-            self._charges, self.budget, self._stop_signal, self._endpoints, retry_base_s, self._notify
+            self._charges, self.budget, self.stop_signal, self._endpoints, self.retry_base_s, self.notify
         )
         self._routes: dict[bytes, Route] = {}
         self._route_by_id: dict[int, tuple[Model, Route]] = {}  # holding the model keeps its id from being reused
         self._routing = threading.Lock()
         self._pending_calls = PendingCalls()
-        self._systems: dict[str, LiveSystem] = {}
+        self._kept_open: dict[str, Any] = {}
         self._is_stopped = self._is_closed = False
 
     @property
@@ -77,7 +82,7 @@ class Client:
     async def ask(self, request: Request, on_paid: OnPaid | None = None) -> Reply:
         """Raises CallFailed if this item has no reply, and RunStopped if no item will.
 
-        `on_paid` gets each reply that this buyer was billed for but that was unusable, again on a resume.
+        `on_paid` gets each reply that this request was billed for but that was unusable, again on a resume.
         Cancelling an ask does not cancel an attempt in flight, whose reply is paid for and so is still recorded.
         """
         self._check_usable()
@@ -85,7 +90,7 @@ class Client:
         key = route.make_key(request)
         if row := self._charges.find(key, is_own_only=request.is_fresh):
             route.endpoint.health.answered += 1
-            if self._settings.budget_usd is not None and row.run_id == self._settings.run_id:
+            if self.settings.budget_usd is not None and row.run_id == self.settings.run_id:
                 route.meter.observe(row.charge_usd, estimate_tokens(request))
         elif key in self._pending_calls:
             row = await self._pending_calls.wait_for(key)
@@ -105,27 +110,26 @@ class Client:
 
     def peek(self, request: Request) -> Reply | None:
         """The reply that `ask` would return without a call, if there is one."""
-        row = self._charges.find(self._find_route(request.model).make_key(request), is_own_only=request.is_fresh)
+        row = self._charges.find(self.key_of(request), is_own_only=request.is_fresh)
         return None if row is None else self._charges.read(row, request.requested_by)
 
-    async def ask_system(self, entry: SystemEntry, item: dict[str, Any]) -> Reply:
-        """A command's, function's or URL's answer, which is asked for once in a run. Raises as `ask` does."""
-        self._check_usable()
-        if (system := self._systems.get(entry.title)) is None:
-            place = (self._settings.base_dir, self._settings.workers)
-            system = open_system(entry, *place, self._stop_signal, self._shared.retry_base_s, self._notify)
-            self._systems[entry.title] = system
-        reply = await self.remember(dump_json([entry.title, item["item_id"]]).decode(), lambda: system.ask(item))
-        system.answered_item = item  # before a resume, perhaps, which leaves only the hopeless items to ask
-        return reply
+    def key_of(self, request: Request) -> str:
+        """The key that the request's reply is cached under."""
+        return self._find_route(request.model).make_key(request)
+
+    def keep_open(self, name: str, open_new: Callable[[], C]) -> C:
+        """One object for each name, such as a program's processes, which is closed when the client is."""
+        if name not in self._kept_open:
+            self._kept_open[name] = open_new()
+        return self._kept_open[name]
 
     async def remember(self, key: str, produce: Callable[[], Awaitable[Reply]]) -> Reply:
         """The reply that this run recorded under `key`, or else `produce`'s. Other runs never see it."""
         self._check_usable()
         memo_key = make_memo_key(key)
 
-        async def produce_row() -> Row:
-            self._stop_signal.check()
+        async def produce_row() -> JournalRow:
+            self.stop_signal.check()
             reply = await produce()
             return self._charges.record(memo_key, memo_key, reply, reply.cost_usd or 0.0)
 
@@ -137,7 +141,7 @@ class Client:
 
     def stop(self, reason: str) -> None:
         """Make waiting and later asks raise RunStopped. Calls in flight finish and are recorded."""
-        self._stop_signal.stop(reason)
+        self.stop_signal.stop(reason)
         self._is_stopped = True
 
     def flush(self) -> None:
@@ -153,7 +157,7 @@ class Client:
     def recount(self) -> None:
         """Make `spent_usd` the whole run's, with what other processes have spent. No call may be in flight."""
         self.pull()
-        self.budget.spent_usd = self._journal.sum_charges(self._settings.run_id)
+        self.budget.spent_usd = self._journal.sum_charges(self.settings.run_id)
 
     def close(self) -> None:
         """Cancel what is in flight, flush, and let go of servers, connections and the journal."""
@@ -172,10 +176,10 @@ class Client:
             self._journal.close()
 
     def _open_segments(self) -> Segments | None:
-        if self._settings.segments_url is None:
+        if self.settings.segments_url is None:
             return None
         try:
-            segments = Segments(self._settings.segments_url, self._journal, self._notify)
+            segments = Segments(self.settings.segments_url, self._journal, self.notify)
             segments.pull()
         except BaseException:
             self._journal.close()
@@ -188,9 +192,10 @@ class Client:
         if self._is_read_only:
             raise RuntimeError("A read-only client can only peek.")
         if self._is_stopped:  # a spent budget or a dead provider, unlike `stop`, still lets recorded replies through
-            self._stop_signal.check()
+            self.stop_signal.check()
 
-    def _notify(self, sentence: str) -> None:
+    def notify(self, sentence: str) -> None:
+        """Add a notice to the run, once."""
         if sentence not in self.notices:
             self.notices.append(sentence)
 
@@ -207,19 +212,17 @@ class Client:
             return self._routes[declaration]
 
     def _make_route(self, model: Model) -> Route:
-        settings = self._settings
+        settings = self.settings
         place = (model.model, find_address(model, settings.base_dir))
         if place not in self._endpoints:
-            self._endpoints[place] = Endpoint(
-                *place, Limiter(settings.workers, self._shared.retry_base_s), self._stop_signal
-            )
+            self._endpoints[place] = Endpoint(*place, Limiter(settings.workers, self.retry_base_s), self.stop_signal)
         route = Route(model, self._endpoints[place], settings.base_dir, has_budget=settings.budget_usd is not None)
         if settings.budget_usd is not None and route.meter.price is None:
-            self._notify(f"{model.model} has no known price, so the budget assumes a high one. Give it a price.")
+            self.notify(f"{model.model} has no known price, so the budget assumes a high one. Give it a price.")
         return route
 
     async def _cancel_all(self) -> None:
         await self._pending_calls.cancel_all()
-        await asyncio.gather(*(system.close() for system in self._systems.values()))
+        await asyncio.gather(*(one.close() for one in self._kept_open.values()))
         for route in list(self._routes.values()):
             await route.close()

@@ -13,7 +13,7 @@ from .cost.prices import compute_cost, estimate_tokens
 from .credentials import scrub
 from .endpoint import Endpoint
 from .journal.charges import RunCharges
-from .journal.database import Row
+from .journal.database import JournalRow
 from .quota.limiter import Attempt
 from .routes import Route
 from .stop_signal import StopSignal
@@ -54,14 +54,14 @@ class ModelCall:
         self._is_abandoned = True
         return not self._is_sending
 
-    async def run(self) -> Row:
+    async def run(self) -> JournalRow:
         """The reply, once it is in the journal. Raises CallFailed or RunStopped."""
         self._endpoint.health.untried += 1
         try:
             transport = self._route.transport or await self._open_transport()
             while True:
                 outcome = await self._try_once(transport)
-                if isinstance(outcome, Row):
+                if isinstance(outcome, JournalRow):
                     return outcome
                 if self._is_abandoned:
                     raise asyncio.CancelledError
@@ -71,7 +71,7 @@ class ModelCall:
         finally:
             self._endpoint.health.untried -= not self._failures
 
-    async def _try_once(self, transport: Transport) -> Row | float:
+    async def _try_once(self, transport: Transport) -> JournalRow | float:
         """The recorded reply, or the seconds to wait before a retry. It counts as in flight until it is recorded."""
         admission = self._endpoint.queue.join(self._start)
         try:
@@ -104,7 +104,7 @@ class ModelCall:
                     endpoint.queue.advance()
         self._endpoint.queue.advance()
 
-    async def _send(self, transport: Transport, attempt: Attempt, params: dict[str, Any]) -> Row | float:
+    async def _send(self, transport: Transport, attempt: Attempt, params: dict[str, Any]) -> JournalRow | float:
         self._is_sending = True
         try:
             reply, headers = await transport.send(self._request.messages, params)

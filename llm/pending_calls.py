@@ -5,14 +5,14 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
-from .journal.database import Row
+from .journal.database import JournalRow
 
 
 @dataclass(slots=True)
 class _PendingCall:
-    task: asyncio.Task[Row]
+    task: asyncio.Task[JournalRow]
     abandon: Callable[[], bool]
-    waiters: list[asyncio.Future[Row | None]]
+    waiters: list[asyncio.Future[JournalRow | None]]
 
 
 class PendingCalls:
@@ -24,13 +24,13 @@ class PendingCalls:
     def __contains__(self, key: str) -> bool:
         return key in self._by_key
 
-    def place(self, key: str, work: Coroutine[Any, Any, Row], abandon: Callable[[], bool]) -> None:
+    def place(self, key: str, work: Coroutine[Any, Any, JournalRow], abandon: Callable[[], bool]) -> None:
         """`abandon` is called when the last waiter is cancelled, and says whether the work may be cancelled."""
         task = asyncio.create_task(work, name=key)
         task.add_done_callback(self._deliver)
         self._by_key[key] = _PendingCall(task, abandon, [])
 
-    async def wait_for(self, key: str) -> Row | None:
+    async def wait_for(self, key: str) -> JournalRow | None:
         """The call's result. None if the call was cancelled, by `cancel_all` or because its earlier waiters left."""
         pending = self._by_key[key]
         pending.waiters.append(waiter := asyncio.get_running_loop().create_future())
@@ -47,7 +47,7 @@ class PendingCalls:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _deliver(self, task: asyncio.Task[Row]) -> None:
+    def _deliver(self, task: asyncio.Task[JournalRow]) -> None:
         error = None if task.cancelled() else task.exception()
         for waiter in self._by_key.pop(task.get_name()).waiters:
             if waiter.cancelled():

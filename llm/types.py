@@ -12,6 +12,7 @@ class Request:
 
     `requested_by` names the result that needs the reply, so that a reply which two results share is charged to one.
     `sample` and `attempt` tell apart calls that are otherwise the same. `is_fresh` skips earlier runs' replies.
+    `model_name` is the model's name in the project file. `guessed_output_tokens` is for `saiten check`'s estimate.
     """
 
     model: Model
@@ -22,6 +23,8 @@ class Request:
     sample: int = 0
     attempt: int = 0
     is_fresh: bool = False
+    model_name: str = ""
+    guessed_output_tokens: int = 500
 
 
 @dataclass(slots=True)

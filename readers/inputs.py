@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from itertools import chain
@@ -16,7 +15,7 @@ from ..prompts.asking import answer_fields
 from ..prompts.judging import JUDGE_VARIABLES
 from ..prompts.templates import find_problem
 from ..schemas.base import hash_value
-from ..schemas.entries import JudgeEntry, SystemEntry
+from ..schemas.entries import Entry, JudgeEntry, SystemEntry
 from ..schemas.records import Answer, Item
 from ..schemas.source import FileSource
 from .items import ItemParser, load_items
@@ -32,19 +31,6 @@ from .scratch import Scratch
 from .splits import sample_and_split
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """A judge by its name in the results. One entry of recorded scores may hold several."""
-
-    name: str
-    entry: JudgeEntry
-    is_overall_only: bool = False
-
-    @property
-    def is_recorded(self) -> bool:
-        return not self.entry.model
-
-
 class Inputs:
     """A project's items, recorded responses, labels and recorded scores."""
 
@@ -54,7 +40,9 @@ class Inputs:
         self._problems, self._awaits_items = Problems(), bool(project.settings.items.generate) and generated is None
         self.scratch = Scratch()
         self.labels: dict[str, Labels] = {}
-        self.candidates: dict[str, list[Candidate]] = {}
+        # By stage, and then by name in the results. One entry of recorded scores may hold several judges.
+        self.judges: dict[str, dict[str, JudgeEntry]] = {}
+        self.recorded_rubrics: dict[str, dict[str, set[str]]] = {}
         self.logs = Logs(project, today, self._problems)
         with closing(self.logs):
             self._check_prompts(self._load_items(generated))
@@ -206,22 +194,20 @@ class Inputs:
             rows = _of_one(self._rows(entry.file, reader.columns), "judge", entry)
             self._read(rows, partial(reader.add_recorded, name=entry.name))
             entries |= {name: entry for name in reader.rubrics_by_judge if name not in entries}
-            if entry.model:
+            if not entry.file:
                 entries[entry.title] = entry
         self._problems.raise_errors()
-        if twice := [name for name, entry in entries.items() if entry.model and name in reader.rubrics_by_judge]:
+        if twice := [name for name, entry in entries.items() if not entry.file and name in reader.rubrics_by_judge]:
             raise InputError(f'{project.path.name}: a live and a recorded judge are both "{twice[0]}". Rename one.')
         if scoring.judges and not entries:
             raise InputError(f"{scoring.judges[0].file[0].file[0]}: holds no score. Add a row below the header.")
         if scoring.labels and not reader.labels.ratings and not self._awaits_items:
             self._problems.note(scoring.labels[0].file[0], "gives no label that can be used. Fill in some scores.")
-        self.labels[stage] = reader.labels
-        self.candidates[stage] = [
-            Candidate(name, entry, reader.rubrics_by_judge.get(name) == {"overall"}) for name, entry in entries.items()
-        ]
+        self.labels[stage], self.judges[stage] = reader.labels, entries
+        self.recorded_rubrics[stage] = reader.rubrics_by_judge
 
 
-def _of_one(rows: Iterable[Row], column: str, entry: JudgeEntry) -> Iterator[Row]:
+def _of_one(rows: Iterable[Row], column: str, entry: Entry) -> Iterator[Row]:
     """The rows, refusing a `name` on a file that holds several systems or judges: it would merge them."""
     first = None
     for row in rows:

@@ -10,7 +10,7 @@ from ..errors import InputError, suggest
 from ..prompts.suite import find_judge_prompt_problem, find_suite, load_suite
 from ..prompts.templates import find_problem
 from ..schemas.base import Scale
-from ..schemas.entries import JudgeEntry
+from ..schemas.entries import Entry
 from ..schemas.project import Settings
 from ..schemas.suite import Suite
 from ..schemas.yaml_file import YamlFile, read_text
@@ -36,7 +36,7 @@ class Project:
         """A copy with these sections of the project file replaced. They are not validated again."""
         return replace(self, settings=self.settings.model_copy(update=changes))
 
-    def prompt_of(self, entry: JudgeEntry) -> str | None:
+    def prompt_of(self, entry: Entry) -> str | None:
         return self.prompts[entry.prompt] if entry.prompt else None
 
     def error(self, key: tuple[str, ...], problem: str) -> InputError:

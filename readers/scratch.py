@@ -14,9 +14,9 @@ create table items (item_id primary key, input_id, position, scenario, language,
 create index items_by_input on items (input_id, position);
 create table bodies (id integer primary key, body);
 create table answers (item_id, system, response_id, place, body, primary key (item_id, system));
-create table marks (stage, judge, key, text_key, rubric, repeat, score, failure, detail, reason, place);
-create index marks_by_key on marks (stage, judge, key);
-create index marks_by_text on marks (stage, judge, text_key);
+create table scores (stage, judge, key, text_key, rubric, repeat, score, failure, detail, reason, place);
+create index scores_by_key on scores (stage, judge, key);
+create index scores_by_text on scores (stage, judge, text_key);
 """
 _ITEM = "select body, split from items join bodies on bodies.id = items.rowid"
 
@@ -98,11 +98,6 @@ class Scratch:
         found = self._db.execute(query, (item_id, system)).fetchone()
         return found and pickle.loads(found[0])
 
-    def answered_in(self, split: str) -> set[tuple[str, str]]:
-        """Each system and scenario with a recorded answer to an item in use."""
-        query = "select distinct system, scenario from answers join items using (item_id) where is_used and split = ?"
-        return set(self._db.execute(query, (split,)))
-
     def place_of_answer(self, item_id: str, system: str) -> str | None:
         query = "select place from answers where item_id = ? and system = ?"
         found = self._db.execute(query, (item_id, system)).fetchone()
@@ -110,10 +105,10 @@ class Scratch:
 
     def add_recorded_score(self, stage: str, judge: str, key: str, text_key: str, recorded: RecordedScore) -> None:
         row = (stage, judge, key, text_key, *recorded)
-        self._db.execute("insert into marks values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._db.execute("insert into scores values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def recorded_scores(self, stage: str, judge: str, key: str, *, of_any_owner: bool = False) -> list[RecordedScore]:
         """A judge's scores under a key; or, with `of_any_owner`, of that text whoever wrote it."""
         column = "text_key" if of_any_owner else "key"
-        query = f"select {', '.join(RecordedScore._fields)} from marks where stage = ? and judge = ? and {column} = ?"
+        query = f"select {', '.join(RecordedScore._fields)} from scores where stage = ? and judge = ? and {column} = ?"
         return [RecordedScore(*row) for row in self._db.execute(f"{query} order by rowid", (stage, judge, key))]

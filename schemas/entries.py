@@ -1,7 +1,7 @@
 """One entry of the project file's `systems`, or of a list of `judges`."""
 
 import shlex
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -9,14 +9,16 @@ from .base import KeyProblem, Strict
 from .model import check_url, check_variable
 from .source import Sources, gather_file_keys
 
+KIND = "kind"  # marks a key that says what kind of system or judge an entry is
 
-class JudgeEntry(Strict):
+
+class Entry(Strict):
     """A model, perhaps with a prompt of its own, or a file of what was recorded. A bare string is a model."""
 
     name: str | None = Field(None, min_length=1)
-    model: str | None = None
+    model: Annotated[str | None, KIND] = None
     prompt: str | None = None
-    file: Sources = []
+    file: Annotated[Sources, KIND] = []
 
     @model_validator(mode="before")
     @classmethod
@@ -25,12 +27,19 @@ class JudgeEntry(Strict):
 
     @classmethod
     def kinds(cls) -> tuple[str, ...]:
-        return ("model", "file")
+        return tuple(name for name, field in cls.model_fields.items() if KIND in field.metadata)
+
+    @property
+    def kind(self) -> str:
+        """The key by which the registry finds this entry's class."""
+        return next(kind for kind in self.kinds() if getattr(self, kind))
 
     @model_validator(mode="after")
     def _check_one_kind(self) -> Self:
         if sum(bool(getattr(self, kind)) for kind in self.kinds()) != 1:
             raise ValueError(f"give exactly one of: {', '.join(self.kinds())}")
+        if not (self.title or self.file):
+            raise ValueError("give it a `name`, which the results will use")
         if self.prompt and not self.model:
             raise KeyProblem(("prompt",), "only a model takes a prompt")
         return self
@@ -41,23 +50,19 @@ class JudgeEntry(Strict):
         return self.name or self.model or ""
 
 
-class SystemEntry(JudgeEntry):
-    """What is being evaluated. Beside what a judge can be, it may be a command, a Python function or a URL."""
+class JudgeEntry(Entry):
+    """A candidate judge."""
 
-    command: list[str] = []
-    python: str | None = None
-    url: str | None = None
+
+class SystemEntry(Entry):
+    """What is being evaluated. It may also be a command, a Python function or a URL."""
+
+    command: Annotated[list[str], KIND] = []
+    python: Annotated[str | None, KIND] = None
+    url: Annotated[str | None, KIND] = None
     api_key_env: str | None = None
     timeout_s: float | None = Field(None, gt=0)
     max_concurrency: int | None = Field(None, gt=0, le=1024)
-
-    @classmethod
-    def kinds(cls) -> tuple[str, ...]:
-        return ("model", "command", "python", "url", "file")
-
-    @property
-    def is_program(self) -> bool:
-        return bool(self.command or self.python or self.url)
 
     @field_validator("command", mode="before")
     @classmethod
@@ -88,11 +93,9 @@ class SystemEntry(JudgeEntry):
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
-        if self.is_program and not self.name:
-            raise ValueError("give this system a `name`, which the results will use")
         if self.api_key_env and not self.url:
             raise KeyProblem(("api_key_env",), "here only a `url` takes a key. A model's goes under `models`")
         for key in ("timeout_s", "max_concurrency"):
-            if getattr(self, key) and not self.is_program:
+            if getattr(self, key) and (self.model or self.file):
                 raise KeyProblem((key,), "here it is for a `command`, `python` or `url`. A model's goes under `models`")
         return self

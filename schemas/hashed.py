@@ -46,9 +46,9 @@ KEYS: dict[type[BaseModel], Keys] = {
     Generate: Keys(when_set="model count languages scenarios seed"),
     FileSource: Keys(when_set="file columns values encoding sheet"),
     SystemEntry: Keys(
-        when_set="name model prompt file command python url", never="api_key_env timeout_s max_concurrency"
+        when_set=" ".join(["name prompt", *SystemEntry.kinds()]), never="api_key_env timeout_s max_concurrency"
     ),
-    JudgeEntry: Keys(when_set="name model prompt file"),
+    JudgeEntry: Keys(when_set=" ".join(["name prompt", *JudgeEntry.kinds()])),
     Scoring: Keys(when_set=_SCORING),
     Quality: Keys(when_set=f"{_SCORING} min_score"),
     Judging: Keys(when_set=f"{_SCORING} calibrate label_scale"),

@@ -1,42 +1,47 @@
-"""Systems that are not a model: a command, a Python function or a URL."""
+"""What the systems that are a user's own program share: a command, a Python function and a URL."""
 
-import sys
-from collections.abc import Callable
-from pathlib import Path
+from abc import abstractmethod
+from typing import Any, Protocol
 
-from ..llm.credentials import read_key
-from ..llm.stop_signal import StopSignal
-from ..schemas.entries import SystemEntry
-from .command import CommandSystem
-from .url import UrlSystem
+from ..llm.caller import Caller
+from ..llm.client import Client
+from ..llm.json_bytes import dump_json
+from ..llm.types import Reply
+from ..prompts.asking import item_values
+from ..schemas.records import Answer, Item, as_chat
+from .base import System, SystemSetup
+from .model import read_reply
 
-TIMEOUT_S = 120
-_CONCURRENCY = 8
-
-LiveSystem = CommandSystem | UrlSystem
-
-
-def function_command(target: str, concurrency: int) -> list[str]:
-    """-P keeps this folder's modules, such as `types`, off the function's path."""
-    return [sys.executable, "-P", str(Path(__file__).parent / "child" / "function_server.py"), target, str(concurrency)]
+_TIMEOUT_S = 120
 
 
-def open_system(
-    entry: SystemEntry,
-    folder: Path,
-    workers: int,
-    stop_signal: StopSignal,
-    retry_base_s: float,
-    notify: Callable[[str], None],
-) -> LiveSystem:
-    """On the loop. `workers` processes share the entry's max_concurrency."""
-    timeout_s = entry.timeout_s or TIMEOUT_S
-    concurrency = max(1, (entry.max_concurrency or (1 if entry.command else _CONCURRENCY)) // workers)
-    if entry.url:
-        return UrlSystem(entry.url, read_key(entry.title, entry), concurrency, timeout_s, stop_signal, retry_base_s)
-    command, n_processes = (
-        (function_command(entry.python, concurrency), 1) if entry.python else (entry.command, concurrency)
-    )
-    return CommandSystem(
-        command, folder, n_processes, timeout_s, stop_signal, lambda what: notify(f'"{entry.title}" {what}')
-    )
+class Connection(Protocol):
+    """A running program. `answered_item` is one that it has answered, which tells a bad item from a dead program."""
+
+    answered_item: dict[str, Any] | None
+
+    async def ask(self, item: dict[str, Any]) -> Reply: ...
+    async def close(self) -> None: ...
+
+
+class ProgramSystem(System):
+    """Each answer is kept for a resume of the run. Other runs ask again, since the program may have changed."""
+
+    default_concurrency = 8
+
+    def __init__(self, setup: SystemSetup) -> None:
+        self.name, self.entry, self.folder = setup.name, setup.entry, setup.project.base_dir
+        self.timeout_s, self._suite = setup.entry.timeout_s or _TIMEOUT_S, setup.project.suite
+
+    @abstractmethod
+    def connect(self, client: Client, concurrency: int) -> Connection:
+        """Called once in each process, on the event loop."""
+
+    async def answer(self, item: Item, caller: Caller) -> Answer:
+        client = caller.client
+        concurrency = max(1, (self.entry.max_concurrency or self.default_concurrency) // client.settings.workers)
+        connection = client.keep_open(f"system/{self.name}", lambda: self.connect(client, concurrency))
+        values = item_values(self._suite, item) | {"input": as_chat(item.input) or item.input}
+        reply = await client.remember(dump_json([self.name, item.item_id]).decode(), lambda: connection.ask(values))
+        connection.answered_item = values  # also if it was answered before a resume, which leaves only bad items to ask
+        return read_reply(reply)

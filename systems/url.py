@@ -1,4 +1,4 @@
-"""Asking a user's server: one POST for each item."""
+"""A user's server as a system: one POST for each item."""
 
 import asyncio
 from contextlib import suppress
@@ -6,14 +6,16 @@ from typing import Any
 
 import aiohttp
 
-from ..errors import RunStopped
-from ..llm.credentials import scrub
+from ..errors import InputError, RunStopped
+from ..llm.client import Client
+from ..llm.credentials import read_key, scrub
 from ..llm.json_bytes import dump_json
-from ..llm.stop_signal import StopSignal
 from ..llm.transports.faults import Fault
 from ..llm.transports.retries import POLICIES
 from ..llm.transports.send import as_faults, find_proxy
 from ..llm.types import CallFailed, Reply
+from ..schemas.base import KeyProblem
+from .program import ProgramSystem
 from .reply import MOST_BYTES, SHAPE, parse_answer, read_answer
 
 # A system_error is the program's own, and is likely to come again. A provider_error is its server's or the network's.
@@ -23,26 +25,24 @@ _MANY_ITEMS, _FEW_ITEMS = 16, 3
 _CONNECT_TIMEOUT_S, _LONGEST_RETRY_AFTER_S = 10, 120
 
 
-class UrlSystem:
-    """To be made on the loop."""
+class UrlSystem(ProgramSystem):
+    """`max_concurrency` is how many requests are open at a time."""
 
-    def __init__(
-        self,
-        url: str,
-        key: str | None,
-        concurrency: int,
-        timeout_s: float,
-        stop_signal: StopSignal,
-        retry_base_s: float,
-    ) -> None:
-        self.answered_item: dict[str, Any] | None = None  # set by the client
-        self._url, self._key, self._timeout_s, self._stop_signal, self._retry_base_s = (
-            url,
-            key,
-            timeout_s,
-            stop_signal,
-            retry_base_s,
-        )
+    def connect(self, client: Client, concurrency: int) -> "_Server":
+        return _Server(self.entry.url or "", read_key(self.name, self.entry), concurrency, self.timeout_s, client)
+
+    def check(self) -> None:
+        try:
+            read_key(self.name, self.entry)
+        except InputError as problem:
+            raise KeyProblem(("api_key_env",), str(problem)) from None
+
+
+class _Server:
+    def __init__(self, url: str, key: str | None, concurrency: int, timeout_s: float, client: Client) -> None:
+        self.answered_item: dict[str, Any] | None = None
+        self._url, self._key, self._timeout_s = url, key, timeout_s
+        self._stop_signal, self._retry_base_s = client.stop_signal, client.retry_base_s
         self._slots = asyncio.Semaphore(concurrency)
         self._n_unfinished = self._n_failed_in_a_row = 0
         self._session = aiohttp.ClientSession(

@@ -2,27 +2,60 @@
 
 import ast
 import re
-
-import pytest
+import tomllib
+from collections import Counter
+from graphlib import TopologicalSorter
 
 from support.data import ROOT
 
-FOLDERS = ["cli", "flows", "tasks", "delivery", "llm", "readers", "warehouse", "prompts", "stats", "schemas"]
+FOLDERS = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"), re.MULTILINE)
 
 
-def imported_folders(path):
-    depth = len(path.relative_to(ROOT).parts)
-    nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-    modules = (node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and node.level == depth)
-    return {module.partition(".")[0] for module in modules}
+def source_files():
+    return [path for folder in FOLDERS for path in (ROOT / folder).rglob("*.py") if "starters" not in path.parts]
 
 
-@pytest.mark.parametrize("folder", FOLDERS)
-def test_imports_point_down_the_list(folder):
-    above = set(FOLDERS[: FOLDERS.index(folder)])
-    upward = {path: imported_folders(path) & above for path in (ROOT / folder).rglob("*.py")}
-    assert upward
-    assert {name: found for name, found in upward.items() if found} == {}
+def nodes_of(path):
+    return ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+
+
+def imported_files(path):
+    """Also those that are imported inside a function, or only for type checking."""
+    found = set()
+    for node in nodes_of(path):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            module = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for alias in node.names:
+                choices = [module / f"{alias.name}.py", module.with_suffix(".py"), module / "__init__.py"]
+                found.add(next(choice for choice in choices if choice.is_file()))
+    return found
+
+
+def test_imports_point_down_the_list():
+    def level(path):
+        folder = path.relative_to(ROOT).parts[0]
+        return FOLDERS.index(folder) if folder in FOLDERS else len(FOLDERS)
+
+    imports = [(path, other) for path in source_files() for other in imported_files(path)]
+    assert len(imports) > 100
+    assert [(path, other) for path, other in imports if level(other) < level(path)] == []
+
+
+def test_no_imports_form_a_circle():
+    graph = {path: imported_files(path) for path in source_files()}
+    assert set(TopologicalSorter(graph).static_order()) >= set(graph)  # a circle raises CycleError, which names it
+
+
+def test_every_source_folder_is_listed_and_installed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
+    folders = {".".join(["saiten", *path.parent.relative_to(ROOT).parts]) for path in source_files()}
+    assert set(listed) == folders | {"saiten"}
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(FOLDERS)
+
+
+def test_a_class_name_means_one_thing():
+    names = Counter(node.name for path in source_files() for node in nodes_of(path) if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == ["Config"]  # pandera's name, in every table
 
 
 def test_every_link_in_the_docs_leads_to_a_file():

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 from ...errors import InputError
 from ..app import DEFAULT_CONFIG, Config, app
 
+Kind = Literal["manual", "scheduled", "pr", "student"]
 Tags = Annotated[list[str] | None, Parameter(help="KEY=VALUE, stored with the run. May be repeated.")]
 
 
@@ -17,13 +18,15 @@ def parse_tags(tags: list[str] | None) -> dict[str, str]:
 
 
 @app.command
-def check(*, config: Config = DEFAULT_CONFIG, fresh: bool = False) -> None:
+def check(*, config: Config = DEFAULT_CONFIG, kind: Kind | None = None, fresh: bool = False) -> None:
     """Validate the project, and estimate the number and cost of the calls that a run would make. Calls no model.
 
     Parameters
     ----------
+    kind
+        The kind of run to estimate for, as in `run --kind`.
     fresh
-        Estimate for `run --fresh`, or for a scheduled run.
+        Estimate for `run --fresh` or, if the project has a schedule, for a scheduled run.
     """
     from ...delivery.terminal.plan import describe_plan
     from ...tasks.compare.drift import check_baseline
@@ -33,7 +36,11 @@ def check(*, config: Config = DEFAULT_CONFIG, fresh: bool = False) -> None:
 
     project, inputs = prepare(config)
     check_baseline(project, "scheduled", None)
-    print(describe_plan(project, inputs, estimate_calls(project, inputs, Options(fresh=fresh))))
+    options = Options(kind=kind or ("scheduled" if fresh and project.settings.schedule else "manual"), fresh=fresh)
+    planned = estimate_calls(project, inputs, options)
+    may_mean_scheduled = fresh and not kind and options.kind == "manual"
+    scheduled = estimate_calls(project, inputs, Options(kind="scheduled")) if may_mean_scheduled else []
+    print(describe_plan(project, inputs, planned, sum(one.to_make for one in scheduled)))
 
 
 @app.command
@@ -41,7 +48,7 @@ def run(
     *,
     config: Config = DEFAULT_CONFIG,
     name: str | None = None,
-    kind: Literal["manual", "scheduled", "pr", "student"] = "manual",
+    kind: Kind = "manual",
     until: Literal["generate", "quality", "collect", "judge", "export"] | None = None,
     fresh: bool = False,
     tag: Tags = None,

@@ -21,22 +21,26 @@ class PlannedCalls:
     cost_usd: float | None = None
 
 
-def describe_plan(project: Project, inputs: Inputs, planned: list[PlannedCalls]) -> str:
+def describe_plan(project: Project, inputs: Inputs, planned: list[PlannedCalls], n_scheduled: int = 0) -> str:
+    """`n_scheduled` is how many calls a scheduled run would make, if the plan is for another kind of run."""
     settings = project.settings
     n_items = settings.items.generate.count if settings.items.generate else inputs.scratch.count_items()
     parts = [
         count(n_items, "item"),
         count(len(inputs.systems), "system"),
-        count(len(inputs.candidates["judge"]), "judge"),
+        count(len(inputs.judges["judge"]), "judge"),
     ]
     parts.append(count(sum(len(labels.ratings) for labels in inputs.labels.values()), "label"))
     sections = [f"{project.path.name} is valid: the suite {project.suite.name}, with {listed(parts)}."]
     if planned:
         sections.append(_table(planned))
     sections.append(_total(planned, settings.budget_usd))
+    if n_scheduled > sum(one.to_make for one in planned):
+        scheduled = f"A scheduled run would make {count(n_scheduled, 'call')}, since its judge scores the labels again."
+        sections.append(wrap(f"{scheduled} See its plan with --kind scheduled."))
     sections += [wrap(note, "- ") for note in inputs.notes]
     if settings.schedule:
-        sections[-1] += f"\nSchedule: {settings.schedule.describe()}. `saiten serve` keeps it."
+        sections[-1] += f"\nSchedule: {settings.schedule.describe()}. Start it with `saiten serve`."
     return printable("\n\n".join(sections))
 
 
@@ -50,7 +54,7 @@ def _table(planned: list[PlannedCalls]) -> str:
         ]
         for one in planned
     ]
-    return text_table(["stage", "model", "calls to make", "recorded", "tokens in", "tokens out", "cost"], rows)
+    return text_table(["stage", "model", "calls to make", "cached", "tokens in", "tokens out", "cost"], rows)
 
 
 def _total(planned: list[PlannedCalls], budget_usd: float | None) -> str:
@@ -65,7 +69,7 @@ def _total(planned: list[PlannedCalls], budget_usd: float | None) -> str:
     if budget_usd is not None and cost > budget_usd:
         total += f" That is over budget_usd ({dollars(budget_usd)}), so the run would stop early."
     caveat = (
-        "Reply lengths are guessed until some are recorded, retries are not counted, and a judge or teacher that is "
-        "not chosen yet is taken to be the dearest."
+        "Reply lengths are guessed until some are cached, retries are not counted, and a judge or teacher that is "
+        "not chosen yet is taken to be the most expensive."
     )
     return f"{wrap(total)}\n{wrap(caveat)}"

@@ -3,38 +3,16 @@
 import sys
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from ...llm.caller import Tally
 from ..wording import dollars, duration
 
 _LOG_EVERY_S = 15.0
 _DRAW_EVERY_S = 0.2
-
-
-@dataclass(slots=True)
-class Tally:
-    """`done` and `failed` count units of work; the rest count replies."""
-
-    done: int = 0
-    failed: int = 0
-    bought: int = 0
-    cached: int = 0
-    unpriced: int = 0
-    cost_usd: float = 0.0
-
-    def count_reply(self, is_cached: bool, cost_usd: float | None) -> None:
-        self.cached += is_cached
-        self.bought += not is_cached
-        self.unpriced += cost_usd is None
-        self.cost_usd += cost_usd or 0.0
-
-    def plus(self, others: Iterable["Tally"]) -> "Tally":
-        tallies = [self, *others]
-        return Tally(*(sum(getattr(tally, name) for tally in tallies) for name in self.__slots__))
 
 
 class Progress:
@@ -65,7 +43,7 @@ class Progress:
             return
         self._shown = now
         # Cached replies take no time, so the pace is measured on the calls that were made.
-        worked = tally.done * tally.bought / max(tally.bought + tally.cached, 1)
+        worked = tally.done * tally.paid / max(tally.paid + tally.cached, 1)
         left = f"{duration((now - self._started) / worked * (self._total - tally.done))} left" if worked else ""
         if self._live:
             self._live.update(Text(f"{self._describe()}  {left}", no_wrap=True), refresh=True)

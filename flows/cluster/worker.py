@@ -20,7 +20,7 @@ from ...errors import RunStopped, quieten_prefect
 from ...llm import loop
 from ...llm.client import Client
 from ...paths import cache_dir
-from ...tasks.run.shards import Job, Outcome, Shard, Worker, work_through
+from ...tasks.run.shards import Job, Outcome, Shard, work_through
 from ...warehouse.bucket import is_url
 
 HEARTBEAT_S = 1
@@ -48,7 +48,6 @@ class WorkerLease:
         self.driver, self.job = driver, job
         self._journal, self._journal_lock = _claim_journal(job.calls.run_id)
         self.client = Client(replace(job.calls, journal_path=self._journal))
-        self._worker = Worker(job.project, self.client)
         self._running: list[Future[Outcome]] = []
         self._lock = threading.Lock()
         self.is_closed = False
@@ -58,7 +57,7 @@ class WorkerLease:
             with self._lock:
                 self._check_open()
                 self.client.pull()  # another worker may have begun this shard
-                future = loop.submit(work_through(self._worker, shard))
+                future = loop.submit(work_through(self.client, shard))
                 self._running = [*(each for each in self._running if not each.done()), future]
             try:
                 return future.result()

@@ -12,8 +12,9 @@ from typing import TypeVar
 from ...delivery.terminal.progress import say
 from ...errors import InputError, import_extra
 from ...llm import loop
+from ...llm.client import Client
 from ...schemas.project import Settings
-from ...tasks.run.shards import Executor, Job, Outcome, Pending, Shard, Worker, find_window, work_through
+from ...tasks.run.shards import Executor, Job, Outcome, Pending, Shard, find_window, work_through
 from ...tasks.run.stage import ActiveRun
 from .server_setting import find_server_setting
 
@@ -81,12 +82,12 @@ def publish_artifact(key: str, markdown: Callable[[], str]) -> None:
 class InProcess:
     """Runs shards on this process's one event loop."""
 
-    def __init__(self, worker: Worker) -> None:
-        self._worker, self._running = worker, set[Future[Outcome]]()
-        self.window, self.workers = find_window(worker.project), 1
+    def __init__(self, job: Job, client: Client) -> None:
+        self._client, self._running = client, set[Future[Outcome]]()
+        self.window, self.workers = find_window(job.project), 1
 
     def submit(self, shard: Shard) -> Pending:
-        future = loop.submit(work_through(self._worker, shard))
+        future = loop.submit(work_through(self._client, shard))
         self._running.add(future)
         future.add_done_callback(self._running.discard)
         return future
@@ -94,7 +95,7 @@ class InProcess:
     def drain(self) -> None:
         """After an interruption, give the calls in flight a moment: they are paid for either way."""
         if running := set(self._running):
-            self._worker.client.stop("Interrupted.")
+            self._client.stop("Interrupted.")
             with suppress(KeyboardInterrupt):
                 if wait(running, 0.3).not_done:
                     say(f"Waiting up to {_GRACE_S} s for the calls in flight. Press Ctrl-C again to stop now.")
@@ -102,14 +103,14 @@ class InProcess:
 
 
 @contextmanager
-def open_executor(job: Job, worker: Worker) -> Iterator[Executor]:
+def open_executor(job: Job, client: Client) -> Iterator[Executor]:
     if cluster := job.project.settings.executor:
         from ..cluster import driver
 
-        with driver.open_cluster(cluster.dask, job, worker.client) as executor:
+        with driver.open_cluster(cluster.dask, job, client) as executor:
             yield executor
         return
-    here = InProcess(worker)
+    here = InProcess(job, client)
     try:
         if has_server():
             from . import on_prefect

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from ..cost.budget import Budget
 from ..json_bytes import dump_json, load_json
 from ..types import Reply
-from .database import Journal, Row
+from .database import Journal, JournalRow
 
 OnPaid = Callable[[Reply], None]
 _STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name != "is_cached"]
@@ -20,13 +20,15 @@ class RunCharges:
     def __init__(self, journal: Journal, run_id: str, budget: Budget) -> None:
         self._journal, self._run_id, self._budget = journal, run_id, budget
 
-    def find(self, key: str, *, is_own_only: bool) -> Row | None:
+    def find(self, key: str, *, is_own_only: bool) -> JournalRow | None:
         return self._journal.find(key, self._run_id, is_own_only=is_own_only)
 
-    def record(self, key: str, requested_by: str, reply: Reply, charge_usd: float, wasted: Sequence[Reply] = ()) -> Row:
+    def record(
+        self, key: str, requested_by: str, reply: Reply, charge_usd: float, wasted: Sequence[Reply] = ()
+    ) -> JournalRow:
         """Commit a reply, with the unusable ones that were billed on the way to it."""
         body = {"reply": _pack(reply), "wasted": [_pack(each) for each in wasted]}
-        row = Row(key, self._run_id, requested_by, time.time(), charge_usd, dump_json(body).decode())
+        row = JournalRow(key, self._run_id, requested_by, time.time(), charge_usd, dump_json(body).decode())
         if self._journal.add(row):
             self._budget.spent_usd += charge_usd
             return row
@@ -37,7 +39,7 @@ class RunCharges:
         """Commit a charge under a key that no request has, so that a resumed run still counts it."""
         self.record(f"waste-{uuid.uuid4().hex}", requested_by, reply, charge_usd)
 
-    def read(self, row: Row, requested_by: str, on_paid: OnPaid | None = None) -> Reply:
+    def read(self, row: JournalRow, requested_by: str, on_paid: OnPaid | None = None) -> Reply:
         """A stored reply. Only the request that paid for it sees its cost and the unusable replies before it."""
         body = load_json(row.body.encode())
         if row.run_id != self._run_id or row.requested_by != requested_by:

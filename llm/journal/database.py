@@ -38,7 +38,7 @@ _FIND_OWN = f"select {_COLUMNS} from known_replies where key = ? and run_id = ?"
 _FIND_BEST = f"select {_COLUMNS} from known_replies where key = ? order by run_id = ? desc, bought_at desc limit 1"
 
 
-class Row(NamedTuple):
+class JournalRow(NamedTuple):
     """One paid reply. `charge_usd` is what the budget counts: the cost, or an estimate where that is unknown."""
 
     key: str
@@ -60,12 +60,12 @@ class Journal:
         except (OSError, sqlite3.Error) as error:
             raise self._explain(error) from error
 
-    def find(self, key: str, run_id: str, *, is_own_only: bool) -> Row | None:
+    def find(self, key: str, run_id: str, *, is_own_only: bool) -> JournalRow | None:
         """This run's row, or else the newest."""
         rows = self._execute(_FIND_OWN if is_own_only else _FIND_BEST, (key, run_id))
-        return Row(*rows[0]) if rows else None
+        return JournalRow(*rows[0]) if rows else None
 
-    def add(self, row: Row) -> bool:
+    def add(self, row: JournalRow) -> bool:
         """Commit a row. False if another process of the same run got there first."""
         try:
             with self._lock:
@@ -79,19 +79,19 @@ class Journal:
     def list_segments(self) -> set[str]:
         return {name for (name,) in self._execute("select name from known_segments")}
 
-    def read_unsent(self, limit: int) -> tuple[list[Row], int]:
+    def read_unsent(self, limit: int) -> tuple[list[JournalRow], int]:
         """The oldest rows made on this machine that are in no segment yet, and the id to pass to `mark_sent`."""
         rows = self._execute(
             f"select id, {_COLUMNS} from replies "
             "where id > (select coalesce(max(last_id), 0) from segments) and not is_imported order by id limit ?",
             (limit,),
         )
-        return [Row(*row[1:]) for row in rows], rows[-1][0] if rows else 0
+        return [JournalRow(*row[1:]) for row in rows], rows[-1][0] if rows else 0
 
     def mark_sent(self, segment: str, last_id: int) -> None:
         self._execute("insert or replace into segments values (?, ?)", (segment, last_id))
 
-    def import_segment(self, segment: str, rows: Iterable[Row]) -> None:
+    def import_segment(self, segment: str, rows: Iterable[JournalRow]) -> None:
         try:
             with self._lock, self._db:
                 self._db.execute("begin immediate")

@@ -14,7 +14,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from ...errors import RunStopped
 from ...warehouse.bucket import open_filesystem
-from .database import FORMAT_VERSION, Journal, Row, check_format
+from .database import FORMAT_VERSION, Journal, JournalRow, check_format
 
 _SUFFIX = ".json.gz"
 _INTERVAL_S = 3
@@ -88,13 +88,13 @@ class Segments:
         try:
             document = orjson.loads(gzip.decompress(data))
             check_format(document["format"], path)
-            rows = [Row(*row) for row in document["rows"]]
+            rows = [JournalRow(*row) for row in document["rows"]]
         except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError, TypeError):
             self._notify(f"{path} is damaged and was skipped, so the replies in it may be paid for again.")
         else:
             self._journal.import_segment(_name(path), [self._keep_charge(row) for row in rows])
 
-    def _keep_charge(self, row: Row) -> Row:
+    def _keep_charge(self, row: JournalRow) -> JournalRow:
         """If two workers paid for the same call, keep the reply seen first, and still count the cost of the other."""
         known = self._journal.find(row.key, row.run_id, is_own_only=True)
         if known is None or known.recorded_at == row.recorded_at:

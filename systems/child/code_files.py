@@ -1,23 +1,17 @@
-"""Checking a command, a function or a URL without asking it anything, and naming the code that it would run."""
+"""Checking a command or a function without asking it anything, and hashing the code that it would run."""
 
 import hashlib
 import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from ...errors import InputError
-from ...llm.credentials import read_key
 from ...llm.loop import submit
-from ...readers.project import Project
-from ...schemas.base import hash_value
-from ...schemas.entries import SystemEntry
-from ...schemas.yaml_file import YamlFile
-from ..program import TIMEOUT_S, function_command
+from ...schemas.base import KeyProblem, hash_value
 from .process import Process, child_environment, describe_exit
 
 _MOST_HASHED_BYTES = 2**24
@@ -25,34 +19,38 @@ _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|Rscript|bash|sh")
 _SCRIPT = re.compile(r"[^-].*\.(py|[cm]?js|ts|rb|pl|php|R|sh)")
 
 
-class _Unusable(Exception):
-    pass
+def function_command(target: str, concurrency: int) -> list[str]:
+    """The command that serves a function. -P keeps this folder's modules off the function's path."""
+    return [sys.executable, "-P", str(Path(__file__).with_name("function_server.py")), target, str(concurrency)]
 
 
-def check_programs(project: Project, shown: str) -> Project:
-    """The project with its `code_hashes`. Raises InputError, with the line, for a system that could not start."""
-    hashes = {}
-    for index, entry in enumerate(project.settings.systems):
-        key = "command" if entry.command else "python" if entry.python else "api_key_env"
-        try:
-            read_key(entry.title, entry)
-            if entry.command or entry.python:
-                files = _command_files(entry.command, project.base_dir) if entry.command else _import(entry, project)
-                hashes[entry.title] = hash_value(sorted(map(_fingerprint, set(files))))
-        except (_Unusable, InputError) as problem:
-            raise YamlFile(project.path, shown).error(("systems", index, key), str(problem)) from None
-    return replace(project, code_hashes=hashes)
+def hash_command(command: list[str], folder: Path) -> str:
+    """Raises KeyProblem if the command could not start."""
+    return _hash_files(_command_files(command, folder))
+
+
+def hash_function(target: str, folder: Path, timeout_s: float) -> str:
+    """Raises KeyProblem if the function cannot be imported."""
+    return _hash_files(_import(target, folder, timeout_s))
+
+
+def _hash_files(files: Iterable[Path]) -> str:
+    return hash_value(sorted(map(_fingerprint, set(files))))
+
+
+def _bad_command(message: str) -> KeyProblem:
+    return KeyProblem(("command",), message)
 
 
 def _command_files(command: list[str], folder: Path) -> Iterator[Path]:
     """The program, the files that its arguments name, and the modules beside a Python script."""
     program, *arguments = command
     if any("\0" in word for word in command):
-        raise _Unusable("a command cannot hold a null character.")
+        raise _bad_command("a command cannot hold a null character.")
     yield _find_program(program, folder)
     script = arguments[0] if arguments and _INTERPRETER.fullmatch(Path(program).name) else ""
     if _SCRIPT.fullmatch(script) and not _is_file(folder / script):
-        raise _Unusable(f"there is no file {script!r}. Paths are relative to the project file.")
+        raise _bad_command(f"there is no file {script!r}. Paths are relative to the project file.")
     words = {*command, *(word for argument in arguments for word in re.split(r"""[\s='"]+""", argument))}
     for file in filter(_is_file, (folder / word for word in words)):
         yield file
@@ -68,14 +66,14 @@ def _find_program(program: str, folder: Path) -> Path:
         _check_first_line(program, found)
         return Path(found)
     if _is_file(folder / program):
-        raise _Unusable(
+        raise _bad_command(
             f"{program!r} cannot be run as it is. Put its interpreter first, as in [python, {program}], "
             f"or make it executable and write ./{program.removeprefix('./')}"
         )
     hint = (
         "Give each word separately, as in [python, correct.py]." if " " in program else "Install it, or give its path."
     )
-    raise _Unusable(f"there is no program {program!r}. {hint}")
+    raise _bad_command(f"there is no program {program!r}. {hint}")
 
 
 def _check_first_line(program: str, file: str) -> None:
@@ -83,16 +81,15 @@ def _check_first_line(program: str, file: str) -> None:
     with suppress(OSError), Path(file).open("rb") as opened:
         start = opened.read(256)
         if b"\0" not in start and (not start.startswith(b"#!") or start.partition(b"\n")[0].endswith(b"\r")):
-            raise _Unusable(f"{program!r} needs a first line such as #!/bin/sh, with a Unix line end.")
+            raise _bad_command(f"{program!r} needs a first line such as #!/bin/sh, with a Unix line end.")
 
 
-def _import(entry: SystemEntry, project: Project) -> list[Path]:
+def _import(target: str, folder: Path, timeout_s: float) -> list[Path]:
     """Import the function in a child process, and return the files of its code."""
-    timeout_s, lines = entry.timeout_s or TIMEOUT_S, list[bytes]()
+    lines: list[bytes] = []
 
     async def run() -> list[Path]:
-        command = function_command(entry.python or "", 0)
-        process = Process(command, project.base_dir, lambda line: not lines.append(line))
+        process = Process(function_command(target, 0), folder, lambda line: not lines.append(line))
         try:
             await process.wait(timeout_s)
         finally:
@@ -101,9 +98,10 @@ def _import(entry: SystemEntry, project: Project) -> list[Path]:
         if code == 0 and lines:
             return [Path(file) for file in json.loads(lines[-1])]
         cause = f"took over {timeout_s:g} s (timeout_s)" if code is None else describe_exit(code)
-        raise _Unusable(
-            f'"{entry.python}" cannot be imported from the project file\'s folder: Python {cause}.'
-            f"{process.describe_output()}"
+        raise KeyProblem(
+            ("python",),
+            f'"{target}" cannot be imported from the project file\'s folder: Python {cause}.'
+            f"{process.describe_output()}",
         )
 
     importing = submit(run())

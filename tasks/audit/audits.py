@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,9 +29,9 @@ class Audit:
     """One pass over every candidate. `count` is how many pairs, and how many responses, each live one is shown."""
 
     def __init__(self, run: ActiveRun, commit: Commit, count: int) -> None:
-        self._questioner, self._count = Questioner(Stage(run, "judge", commit)), count
-        self._judges, self._reach = run.inputs.candidates["judge"], reach_of(run.project.suite.scale)
-        self._live = [judge for judge in self._judges if not judge.is_recorded]
+        self._questioner, self._count, self._project = Questioner(Stage(run, "judge", commit)), count, run.project
+        self._judges, self._reach = run.judges("judge"), reach_of(run.project.suite.scale)
+        self._live = [judge for judge in self._judges if judge.is_live]
         self._n_repeats, self._evidence = run.project.settings.judging.repeats, Evidence(run)
         self._preferences, self._by_item = Preferences(run, self._evidence), self._evidence.draw(count)
         self._sample = take_in_turn(self._by_item, count)
@@ -75,8 +76,11 @@ class Audit:
         pairs = take_in_turn(map(pairs_of, self._by_item), self._count)
         if len({one.item.item_id for one, _ in pairs}) < FEWEST_ITEMS:
             return self._rule_out("position", f"it needs two different responses to each of {FEWEST_ITEMS} items.")
-        answers = self._questioner.ask(_POSITION, compare_both_ways, [(j, pair) for j in self._live for pair in pairs])
-        for judge in (one.name for one in self._live):
+        models = [judge for judge in self._live if judge.model_name]
+        units = [(judge, pair) for judge in models for pair in pairs]
+        answers = self._questioner.ask(_POSITION, partial(compare_both_ways, self._project), units)
+        self._rule_out("position", "it shows two responses in one prompt, and this judge is not a model.")
+        for judge in (one.name for one in models):
             self._findings[judge, "position"] = _position(answers[judge]) if judge in answers else STOPPED
         return None
 
@@ -139,7 +143,7 @@ def _position(answers: list[tuple[tuple[Case, Case], list[float | None]]]) -> Fi
 def _describe_lost(n_used: int, n_asked: int, noun: str) -> str:
     if n_used == n_asked:
         return ""
-    return f" Left out for want of a usable verdict: {n_asked - n_used:,} of {count_of(n_asked, noun)}."
+    return f" Left out because there was no usable verdict: {n_asked - n_used:,} of {count_of(n_asked, noun)}."
 
 
 @contextmanager
@@ -155,6 +159,6 @@ def recording_audit(run: ActiveRun, count: int) -> Iterator[Audit]:
         audit = Audit(run, commit, count)
         yield audit
         commit.add("audits", audit.rows())
-        run.worker.client.flush()
+        run.client.flush()
         ended = {"n_finished": count_finished(manifest) + (audit.stop is None)}
         run.manifest = commit.finish({"state": manifest.state | {"audit": ended}}, ["audits"])

@@ -21,7 +21,7 @@ NO_REFERENCE = Finding(
 )
 
 
-def are_kin(one: Model, other: Model) -> bool:
+def are_related(one: Model, other: Model) -> bool:
     """Whether two are the same model, whoever serves it, or of one family."""
     names = {model.model.rpartition("/")[2].casefold() for model in (one, other)}
     families = {(model.family or "").casefold() for model in (one, other)}
@@ -34,14 +34,15 @@ class Preferences:
     def __init__(self, run: ActiveRun, evidence: Evidence) -> None:
         settings = run.project.settings
         self._evidence, self._reach = evidence, reach_of(run.project.suite.scale)
-        self._judges = {one.name: settings.model(one.entry.model or one.name) for one in run.inputs.candidates["judge"]}
+        self._judges = {one.name: settings.model(one.model_name or one.name) for one in run.judges("judge")}
         entries = (entry for entry in run.manifest.config.get("systems", []) if "model" in entry)
         live = {entry.get("name", entry["model"]): entry["model"] for entry in entries}
         names = sorted({key.system for key in evidence.facts if key.system})
         systems = {name: settings.model(live.get(name, name)) for name in names}
         self._n_systems, self._reasoners = len(names), [name for name in names if systems[name].reasoning]
         self._own = {
-            judge: [name for name in names if are_kin(model, systems[name])] for judge, model in self._judges.items()
+            judge: [name for name in names if are_related(model, systems[name])]
+            for judge, model in self._judges.items()
         }
 
     def needs_other_judges(self) -> bool:
@@ -55,7 +56,7 @@ class Preferences:
     def self_preference(self, judge: str) -> Finding:
         if not self._own[judge]:
             return Finding("no system is this judge's model or of its family. Set `family` under `models` if one is.")
-        peers = [name for name, model in self._judges.items() if not are_kin(model, self._judges[judge])]
+        peers = [name for name, model in self._judges.items() if not are_related(model, self._judges[judge])]
         return self._preference(judge, self._own[judge], "its own model or family", peers, self._reasoners)
 
     def reasoning_preference(self, judge: str) -> Finding:

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...llm.checks import check_model
 from ...llm.client import Client
-from ...llm.cost.prices import find_price
 from ...readers.inputs import Inputs
 from ...readers.project import Project, load_project
 from ...schemas.records import Item
@@ -19,7 +17,8 @@ from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
 from ..run.hashes import prompt_hashes
 from ..run.lifecycle import OpenExecutor, client_settings, hold_run
-from ..run.shards import Job, Worker
+from ..run.preparing import check_models
+from ..run.shards import Job
 from ..run.stage import ActiveRun
 
 
@@ -61,20 +60,9 @@ def prepare_audit(path: str | Path, options: AuditOptions) -> tuple[Project, Inp
             "List one under judging.judges and finish `saiten run`, or name another run with --run."
         )
     _check_unchanged(project, run)
-    _check_judges(project)
+    check_models(project, (judge.model for judge in project.settings.judging.judges if judge.model), str(path))
     generated = map(Item.from_row, warehouse.rows(run, "items")) if project.settings.items.generate else None
     return project, Inputs(project, project.day_of(run.started_at), generated), run
-
-
-def _check_judges(project: Project) -> None:
-    for name in dict.fromkeys(judge.model for judge in project.settings.judging.judges if judge.model):
-        model = project.settings.model(name)
-        check_model(name, model, project.base_dir)
-        if project.settings.budget_usd is not None and find_price(model) is None:
-            raise InputError(
-                f'{project.path.name}: the budget cannot be kept, because "{name}" has no known price.\n'
-                "Under `models`, give it `price: {input: ..., output: ...}` in USD per million tokens (0 if free)."
-            )
 
 
 def _check_unchanged(project: Project, run: Manifest) -> None:
@@ -100,5 +88,5 @@ def open_audited(project: Project, inputs: Inputs, run_id: str, open_executor: O
     warehouse = Warehouse(project.warehouse)
     with hold_run(warehouse, run_id) as manifest:
         job = Job(project, client_settings(project, warehouse, f"{run_id}-{attempt_label(manifest)}"))
-        with closing(Client(job.calls)) as client, open_executor(job, worker := Worker(project, client)) as executor:
-            yield ActiveRun(project, inputs, warehouse, manifest, worker, executor, is_fresh=False)
+        with closing(Client(job.calls)) as client, open_executor(job, client) as executor:
+            yield ActiveRun(project, inputs, warehouse, manifest, client, executor, is_fresh=False)

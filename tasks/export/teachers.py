@@ -11,6 +11,7 @@ from ...readers.inputs import Inputs
 from ...readers.project import Project
 from ...schemas.project import BEST_PER_RUBRIC, BEST_PER_SCENARIO, Export
 from ...stats.intervals import Estimate, estimate_mean
+from ...systems.registry import make_systems
 from ...warehouse.manifest import Manifest
 from ...warehouse.writer import update_run
 from ..run.stage import ActiveRun
@@ -62,7 +63,7 @@ def find_earlier_teacher_choice(runs: list[Manifest], suite: str, rule: str, kin
 
 
 def choose_teachers(run: ActiveRun, settings: Export) -> TeacherChoice:
-    """The choice is stored before anything is bought, so that the next run goes on with a stopped one's teachers."""
+    """The choice is stored before any call is made, so that the next run goes on with a stopped one's teachers."""
     if "faculty" not in run.manifest.state:
         state = run.manifest.state | {"faculty": asdict(_choose(run, settings))}
         run.manifest = update_run(run.warehouse, run.manifest, state=state)
@@ -70,7 +71,7 @@ def choose_teachers(run: ActiveRun, settings: Export) -> TeacherChoice:
 
 
 def _choose(run: ActiveRun, settings: Export) -> TeacherChoice:
-    """An earlier run's choice stays until it is beaten significantly, since a change buys every train answer again."""
+    """An earlier choice stays until it is clearly beaten, since a new teacher is paid for every train answer."""
     earlier = find_earlier_teacher_choice(run.earlier_runs(), run.manifest.suite, settings.teacher, run.manifest.kind)
     strata = {item_id: scenario for item_id, scenario, _, split in run.inputs.scratch.outline() if split == "test"}
     by_scenario, able = _contests(run, "response_scores", "scenario"), _find_able(run)
@@ -106,12 +107,12 @@ def _contests(run: ActiveRun, table: str, key: str) -> dict[str, Contest]:
 
 def _find_able(run: ActiveRun) -> dict[str, list[str]]:
     """For each scenario with train items, the systems that can answer them. A recorded one may have no answers."""
-    inputs = run.inputs
-    wanted = {scenario for _, scenario, _, split in inputs.scratch.outline() if split == "train"}
-    recorded, able = inputs.scratch.answered_in("train"), {}
-    for scenario in (name for name in run.project.suite.scenarios if name in wanted):
-        able[scenario] = [name for name, one in inputs.systems.items() if not one.file or (name, scenario) in recorded]
-    return able
+    systems, able = make_systems(run.project, run.inputs), defaultdict(set)
+    for item in run.inputs.scratch.items("train"):
+        found = able[item.scenario]
+        found.update([name for name, system in systems.items() if name not in found and system.can_answer(item)])
+    scenarios = (name for name in run.project.suite.scenarios if name in able)
+    return {scenario: [name for name in systems if name in able[scenario]] for scenario in scenarios}
 
 
 class _Ranking:

@@ -2,8 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
+from ...llm.caller import Caller
+from ...llm.checks import describe_model
 from ...llm.types import CallFailed, Reply, Request
 from ...parsing.reply_json import Unreadable, read_fields
 from ...prompts.asking import generation_prompt, generation_schema, make_input, question_text
@@ -16,16 +19,15 @@ from ...schemas.records import Item
 from ...stats.near_copies import find_copies, normalise
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
-from ..run.hashes import describe_model
-from ..run.shards import Caller
 from ..run.stage import ActiveRun, Stage
 from .seeds import GenerationSeed, make_seeds
 
-ATTEMPTS = 3  # for each slot, so a generator that only repeats itself costs at most three times the count
+GUESSED_TOKENS_PER_FIELD = 150
+ATTEMPTS = 3  # for each item, so a generator that only repeats itself costs at most three times the count
 
 
 @dataclass(slots=True)
-class Miss:
+class FailedAttempt:
     """Why an attempt gave no item."""
 
     kind: str
@@ -61,18 +63,19 @@ def generate_items(stage: Stage, settings: Generate) -> None:
 
 
 def generation_key(project: Project, settings: Generate) -> str:
-    """Names all that decides which item a slot gets."""
+    """Names all that decides which item is written at each position."""
     suite = project.suite
     scenarios = [
         [code, hashed({"prompt": one.prompt, "generate": one.generate})] for code, one in suite.scenarios.items()
     ]
     grid = [settings.scenarios, settings.languages or suite.languages, settings.seed, suite.near_copy]
-    model = [describe_model(project, settings.model), project.settings.model(settings.model).api_base]
-    return hash_value([scenarios, [[name, list(values.items())] for name, values in suite.axes.items()], grid, model])
+    model, axes = project.settings.model(settings.model), suite.axes.items()
+    writer = [describe_model(model, project.base_dir), model.api_base]
+    return hash_value([scenarios, [[name, list(values.items())] for name, values in axes], grid, writer])
 
 
 def find_earlier_items(warehouse: Warehouse, runs: list[Manifest], key: str, count: int) -> list[Item]:
-    """The filled slots of the largest earlier set. They are not compared again: the copy test shifts with size."""
+    """The items of the largest earlier set. They are not compared again: the copy test shifts with size."""
     same = [run for run in runs if run.state.get("generate", {}).get("key") == key]
     if not same:
         return []
@@ -95,6 +98,8 @@ def generation_request(project: Project, seed: GenerationSeed, attempt: int) -> 
         generation_schema(spec),
         sample=seed.turn,
         attempt=attempt,
+        model_name=settings.model,
+        guessed_output_tokens=GUESSED_TOKENS_PER_FIELD * len(spec.fields),
     )
 
 
@@ -108,21 +113,20 @@ def read_item(project: Project, seed: GenerationSeed, reply: Reply) -> Item:
     return Item("", seed.scenario, seed.language, text, fields, position=seed.position)
 
 
-async def _write_item(caller: Caller, unit: tuple[GenerationSeed, int]) -> Item | Miss:
-    settings, reply = caller.project.settings.items.generate, None
-    assert settings
+async def _write_item(project: Project, attempt: int, caller: Caller, seed: GenerationSeed) -> Item | FailedAttempt:
+    reply = None
     try:
-        reply = await caller.ask(settings.model, generation_request(caller.project, *unit))
-        return read_item(caller.project, unit[0], reply)
+        reply = await caller.ask(generation_request(project, seed, attempt))
+        return read_item(project, seed, reply)
     except (CallFailed, Unreadable) as failure:
         caller.tally.failed += 1
-        return Miss(failure.kind, failure.detail, reply and reply.content)
+        return FailedAttempt(failure.kind, failure.detail, reply and reply.content)
 
 
 def _write_items(stage: Stage, seeds: list[GenerationSeed], attempt: int) -> list[Item]:
-    items = []
-    for _, result in stage.map("top-up" if attempt else "", _write_item, ((s, attempt) for s in seeds), len(seeds)):
-        if isinstance(result, Miss):
+    items, write = [], partial(_write_item, stage.project, attempt)
+    for _, result in stage.map("top-up" if attempt else "", write, seeds, len(seeds)):
+        if isinstance(result, FailedAttempt):
             stage.fail(result.kind, result.detail, result.raw_reply)
         else:
             items.append(result)
@@ -142,7 +146,7 @@ def _mark_copies(stage: Stage, kept: list[Item], new: list[Item]) -> list[Item]:
 
 
 def name_items(project: Project, items: list[Item]) -> list[Item]:
-    """Give each item its id and split. The first slots are the test, so no split changes as `count` grows."""
+    """Give each item its id and split. The first positions are the test items, so no split changes as `count` grows."""
     n_test, seen = project.settings.items.test, Counter[str]()
     for item in sorted(items, key=lambda item: (bool(item.dropped_reason), item.position)):
         item.item_id = item_id_of(item)

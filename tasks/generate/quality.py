@@ -11,18 +11,18 @@ from ..validate.choosing import Choice
 def score_items(stage: Stage, choice: Choice) -> dict[str, float]:
     """Writes `item_scores`. Returns the mean score of each item that was scored on every rubric."""
     inputs = stage.run.inputs
-    judges = [one for one in inputs.candidates["quality"] if one.name in choice.judges]
+    judges = [one for one in stage.run.judges("quality") if one.name in choice.judges]
     labelled = {case.item.item_id for case in inputs.labels["quality"].random_cases}
     cases, means = map(Case, inputs.scratch.items()), {}
-    for case, verdicts in score(stage, "quality", judges, cases, inputs.scratch.count_items()):
+    for case, verdicts in score(stage, judges, cases, inputs.scratch.count_items()):
         item_id = case.item.item_id
         for judge, repeats in verdicts.items():
             if item_id not in labelled:  # or else its failures were recorded with the sample
                 record_failures(stage, case, judge, repeats)
             rows = (
                 {"item_id": item_id, "judge": judge, "rubric": code}
-                | {"score": cell.score, "reason": cell.reason, "failure": cell.failure}
-                for code, cell in average_repeats(repeats).items()
+                | {"score": result.score, "reason": result.reason, "failure": result.failure}
+                for code, result in average_repeats(repeats).items()
             )
             stage.write("item_scores", rows)
         scores = average_judges(verdicts, choice.judges)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +13,7 @@ from ...stats.ppi import estimate_with_predictions, labels_needed
 from ..review.order import draw_order
 from ..run.stage import Stage
 from ..validate.labelled import mean_ratings
-
-if TYPE_CHECKING:
-    from .leaderboard import Board
+from .score_table import ScoreTable
 
 _COLUMNS = ("human_score", "human_low", "human_high")
 _MOST_SHARED = 0.1  # of a sample whose labels name no system: the texts that another system wrote too
@@ -47,12 +44,12 @@ class _Label:
     turn: int  # its item's place in the order that `saiten review` draws in
 
 
-def estimate_human_scores(stage: Stage, board: "Board") -> dict[str, dict[str, float | None]]:
+def estimate_human_scores(stage: Stage, table: ScoreTable) -> dict[str, dict[str, float | None]]:
     """The human_ columns of each system that has them. Where test items have labels, a notice explains the others."""
-    labels, estimates, refused = _find_labels(stage, board), {}, defaultdict(list)
-    for name, system in board.systems.items() if labels else ():
+    labels, estimates, refused = _find_labels(stage, table), {}, defaultdict(list)
+    for name, system in table.systems.items() if labels else ():
         try:
-            estimates[name] = _estimate(board, system, _sample_of(system, labels), stage.project.label_scale("judge"))
+            estimates[name] = _estimate(table, system, _sample_of(system, labels), stage.project.label_scale("judge"))
         except _NoEstimate as reason:
             refused[str(reason)].append(name)
     for reason, names in refused.items():
@@ -60,20 +57,20 @@ def estimate_human_scores(stage: Stage, board: "Board") -> dict[str, dict[str, f
     return estimates
 
 
-def _find_labels(stage: Stage, board: "Board") -> list[_Label]:
+def _find_labels(stage: Stage, table: ScoreTable) -> list[_Label]:
     labels = stage.run.inputs.labels["judge"]
     ratings = mean_ratings(labels.random_ratings, len(labels.cases))
-    overall = board.grid.table(ratings, board.grid.applies([one.item.scenario for one in labels.cases]))[:, -1]
-    tested = (row[:3] for row in stage.run.inputs.scratch.outline() if row[0] in board.items)
+    overall = table.grid.table(ratings, table.grid.applies([one.item.scenario for one in labels.cases]))[:, -1]
+    tested = (row[:3] for row in stage.run.inputs.scratch.outline() if row[0] in table.items)
     turns = {item_id: turn for turn, item_id in enumerate(draw_order(tested))} if labels.drawn_from else {}
     found = []
     for number, (case, rated, score) in enumerate(zip(labels.cases, ratings, overall, strict=True)):
-        if rated and (item := board.items.get(case.item.item_id)) is not None:
-            places = board.labelled_places[case.response_id]
+        if rated and (item := table.items.get(case.item.item_id)) is not None:
+            places = table.labelled_places[case.response_id]
             # Two items may ask the same. A label then counts once, for its own item if it can.
             writers = dict(places) | {system: at for system, at in places if at == item}
             named = {case.system, *labels.drawn_from.get(number, ())}
-            systems = {at for name, at in board.systems.items() if name in named}
+            systems = {at for name, at in table.systems.items() if name in named}
             turn = turns.get(case.item.item_id, 0)
             found.append(_Label(item, systems, writers, score, number in labels.drawn_from, turn))
     return found
@@ -113,28 +110,28 @@ def _doubt_about(unnamed: list[_Label], system: int, covered: set[int]) -> str |
     return _SHARED if elsewhere and sum(is_shared) > _MOST_SHARED * len(is_shared) else None
 
 
-def _estimate(board: "Board", system: int, sample: list[_Label], scale: Scale) -> dict[str, float | None]:
+def _estimate(table: ScoreTable, system: int, sample: list[_Label], scale: Scale) -> dict[str, float | None]:
     scores: dict[int, list[float]] = defaultdict(list)
     for label in sample:
         if not np.isnan(label.score):
             scores[label.writers[system]].append(label.score)
-    human = np.full(len(board.items), np.nan)
+    human = np.full(len(table.items), np.nan)
     human[list(scores)] = [np.mean(values) for values in scores.values()]
-    _check_spread(board, ~np.isnan(human))
-    raw = np.interp(board.raw[system, :, -1], (board.scale.min, board.scale.max), (scale.min, scale.max))
-    among = board.is_answered[system]
-    found = estimate_with_predictions(human[among], raw[among], board.scenarios[among])
+    _check_spread(table, ~np.isnan(human))
+    raw = np.interp(table.raw[system, :, -1], (table.scale.min, table.scale.max), (scale.min, scale.max))
+    among = table.is_answered[system]
+    found = estimate_with_predictions(human[among], raw[among], table.scenarios[among])
     shown = fit_to_scale(found, scale.min, scale.max)
     return dict(zip(_COLUMNS, map(or_none, shown), strict=True))
 
 
-def _check_spread(board: "Board", is_labelled: np.ndarray) -> None:
-    scenarios = set(board.scenarios.tolist())
+def _check_spread(table: ScoreTable, is_labelled: np.ndarray) -> None:
+    scenarios = set(table.scenarios.tolist())
     if is_labelled.sum() < (needed := labels_needed(len(scenarios))):
         raise _NoEstimate(
             f"too few responses are labelled. It takes {needed} of a system's responses to test items, drawn at random "
             "and labelled on every rubric or overall."
         )
-    unlabelled = scenarios - set(board.scenarios[is_labelled].tolist())
-    if names := [name for name, number in board.scenario_names.items() if number in unlabelled]:
+    unlabelled = scenarios - set(table.scenarios[is_labelled].tolist())
+    if names := [name for name, number in table.scenario_names.items() if number in unlabelled]:
         raise _NoEstimate(f"no response is labelled in {listed(names)}. Label some from every scenario.")

@@ -27,11 +27,11 @@ def judging_hash(choice: Choice) -> str:
 def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: int) -> Iterator[Scored]:
     """Writes `scores`, `final_scores` and `response_scores`. Recorded judges cost nothing, so all are stored."""
     inputs, grid = stage.run.inputs, Grid(stage.suite, "judge")
-    judges = [one for one in inputs.candidates["judge"] if one.name in choice.judges or one.is_recorded]
+    judges = [one for one in stage.run.judges("judge") if one.name in choice.judges or not one.is_live]
     is_overall_only = all(one.is_overall_only for one in judges if one.name in choice.judges)
     labels, calibrator = inputs.labels["judge"], choice.calibration and Calibrator(stage, choice.calibration)
     labelled = {labels.keys[one.case] for one in labels.random_ratings} if stage.name == "judge" else set()
-    results = score(stage, "judge", judges, cases, total)
+    results = score(stage, judges, cases, total, "scoring" if stage.name == "export" else "")
     while batch := list(islice(results, _BATCH)):
         for case, verdicts in batch:
             # The failures on a labelled text were recorded with the sample.
@@ -51,7 +51,7 @@ def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: 
 def _write_scores(stage: Stage, case: Case, verdicts: Verdicts, choice: Choice, has_new_failures: bool) -> None:
     item_id, system = case.item.item_id, case.system
     for judge, repeats in verdicts.items():
-        if judge not in choice.judges and all(cell.failure == "missing" for cell in repeats[0].cells.values()):
+        if judge not in choice.judges and all(result.failure == "missing" for result in repeats[0].scores.values()):
             continue
         if has_new_failures:
             record_failures(stage, case, judge, repeats)
@@ -62,12 +62,12 @@ def _write_scores(stage: Stage, case: Case, verdicts: Verdicts, choice: Choice, 
                 "judge": judge,
                 "rubric": code,
                 "repeat": repeat,
-                "score": cell.score,
-                "reason": cell.reason,
-                "failure": cell.failure,
+                "score": result.score,
+                "reason": result.reason,
+                "failure": result.failure,
             }
             for repeat, verdict in enumerate(repeats)
-            for code, cell in verdict.cells.items()
+            for code, result in verdict.scores.items()
         ]
         stage.write("scores", rows)
 

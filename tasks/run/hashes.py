@@ -4,12 +4,13 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-from ...llm.local.serving import fingerprint
+from ...llm.checks import describe_model
 from ...prompts.suite import defaults
 from ...readers.inputs import Inputs
 from ...readers.project import Project
 from ...schemas.base import hash_text, hash_value
 from ...schemas.hashed import hashed
+from ...scorers.registry import make_judges
 
 _LIBRARIES = ("saiten", "prefect", "litellm", "duckdb", "pyarrow", "pandera", "numpy", "scipy", "scikit-learn")
 # The keys of prompts/defaults.yaml that every project's hashes hold. Hash a new one only for the projects that use it.
@@ -39,20 +40,14 @@ def prompt_hashes(project: Project) -> dict[str, str]:
     return {"suite": hash_value(hashed(project.suite)), "defaults": hash_value(_default_texts(_ALL_TEXTS))} | own
 
 
-def describe_model(project: Project, name: str) -> dict[str, Any]:
-    """What decides a model's replies, wherever it is served."""
-    model = project.settings.model(name)
-    weights = fingerprint(model.model, project.base_dir) if model.is_local else None
-    return {"model": model.model, "params": model.params, "weights": weights}
-
-
 def resume_key(project: Project, inputs: Inputs, *run_options: Any) -> str:
     settings = project.settings
     plain = hashed(settings)
     for system in plain.get("systems", []):
         if code := project.code_hashes.get(system.get("name")):
             system["code"] = code
-    models = {name: hashed(settings.model(name)) | describe_model(project, name) for _, name in settings.model_names()}
+    called = {name: settings.model(name) for _, name in settings.model_names()}
+    models = {name: hashed(model) | describe_model(model, project.base_dir) for name, model in called.items()}
     entries = [entry for _, entries in settings.entry_lists() for entry in entries]
     files = [*settings.items.file, *(source for entry in entries for source in entry.file)]
     files += [*settings.scoring("quality").labels, *settings.judging.labels]
@@ -69,10 +64,7 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
         "defaults": _default_texts(_JUDGE_TEXTS),
         "rubrics": {name: hashed(suite.rubrics_for(stage, name)) for name in suite.scenarios},
     }
-    candidates = [
-        [one.name, one.entry.model and describe_model(project, one.entry.model), project.prompt_of(one.entry)]
-        for one in inputs.candidates[stage]
-    ]
+    candidates = [[judge.name, *judge.identity()] for judge in make_judges(project, inputs, stage)]
     ratings = sorted((labels.keys[one.case], one.rater or "", one.rubric, one.score) for one in labels.random_ratings)
     options = {key: value for key, value in hashed(scoring).items() if key in _CHOICE_OPTIONS}
     return hash_value([judged_by, candidates, ratings, options, scoring.select or suite.select])

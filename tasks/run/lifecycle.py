@@ -21,11 +21,11 @@ from ...warehouse.writer import remove_leftovers, update_run
 from .hashes import library_versions, prompt_hashes, resume_key
 from .repository import read_commit
 from .reuse import import_replies
-from .shards import Executor, Job, Worker
+from .shards import Executor, Job
 from .stage import ActiveRun
 from .stops import as_stop
 
-OpenExecutor = Callable[[Job, Worker], AbstractContextManager[Executor]]
+OpenExecutor = Callable[[Job, Client], AbstractContextManager[Executor]]
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,8 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
                 client = Client(job.calls)
                 working.callback(client.close)
                 warehouse.on_lapse = client.stop
-                worker = Worker(project, client)
-                executor = working.enter_context(open_executor(job, worker))
-                run = ActiveRun(project, inputs, warehouse, manifest, worker, executor, options.is_fresh)
+                executor = working.enter_context(open_executor(job, client))
+                run = ActiveRun(project, inputs, warehouse, manifest, client, executor, options.is_fresh)
                 yield run
         except BaseException as error:
             with suppress(OSError, StorageError):

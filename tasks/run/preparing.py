@@ -1,16 +1,14 @@
 """Everything that is read and checked before a run starts, so that bad input costs nothing."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ...errors import InputError
-from ...llm.checks import check_model
-from ...llm.cost.prices import find_price
+from ...llm.checks import check_model, check_price
 from ...readers.inputs import Inputs
 from ...readers.project import Project, load_project
-from ...systems.child.code_files import check_programs
+from ...systems.registry import check_systems
 from ..export.teachers import check_teachers
 from .publishing import check_publishing
 from .stops import as_stop
@@ -21,17 +19,16 @@ def prepare(path: str | Path, adapt: Callable[[Project], Project] | None = None)
     project = adapt(load_project(path)) if adapt else load_project(path)
     if os.environ.get("SAITEN_SKIP_PUBLISH"):
         project = project.with_settings(publish=None)
-    for name in dict.fromkeys(name for _, name in project.settings.model_names()):
-        model = project.settings.model(name)
-        check_model(name, model, project.base_dir)
-        if project.settings.budget_usd is not None and find_price(model) is None:
-            raise InputError(
-                f'{path}: budget_usd cannot be kept, because "{name}" has no known price.\n'
-                "Under `models`, give it `price: {input: ..., output: ...}` in USD per million tokens (0 if it is "
-                "free), or remove budget_usd."
-            )
+    check_models(project, (name for _, name in project.settings.model_names()), str(path))
     check_publishing(project)
     with as_stop(project.warehouse):
         inputs = Inputs(project, project.day_of(datetime.now(UTC)))
     check_teachers(project, inputs)
-    return check_programs(project, str(path)), inputs
+    return check_systems(project, inputs, str(path)), inputs
+
+
+def check_models(project: Project, names: Iterable[str], project_file: str) -> None:
+    for name in dict.fromkeys(names):
+        check_model(name, project.settings.model(name), project.base_dir)
+        if project.settings.budget_usd is not None:
+            check_price(name, project.settings.model(name), project_file)

@@ -1,16 +1,14 @@
 """Shards: batches of calls, each of which is one Prefect task where there is a server."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
-from ...delivery.terminal.progress import Tally
 from ...errors import RunStopped
+from ...llm.caller import Caller, Tally, gather_all
 from ...llm.client import Client, ClientSettings
-from ...llm.types import Reply, Request
 from ...readers.project import Project
 
 SHARD_SIZE = 250
@@ -26,16 +24,7 @@ class Job:
     calls: ClientSettings
 
 
-@dataclass
-class Worker:
-    """One process's share of a run."""
-
-    project: Project
-    client: Client
-    cache: dict[Any, Any] = field(default_factory=dict)  # for what is costly to make, such as a judge's prompt
-
-
-Work = Callable[["Caller", Any], Awaitable[Any]]
+Work = Callable[[Caller, Any], Awaitable[Any]]
 
 
 class Shard:
@@ -53,44 +42,8 @@ class Outcome:
         self.results, self.calls, self.tally, self.notices = results, calls, tally, notices
 
 
-class Caller:
-    """What a unit of work calls models through, so that every reply is accounted for."""
-
-    def __init__(self, worker: Worker, shard: Shard) -> None:
-        self.worker, self.project, self.stage, self.tally = worker, worker.project, shard.stage, shard.tally
-        self.calls: list[dict[str, Any]] = []
-
-    async def ask(self, model_name: str, request: Request) -> Reply:
-        reply = await self.worker.client.ask(request, lambda wasted: self.record(model_name, wasted))
-        self.record(model_name, reply)
-        return reply
-
-    def record(self, model_name: str, reply: Reply) -> None:
-        self.tally.count_reply(reply.is_cached, reply.cost_usd)
-        self.calls.append(
-            {
-                "stage": self.stage,
-                "model": model_name,
-                "served_model": reply.served_model,
-                "input_tokens": reply.input_tokens,
-                "output_tokens": reply.output_tokens,
-                "cost_usd": reply.cost_usd,
-                "latency_ms": reply.latency_ms,
-                "is_cached": reply.is_cached,
-            }
-        )
-
-
-async def gather_all(work: Iterable[Awaitable[Any]]) -> list[Any]:
-    """Like asyncio.gather, but an error waits for the rest, whose replies are paid for."""
-    results = await asyncio.gather(*work, return_exceptions=True)
-    if errors := [result for result in results if isinstance(result, BaseException)]:
-        raise next((error for error in errors if not isinstance(error, RunStopped)), errors[0])
-    return results
-
-
-async def work_through(worker: Worker, shard: Shard) -> Outcome:
-    caller = Caller(worker, shard)
+async def work_through(client: Client, shard: Shard) -> Outcome:
+    caller = Caller(client, shard.stage, shard.tally)
 
     async def work_on(unit: Any) -> Any:
         result = await shard.work(caller, unit)
@@ -98,7 +51,7 @@ async def work_through(worker: Worker, shard: Shard) -> Outcome:
         return result
 
     results = await gather_all(map(work_on, shard.units))
-    return Outcome(results, caller.calls, shard.tally, list(worker.client.notices))
+    return Outcome(results, caller.calls, shard.tally, list(client.notices))
 
 
 class Pending(Protocol):

@@ -7,13 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ...delivery.terminal.progress import Progress, Tally
+from ...delivery.terminal.progress import Progress
+from ...llm.caller import Tally
+from ...llm.client import Client
 from ...readers.inputs import Inputs
 from ...readers.project import Project
+from ...scorers.base import Scorer
+from ...scorers.registry import make_judges
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
-from .shards import Executor, Work, Worker, in_shards, run_shards
+from .shards import Executor, Work, in_shards, run_shards
 
 _BUFFERED_ROWS = 1000
 
@@ -26,9 +30,13 @@ class ActiveRun:
     inputs: Inputs
     warehouse: Warehouse
     manifest: Manifest
-    worker: Worker
+    client: Client
     executor: Executor
     is_fresh: bool
+
+    def judges(self, stage: str) -> list[Scorer]:
+        """The candidate judges of the `quality` or the `judge` stage."""
+        return make_judges(self.project, self.inputs, stage)
 
     def earlier_runs(self) -> list[Manifest]:
         """The warehouse's other runs, the newest first."""
@@ -99,7 +107,7 @@ class Stage:
             "duration_s": time.monotonic() - self._started,
             "n_total": self.n_total,
             "n_failed": self.n_failed,
-            "n_calls": tally.bought,
+            "n_calls": tally.paid,
             "n_cached": tally.cached,
             "cost_usd": None if tally.unpriced else tally.cost_usd,
         }
@@ -108,6 +116,6 @@ class Stage:
             self.notice("input", note)
         for table, rows in self._buffers.items():
             self._commit.add(table, rows)
-        self.run.worker.client.flush()
+        self.run.client.flush()
         changes = {"stages": [*manifest.stages, self.name], "state": manifest.state | {self.name: self.state}}
         return self._commit.finish(changes | self.changes, self.replaced)

@@ -15,6 +15,7 @@ from ...readers.project import Project
 from ...schemas.entries import SystemEntry
 from ...schemas.model import Model
 from ...schemas.training import Student
+from ...scorers.registry import make_judges
 from ..generate.items import generation_key
 
 _FEWEST_MAX_TOKENS = 1024
@@ -30,7 +31,7 @@ def local_name(source: Path | str, base_dir: Path) -> str:
 
 @dataclass(frozen=True)
 class Lineup:
-    """Who sits the test. `exporting` is the run whose export the student learnt from."""
+    """The systems that are compared. `exporting` is the run whose export the student learnt from."""
 
     exporting: Run
     teachers: list[str]
@@ -60,8 +61,8 @@ class Lineup:
 
     def _find_max_tokens(self, project: Project, student: Student) -> int:
         """The teachers' limit where all have one, and otherwise room for the longest answer that was taught."""
-        params = (project.settings.model(one.model).params if one.model else {} for one in project.settings.systems)
-        limits = [one.get("max_tokens") or one.get("max_completion_tokens") or 0 for one in params]
+        settings = project.settings
+        limits = [(one.model and settings.model(one.model).max_output_tokens) or 0 for one in settings.systems]
         return max(max(limits) if limits and all(limits) else _FEWEST_MAX_TOKENS, student.longest_answer_tokens)
 
     def check(self, project: Project, inputs: Inputs) -> None:
@@ -71,12 +72,11 @@ class Lineup:
             raise InputError(f"--evaluate: `systems` no longer has {listed(missing)}, which taught. Put it back.")
         if clash := [name for name in self.names if name in inputs.systems]:
             raise InputError(f'--evaluate: a recorded system is called "{clash[0]}". Give it another name.')
-        candidates, chosen = inputs.candidates["judge"], self.exporting.chosen_judges("judge")
+        candidates, chosen = make_judges(project, inputs, "judge"), self.exporting.chosen_judges("judge")
         if not candidates:
             raise InputError("--evaluate: the project has no judge. List a model under judging.judges.")
-        if all(one.is_recorded for one in candidates) or any(
-            one.is_recorded for one in candidates if one.name in chosen
-        ):
+        recorded = {judge.name for judge in candidates if not judge.is_live}
+        if len(recorded) == len(candidates) or recorded.intersection(chosen):
             raise InputError(
                 "--evaluate: recorded scores cannot judge a student's new answers. List only models under "
                 "judging.judges, or leave out --evaluate."

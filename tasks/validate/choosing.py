@@ -1,5 +1,6 @@
 """Choosing the judge that scores everything."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
 from ...readers.project import Project
@@ -13,7 +14,7 @@ from .comparing import Comparison, against_mean
 from .labelled import Sample, score_sample
 from .ranking import MIN_COVERAGE, Ranking, rank
 
-_MERITS = {
+_CRITERIA = {
     "mae": "the lowest MAE",
     "pearson": "the highest Pearson correlation",
     "spearman": "the highest Spearman correlation",
@@ -39,15 +40,16 @@ class Choice:
 
 
 def choose_judge(stage: Stage) -> Choice:
-    """Have every candidate score the labelled sample, and choose, unless an earlier run's choice stands."""
-    sample, select = score_sample(stage), selected_by(stage.project, stage.name)
-    comparison, key = against_mean(sample), selection_key(stage.project, stage.run.inputs, stage.name)
-    ranking = rank(sample, comparison, select)
-    standing = find_standing_choice(stage.run.earlier_runs(), stage.name, key)
-    choice = standing or replace(_choose(stage, key, sample, comparison, ranking), made_in=stage.run.manifest.run_id)
+    """Have every candidate score the labelled sample, and choose one, unless an earlier run has already chosen."""
+    run, key = stage.run, selection_key(stage.project, stage.run.inputs, stage.name)
+    earlier = find_earlier_choice(run.earlier_runs(), stage.name, key)
+    sample = score_sample(stage, find_fresh_judges(run.manifest.kind, earlier, run.inputs.judges[stage.name]))
+    comparison = against_mean(sample)
+    ranking = rank(sample, comparison, selected_by(stage.project, stage.name))
+    choice = earlier or replace(_choose(stage, key, sample, comparison, ranking), made_in=run.manifest.run_id)
     calibrates = stage.name == "judge" and stage.project.settings.judging.calibrate
     trial = Trial(sample, choice.judges if calibrates else sample.members, stage.suite.scale)
-    if calibrates and not standing:
+    if calibrates and not earlier:
         refusal = trial.refusal
         choice = replace(choice, calibration=None if refusal else trial.store(stage), calibration_refusal=refusal)
     stage.state["choice"] = asdict(choice)
@@ -59,7 +61,14 @@ def selected_by(project: Project, stage: str) -> str:
     return project.settings.scoring(stage).select or project.suite.select
 
 
-def find_standing_choice(runs: list[Manifest], stage: str, key: str) -> Choice | None:
+def find_fresh_judges(run_kind: str, earlier: Choice | None, candidates: Iterable[str]) -> list[str]:
+    """A scheduled run has its judges score the labels anew, to tell a judge that changed from a system that did."""
+    if run_kind != "scheduled":
+        return []
+    return earlier.judges if earlier else list(candidates)
+
+
+def find_earlier_choice(runs: list[Manifest], stage: str, key: str) -> Choice | None:
     stored = (run.state.get(stage, {}).get("choice") for run in runs if run.status != "failed")
     return next((Choice(**choice) for choice in stored if choice and choice["key"] == key), None)
 
@@ -72,10 +81,12 @@ def _choose(stage: Stage, key: str, sample: Sample, comparison: Comparison, rank
         return Choice(key, list(sample.judges)[:1], "it is listed first, and there are no labels to check it against")
     if not ranking.able:
         fullest = max(sample.judges, key=lambda name: comparison.coverage(sample.judges[name]))
-        return Choice(key, [fullest], f"it scored the most labelled cells, though under {MIN_COVERAGE:.0%} of them")
+        return Choice(
+            key, [fullest], f"it gave the most of the labelled scores, though under {MIN_COVERAGE:.0%} of them"
+        )
     if not ranking.tied:
         return Choice(key, ranking.able[:1], "it is listed first, and these labels give no figure to choose by")
-    merit = f"{_MERITS[ranking.metric]} against the labels"
+    merit = f"{_CRITERIA[ranking.metric]} against the labels"
     merit += "" if ranking.metric == select else f" (they give no figure for `select: {select}`)"
     costs = {name: cost for name in ranking.tied if (cost := sample.costs[name]) is not None}
     if stage.project.settings.scoring(stage.name).prefer_cheaper and costs and len(ranking.tied) > 1:

@@ -1,16 +1,18 @@
 """The labelled sample: every candidate judge scores it, beside the people who did."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ...parsing.verdicts import Score
-from ...readers.inputs import Candidate
 from ...readers.scores.files import Rating
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
+from ...scorers.base import Scorer
+from ...scorers.registry import make_judges
 from ...stats.agreement import Bootstrap
 from ...stats.overall import or_none
 from ..judge.score_grid import Grid
@@ -51,14 +53,15 @@ class Sample:
         return sum(costs) if len(costs) == len(judges) else None
 
 
-def panel_members(candidates: list[Candidate]) -> list[str]:
-    """A judge that gives only an overall score has no rubric cell to add to the others'."""
+def panel_members(candidates: list[Scorer]) -> list[str]:
+    """A judge that gives only an overall score has no rubric scores to add to the others'."""
     return [one.name for one in candidates if not one.is_overall_only] or [one.name for one in candidates]
 
 
-def score_sample(stage: Stage) -> Sample:
-    """Writes `labels` and `label_scores`."""
-    labels, candidates = stage.run.inputs.labels[stage.name], stage.run.inputs.candidates[stage.name]
+def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
+    """Writes `labels` and `label_scores`. The judges in `fresh` ignore earlier runs' replies."""
+    labels = stage.run.inputs.labels[stage.name]
+    candidates = make_judges(stage.project, stage.run.inputs, stage.name, is_labelled_sample=True)
     grid, ratings = Grid(stage.suite, stage.name), labels.random_ratings
     numbers = sorted({rating.case for rating in ratings})
     cases = [labels.cases[number] for number in numbers]
@@ -72,7 +75,7 @@ def score_sample(stage: Stage) -> Sample:
         return grid.table([average_judges(found, judges) for found in verdicts], applies)
 
     write_labels(stage)
-    verdicts, members = _score_in_order(stage, candidates, cases), panel_members(candidates)
+    verdicts, members = _score_in_order(stage, candidates, cases, fresh), panel_members(candidates)
     raters = [
         table_of([one for one in ratings if one.rater == rater]) for rater in dict.fromkeys(r.rater for r in ratings)
     ]
@@ -87,10 +90,12 @@ def score_sample(stage: Stage) -> Sample:
     return sample
 
 
-def _score_in_order(stage: Stage, candidates: list[Candidate], cases: list[Case]) -> list[Verdicts]:
+def _score_in_order(
+    stage: Stage, candidates: list[Scorer], cases: list[Case], fresh: Collection[str]
+) -> list[Verdicts]:
     # In this order, one prompt's rubric text is the next one's cached prefix.
     grouped = sorted(cases, key=lambda case: (case.item.scenario, case.item.language))
-    scored = score(stage, stage.name, candidates, grouped, len(cases), is_sample=True)
+    scored = score(stage, candidates, grouped, len(cases), "labelled", fresh)
     by_identity = {id(case): found for case, found in scored}
     return [by_identity[id(case)] for case in cases]
 
@@ -128,12 +133,12 @@ def _write_label_scores(stage: Stage, sample: Sample, row: int, verdicts: Verdic
     name, human = _name(stage, case), dict(zip(sample.grid.columns, map(or_none, sample.human[row]), strict=True))
     for judge, repeats in verdicts.items():
         record_failures(stage, case, judge, repeats)
-        cells = average_repeats(repeats)
-        if OVERALL not in cells and (overall := or_none(sample.judges[judge][row, -1])) is not None:
-            cells = cells | {OVERALL: Score(overall, None)}
+        results = average_repeats(repeats)
+        if OVERALL not in results and (overall := or_none(sample.judges[judge][row, -1])) is not None:
+            results = results | {OVERALL: Score(overall, None)}
         rows = (
-            {"judge": judge, "rubric": code, "score": cell.score, "reason": cell.reason, "failure": cell.failure}
+            {"judge": judge, "rubric": code, "score": result.score, "reason": result.reason, "failure": result.failure}
             | {"human_score": human[code], **name}
-            for code, cell in cells.items()
+            for code, result in results.items()
         )
         stage.write("label_scores", rows)

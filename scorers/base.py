@@ -1,0 +1,59 @@
+"""The protocol that every kind of scorer implements. docs/extending.md adds one step by step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ..llm.caller import Caller
+from ..llm.types import Request
+from ..parsing.verdicts import Score
+from ..readers.inputs import Inputs
+from ..readers.project import Project
+from ..schemas.entries import JudgeEntry
+from ..schemas.records import Case
+
+
+@dataclass(slots=True)
+class Verdict:
+    """One scorer's scores for one case, by rubric. `cost_usd` is the list price of its replies, cached or not."""
+
+    scores: dict[str, Score]
+    raw_reply: str | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class ScorerSetup:
+    """What a scorer is made from. Do not keep `inputs` in an object that is sent to a Dask worker."""
+
+    name: str
+    entry: JudgeEntry
+    project: Project
+    inputs: Inputs
+    stage: str  # whose rubrics it scores: quality for items, judge for responses
+    is_labelled_sample: bool = False
+
+
+class Scorer(Protocol):
+    """What gives a score. A subclass needs `name`, `identity` and `score`, and `requests` if it calls a model."""
+
+    name: str
+    model_name: str | None = None  # the model that it calls, by its name in the project file
+    is_live: bool = True  # whether it can score a text that it has not seen
+    is_overall_only: bool = False  # whether it gives one overall score, and none for the rubrics
+
+    def identity(self) -> list[Any]:
+        """All that decides its scores, as JSON values. Runs are compared only while this stays the same."""
+        ...
+
+    async def score(self, case: Case, caller: Caller) -> list[Verdict]:
+        """One verdict for each repeat. A rubric that cannot be scored gets a `Score` with a `failure`."""
+        ...
+
+    def requests(self, case: Case) -> Sequence[Request]:
+        """The model calls that `score` would make, without retries. `saiten check` counts and prices them."""
+        return ()
+
+    def for_worker(self, case: Case) -> "Scorer":
+        """What is pickled and sent to the process that scores this case."""
+        return self

@@ -1,0 +1,88 @@
+"""A model as a judge."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..llm.caller import Caller, gather_all
+from ..llm.checks import describe_model
+from ..llm.cost.prices import compute_cost, find_price
+from ..llm.types import CallFailed, Reply, Request
+from ..parsing.verdicts import Score, read_verdict
+from ..prompts.judging import JudgePrompt
+from ..readers.scores.scored_text import own_key
+from ..schemas.records import Case
+from .base import Scorer, ScorerSetup, Verdict
+
+ATTEMPTS = 3
+_LOCAL_MAX_TOKENS = 1024
+_GUESSED_TOKENS_PER_RUBRIC = 70
+
+
+class LlmJudge(Scorer):
+    """Asks for all of a case's rubrics in one call."""
+
+    def __init__(self, setup: ScorerSetup) -> None:
+        project = setup.project
+        self.name, self.model_name = setup.name, setup.entry.model
+        self._model = project.settings.model(self.model_name or "")
+        self._suite, self._stage, self._base_dir = project.suite, setup.stage, project.base_dir
+        self._own_prompt, self._repeats = project.prompt_of(setup.entry), project.settings.scoring(setup.stage).repeats
+        self._price = find_price(self._model)
+        self._prompts: dict[tuple[str, str], tuple[JudgePrompt, dict[str, Any]]] = {}
+
+    def identity(self) -> list[Any]:
+        return [describe_model(self._model, self._base_dir), self._own_prompt]
+
+    def requests(self, case: Case) -> Sequence[Request]:
+        prompt, schema = self._prompt_for(case)
+        messages = [{"role": "user", "content": prompt.text(case)}]
+        requested_by = f"{self.name}/{own_key(case)}/{case.response_id}"
+        about = {
+            "model_name": self.model_name,
+            "guessed_output_tokens": _GUESSED_TOKENS_PER_RUBRIC * len(prompt.names),
+        }
+        return [Request(self._model, messages, requested_by, schema, sample=n, **about) for n in range(self._repeats)]
+
+    async def score(self, case: Case, caller: Caller) -> list[Verdict]:
+        verdicts = await gather_all(self._ask(case, request, caller) for request in self.requests(case))
+        caller.tally.failed += any(one.failure for verdict in verdicts for one in verdict.scores.values())
+        return verdicts
+
+    def _prompt_for(self, case: Case) -> tuple[JudgePrompt, dict[str, Any]]:
+        """The prompt for the case's scenario and language, and the schema of its reply."""
+        key = (case.item.scenario, case.item.language)
+        if key not in self._prompts:
+            prompt = JudgePrompt(self._suite, self._stage, *key, self._own_prompt)
+            # A small model writes on until the token limit cuts its JSON, unless each reason has a greatest length.
+            tokens_each = (self._model.max_output_tokens or _LOCAL_MAX_TOKENS) // len(prompt.names)
+            self._prompts[key] = prompt, prompt.schema(max(40, tokens_each - 30) if self._model.is_local else None)
+        return self._prompts[key]
+
+    async def _ask(self, case: Case, first: Request, caller: Caller) -> Verdict:
+        """Ask again, twice at most, while a rubric is unscored. The first score that is read for a rubric is kept."""
+        prompt, request, verdict = self._prompt_for(case)[0], first, Verdict({}, cost_usd=0.0)
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                reply = await caller.ask(request)
+            except CallFailed as failure:
+                failed = Score(None, None, failure.kind, failure.detail)
+                verdict.scores = dict.fromkeys(prompt.names, failed) | verdict.scores
+                break
+            judged = f"{case.item.input}\n{case.shown}"
+            scores = read_verdict(reply.content, reply.finish_reason, prompt.names, self._suite.scale, judged)
+            verdict.scores = scores | {code: one for code, one in verdict.scores.items() if not one.failure}
+            cost = self._cost_of(reply)
+            verdict.cost_usd = None if cost is None or verdict.cost_usd is None else verdict.cost_usd + cost
+            unscored = [code for code, one in verdict.scores.items() if one.failure]
+            verdict.raw_reply = reply.content if unscored else None
+            if not unscored or reply.finish_reason == "content_filter":
+                break
+            content = first.messages[0]["content"] + prompt.retry_note(unscored, attempt + 1)
+            request = replace(first, messages=[{"role": "user", "content": content}], attempt=attempt)
+        return verdict
+
+    def _cost_of(self, reply: Reply) -> float | None:
+        if self._price is None or reply.input_tokens is None or reply.output_tokens is None:
+            return None
+        return compute_cost(self._price, reply.input_tokens, reply.output_tokens)

@@ -1,0 +1,50 @@
+"""The protocol that every kind of system implements. docs/extending.md adds one step by step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..llm.caller import Caller
+from ..llm.types import Reply, Request
+from ..readers.inputs import Inputs
+from ..readers.project import Project
+from ..schemas.entries import SystemEntry
+from ..schemas.records import Answer, Item
+
+
+@dataclass(frozen=True)
+class SystemSetup:
+    """What a system is made from. Do not keep `inputs` in an object that is sent to a Dask worker."""
+
+    name: str
+    entry: SystemEntry
+    project: Project
+    inputs: Inputs
+
+
+class System(Protocol):
+    """What gives a response. A subclass needs only `answer`, and `requests` if it calls a model."""
+
+    async def answer(self, item: Item, caller: Caller) -> Answer:
+        """Raises CallFailed if this item fails, and RunStopped if the whole run cannot go on."""
+        ...
+
+    def requests(self, item: Item) -> Sequence[Request]:
+        """The model calls that `answer` would make. `saiten check` counts and prices them."""
+        return ()
+
+    def known_answer(self, item: Item, replies: Sequence[Reply]) -> Answer | None:
+        """The answer, if it can be known without asking. `replies` are the cached replies to `requests`."""
+        return None
+
+    def can_answer(self, item: Item) -> bool:
+        """Only a system that can answer a scenario's train items may be its teacher."""
+        return True
+
+    def check(self) -> str | None:
+        """Raise KeyProblem if it could not start. Returns a hash of its code, so that an edit starts a new run."""
+        return None
+
+    def for_worker(self, item: Item) -> "System":
+        """What is pickled and sent to the process that answers this item."""
+        return self

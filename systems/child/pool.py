@@ -1,0 +1,193 @@
+"""Asking a program in JSON lines, and finding the item that is to blame when it crashes or hangs.
+
+Items are written ahead of the answers, which are matched by id alone. So a process that ends badly leaves many items
+unanswered, and it is not known which of them it was working on. An item fails only when it has failed alone.
+"""
+
+import asyncio
+import json
+import math
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...llm.client import Client
+from ...llm.credentials import scrub
+from ...llm.types import CallFailed, Reply
+from ..reply import SHAPE, parse_answer, read_answer
+from .process import TICK_S, Process, describe_exit
+
+_QUIET_S = 1  # silence with nothing left to read, after which it may be waiting for the end of stdin
+_IDLE_S = 10  # with nothing to do for this long, it gives its memory back
+_EXIT_S = 2
+_MOST_FAILURES, _FAILURES_PER_HANG, _PATIENCE_S = 16, 4, 900
+
+
+@dataclass(slots=True)
+class _Question:
+    item_id: str
+    line: bytes
+    outcome: asyncio.Future[Reply | CallFailed]
+
+
+@dataclass(eq=False)
+class _ProcessState:
+    """The items that one process has not answered yet, and its pace."""
+
+    waiting: dict[str, _Question] = field(default_factory=dict)
+    n_answers: int = 0
+    last_answer_at: float = field(default_factory=time.monotonic)  # its last answer, or the start of the wait for one
+    last_sent_at: float = 0
+    longest_gap_s: float = 0
+
+
+class ProcessPool:
+    """Up to `n_processes` of one program, started when there is something to ask."""
+
+    def __init__(
+        self, name: str, command: list[str], folder: Path, n_processes: int, timeout_s: float, client: Client
+    ) -> None:
+        self.answered_item: dict[str, Any] | None = None
+        self._command, self._folder, self._n_processes, self._timeout_s = command, folder, n_processes, timeout_s
+        self._name, self._stop_signal, self._notify = name, client.stop_signal, client.notify
+        self._queue: deque[_Question] = deque()
+        self._suspects: deque[list[_Question]] = deque()  # each group gets a process to itself
+        self._runners: set[asyncio.Task[None]] = set()
+        self._states: set[_ProcessState] = set()
+        self._n_failures, self._answered_at = 0, time.monotonic()
+
+    async def ask(self, item: dict[str, Any]) -> Reply:
+        line = json.dumps(item, default=str).encode() + b"\n"  # ASCII, which reads the same in every locale
+        ask = _Question(item["item_id"], line, asyncio.get_running_loop().create_future())
+        self._queue.append(ask)
+        if len(self._runners) < self._n_processes:
+            self._runners.add(runner := asyncio.create_task(self._keep_running()))
+            runner.add_done_callback(self._report_crash)
+        await self._stop_signal.wait(until=ask.outcome)
+        if isinstance(outcome := ask.outcome.result(), CallFailed):
+            raise outcome
+        return outcome
+
+    async def close(self) -> None:
+        """The run has stopped by now, which ends every runner."""
+        await asyncio.gather(*self._runners, return_exceptions=True)
+
+    def _report_crash(self, runner: asyncio.Task[None]) -> None:
+        if not runner.cancelled() and (error := runner.exception()):
+            self._stop_signal.stop(f"{self._command[0]} could not be run ({error}).")
+
+    async def _keep_running(self) -> None:
+        try:
+            while (self._suspects or self._queue) and self._stop_signal.reason is None:
+                await self._run_process(self._suspects.popleft() if self._suspects else [])
+        finally:
+            self._runners.discard(asyncio.current_task())  # pyright: ignore[reportArgumentType]
+
+    async def _run_process(self, suspects: list[_Question]) -> None:
+        state = _ProcessState()
+        process = Process(self._command, self._folder, lambda line: self._read_line(state, process, line))
+        self._states.add(state)
+        try:
+            self._send(state, process, suspects or self._take_share(state))
+            if suspects:
+                process.end_input()
+            await self._watch(state, process)
+        finally:
+            code = process.exit_code
+            await process.end(0 if state.waiting else _EXIT_S)
+            self._states.discard(state)
+        if not state.waiting or self._stop_signal.reason is not None:
+            return
+        if code is None:
+            kind, cause = "timeout", f"No answer came within {self._timeout_s:g} s (timeout_s)."
+        elif code:
+            kind, cause = "crashed", f"It {describe_exit(code)} before it answered."
+        else:
+            kind, cause = "missing", f"It ended with no answer to this item. Each answer is one line of {SHAPE}."
+        self._find_bad_item(state, CallFailed(kind, cause + process.describe_output()))
+
+    async def _watch(self, state: _ProcessState, process: Process) -> None:
+        """Keep sending items to the process, until it exits, hangs or is not needed."""
+        while process.exit_code is None and self._stop_signal.reason is None:
+            if not process.is_input_ended:
+                self._send(state, process, self._take_share(state))
+            now = time.monotonic()
+            if not state.waiting:
+                if process.is_input_ended or self._suspects or now - state.last_answer_at > _IDLE_S:
+                    return
+            elif now - state.last_answer_at > self._timeout_s:
+                return
+            elif not process.is_input_ended and self._seems_to_wait(state, now) and process.has_read_all:
+                process.end_input()
+                state.last_answer_at = now
+            await asyncio.sleep(TICK_S)
+
+    def _seems_to_wait(self, state: _ProcessState, now: float) -> bool:
+        """A program that reads everything first, or never flushes, answers only at the end of stdin."""
+        quiet_s = max(_QUIET_S, 3 * state.longest_gap_s)
+        return (
+            now - max(state.last_answer_at, state.last_sent_at) > quiet_s
+            or now - state.last_answer_at > self._timeout_s / 2
+        )
+
+    def _take_share(self, state: _ProcessState) -> list[_Question]:
+        total = len(self._queue) + sum(len(each.waiting) for each in self._states)
+        count = math.ceil(total / self._n_processes) - len(state.waiting)
+        return [self._queue.popleft() for _ in range(min(count, len(self._queue)))]
+
+    def _send(self, state: _ProcessState, process: Process, asks: list[_Question]) -> None:
+        for ask in asks:
+            state.last_sent_at = time.monotonic()
+            if not state.waiting:
+                state.last_answer_at = state.last_sent_at
+            state.waiting[ask.item_id] = ask
+            process.send(ask.line)
+
+    def _read_line(self, state: _ProcessState, process: Process, line: bytes) -> bool:
+        if (data := parse_answer(line)) is None or "item_id" not in data:
+            return False
+        if (ask := state.waiting.get(str(data["item_id"]))) is None:
+            self._notify(
+                f'"{self._name}" answered an item twice, or one that it was not asked. '
+                "Only an item's first answer counts."
+            )
+            return False
+        if "input" in data and data == json.loads(ask.line):  # it logged an item that has a column of such a name
+            return False
+        del state.waiting[ask.item_id]
+        now = time.monotonic()
+        if state.n_answers:  # the first includes the start
+            state.longest_gap_s = max(state.longest_gap_s, now - state.last_answer_at)
+        state.n_answers += 1
+        state.last_answer_at = self._answered_at = now
+        self._n_failures = 0
+        try:
+            ask.outcome.set_result(read_answer(data, line))
+        except CallFailed as failure:
+            ask.outcome.set_result(CallFailed(failure.kind, scrub(failure.detail, None) + process.describe_output()))
+        return True
+
+    def _find_bad_item(self, state: _ProcessState, failure: CallFailed) -> None:
+        """Ask the first unanswered item alone, since most programs work in order. Halving finds it in the others."""
+        first, *rest = asks = list(state.waiting.values())
+        if state.n_answers:
+            self._suspects.append([first])
+            self._queue.extendleft(reversed(rest))
+            return
+        self._n_failures += _FAILURES_PER_HANG if failure.kind == "timeout" else 1
+        if not rest:
+            first.outcome.set_result(failure)
+        elif self._is_broken():
+            detail = f"The system kept failing, so this item was not asked again alone. {failure.detail}"
+            for ask in [*asks, *(ask for group in self._suspects for ask in group)]:
+                ask.outcome.set_result(CallFailed(failure.kind, detail))
+            self._suspects.clear()
+        else:
+            half = len(rest) // 2
+            self._suspects.extend(filter(None, [[first], rest[half:], rest[:half]]))
+
+    def _is_broken(self) -> bool:
+        is_out_of_time = self.answered_item is None or time.monotonic() - self._answered_at > _PATIENCE_S
+        return self._n_failures >= _MOST_FAILURES and is_out_of_time

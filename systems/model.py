@@ -1,0 +1,47 @@
+"""A model as a system."""
+
+from collections.abc import Sequence
+
+from ..llm.caller import Caller
+from ..llm.types import Reply, Request
+from ..parsing.conversations import for_provider
+from ..parsing.reasoning import split_reasoning
+from ..parsing.tool_calls import read_tool_calls
+from ..prompts.asking import system_messages
+from ..schemas.records import Answer, Item
+from .base import System, SystemSetup
+
+
+class ModelSystem(System):
+    """Sends each item to a model, in the scenario's prompt or in the entry's own."""
+
+    def __init__(self, setup: SystemSetup) -> None:
+        self._name, self._model_name = setup.name, setup.entry.model or ""
+        self._model = setup.project.settings.model(self._model_name)
+        self._suite, self._prompt = setup.project.suite, setup.project.prompt_of(setup.entry)
+
+    def requests(self, item: Item) -> Sequence[Request]:
+        messages = for_provider(system_messages(self._suite, item, self._prompt))
+        requested_by, tools = f"answer/{item.item_id}/{self._name}", item.context.get("tools") or None
+        return [Request(self._model, messages, requested_by, tools=tools, model_name=self._model_name)]
+
+    async def answer(self, item: Item, caller: Caller) -> Answer:
+        return read_reply(await caller.ask(self.requests(item)[0]))
+
+    def known_answer(self, item: Item, replies: Sequence[Reply]) -> Answer | None:
+        return read_reply(replies[0]) if replies else None
+
+
+def read_reply(reply: Reply) -> Answer:
+    """A model's reply as an answer, with its reasoning apart."""
+    text, trace = split_reasoning(reply.content)
+    try:
+        answer = Answer(text, read_tool_calls(reply.tool_calls), reply.reasoning or trace, reply.finish_reason)
+    except ValueError:
+        return Answer(failure="provider_error", detail=f"The reply's tool calls name no tool: {reply.tool_calls}")
+    if reply.finish_reason == "content_filter":
+        answer.failure, answer.detail = "filtered", "The provider's content filter stopped the reply."
+    elif reply.finish_reason == "length" and not (text or answer.tool_calls):
+        answer.failure, answer.detail = "truncated", "The token limit came before any answer. Raise params.max_tokens."
+    answer.text = None if answer.failure else text or ""
+    return answer

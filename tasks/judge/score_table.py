@@ -1,0 +1,75 @@
+"""A run's test scores as arrays, from which the leaderboards are worked out."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ...stats.intervals import bounded_mean, estimate_mean, fit_to_scale
+from ...stats.overall import or_none
+from ..run.stage import Stage
+from .responses import Scored
+from .score_grid import Grid
+
+
+class ScoreTable:
+    """The test responses' scores, as arrays of system by item by column. NaN is unscored."""
+
+    def __init__(self, stage: Stage, scored: Iterable[Scored]) -> None:
+        self.grid, self.scale = Grid(stage.suite, "judge"), stage.suite.scale
+        self.systems = {name: index for index, name in enumerate(stage.run.inputs.systems)}
+        self.items: dict[str, int] = {}
+        self.scenario_names, self.language_names = {name: at for at, name in enumerate(stage.suite.scenarios)}, {}
+        scenarios, languages = [], []
+        for item_id, scenario, language, split in stage.run.inputs.scratch.outline():
+            if split == "test":
+                self.items[item_id] = len(self.items)
+                scenarios.append(self.scenario_names[scenario])
+                languages.append(self.language_names.setdefault(language, len(self.language_names)))
+        self.scenarios, self.languages = np.array(scenarios, dtype=int), np.array(languages, dtype=int)
+        self.raw = self.final = np.full((len(self.systems), len(self.items), len(self.grid.columns)), np.nan)
+        self.is_answered = np.zeros(self.raw.shape[:2], dtype=bool)
+        self.is_asked = np.ones(self.raw.shape[:2], dtype=bool)
+        if stage.run.inputs.logs.own_systems:
+            self.is_asked[:] = [[stage.run.inputs.is_asked(item, name) for item in self.items] for name in self.systems]
+        # For each labelled text, every system and item at which it came in this run.
+        self.labelled_places: dict[str | None, list[tuple[int, int]]] = {
+            case.response_id: [] for case in stage.run.inputs.labels["judge"].cases
+        }
+        for responses, raw, final in scored:
+            if final is not raw and self.final is self.raw:
+                self.final = self.raw.copy()
+            at = (
+                [self.systems[one.system or ""] for one in responses],
+                [self.items[one.item.item_id] for one in responses],
+            )
+            self.raw[at], self.final[at], self.is_answered[at] = raw, final, True
+            for response, system, item in zip(responses, *at, strict=True):
+                if response.response_id in self.labelled_places:
+                    self.labelled_places[response.response_id].append((system, item))
+
+    def summarise(self, system: str, among: np.ndarray | slice = slice(None), column: int = -1) -> dict[str, Any]:
+        at, strata = self.systems[system], self.scenarios[among]
+        values = self.final[at, among, column]
+        score, low, high = bounded_mean(values, strata, self.scale.min, self.scale.max)
+        return {
+            "system": system,
+            "score": or_none(score),
+            "low": or_none(low),
+            "high": or_none(high),
+            "raw_score": or_none(estimate_mean(self.raw[at, among, column], strata).value),
+            "n_scored": int((~np.isnan(values)).sum()),
+            "n_total": int(self.is_asked[at, among].sum()),
+        }
+
+    def lead(self, system: str, other: str) -> dict[str, Any]:
+        """From the differences on the items that are scored for both. A lead that is not shown is a tie."""
+        differences = self.final[self.systems[system], :, -1] - self.final[self.systems[other], :, -1]
+        width = self.scale.span
+        lead, low, high = fit_to_scale(estimate_mean(differences, self.scenarios), -width, width)
+        return {
+            "lead": or_none(lead),
+            "lead_low": or_none(low),
+            "lead_high": or_none(high),
+            "is_tied_with_next": not low > 0,
+        }
