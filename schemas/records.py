@@ -56,17 +56,69 @@ class Answer:
     finish_reason: str | None = None
     failure: str | None = None
     detail: str | None = None
+    contexts: list[str] | None = None  # the passages that it retrieved
+    messages: list[Message] | None = None  # an agent's steps, or the whole conversation of an item with `turns`
+    metadata: Any = None
+    cost_usd: float | None = None
+    latency_ms: float | None = None
+
+    def to_row(self, item: Item, system: str) -> dict[str, Any]:
+        """A row of the `responses` table."""
+        return {
+            "item_id": item.item_id,
+            "system": system,
+            "response_id": None if self.failure else Case.of(item, system, self).response_id,
+            "response": self.text,
+            "tool_calls": self.tool_calls,
+            "reasoning": self.reasoning,
+            "finish_reason": self.finish_reason,
+            "failure": self.failure,
+            "contexts": self.contexts,
+            "messages": None if self.messages is None else to_json(self.messages),
+            "metadata": None if self.metadata is None else to_json(self.metadata),
+            "cost_usd": self.cost_usd,
+            "latency_ms": self.latency_ms,
+        }
+
+
+# What `Case.from_row` reads of the `responses` table. Runs of the first release have only the first five.
+CASE_COLUMNS = [
+    *("item_id", "system", "response", "tool_calls", "response_id"),
+    *("contexts", "messages", "metadata", "cost_usd", "latency_ms"),
+]
 
 
 @dataclass(slots=True)
 class Case:
-    """A text for a judge to score: an item alone, or a response to it."""
+    """Everything that a scorer may read: an item alone, or with a response to it."""
 
     item: Item
     system: str | None = None
     response: str | None = None
     tool_calls: str | None = None
     response_id: str | None = None
+    contexts: list[str] | None = None
+    messages: list[Message] | None = None
+    metadata: Any = None
+    cost_usd: float | None = None
+    latency_ms: float | None = None
+
+    @classmethod
+    def of(cls, item: Item, system: str | None, answer: Answer) -> Self:
+        response_id = response_id_of(item.input, answer.text, answer.tool_calls)
+        extras = (answer.contexts, answer.messages, answer.metadata, answer.cost_usd, answer.latency_ms)
+        return cls(item, system, answer.text, answer.tool_calls, response_id, *extras)
+
+    @classmethod
+    def from_row(cls, item: Item, row: dict[str, Any]) -> Self:
+        messages, metadata = (row.get(name) and json.loads(row[name]) for name in ("messages", "metadata"))
+        extras = (row.get("contexts"), messages, metadata, row.get("cost_usd"), row.get("latency_ms"))
+        return cls(item, row["system"], row["response"], row["tool_calls"], row["response_id"], *extras)
+
+    @property
+    def passages(self) -> list[str]:
+        """The response's own passages, or else the item's."""
+        return self.item.context.get("contexts") or [] if self.contexts is None else self.contexts
 
     @property
     def shown(self) -> str:

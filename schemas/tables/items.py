@@ -35,6 +35,11 @@ class Responses(Table):
     reasoning: str = optional("The reasoning trace, which is never judged.")
     finish_reason: str = optional("Why the model stopped. `length` means that the answer was cut off.")
     failure: str = optional("Why there is no response; the `failures` view has the detail.")
+    contexts: TextList = optional("The passages that the system says it retrieved. They replace the item's.")
+    messages: str = optional("As JSON: an agent's steps, or the whole conversation of an item with `turns`.")
+    metadata: str = optional("Whatever else the system reported, as JSON.")
+    cost_usd: float = optional("What the response cost when it was made; null if that is unknown.", ge=0)
+    latency_ms: float = optional("How long the response took when it was made; null if that is unknown.", ge=0)
 
     class Config:
         name = "responses"

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...readers.scores.files import RANDOM
 from ...schemas.base import Scale, hash_text
-from ...schemas.records import Case, Item
+from ...schemas.records import CASE_COLUMNS, Case, Item
 from ...schemas.suite import OVERALL
 from ..judge.score_grid import Grid
 from ..run.stage import ActiveRun
@@ -85,9 +85,9 @@ class Evidence:
     def _responses(self) -> Iterator[Case]:
         """The run's responses to its test items, from the warehouse, since the user's files may have moved on."""
         items = {row["item_id"]: Item.from_row(row) for row in self._run.rows("items") if row["split"] == "test"}
-        for row in self._run.rows("responses", ["item_id", "system", "response", "tool_calls", "response_id"]):
+        for row in self._run.rows("responses", CASE_COLUMNS):
             if row["response_id"] and (item := items.get(row["item_id"])):
-                yield Case(item, row["system"], row["response"], row["tool_calls"], row["response_id"])
+                yield Case.from_row(item, row)
 
     def _load_scores(self) -> None:
         found: dict[tuple[str, Key], dict[int, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))

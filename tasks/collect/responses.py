@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
 
 from ...delivery.wording import listed
 from ...llm.caller import Caller
 from ...llm.types import CallFailed
 from ...readers.inputs import Inputs
-from ...schemas.records import Answer, Case, Item, response_id_of
+from ...schemas.records import CASE_COLUMNS, Answer, Case, Item
 from ...systems.base import System
 from ...systems.registry import make_systems
 from ..run.stage import ActiveRun, Stage
@@ -43,7 +42,7 @@ def collect(
     units = ((item, name, systems[name].for_worker(item)) for item, name in pairs)
     n_cut_off = 0
     for (item, system, _), answer in stage.map("", partial(_answer, is_fresh), units, total):
-        stage.write("responses", [_row(item, system, answer)])
+        stage.write("responses", [answer.to_row(item, system)])
         stage.n_total += 1
         n_cut_off += answer.finish_reason == "length"
         if answer.failure:
@@ -68,28 +67,15 @@ async def _answer(is_fresh: bool, caller: Caller, unit: tuple[Item, str, System]
     return answer
 
 
-def _row(item: Item, system: str, answer: Answer) -> dict[str, Any]:
-    return {
-        "item_id": item.item_id,
-        "system": system,
-        "response_id": None if answer.failure else response_id_of(item.input, answer.text, answer.tool_calls),
-        "response": answer.text,
-        "tool_calls": answer.tool_calls,
-        "reasoning": answer.reasoning,
-        "finish_reason": answer.finish_reason,
-        "failure": answer.failure,
-    }
-
-
 def committed_responses(run: ActiveRun) -> Iterator[Case]:
     """The responses that the run has stored, with their items."""
     item = None
-    for row in run.rows("responses", ["item_id", "system", "response", "tool_calls", "response_id"]):
+    for row in run.rows("responses", CASE_COLUMNS):
         if row["response_id"]:
             if item is None or item.item_id != row["item_id"]:
                 item = run.inputs.scratch.item(row["item_id"])
             assert item
-            yield Case(item, row["system"], row["response"], row["tool_calls"], row["response_id"])
+            yield Case.from_row(item, row)
 
 
 def count_committed_responses(run: ActiveRun) -> int:

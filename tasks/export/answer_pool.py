@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ...readers.scratch import Scratch
-from ...schemas.records import Answer, Case, Item, response_id_of
+from ...schemas.records import Answer, Case, Item
 
 _TABLES = """
 pragma journal_mode = off;
@@ -57,5 +57,4 @@ class AnswerPool:
     def cases(self) -> Iterator[Case]:
         for item, offers in self.by_item():
             for system, answer, _ in offers:
-                response_id = response_id_of(item.input, answer.text, answer.tool_calls)
-                yield Case(item, system, answer.text, answer.tool_calls, response_id)
+                yield Case.of(item, system, answer)

@@ -85,7 +85,7 @@ def _plan_answers(
     for item, name in pairs:
         replies = count.add(stage, systems[name].requests(item), is_fresh=is_fresh)
         answer = systems[name].known_answer(item, replies) or Answer(f"{name} {_UNKNOWN_ANSWER}")
-        yield Case(item, name, answer.text, answer.tool_calls), answer
+        yield Case.of(item, name, answer), answer
 
 
 def _plan_scores(count: CallCount, stage: str, judges: list[Scorer], cases: Iterable[Case]) -> None:
