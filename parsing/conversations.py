@@ -3,9 +3,118 @@
 import json
 from collections import deque
 from contextlib import suppress
+from typing import Any
 
 from ..schemas.base import to_json
 from ..schemas.records import Message
+from .parts import read_parts, type_of
+from .values import as_json
+
+_ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool", "function")} | {
+    **dict.fromkeys(("gpt", "chatgpt", "ai", "bot", "model", "bard", "bing"), "assistant"),
+    **dict.fromkeys(("observation", "function_response", "tool_response"), "tool"),
+    "human": "user",
+}
+_CALL_SPEAKERS = ("function_call", "tool_call")
+_CHAT_PARTS = (None, "text", "image_url", "refusal")
+
+
+def read_conversation(value: Any) -> list[Message] | None:
+    """OpenAI's chat messages, from those of OpenAI's two APIs, Anthropic or ShareGPT. None if it is no conversation.
+
+    A message that already has that shape is unchanged. Thinking is left out. Raises ValueError with the cause.
+    """
+    entries = _unwrap(as_json(value))
+    if not isinstance(entries, list) or not entries:
+        return None
+    if not (any(map(_is_turn, entries)) or all(isinstance(entry, dict) and "role" in entry for entry in entries)):
+        return None
+    messages: list[Message] = []
+    for number, entry in enumerate(entries, 1):
+        try:
+            converted = _read_entry(entry)
+        except ValueError as error:
+            raise ValueError(f"message {number} of the conversation {error}") from None
+        is_call_item = type_of(entry) and converted and converted[0].get("tool_calls")
+        if is_call_item and messages and messages[-1]["role"] == "assistant":  # calls made together are one message
+            calls = [*(messages[-1].get("tool_calls") or ()), *converted[0]["tool_calls"]]
+            messages[-1] = messages[-1] | {"tool_calls": calls}
+        else:
+            messages += converted
+    return messages
+
+
+def _unwrap(value: Any) -> Any:
+    """The list in an object that holds nothing else, but for Anthropic's `system`."""
+    if not isinstance(value, dict):
+        return value
+    names = [name for name, part in value.items() if part is not None and name != "system"]
+    if names not in (["messages"], ["conversations"]) or not isinstance(value[names[0]], list):
+        return None
+    opening = [{"role": "system", "content": value["system"]}] if value.get("system") else []
+    return opening + value[names[0]]
+
+
+def _is_turn(entry: Any) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    if "value" in entry and str(entry.get("from")).lower() in _ROLES:
+        return True
+    return str(entry.get("role")).lower() in _ROLES and bool(entry.keys() & {"content", "tool_calls"})
+
+
+def _read_entry(entry: Any) -> list[Message]:
+    if not isinstance(entry, dict):
+        raise ValueError('is not an object such as {"role": "user", "content": "Hello"}')
+    if entry.get("role") is not None:
+        return _read_message(entry)
+    if entry.get("from") is not None:
+        return _read_sharegpt(entry)
+    if type_of(entry):  # the Responses API lists calls, their results and reasoning beside the messages
+        return _from_parts({"role": "assistant"}, [entry])
+    if str(entry.get("type")).endswith("_call"):  # a tool that the provider ran, such as web_search_call
+        return [{"role": "assistant", "content": to_json(entry)}]
+    raise ValueError(f'has no "role" (its keys: {", ".join(entry)})')
+
+
+def _read_message(given: Message) -> list[Message]:
+    if not isinstance(given["role"], str):
+        raise ValueError('has a "role" that is not text')
+    message = given | {"role": _ROLES.get(given["role"].lower(), given["role"])}
+    if message.get("type") == "message":
+        message = {"role": message["role"], "content": message.get("content")}
+    parts = message.get("content")
+    if isinstance(parts, list) and not all(map(_is_chat_part, parts)):
+        return _from_parts(message, parts)
+    return [message]
+
+
+def _is_chat_part(part: Any) -> bool:
+    kind = type_of(part)
+    return kind in _CHAT_PARTS and (kind != "image_url" or isinstance(part.get("image_url"), dict))
+
+
+def _from_parts(message: Message, parts: list[Any]) -> list[Message]:
+    """Anthropic puts calls among an assistant's parts, and their results among a user's."""
+    content = read_parts(parts)
+    rest = message | {"content": content.as_message_content}
+    if content.calls and not rest.get("tool_calls"):
+        rest["tool_calls"] = content.calls
+    return [*content.results, *([rest] if rest["content"] or rest.get("tool_calls") else [])]
+
+
+def _read_sharegpt(entry: dict[str, Any]) -> list[Message]:
+    speaker, text = str(entry["from"]).lower(), entry.get("value")
+    if text is None:
+        raise ValueError('has no "value"')
+    if speaker in _CALL_SPEAKERS:
+        calls = parsed if isinstance(parsed := as_json(text), list) else [parsed]
+        if not all(isinstance(call, dict) and isinstance(call.get("name"), str) for call in calls):
+            raise ValueError('is a call that is not JSON such as {"name": "search", "arguments": {"q": "tea"}}')
+        return _from_parts({"role": "assistant"}, [call | {"type": "function_call"} for call in calls])
+    if speaker not in _ROLES:
+        raise ValueError(f'is from "{entry["from"]}", not from system, human, gpt, function_call or observation')
+    return _read_message({"role": "tool" if speaker == "function" else speaker, "content": text})
 
 
 def for_provider(chat: list[Message]) -> list[Message]:

@@ -8,7 +8,8 @@ from .values import as_json, is_empty
 TOOL_COLUMNS = ("tools", "expected_calls")
 _CALLS = 'a JSON list such as [{"name": "search", "arguments": {"q": "tea"}}]'
 _TOOLS = 'a JSON list such as [{"name": "search", "description": "...", "parameters": {"type": "object"}}]'
-_ARGUMENT_KEYS = ("arguments", "args", "input", "parameters")
+_ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "input_parameters", "tool_input", "kwargs", "params")
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
 
 
 def read_tool_calls(value: Any) -> str | None:
@@ -36,7 +37,7 @@ def read_tool_context(values: dict[str, Any]) -> dict[str, Any]:
 def _read_calls(value: Any, what: str) -> list[dict[str, Any]]:
     calls = []
     for function in _functions(value, f"{what} must be {_CALLS}"):
-        given = (as_json(function[key]) for key in _ARGUMENT_KEYS if not is_empty(function.get(key)))
+        given = (as_json(function[key], python_too=False) for key in _ARGUMENT_KEYS if not is_empty(function.get(key)))
         calls.append({"name": function["name"], "arguments": next(given, {})})
     return calls
 
@@ -55,7 +56,7 @@ def _functions(value: Any, error_message: str) -> list[dict[str, Any]]:
 
 
 def _read_tool(function: dict[str, Any]) -> dict[str, Any]:
-    parameters = as_json(function.get("parameters") or function.get("input_schema") or {"type": "object"})
+    parameters = as_json(next(filter(None, map(function.get, _SCHEMA_KEYS)), {"type": "object"}))
     if not isinstance(parameters, dict):
         raise ValueError(f'the "parameters" of the tool "{function["name"]}" must be a JSON schema')
     kept = {key: function.get(key) for key in ("name", "description", "strict")}

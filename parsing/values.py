@@ -3,11 +3,13 @@
 import json
 import math
 import re
+from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
 from ..limits import MAX_CELL_CHARS, MAX_NESTING
+from .python_literals import literal_to_json
 
 # Not NFKC, which would read "7²" as 72.
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－−,", "0123456789..+--.")
@@ -51,14 +53,16 @@ def as_number(value: Any) -> float | None:
     return number
 
 
-def as_json(value: Any) -> Any:
-    """The list or object that a text holds as JSON. Any other value, broken JSON too, comes back unchanged."""
+def as_json(value: Any, python_too: bool = True) -> Any:
+    """The list or object that a text holds as JSON, or as a Python literal, which is how pandas writes it.
+
+    Any other value, broken JSON too, comes back unchanged.
+    """
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
-            # Not strict, since people break lines inside the strings of a spreadsheet's cell.
-            return clean(json.loads(value.strip(), strict=False), replace_surrogates=True)
-        except (ValueError, RecursionError):
-            pass
+        for convert in (str, literal_to_json) if python_too else (str,):
+            with suppress(ValueError, RecursionError):
+                # Not strict, since people break lines inside the strings of a spreadsheet's cell.
+                return clean(json.loads(convert(value.strip()), strict=False), replace_surrogates=True)
     return value
 
 
