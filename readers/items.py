@@ -18,6 +18,7 @@ from .formats.headers import fold
 from .problems import BadRow, Problems
 from .rows import Row
 from .scratch import Scratch
+from .turns import with_turns_as_messages
 
 ITEM_COLUMNS = ("item_id", "input", "messages", "scenario", "language")
 _NOT_CONTEXT = {*ITEM_COLUMNS, *TOOL_COLUMNS, "split", "response", "system", "tool_calls", "reasoning"}
@@ -45,10 +46,19 @@ class ItemParser:
             name for spec in suite.scenarios.values() for key in spec.prompt or () for name in prompt_fields(spec, key)
         }
         generated = {name for spec in suite.scenarios.values() if spec.generate for name in spec.generate.fields}
-        self.columns = [*ITEM_COLUMNS, "split", "reference", *TOOL_COLUMNS, *sorted(fields | generated), *suite.axes]
+        self.columns = [
+            *ITEM_COLUMNS,
+            "split",
+            "reference",
+            "turns",
+            *TOOL_COLUMNS,
+            *sorted(fields | generated),
+            *suite.axes,
+        ]
 
     def parse(self, values: dict[str, Any]) -> Item:
         """The item, with an empty id or split where the row gives none."""
+        values = with_turns_as_messages(values)
         scenario, given = self.scenario(values), read_input(values)
         language = self.language(values, given or " ".join(v for v in values.values() if isinstance(v, str)))
         needed = prompt_fields(self._suite.scenarios[scenario], language)

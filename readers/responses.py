@@ -11,6 +11,7 @@ from .items import read_input
 from .problems import BadRow, Problems, Unmatched
 from .rows import Row
 from .scratch import Scratch
+from .turns import with_conversation
 
 RESPONSE_COLUMNS = ("item_id", "input", "messages", "system", "response", "tool_calls", "reasoning", "finish_reason")
 
@@ -41,6 +42,7 @@ def load_response(row: Row, system: str, scratch: Scratch, problems: Problems) -
         columns = ", ".join(row.values)
         raise BadRow(f'has no "response" (its columns: {columns}). Map it with `columns: {{response: YOUR_COLUMN}}`.')
     answer, item = read_answer(row.values), _find_unanswered(row, system, scratch)
+    answer = with_conversation(answer, item)
     if (text := read_input(row.values)) and input_id_of(text) != input_id_of(item.input):
         if other := next(scratch.items_with_input(text), None):
             raise Unmatched(f'has item_id "{item.item_id}", but the input of "{other.item_id}". Correct one of them.')

@@ -22,6 +22,13 @@ class Item:
     split: str = "test"
     position: int = 0
     dropped_reason: str | None = None
+    turn: int = 0  # counts from 1 while a system is taken through the item's `turns`. It is not stored
+
+    @property
+    def n_turns(self) -> int:
+        """How many user messages at the end of `input` are to be sent one at a time. 0 for any other item."""
+        turns = self.context.get("turns")
+        return len(turns) if isinstance(turns, list) and as_chat(self.input) else 0
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> Self:

@@ -25,6 +25,8 @@ class SystemSetup:
 class System(Protocol):
     """What gives a response. A subclass needs only `answer`, and `requests` if it calls a model."""
 
+    takes_turns: bool = True  # whether an item's `turns` come one at a time. If not, it answers them all at once
+
     async def answer(self, item: Item, caller: Caller) -> Answer:
         """Raises CallFailed if this item fails, and RunStopped if the whole run cannot go on."""
         ...

@@ -42,6 +42,9 @@ class ProgramSystem(System):
         concurrency = max(1, (self.entry.max_concurrency or self.default_concurrency) // client.settings.workers)
         connection = client.keep_open(f"system/{self.name}", lambda: self.connect(client, concurrency))
         values = item_values(self._suite, item) | {"input": as_chat(item.input) or item.input}
-        reply = await client.remember(dump_json([self.name, item.item_id]).decode(), lambda: connection.ask(values))
+        key = [self.name, item.item_id]
+        if item.turn:
+            key, values = [*key, item.turn], values | {"turn": item.turn}
+        reply = await client.remember(dump_json(key).decode(), lambda: connection.ask(values))
         connection.answered_item = values  # also if it was answered before a resume, which leaves only bad items to ask
         return read_reply(reply)

@@ -14,6 +14,8 @@ _NOT_RECORDED = "The file of recorded responses has none from this system for th
 class RecordedSystem(System):
     """Looks each response up in the run's copy of the file, which only the run's own process can read."""
 
+    takes_turns = False
+
     def __init__(self, setup: SystemSetup) -> None:
         self._name, self._scratch = setup.name, setup.inputs.scratch
 
@@ -33,6 +35,7 @@ class RecordedSystem(System):
 @dataclass
 class _OneAnswer(System):
     recorded: Answer
+    takes_turns = False
 
     async def answer(self, item: Item, caller: Caller) -> Answer:
         return self.recorded

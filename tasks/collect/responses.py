@@ -5,11 +5,11 @@ from functools import partial
 
 from ...delivery.wording import listed
 from ...llm.caller import Caller
-from ...llm.types import CallFailed
 from ...readers.inputs import Inputs
 from ...schemas.records import CASE_COLUMNS, Answer, Case, Item
 from ...systems.base import System
 from ...systems.registry import make_systems
+from ...systems.turns import ask_system
 from ..run.stage import ActiveRun, Stage
 
 
@@ -59,10 +59,7 @@ def collect(
 
 async def _answer(is_fresh: bool, caller: Caller, unit: tuple[Item, str, System]) -> Answer:
     item, _, system = unit
-    try:
-        answer = await system.answer(item, caller.for_step(is_fresh=is_fresh))
-    except CallFailed as failure:
-        answer = Answer(failure=failure.kind, detail=failure.detail)
+    answer = await ask_system(system, item, caller.for_step(is_fresh=is_fresh))
     caller.tally.failed += bool(answer.failure)
     return answer
 

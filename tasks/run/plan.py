@@ -15,6 +15,7 @@ from ...schemas.records import Answer, Case, Item
 from ...scorers.base import Scorer
 from ...scorers.registry import make_judges
 from ...systems.registry import make_systems
+from ...systems.turns import Dialogue
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
 from ..collect.responses import list_test_pairs
@@ -83,8 +84,12 @@ def _plan_answers(
 ) -> Iterator[tuple[Case, Answer]]:
     systems = make_systems(project, inputs)
     for item, name in pairs:
-        replies = count.add(stage, systems[name].requests(item), is_fresh=is_fresh)
-        answer = systems[name].known_answer(item, replies) or Answer(f"{name} {_UNKNOWN_ANSWER}")
+        system = systems[name]
+        dialogue = Dialogue(system, item)
+        for question in dialogue.questions():
+            replies = count.add(stage, system.requests(question), is_fresh=is_fresh)
+            dialogue.add(system.known_answer(question, replies) or Answer(f"{name} {_UNKNOWN_ANSWER}"))
+        answer = dialogue.answer()
         yield Case.of(item, name, answer), answer
 
 

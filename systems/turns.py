@@ -1,0 +1,82 @@
+"""Taking a system through an item's `turns`: one user message at a time, each after its own earlier replies."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..llm.caller import Caller
+from ..llm.types import CallFailed
+from ..schemas.base import to_json
+from ..schemas.records import Answer, Item, Message, as_chat, shown_response
+from .base import System
+
+
+class Dialogue:
+    """What one system is asked for one item. Call `add` with its answer to each item that `questions` gives."""
+
+    def __init__(self, system: System, item: Item) -> None:
+        self._item, self._answers = item, list[Answer]()
+        self._n_turns = item.n_turns if system.takes_turns else 0
+        self._transcript: list[Message] = []
+
+    def questions(self) -> Iterator[Item]:
+        """The item itself, or for each turn an item that holds the conversation so far and no later turn."""
+        if not self._n_turns:
+            yield self._item
+            return
+        chat = as_chat(self._item.input) or []
+        history, turns = chat[: -self._n_turns], chat[-self._n_turns :]
+        context = {name: value for name, value in self._item.context.items() if name != "turns"}
+        self._transcript = list(history)
+        for number, turn in enumerate(turns, 1):
+            history.append(turn)
+            yield replace(self._item, input=to_json(history), context=context, turn=number)
+            answer = self._answers[-1]
+            if answer.failure:
+                return
+            # Tool calls go back as text, since nothing has run them and providers refuse a call with no result.
+            reply = {"role": "assistant", "content": shown_response(answer.text, answer.tool_calls)}
+            history.append(reply)
+            self._transcript += [turn, *_steps_before(reply, answer.messages or []), reply]
+
+    def add(self, answer: Answer) -> None:
+        self._answers.append(answer)
+
+    def answer(self) -> Answer:
+        """The last reply, with the whole conversation, and the passages, cost and time of all turns."""
+        answers, last = self._answers, self._answers[-1]
+        if not self._n_turns:
+            return last
+        if last.failure:
+            return replace(last, detail=f"Turn {len(answers)} of {self._n_turns}: {last.detail}")
+        retrieved = [answer.contexts for answer in answers if answer.contexts is not None]
+        return replace(
+            last,
+            finish_reason="length" if any(one.finish_reason == "length" for one in answers) else last.finish_reason,
+            contexts=list(dict.fromkeys(one for passages in retrieved for one in passages)) if retrieved else None,
+            messages=self._transcript,
+            cost_usd=_total([answer.cost_usd for answer in answers]),
+            latency_ms=_total([answer.latency_ms for answer in answers]),
+        )
+
+
+async def ask_system(system: System, item: Item, caller: Caller) -> Answer:
+    """The system's answer to the whole item. A call that fails gives an answer with a `failure`."""
+    dialogue = Dialogue(system, item)
+    for question in dialogue.questions():
+        try:
+            dialogue.add(await system.answer(question, caller))
+        except CallFailed as failure:
+            dialogue.add(Answer(failure=failure.kind, detail=failure.detail))
+    return dialogue.answer()
+
+
+def _steps_before(reply: Message, trace: list[Message]) -> list[Message]:
+    """An agent's steps in one turn. Its trace may repeat the conversation before them, and the reply after them."""
+    start = max((index + 1 for index, message in enumerate(trace) if message["role"] == "user"), default=0)
+    steps = trace[start:]
+    return steps[:-1] if steps and steps[-1].get("content") == reply["content"] else steps
+
+
+def _total(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if len(known) == len(values) else None
