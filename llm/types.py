@@ -1,6 +1,6 @@
 """What goes into a call, and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..schemas.model import Model
@@ -41,6 +41,8 @@ class Reply:
     cost_usd: float | None
     latency_ms: float
     is_cached: bool
+    reported: dict[str, Any] | None = None  # what a user's program gave beside its response, as fields of `Answer`
+    first_cost_usd: float | None = field(default=None, compare=False)  # what a cached reply cost when it was made
 
 
 class CallFailed(Exception):

@@ -8,6 +8,7 @@ from typing import Any
 from ..schemas.base import to_json
 from ..schemas.records import Message
 from .parts import read_parts, type_of
+from .tool_calls import find_arguments
 from .values import as_json
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool", "function")} | {
@@ -16,6 +17,7 @@ _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "t
     "human": "user",
 }
 _CALL_SPEAKERS = ("function_call", "tool_call")
+_PROVIDER_STEPS = ("_call", "_call_output", "_tool_use", "_tool_result", "mcp_list_tools")
 _CHAT_PARTS = (None, "text", "image_url", "refusal")
 
 
@@ -27,8 +29,13 @@ def read_conversation(value: Any) -> list[Message] | None:
     entries = _unwrap(as_json(value))
     if not isinstance(entries, list) or not entries:
         return None
-    if not (any(map(_is_turn, entries)) or all(isinstance(entry, dict) and "role" in entry for entry in entries)):
+    if not (any(map(is_turn, entries)) or all(isinstance(entry, dict) and "role" in entry for entry in entries)):
         return None
+    return convert_messages(entries)
+
+
+def convert_messages(entries: list[Any]) -> list[Message]:
+    """The same for a list that is known to be a conversation or a piece of one. Raises ValueError."""
     messages: list[Message] = []
     for number, entry in enumerate(entries, 1):
         try:
@@ -55,12 +62,22 @@ def _unwrap(value: Any) -> Any:
     return opening + value[names[0]]
 
 
-def _is_turn(entry: Any) -> bool:
+def role_of(entry: dict[str, Any]) -> str | None:
+    """OpenAI's name for the role of a message, or None if it has no role that is known."""
+    return _ROLES.get(str(entry.get("role")).lower())
+
+
+def is_turn(entry: Any) -> bool:
     if not isinstance(entry, dict):
         return False
-    if "value" in entry and str(entry.get("from")).lower() in _ROLES:
+    if "value" in entry and str(entry.get("from")).lower() in (*_ROLES, *_CALL_SPEAKERS):
         return True
-    return str(entry.get("role")).lower() in _ROLES and bool(entry.keys() & {"content", "tool_calls"})
+    return role_of(entry) is not None and bool(entry.keys() & {"content", "tool_calls", "function_call"})
+
+
+def is_provider_step(entry: Any) -> bool:
+    """Whether it is the call or the result of a tool that the provider ran itself, such as web_search_call."""
+    return isinstance(entry, dict) and not type_of(entry) and str(entry.get("type")).endswith(_PROVIDER_STEPS)
 
 
 def _read_entry(entry: Any) -> list[Message]:
@@ -72,7 +89,7 @@ def _read_entry(entry: Any) -> list[Message]:
         return _read_sharegpt(entry)
     if type_of(entry):  # the Responses API lists calls, their results and reasoning beside the messages
         return _from_parts({"role": "assistant"}, [entry])
-    if str(entry.get("type")).endswith("_call"):  # a tool that the provider ran, such as web_search_call
+    if is_provider_step(entry):
         return [{"role": "assistant", "content": to_json(entry)}]
     raise ValueError(f'has no "role" (its keys: {", ".join(entry)})')
 
@@ -147,7 +164,7 @@ def for_trainer(chat: list[Message]) -> list[Message]:
 
 def _as_call(call: Message, spare_id: str) -> Message:
     function = call["function"] if isinstance(call.get("function"), dict) else call
-    arguments = function.get("arguments") or {}
+    arguments = find_arguments(function) or {}
     text = arguments if isinstance(arguments, str) else to_json(arguments)
     return {
         "id": call.get("id") or spare_id,

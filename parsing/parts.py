@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..schemas.base import to_json
+from .values import as_json, as_text
 
 Part = dict[str, Any]
 
@@ -23,6 +24,7 @@ _THINKING = {
 _CALLS = {"tool_use": ("name",), "function_call": ("name",), "tool_call": ("name",)}
 _RESULTS = {"tool_result": ("tool_use_id", "content"), "function_call_output": ("call_id", "output")}
 _KEYS = _TEXT | _IMAGES | _THINKING | _CALLS | _RESULTS
+_TEXT_PART_KEYS = {"type", "text", "refusal", "annotations", "citations", "cache_control", "logprobs", "id", "index"}
 
 
 @dataclass(slots=True)
@@ -67,6 +69,32 @@ def type_of(part: Any) -> str | None:
     return kind if any(part.get(key) is not None for key in _KEYS.get(kind, ())) else None
 
 
+def is_only_a_part(part: Any) -> bool:
+    """Whether it is a part and no more. The field {"type": "text", "text": "Name", "required": true} is an answer."""
+    if (kind := type_of(part)) in _TEXT:
+        return all(key in _TEXT_PART_KEYS or value is None or key.startswith("parsed") for key, value in part.items())
+    return kind is not None
+
+
+def read_message_parts(message: dict[str, Any]) -> Content:
+    """An assistant's message: its content, and the reasoning, images, refusal and calls that are beside that."""
+    given, images = message.get("content"), message.get("images")
+    parts = given if isinstance(given, list) else [as_text(given) or ""]
+    parts = [part if _has_type(part) or not isinstance(part, dict) else part.get("text", part) for part in parts]
+    content = read_parts([*parts, *(filter(type_of, images) if isinstance(images, list) else ())])
+    if isinstance(refusal := message.get("refusal"), str) and not content.text:
+        content.shown.append({"type": "text", "text": refusal})
+    thought = message.get("reasoning_content") or message.get("reasoning") or message.get("thinking")
+    content.thinking = _thoughts({"thinking": thought}) or content.thinking
+    if calls := as_json(message.get("tool_calls") or message.get("function_call")):
+        content.calls = calls if isinstance(calls, list) else [calls]
+    return content
+
+
+def _has_type(part: Any) -> bool:
+    return isinstance(part, dict) and "type" in part
+
+
 def read_parts(parts: list[Any]) -> Content:
     content = Content()
     for part in parts:
@@ -83,7 +111,7 @@ def read_parts(parts: list[Any]) -> Content:
             content.calls.append(_call(part))
         elif kind in _RESULTS:
             content.results.append(_result(part))
-        else:
+        elif part is not None:
             content.shown.append(part)
     return content
 

@@ -2,10 +2,30 @@
 
 import re
 
-_OPENER = re.compile(r"[\s\ufeff]*+<(think|thinking)>", re.IGNORECASE)
-_CLOSERS = {name: re.compile(f"</{name}>", re.IGNORECASE) for name in ("think", "thinking")}
-_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+from .harmony import read_harmony
+
+# Each opening mark with its closing one, as patterns.
+_MARKS = {
+    "(?i:<think>)": "(?i:</think>)",
+    "(?i:<thinking>)": "(?i:</thinking>)",
+    r"<\w{1,20}:think>": r"</\w{1,20}:think>",
+    r"\[THINK\]": r"\[/THINK\]",
+    "◁think▷": "◁/think▷",
+    r"<\|begin_of_thought\|>": r"<\|end_of_thought\|>",
+    r"<\|START_THINKING\|>": r"<\|END_THINKING\|>",
+    r"<\|channel>thought": r"<channel\|>",
+}
+_HARMONY_FINAL = r"(?:<\|end\|>)?<\|start\|>assistant<\|channel\|>final<\|message\|>"
+# An answer in XML may have these elements too, so they are a trace only if they are closed and an answer follows.
+_PLAIN_MARKS = {"<thought>": "</thought>", "<reasoning>": "</reasoning>"}
+_OPENER = re.compile(r"[\s\ufeff]*+(?:" + "|".join(f"({opener})" for opener in _MARKS | _PLAIN_MARKS) + ")")
+_CLOSERS = [re.compile(closer) for closer in (_MARKS | _PLAIN_MARKS).values()]
+_TAG = re.compile(f"({'|'.join(_MARKS.values())}|{_HARMONY_FINAL})|{'|'.join(_MARKS)}")
+_ANSWER_MARKS = re.compile(
+    r"\A\s*+<\|(?:begin_of_solution|START_RESPONSE)\|>|<\|(?:end_of_solution|END_RESPONSE|return)\|>\s*+\Z"
+)
 _JSON_START = re.compile(r'[\s\ufeff]*+(?:\[\s*+)?[{\[]\s*+"')
+_MORE_TEXT = re.compile(r"\s*+\S")
 _LINE_END = re.compile(r"[ \t]*+(?:[\r\n]|\Z)")
 _FENCE = re.compile(r"^ {0,3}```|```[ \t\r]*+$", re.MULTILINE)
 _QUOTE_MARKS = tuple("`\"'“‘「『(（")
@@ -15,14 +35,27 @@ _SENTENCE_ENDS = tuple(".!?。！？}]\n")
 def split_reasoning(content: str | None) -> tuple[str | None, str | None]:
     """The answer and the trace, each None where there is none. Text with no trace is returned unchanged.
 
-    A trace is the leading <think> or <thinking> blocks, or what precedes a lone closing tag whose opener was in the
-    chat template. An unclosed block leaves no answer. A tag that an answer merely quotes is left alone.
+    A trace is the leading blocks such as <think>, harmony's analysis, or what precedes a lone closing tag whose opener
+    was in the chat template. An unclosed block leaves no answer. A tag that an answer merely quotes is left alone.
     """
-    if content is None or "<" not in content:
+    if content is None:
+        return None, None
+    if messages := read_harmony(content):
+        is_answered = any(message.channel == "final" for message in messages)
+        shown = "final" if is_answered else "commentary"
+        said = [message for message in messages if not (message.recipient and not is_answered)]
+        return (
+            _joined([message.text for message in said if message.channel == shown]),
+            _joined([message.text for message in said if message.channel != shown]),
+        )
+    if not ("<" in content or "THINK]" in content or "▷" in content):
         return content, None
     traces, position = [], 0
     while opener := _OPENER.match(content, position):
-        closer = _CLOSERS[opener[1].lower()].search(content, opener.end())
+        index = (opener.lastindex or 1) - 1
+        closer = _CLOSERS[index].search(content, opener.end())
+        if index >= len(_MARKS) and not (closer and _MORE_TEXT.match(content, closer.end())):
+            break
         traces.append(content[opener.end() : closer.start() if closer else None])
         position = closer.end() if closer else len(content)
     answer = content[position:]
@@ -31,7 +64,11 @@ def split_reasoning(content: str | None) -> tuple[str | None, str | None]:
         answer = answer[closer.end() :]
     if not traces:
         return content, None
-    return answer.strip() or None, "\n\n".join(filter(None, map(str.strip, traces))) or None
+    return _ANSWER_MARKS.sub("", answer).strip() or None, _joined(traces)
+
+
+def _joined(texts: list[str]) -> str | None:
+    return "\n\n".join(filter(None, map(str.strip, texts))) or None
 
 
 def _find_lone_closer(text: str) -> re.Match[str] | None:

@@ -1,5 +1,6 @@
 """Tools and tool calls, converted from the formats of data sets to one format."""
 
+import re
 from typing import Any
 
 from ..schemas.base import to_json
@@ -8,13 +9,22 @@ from .values import as_json, is_empty
 TOOL_COLUMNS = ("tools", "expected_calls")
 _CALLS = 'a JSON list such as [{"name": "search", "arguments": {"q": "tea"}}]'
 _TOOLS = 'a JSON list such as [{"name": "search", "description": "...", "parameters": {"type": "object"}}]'
-_ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "input_parameters", "tool_input", "kwargs", "params")
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
+_WRAPPERS = ("function", "function_call", "functionCall", "toolUse", "toolSpec")
+_NAME_KEYS = ("name", "tool_name", "toolName", "tool", "function", "function_name")
+_ARGUMENT_KEYS = (
+    *("arguments", "args", "input", "parameters", "input_parameters", "inputParameters"),
+    *("tool_input", "toolInput", "tool_args", "kwargs", "params", "inputs"),
+)
+_SCHEMA_KEYS = (
+    *("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema"),
+    *("params_json_schema", "args_schema", "schema"),
+)
+_NOT_ARGUMENTS = re.compile(r"(?i)output|result|response|return|meta|extra|provider|cache|caller|error|annotations")
 
 
 def read_tool_calls(value: Any) -> str | None:
     """A response's tool calls as JSON. Arguments that are not an object are unchanged. Raises ValueError."""
-    calls = _read_calls(value, "tool calls")
+    calls = _read_calls(value, "tool calls", python_too=False)  # a model's arguments in Python's syntax are its error
     return to_json(calls) if calls else None
 
 
@@ -34,29 +44,54 @@ def read_tool_context(values: dict[str, Any]) -> dict[str, Any]:
     return context
 
 
-def _read_calls(value: Any, what: str) -> list[dict[str, Any]]:
+def find_arguments(function: dict[str, Any]) -> Any:
+    """A call's arguments under any of their names, or None."""
+    return next((function[key] for key in _ARGUMENT_KEYS if not is_empty(function.get(key))), None)
+
+
+def _read_calls(value: Any, what: str, python_too: bool = True) -> list[dict[str, Any]]:
     calls = []
     for function in _functions(value, f"{what} must be {_CALLS}"):
-        given = (as_json(function[key], python_too=False) for key in _ARGUMENT_KEYS if not is_empty(function.get(key)))
-        calls.append({"name": function["name"], "arguments": next(given, {})})
+        if (arguments := find_arguments(function)) is None:
+            _refuse_unread(function, "the call to", "arguments")
+        calls.append(
+            {"name": function["name"], "arguments": {} if arguments is None else as_json(arguments, python_too)}
+        )
     return calls
 
 
+def _refuse_unread(function: dict[str, Any], what: str, right_key: str) -> None:
+    """An object under an unknown key is probably the arguments or their schema, which must not be lost in silence."""
+    for key, value in function.items():
+        if isinstance(parsed := as_json(value), dict) and _without_nulls(parsed) and not _NOT_ARGUMENTS.search(key):
+            raise ValueError(f'{what} "{function["name"]}" has "{key}" but no "{right_key}". Rename it "{right_key}"')
+
+
 def _functions(value: Any, error_message: str) -> list[dict[str, Any]]:
-    """Each entry without OpenAI's wrapping, if it has that."""
+    """Each entry without its provider's wrapping, and with its name under "name"."""
     entries = as_json(value)
     if is_empty(entries):
         return []
-    listed = entries if isinstance(entries, list) else [entries]
-    functions = [(entry.get("function") or entry) if isinstance(entry, dict) else None for entry in listed]
-    named = [one for one in functions if isinstance(one, dict) and isinstance(one.get("name"), str)]
-    if len(named) < len(functions):
-        raise ValueError(error_message)
-    return named
+    functions = []
+    for entry in entries if isinstance(entries, list) else [entries]:
+        if not isinstance(entry, dict):
+            raise ValueError(error_message)
+        if declared := entry.get("function_declarations") or entry.get("functionDeclarations"):
+            functions += _functions(declared, error_message)
+            continue
+        function = next((entry[key] for key in _WRAPPERS if entry.get(key) and isinstance(entry[key], dict)), entry)
+        if (name := next((function[key] for key in _NAME_KEYS if isinstance(function.get(key), str)), None)) is None:
+            raise ValueError(error_message)
+        functions.append(function | {"name": name})
+    return functions
 
 
 def _read_tool(function: dict[str, Any]) -> dict[str, Any]:
-    parameters = as_json(next(filter(None, map(function.get, _SCHEMA_KEYS)), {"type": "object"}))
+    if not (parameters := as_json(next(filter(None, map(function.get, _SCHEMA_KEYS)), None))):
+        _refuse_unread(function, "the tool", "parameters")
+        parameters = {"type": "object"}
+    if isinstance(parameters, dict) and list(parameters) == ["json"]:  # Bedrock's wrapping
+        parameters = as_json(parameters["json"])
     if not isinstance(parameters, dict):
         raise ValueError(f'the "parameters" of the tool "{function["name"]}" must be a JSON schema')
     kept = {key: function.get(key) for key in ("name", "description", "strict")}

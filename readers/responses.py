@@ -1,11 +1,13 @@
 """A file of recorded responses."""
 
+import json
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from ..parsing.reasoning import split_reasoning
-from ..parsing.tool_calls import read_tool_calls
-from ..parsing.values import as_id, as_text
-from ..schemas.records import Answer, Item, input_id_of, response_id_of
+from ..parsing.responses import REPORTED_COLUMNS, read_failure, read_reported, read_response, read_shape, steps_in
+from ..parsing.values import as_id, as_json, clean, is_empty
+from ..schemas.records import Answer, Item, Message, as_chat, input_id_of, response_id_of, shown_response
 from .item_lookup import explain_unknown_id, find_item, lacks_item
 from .items import read_input
 from .problems import BadRow, Problems, Unmatched
@@ -13,17 +15,18 @@ from .rows import Row
 from .scratch import Scratch
 from .turns import with_conversation
 
-RESPONSE_COLUMNS = ("item_id", "input", "messages", "system", "response", "tool_calls", "reasoning", "finish_reason")
+RESPONSE_COLUMNS = (
+    *("item_id", "input", "system", "response", "tool_calls", "reasoning", "finish_reason", "failure", "error"),
+    *REPORTED_COLUMNS,
+)
 
 
 def read_answer(values: dict[str, Any]) -> Answer:
     """A row's response. An empty cell is an empty answer, which is judged like any other."""
     try:
-        tool_calls = read_tool_calls(values.get("tool_calls"))
+        return read_response(values)
     except ValueError as error:
         raise BadRow(f"{error}.") from None
-    text, trace = split_reasoning(as_text(values.get("response")))
-    return Answer(text or "", tool_calls, as_text(values.get("reasoning")) or trace, as_id(values.get("finish_reason")))
 
 
 def has_response(values: dict[str, Any]) -> bool:
@@ -38,19 +41,64 @@ def system_of(row: Row, name: str | None) -> str:
 
 
 def load_response(row: Row, system: str, scratch: Scratch, problems: Problems) -> None:
-    if not has_response(row.values):
-        columns = ", ".join(row.values)
-        raise BadRow(f'has no "response" (its columns: {columns}). Map it with `columns: {{response: YOUR_COLUMN}}`.')
-    answer, item = read_answer(row.values), _find_unanswered(row, system, scratch)
-    answer = with_conversation(answer, item)
+    if "custom_id" in row.values and "item_id" not in row.values:  # as batch output names its requests
+        row = replace(row, values=row.values | {"item_id": row.values["custom_id"]})
+    answer, reported = _read_recorded(row, problems), _read_reported(row.values)
+    item = _find_unanswered(row, system, scratch)
+    trace = _own_trace(reported.pop("messages", None), answer, item)
+    if trace is None and (trace := steps_in(answer.messages, as_chat(item.input) or [])) and item.n_turns:
+        trace = [*trace, {"role": "assistant", "content": shown_response(answer.text, answer.tool_calls)}]
+    answer = with_conversation(replace(answer, **reported, messages=trace), item)
     if (text := read_input(row.values)) and input_id_of(text) != input_id_of(item.input):
         if other := next(scratch.items_with_input(text), None):
             raise Unmatched(f'has item_id "{item.item_id}", but the input of "{other.item_id}". Correct one of them.')
-        if text.strip() not in item.input:  # a row may give the question without the scenario's prompt around it
+        is_trace = trace and is_empty(row.values.get("input"))
+        if not is_trace and text.strip() not in item.input:  # a row may give the question without the scenario's prompt
             problems.note(row, "has another input than its item. The response is judged against the item's.")
-    scratch.add_answer(
-        item.item_id, system, response_id_of(item.input, answer.text, answer.tool_calls), answer, row.where
-    )
+    response_id = None if answer.failure else response_id_of(item.input, answer.text, answer.tool_calls)
+    scratch.add_answer(item.item_id, system, response_id, answer, row.where)
+
+
+def _read_recorded(row: Row, problems: Problems) -> Answer:
+    """The row's response, or the failure that it records, or else the answer that its `messages` end in."""
+    values = row.values
+    answer = read_answer(values)
+    if answer.text or answer.tool_calls or answer.failure:
+        return answer
+    if failure := read_failure(values):
+        return replace(answer, text=None, failure=failure[0], detail=failure[1])
+    if has_response(values) or read_shape({name: values[name] for name in values if name != "messages"}):
+        return answer
+    with suppress(ValueError):
+        if closing := read_shape(as_json(values.get("messages"))):
+            problems.note(row.file, 'has no "response", so the assistant\'s last turn in "messages" is judged.')
+            return closing
+    columns = ", ".join(values)
+    raise BadRow(f'has no "response" (its columns: {columns}). Map it with `columns: {{response: YOUR_COLUMN}}`.')
+
+
+def _read_reported(values: dict[str, Any]) -> dict[str, Any]:
+    try:
+        reported = read_reported(values)
+    except ValueError as error:
+        cause = str(error).removesuffix(".")
+        raise BadRow(f"{cause}. Correct it, or if it means something else, rename it with `columns`.") from None
+    if isinstance(metadata := reported.get("metadata"), str):
+        try:  # the `responses` view holds it as JSON, also where it is a plain text or a number
+            reported["metadata"] = clean(json.loads(metadata), replace_surrogates=True)
+        except (ValueError, RecursionError):
+            reported["metadata"] = as_json(metadata)
+    return reported
+
+
+def _own_trace(messages: list[Message] | None, answer: Answer, item: Item) -> list[Message] | None:
+    """A row's `messages`, unless they are the item's conversation, alone or with the item's own closing answer."""
+    chat = as_chat(item.input) or []
+    if messages and chat and messages[:-1] == chat and messages[-1]["role"] == "assistant" and not item.n_turns:
+        closing = read_shape(messages[-1])
+        if not closing or (closing.text, closing.tool_calls) != (answer.text, answer.tool_calls):
+            return None
+    return steps_in(messages, chat)
 
 
 def _find_unanswered(row: Row, system: str, scratch: Scratch) -> Item:

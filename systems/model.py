@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from ..llm.caller import Caller
 from ..llm.types import Reply, Request
 from ..parsing.conversations import for_provider
-from ..parsing.reasoning import split_reasoning
-from ..parsing.tool_calls import read_tool_calls
+from ..parsing.responses import finished, from_text
 from ..prompts.asking import system_messages
 from ..schemas.records import Answer, Item
 from .base import System, SystemSetup
@@ -33,15 +32,11 @@ class ModelSystem(System):
 
 
 def read_reply(reply: Reply) -> Answer:
-    """A model's reply as an answer, with its reasoning apart."""
-    text, trace = split_reasoning(reply.content)
+    """A model's reply as an answer, with the cost and the latency that it had when it was made."""
     try:
-        answer = Answer(text, read_tool_calls(reply.tool_calls), reply.reasoning or trace, reply.finish_reason)
+        answer = finished(from_text(reply.content, reply.tool_calls, reply.reasoning), reply.finish_reason)
     except ValueError:
-        return Answer(failure="provider_error", detail=f"The reply's tool calls name no tool: {reply.tool_calls}")
-    if reply.finish_reason == "content_filter":
-        answer.failure, answer.detail = "filtered", "The provider's content filter stopped the reply."
-    elif reply.finish_reason == "length" and not (text or answer.tool_calls):
-        answer.failure, answer.detail = "truncated", "The token limit came before any answer. Raise params.max_tokens."
-    answer.text = None if answer.failure else text or ""
+        answer = Answer(failure="provider_error", detail=f"The reply's tool calls name no tool: {reply.tool_calls}")
+    answer.cost_usd = reply.first_cost_usd if reply.is_cached else reply.cost_usd
+    answer.latency_ms = reply.latency_ms or None  # 0 where it was not measured
     return answer

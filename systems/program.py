@@ -1,6 +1,7 @@
 """What the systems that are a user's own program share: a command, a Python function and a URL."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any, Protocol
 
 from ..llm.caller import Caller
@@ -47,4 +48,4 @@ class ProgramSystem(System):
             key, values = [*key, item.turn], values | {"turn": item.turn}
         reply = await client.remember(dump_json(key).decode(), lambda: connection.ask(values))
         connection.answered_item = values  # also if it was answered before a resume, which leaves only bad items to ask
-        return read_reply(reply)
+        return replace(read_reply(reply), **(reply.reported or {}))

@@ -5,43 +5,54 @@ from typing import Any
 
 from ..llm.json_bytes import load_json
 from ..llm.types import CallFailed, Reply
-from ..parsing.tool_calls import read_tool_calls
+from ..parsing.responses import REPORTED_COLUMNS, read_reported, read_response, read_shape, steps_in
 from ..schemas.base import to_json
 
 SHAPE = '{"item_id": ..., "response": ...}'
 MOST_BYTES = 32 * 2**20
 
 
-def parse_answer(raw: bytes) -> dict[str, Any] | None:
+def parse_answer(raw: bytes, may_be_completion: bool = False) -> dict[str, Any] | None:
     """The object in these bytes, or None if they hold no answer: a log line, say, even one that quotes the item."""
     try:
         data = load_json(raw.removeprefix(b"\xef\xbb\xbf"))
+        if may_be_completion and isinstance(data, dict) and "response" not in data and read_shape(data):
+            return data
     except (ValueError, RecursionError):
         return None
     is_answer = isinstance(data, dict) and (data.keys() & {"response", "tool_calls"} or data.get("error"))
     return data if is_answer else None
 
 
-def read_answer(data: dict[str, Any], raw: bytes) -> Reply:
-    """Raises CallFailed. A response that is not text is kept as JSON."""
+def read_answer(data: dict[str, Any], raw: bytes, item: dict[str, Any], measured_ms: float) -> Reply:
+    """Raises CallFailed. A column of the item that comes back unchanged is not something that the program reports."""
+    echoed = {name for name in (*REPORTED_COLUMNS, "finish_reason") if name in item and data.get(name) == item[name]}
+    echoed |= {"messages"} if data.get("messages") == item["input"] else set()
+    own = {name: value for name, value in data.items() if name not in echoed}
     if data.get("error") and not (data.get("response") or data.get("tool_calls")):  # else it is the item's own column
         raise CallFailed("system_error", _as_text(data["error"])[-4000:])
     try:
         raw.decode()
-        calls = read_tool_calls(data.get("tool_calls"))
+        answer, reported = read_response(own), read_reported(own)
+        is_null = data.get("response") is None and data.get("tool_calls") is None and not read_shape(own)
     except UnicodeDecodeError:  # judged with its bytes replaced, it would be another text
         raise CallFailed("unreadable", f"The answer is not UTF-8: {raw[:300]!r}") from None
     except ValueError as problem:
         raise CallFailed(
             "unreadable", f"In the answer, {problem}. It was: {raw[:300].decode(errors='replace')}"
         ) from None
-    response = data.get("response")
-    if response is None and data.get("tool_calls") is None:
+    if is_null:
         raise CallFailed("unreadable", 'The response is null (None). To give an empty answer, send "".')
+    if answer.failure:
+        raise CallFailed(answer.failure, answer.detail or "")
+    if trace := steps_in(answer.messages, item["input"]):
+        reported.setdefault("messages", trace)
+    calls = json.loads(answer.tool_calls) if answer.tool_calls else None
+    # The cost stays in `reported`, since a reply's own cost is charged to the run's budget.
     return Reply(
-        _as_text(response), None, json.loads(calls) if calls else None, None, None, None, None, None, 0.0, False
+        answer.text, answer.reasoning, calls, answer.finish_reason, None, None, None, None, measured_ms, False, reported
     )
 
 
 def _as_text(value: Any) -> str:
-    return "" if value is None else value if isinstance(value, str) else to_json(value)
+    return value if isinstance(value, str) else to_json(value)

@@ -1,6 +1,7 @@
 """A user's server as a system: one POST for each item."""
 
 import asyncio
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -112,6 +113,7 @@ class _Server:
                 await self._stop_signal.wait(seconds=max(wait_s, min(fault.retry_after_s, _LONGEST_RETRY_AFTER_S)))
 
     async def _post(self, item: dict[str, Any]) -> Reply:
+        sent_at = time.monotonic()
         with as_faults("No answer came within", self._timeout_s):
             async with self._session.post(self._url, data=dump_json(item), allow_redirects=False) as response:
                 body = bytearray()
@@ -123,7 +125,7 @@ class _Server:
         if response.status >= 300:
             message = f"HTTP {response.status}: {raw.decode(errors='replace').strip() or response.reason}"
             raise Fault(self._classify(response.status), message, headers=response.headers)
-        return _read(item["item_id"], raw)
+        return _read(item, raw, (time.monotonic() - sent_at) * 1000)
 
     def _classify(self, status: int) -> str:
         if status in (401, 402) or (self.answered_item is None and (status < 400 or status in (403, 404, 405, 501))):
@@ -131,9 +133,9 @@ class _Server:
         return _KINDS.get(status, "bad_request" if status < 500 else "system_error")
 
 
-def _read(item_id: str, raw: bytes) -> Reply:
-    if (data := parse_answer(raw)) is None:
+def _read(item: dict[str, Any], raw: bytes, measured_ms: float) -> Reply:
+    if (data := parse_answer(raw, may_be_completion=True)) is None:
         raise Fault("unreadable", f"The answer is not {SHAPE}. It was: {raw.decode(errors='replace')}")
-    if str(data.get("item_id", item_id)) != item_id:
+    if str(data.get("item_id", item["item_id"])) != item["item_id"]:
         raise Fault("unreadable", f"The answer is to another item: {raw.decode(errors='replace')}")
-    return read_answer(data, raw)
+    return read_answer(data, raw, item, measured_ms)

@@ -11,7 +11,8 @@ from ..types import Reply
 from .database import Journal, JournalRow
 
 OnPaid = Callable[[Reply], None]
-_STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name != "is_cached"]
+_NOT_ALWAYS_STORED = ("is_cached", "first_cost_usd", "reported")
+_STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name not in _NOT_ALWAYS_STORED]
 
 
 class RunCharges:
@@ -43,7 +44,9 @@ class RunCharges:
         """A stored reply. Only the request that paid for it sees its cost and the unusable replies before it."""
         body = load_json(row.body.encode())
         if row.run_id != self._run_id or row.requested_by != requested_by:
-            return Reply(**(body["reply"] | {"cost_usd": 0.0}), is_cached=True)
+            return Reply(
+                **(body["reply"] | {"cost_usd": 0.0}), is_cached=True, first_cost_usd=body["reply"]["cost_usd"]
+            )
         if on_paid is not None:
             for fields in body["wasted"]:
                 on_paid(Reply(**fields, is_cached=False))
@@ -51,4 +54,5 @@ class RunCharges:
 
 
 def _pack(reply: Reply) -> dict[str, object]:
-    return {name: getattr(reply, name) for name in _STORED_FIELDS}
+    fields = {name: getattr(reply, name) for name in _STORED_FIELDS}
+    return fields | {"reported": reply.reported} if reply.reported else fields

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...parsing.parts import read_message_parts, type_of
 from ..json_bytes import dump_json
 from ..types import Reply
 from .faults import Fault, classify
@@ -14,11 +15,12 @@ def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
     choices = data.get("choices")
     choice = _as_dict(choices[0]) if isinstance(choices, list) and choices else {}
     message, usage = _as_dict(choice.get("message")), _as_dict(data.get("usage"))
-    tool_calls = message.get("tool_calls")
+    content = read_message_parts(message)
+    content.shown = list(filter(type_of, content.shown))  # such as Mistral's references, which are no text
     reply = Reply(
-        content=_read_text(message.get("content")),
-        reasoning=_read_text(message.get("reasoning_content") or message.get("reasoning")),
-        tool_calls=tool_calls if tool_calls and isinstance(tool_calls, list) else None,
+        content=content.text or ("" if message.get("content") == "" else None),
+        reasoning=content.reasoning,
+        tool_calls=content.calls or None,
         finish_reason=_read_text(choice.get("finish_reason")),
         served_model=_read_text(data.get("model")),
         input_tokens=_read_count(usage.get("prompt_tokens")),
@@ -65,9 +67,6 @@ def _as_dict(value: Any) -> dict[str, Any]:
 
 
 def _read_text(value: Any) -> str | None:
-    if isinstance(value, list):
-        parts = [text for part in value if isinstance(text := _as_dict(part).get("text"), str)]
-        return "".join(parts) if parts else None
     return value if isinstance(value, str) else None
 
 

@@ -5,6 +5,7 @@ the files of its code. It runs as a script, so it imports nothing from Saiten.
 """
 
 import asyncio
+import dataclasses
 import faulthandler
 import functools
 import importlib
@@ -13,6 +14,7 @@ import json
 import os
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Awaitable, Callable
 from importlib.machinery import SourceFileLoader
@@ -70,15 +72,20 @@ def describe(error: BaseException) -> str:
 
 
 def as_plain(value: Any) -> Any:
-    """An SDK's tool calls are pydantic models."""
+    """An SDK's tool calls and a retriever's documents are pydantic models or dataclasses, and scores are numpy's."""
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if type(value).__module__ == "numpy":
+        return value.tolist()  # pyright: ignore[reportAttributeAccessIssue]
     raise TypeError(f"The function returned a {type(value).__name__}. Return text, or what JSON can hold.")
 
 
-def encode(item_id: str, result: Any) -> str:
+def encode(item_id: str, result: Any, call_ms: float) -> str:
     is_whole = isinstance(result, dict) and result.keys() & {"response", "tool_calls"}
-    return json.dumps((result if is_whole else {"response": result}) | {"item_id": item_id}, default=as_plain)
+    answer = result if is_whole else {"response": result}
+    return json.dumps(answer | {"item_id": item_id, "_call_ms": call_ms}, default=as_plain)
 
 
 async def settle(work: Awaitable[Any]) -> tuple[Any, BaseException | None]:
@@ -96,13 +103,13 @@ def serve(function: Callable[..., Any], concurrency: int, lines: BinaryIO, write
     reading, writing = threading.Lock(), threading.Lock()
 
     def answer(item: dict[str, Any]) -> str:
-        item_id = item["item_id"]
+        item_id, started_at = item["item_id"], time.monotonic()
         try:
             result, error = function(item), None
             if inspect.isawaitable(result):
                 result, error = asyncio.run_coroutine_threadsafe(settle(result), loop).result()
             if error is None:
-                return encode(item_id, result)
+                return encode(item_id, result, (time.monotonic() - started_at) * 1000)
         except BaseException as raised:
             error = raised
         return json.dumps({"item_id": item_id, "error": describe(error)})

@@ -28,8 +28,10 @@ _MOST_FAILURES, _FAILURES_PER_HANG, _PATIENCE_S = 16, 4, 900
 @dataclass(slots=True)
 class _Question:
     item_id: str
+    item: dict[str, Any]
     line: bytes
     outcome: asyncio.Future[Reply | CallFailed]
+    sent_at: float = 0
 
 
 @dataclass(eq=False)
@@ -41,6 +43,15 @@ class _ProcessState:
     last_answer_at: float = field(default_factory=time.monotonic)  # its last answer, or the start of the wait for one
     last_sent_at: float = 0
     longest_gap_s: float = 0
+    free_at: float = 0  # when it gave its last answer
+    is_concurrent: bool = False
+
+    def measure_ms(self, ask: _Question, now: float) -> float:
+        """How long an answer took. Items are written ahead, so in order each one starts when the last was answered."""
+        self.is_concurrent = self.is_concurrent or next(iter(self.waiting)) != ask.item_id
+        started_at = ask.sent_at if self.is_concurrent else max(ask.sent_at, self.free_at)
+        self.free_at = now
+        return (now - started_at) * 1000
 
 
 class ProcessPool:
@@ -60,7 +71,7 @@ class ProcessPool:
 
     async def ask(self, item: dict[str, Any]) -> Reply:
         line = json.dumps(item, default=str).encode() + b"\n"  # ASCII, which reads the same in every locale
-        ask = _Question(item["item_id"], line, asyncio.get_running_loop().create_future())
+        ask = _Question(item["item_id"], item, line, asyncio.get_running_loop().create_future())
         self._queue.append(ask)
         if len(self._runners) < self._n_processes:
             self._runners.add(runner := asyncio.create_task(self._keep_running()))
@@ -139,7 +150,7 @@ class ProcessPool:
 
     def _send(self, state: _ProcessState, process: Process, asks: list[_Question]) -> None:
         for ask in asks:
-            state.last_sent_at = time.monotonic()
+            ask.sent_at = state.last_sent_at = time.monotonic()
             if not state.waiting:
                 state.last_answer_at = state.last_sent_at
             state.waiting[ask.item_id] = ask
@@ -156,15 +167,18 @@ class ProcessPool:
             return False
         if "input" in data and data == json.loads(ask.line):  # it logged an item that has a column of such a name
             return False
-        del state.waiting[ask.item_id]
         now = time.monotonic()
+        measured_ms = state.measure_ms(ask, now)
+        if isinstance(timed_ms := data.get("_call_ms"), float):  # function_server.py times each call itself
+            measured_ms = timed_ms
+        del state.waiting[ask.item_id]
         if state.n_answers:  # the first includes the start
             state.longest_gap_s = max(state.longest_gap_s, now - state.last_answer_at)
         state.n_answers += 1
         state.last_answer_at = self._answered_at = now
         self._n_failures = 0
         try:
-            ask.outcome.set_result(read_answer(data, line))
+            ask.outcome.set_result(read_answer(data, line, ask.item, measured_ms))
         except CallFailed as failure:
             ask.outcome.set_result(CallFailed(failure.kind, scrub(failure.detail, None) + process.describe_output()))
         return True

@@ -43,3 +43,45 @@ def test_a_trace_is_kept_apart_from_the_answer(content, answer, trace):
 )
 def test_text_with_no_trace_is_unchanged(content):
     assert split_reasoning(content) == (content, None)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<|start|>assistant<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Yes."
+        "<|return|>",
+        "analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Yes.",
+        "Hm.<|end|><|start|>assistant<|channel|>final<|message|>Yes.<|return|>",
+        "analysisHm.assistantfinalYes.",
+        "[THINK]Hm.[/THINK]\nYes.",
+        "Hm.[/THINK]Yes.",
+        "<seed:think>Hm.</seed:think>Yes.",
+        "◁think▷Hm.◁/think▷Yes.",
+        "<|begin_of_thought|>Hm.<|end_of_thought|>\n<|begin_of_solution|>Yes.<|end_of_solution|>",
+        "<|START_THINKING|>Hm.<|END_THINKING|><|START_RESPONSE|>Yes.<|END_RESPONSE|>",
+        "<reasoning>Hm.</reasoning>Yes.",
+    ],
+)
+def test_other_models_marks(content):
+    assert split_reasoning(content) == ("Yes.", "Hm.")
+
+
+@pytest.mark.parametrize(
+    "content", ["<|channel|>analysis<|message|>We need to", "analysisWe need to", "[THINK]We need to"]
+)
+def test_a_trace_that_was_cut_off_leaves_no_answer(content):
+    assert split_reasoning(content) == (None, "We need to")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "analysis shows that the assistantfinal mark is a bug.",
+        "analysisResult = run()",
+        "Mistral closes with [/THINK] and then answers.",
+        '{"reason": "It leaks <|start|>assistant<|channel|>final<|message|> here"}',
+        "<thought>A penny for it.</thought>",
+    ],
+)
+def test_other_marks_that_are_only_mentioned(content):
+    assert split_reasoning(content) == (content, None)
