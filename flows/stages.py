@@ -16,7 +16,7 @@ from ..tasks.judge.responses import judging_hash, score_responses
 from ..tasks.judge.score_table import ScoreTable
 from ..tasks.run.stage import ActiveRun
 from ..tasks.validate.choosing import choose_judge
-from ..tasks.validate.labelled import write_labels
+from ..tasks.validate.labelled import attach_live_evidence, write_labels
 from .orchestration.engine import stage_flow
 
 
@@ -51,11 +51,12 @@ def collect(run: ActiveRun) -> None:
 def judge(run: ActiveRun) -> None:
     """Score every response with the judge closest to the labels, rank the systems, and work out the metrics."""
     with run.stage("judge") as stage:
+        attach_live_evidence(run.inputs, committed_responses(run))
         if run.inputs.judges["judge"]:
             choice = choose_judge(stage)
             scored = score_responses(stage, choice, committed_responses(run), count_committed_responses(run))
-            write_leaderboards(stage, ScoreTable(stage, scored))
-            stage.changes["judging_hash"] = judging_hash(choice)
+            write_leaderboards(stage, table := ScoreTable(stage, scored))
+            stage.changes["judging_hash"] = judging_hash(stage, choice, not table.is_answered.any(axis=1).all())
         else:
             write_labels(stage)
         write_metrics(stage)

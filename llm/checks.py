@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..schemas.model import Model
-from .cost.prices import find_price
+from .cost.prices import find_price, is_listed_without_vision
 from .credentials import read_key
 from .local import serving
 
@@ -24,6 +24,20 @@ def check_price(name: str, model: Model, project_file: str) -> None:
             "Under `models`, give it `price: {input: ..., output: ...}` in USD per million tokens (0 if it is "
             "free), or remove budget_usd."
         )
+
+
+def explain_no_images(name: str, model: Model) -> str | None:
+    """Why a model cannot be sent images, with the fix. None if it can, or if that is unknown."""
+    if model.is_local:
+        return f'"{name}" is a local model, which is served for text only. Use a model that takes images.'
+    if model.vision is False:
+        return f'"{name}" has `vision: false`. Use a model that takes images.'
+    if model.vision is None and is_listed_without_vision(model):
+        return (
+            f'litellm does not list "{name}" as taking images. Use a model that does, or give it `vision: true` '
+            "under `models` if the list is wrong."
+        )
+    return None
 
 
 def check_model(name: str, model: Model, base_dir: Path) -> None:

@@ -1,24 +1,32 @@
 """The prompt and the reply schema for a judge."""
 
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
-from ..schemas.base import hash_text, to_json
-from ..schemas.records import Case
+from ..schemas.base import to_json
+from ..schemas.records import Case, Item
 from ..schemas.suite import Rubric, Suite, in_language
 from .asking import answer_fields, item_values, localise, strict_object
-from .suite import defaults
+from .evidence import LABEL, Showing, as_variable, is_conversation
+from .suite import built_in_suites, defaults, load_suite
 from .templates import render, variables_of
 
+_OF_RESPONSE = ("contexts", "messages", "metadata", "cost_usd", "latency_ms")
 JUDGE_VARIABLES = (
     *("rubrics", "instructions", "scale", "item_id", "scenario", "language"),
-    *("input", "response", "reference", "expected", "tools", "axes"),
+    *("input", "response", "reference", "expected", "tools", "axes", *_OF_RESPONSE),
 )
 
 
-def fence(name: str, text: str) -> str:
-    """Wrap text in tags, as data. The tag ends in the text's own hash, so the text cannot hold the closing tag."""
-    tag = f"{name}-{hash_text(text)[:12]}"
-    return f"<{tag}>\n{text}\n</{tag}>"
+class FilledPrompt(NamedTuple):
+    """What a judge is sent for one case."""
+
+    content: str | list[dict[str, Any]]  # a list if it has images
+    evidence: set[str]  # the kinds that it shows. They go into the judging hash
+
+    @property
+    def text(self) -> str:
+        return self.content if isinstance(self.content, str) else self.content[0]["text"]
 
 
 class JudgePrompt:
@@ -29,6 +37,7 @@ class JudgePrompt:
         rubrics = suite.rubrics_for(stage, scenario)
         self.names = {code: list((rubric.name or {}).values()) for code, rubric in rubrics.items()}
         self._template, instructions = _choose_template(suite, stage, language, own_prompt)
+        self._is_built_in = _is_built_in(suite, stage, language, own_prompt)
         self._variables = variables_of(self._template)
         scale = {"min": f"{suite.scale.min:g}", "max": f"{suite.scale.max:g}"}
         heading = render(in_language(defaults().rubrics_heading, language), {"scale": scale})
@@ -39,23 +48,57 @@ class JudgePrompt:
             in_language(defaults().verdict_format, language), {"scale": scale, "codes": ", ".join(rubrics)}
         )
 
-    def text(self, case: Case) -> str:
-        item = case.item
+    def fill(self, case: Case) -> FilledPrompt:
+        """A built-in template shows the evidence after the request. A user's own shows only what it names."""
+        item, showing = case.item, Showing(self._language)
         known = localise(self._suite, item.context | item_values(self._suite, item), item.language)
-        answers = answer_fields(self._suite, item.scenario, item.language, item.context)
+        # A labelled text from outside the run has no context, and is judged without it.
+        values = dict.fromkeys(self._variables, "") | known | self._fixed
+        in_turns, key = is_conversation(case), _key_from_other_columns(self._suite, item)
+        if "input" in self._variables:
+            values["input"] = showing.fenced("input", case.before_response) if in_turns else showing.request(item)
+        if self._is_built_in:
+            sections = [*showing.passages(case), *([] if in_turns else showing.steps(case))]
+            if key and not self._variables & {"reference", "expected"}:
+                sections += [showing.say("answer_key"), showing.fenced("reference", "\n".join(key))]
+            values["input"] = "\n".join([values["input"], *sections])
+        else:
+            values |= self._of_response(case, showing)
+        if key and "reference" in self._variables:
+            showing.kinds.add("answer_key")
         data = {
-            "input": item.input,
             "response": case.shown,
             "reference": "\n".join(item.reference),
-            "expected": to_json({name: item.context[name] for name in answers}) if answers else "",
+            "expected": self._expected(item, showing) if "expected" in self._variables else "",
             "tools": to_json(item.context["tools"]) if item.context.get("tools") else "",
             "axes": "\n".join(f"{name}: {known[name]}" for name in self._suite.axes if name in item.context),
         }
-        # A labelled text from outside the run has no context, and is judged without it.
-        values = dict.fromkeys(self._variables, "") | known | self._fixed
-        for name in self._variables & data.keys():
-            values[name] = fence(name, data[name]) if data[name] or name == "response" else ""
-        return f"{self._opening}{render(self._template, values)}\n\n{self._ending}"
+        for name in (name for name in data if name in self._variables):
+            values[name] = showing.fenced(name, data[name]) if data[name] or name == "response" else ""
+        text = self._opening + render(self._template, values)
+        if in_turns:
+            text += f"\n\n{showing.say('conversation')}"
+        return FilledPrompt(showing.content(text, self._ending), showing.kinds)
+
+    def _expected(self, item: Item, showing: Showing) -> str:
+        names = answer_fields(self._suite, item.scenario, item.language, item.context)
+        generate = self._suite.scenarios[item.scenario].generate
+        labels = [name for name in names if LABEL.fullmatch(name) and not (generate and name in generate.fields)]
+        if labels and self._is_built_in:
+            names = [name for name in names if name not in labels]
+            showing.kinds.add("hidden_label")
+        return to_json({name: item.context[name] for name in names}) if names else ""
+
+    def _of_response(self, case: Case, showing: Showing) -> dict[str, Any]:
+        """An item's column of the same name stays as it is, except that a response's own passages replace it."""
+        values, columns = {}, case.item.context
+        for name in (name for name in _OF_RESPONSE if name in self._variables):
+            own = getattr(case, name)
+            if own is None or (name in columns and (name != "contexts" or own == columns[name])):
+                continue
+            values[name] = as_variable(name, showing.images.take(own))
+            showing.kinds.update({name} - {"cost_usd", "latency_ms"})
+        return values
 
     def retry_note(self, codes: list[str], attempt: int) -> str:
         """Added to a repeated request, since at temperature 0 the same prompt would get the same reply."""
@@ -77,6 +120,37 @@ class JudgePrompt:
 
         entries = {"prefixItems": [entry([code]) for code in codes]} if reason_length else {"items": entry(codes)}
         return strict_object({"detailed_scores": {"type": "array"} | entries})
+
+
+def _key_from_other_columns(suite: Suite, item: Item) -> list[str]:
+    """The item's references, if a column such as `answer` or `target` gave them.
+
+    `reference` columns alone are not added to a template that leaves them out: gec's are for its metrics.
+    """
+    if not item.reference:
+        return []
+    names = answer_fields(suite, item.scenario, item.language, item.context)
+    has_key = any(item.context[name] not in (None, "") for name in names if _can_be_key(name))
+    return item.reference if has_key else []
+
+
+def _can_be_key(name: str) -> bool:
+    return name != "expected_calls" and not LABEL.fullmatch(name)
+
+
+def _is_built_in(suite: Suite, stage: str, language: str, own_prompt: str | None) -> bool:
+    """Whether the template is Saiten's. Plain instructions leave it so, and so does a copy of a built-in suite."""
+    if own_prompt and variables_of(own_prompt):
+        return False
+    of_suite = suite.quality_prompt if stage == "quality" else suite.judge_prompt
+    source = in_language(of_suite, language) if of_suite else ""
+    return not variables_of(source) or source in _built_in_templates()
+
+
+@cache
+def _built_in_templates() -> set[str]:
+    suites = [load_suite(path, path.name) for path in built_in_suites().values()]
+    return {text for suite in suites for text in (suite.judge_prompt or {}).values()}
 
 
 def _choose_template(suite: Suite, stage: str, language: str, own_prompt: str | None) -> tuple[str, str]:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ..schemas.base import Strict
+from ..schemas.images import without_images
 from ..schemas.records import Case
 from ..schemas.suite import Suite, Text, in_language
 from ..schemas.yaml_file import YamlFile
 from .asking import strict_object
-from .judging import fence
+from .evidence import Showing, is_conversation
 from .templates import render
 
 WINNERS = ("A", "B", "tie")
@@ -29,18 +30,25 @@ def audit_texts() -> AuditTexts:
     return YamlFile(Path(__file__).with_name("audits.yaml"), "audits.yaml").validate(AuditTexts)
 
 
-def pair_prompt(suite: Suite, first: Case, second: Case, attempt: int) -> str:
-    item = first.item
-    rubrics = suite.rubrics_for("judge", item.scenario).items()
+def pair_prompt(suite: Suite, first: Case, second: Case, attempt: int) -> str | list[dict[str, Any]]:
+    """A message's content. Passages that both responses had come once, and a response's own evidence follows it."""
+    item, showing = first.item, Showing(first.item.language)
+    rubrics, is_shared = suite.rubrics_for("judge", item.scenario).items(), first.passages == second.passages
+
+    def with_evidence(case: Case) -> str:
+        response, passages = showing.fenced("response", case.shown), [] if is_shared else showing.passages(case)
+        steps = showing.steps(case, "own_conversation" if is_conversation(case) else "trace")
+        return "\n".join([response, *passages, *steps])
+
     values = {
         "rubrics": "\n".join(f"{code}: {in_language(one.description, item.language).strip()}" for code, one in rubrics),
-        "input": fence("input", item.input),
-        "reference": fence("reference", "\n".join(item.reference)) if item.reference else "",
-        "first": fence("response", first.shown),
-        "second": fence("response", second.shown),
+        "input": "\n".join([showing.request(item), *(showing.passages(first) if is_shared and first.passages else [])]),
+        "reference": showing.fenced("reference", "\n".join(item.reference)) if item.reference else "",
+        "first": with_evidence(first),
+        "second": with_evidence(second),
         "attempt": attempt,
     }
-    return render(in_language(audit_texts().pair_prompt, item.language), values)
+    return showing.content(render(in_language(audit_texts().pair_prompt, item.language), values))
 
 
 def pair_schema(reason_length: int | None = None) -> dict[str, Any]:
@@ -56,7 +64,7 @@ def pad(response: str, language: str) -> str | None:
     sentences = audit_texts().padding.get(language.replace("_", "-").split("-")[0].lower())
     if not sentences or not response.strip():
         return None
-    padding, upcoming = "", cycle(sentences)
-    while len(padding) < _PADDED_BY * len(response):
+    padding, upcoming, length = "", cycle(sentences), len(without_images(response))
+    while len(padding) < _PADDED_BY * length:
         padding += next(upcoming)
     return f"{response}\n\n{padding.strip()}"

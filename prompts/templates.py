@@ -15,7 +15,8 @@ from ..schemas.base import to_json
 
 def _show(value: Any) -> Any:
     if isinstance(value, list | dict):
-        return to_json(value)
+        fenced = getattr(value, "fenced", None)  # see evidence.py
+        return to_json(value) if fenced is None else fenced
     return "" if value is None else value
 
 

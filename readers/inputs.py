@@ -180,7 +180,7 @@ class Inputs:
         for source in self._project.settings.scoring(stage).labels:
             finder.stands_alone = items_change and not is_dated(source)
             self._read(self._rows([source], reader.columns), add_label)
-        reader.review_rows.finish()
+        reader.finish_labels()
         finder.stands_alone = False
 
     def _load_scores(self, stage: str) -> None:

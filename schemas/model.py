@@ -36,6 +36,7 @@ class Model(Strict):
     transport: Literal["direct", "litellm"] | None = None
     family: str | None = None
     reasoning: bool = False
+    vision: bool | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from .base import hash_text, to_json
+from .images import without_images
 
 Message = dict[str, Any]
 
@@ -112,9 +113,10 @@ class Case:
 
     @classmethod
     def of(cls, item: Item, system: str | None, answer: Answer) -> Self:
-        response_id = response_id_of(item.input, answer.text, answer.tool_calls)
         extras = (answer.contexts, answer.messages, answer.metadata, answer.cost_usd, answer.latency_ms)
-        return cls(item, system, answer.text, answer.tool_calls, response_id, *extras)
+        case = cls(item, system, answer.text, answer.tool_calls, None, *extras)
+        case.response_id = case.make_id()
+        return case
 
     @classmethod
     def from_row(cls, item: Item, row: dict[str, Any]) -> Self:
@@ -125,16 +127,60 @@ class Case:
     @property
     def passages(self) -> list[str]:
         """The response's own passages, or else the item's."""
-        return self.item.context.get("contexts") or [] if self.contexts is None else self.contexts
+        if self.contexts is not None:
+            return self.contexts
+        given = self.item.context.get("contexts") or []  # a stored run may hold the cell as it was in the file
+        return [
+            one if isinstance(one, str) else to_json(one) for one in (given if isinstance(given, list) else [given])
+        ]
+
+    @property
+    def trace(self) -> list[Message]:
+        """An agent's steps, or the conversation of an item with `turns`, unless it only repeats input and response."""
+        if not self.messages:
+            return []
+        asked = as_chat(self.item.input) or [{"role": "user", "content": self.item.input}]
+        return [] if asked in (self.messages, self.before_response) else self.messages
+
+    @property
+    def before_response(self) -> list[Message]:
+        """`messages`, without a last one that is the response itself."""
+        messages = self.messages or []
+        is_last = messages and messages[-1].get("role") == "assistant"
+        return messages[:-1] if is_last and (messages[-1].get("content") or "") == self.response else messages
 
     @property
     def shown(self) -> str:
         return shown_response(self.response, self.tool_calls)
 
+    @property
+    def may_have_evidence(self) -> bool:
+        """A quick test, which is false for a case that is only plain text."""
+        is_plain = self.contexts is None and not (self.messages or self.metadata or self.item.context)
+        return not is_plain or any("image" in text for text in (self.item.input, self.shown, *self.item.reference))
+
+    @property
+    def words_id(self) -> str:
+        """Names the input and the response alone, whatever the evidence. It is the first release's `response_id`."""
+        return response_id_of(self.item.input, self.response, self.tool_calls)
+
+    def make_id(self) -> str:
+        """The `response_id`: the same words are another case with other passages, steps or earlier replies."""
+        passages, trace = self.passages, self.trace
+        if not passages and not trace:
+            return self.words_id
+        return hash_text(self.words_id, to_json([list(map(_trim, passages)), trace]))
+
 
 def shown_response(text: str | None, tool_calls: str | None) -> str:
     """A response as judges and people read it: its text, then its tool calls."""
     return "\n\n".join(filter(None, [text, tool_calls and f"Tool calls: {tool_calls}"]))
+
+
+def readable_input(input_text: str) -> str:
+    """An item's input with a mark in place of each image."""
+    chat = as_chat(input_text) if "image" in input_text else None
+    return to_json(without_images(chat)) if chat else without_images(input_text)
 
 
 def response_id_of(input_text: str, response: str | None, tool_calls: str | None) -> str:

@@ -54,6 +54,10 @@ class Scorer(Protocol):
         """The model calls that `score` would make, without retries. `saiten check` counts and prices them."""
         return ()
 
+    def evidence_shown(self, case: Case) -> set[str]:
+        """The kinds of evidence, such as passages or images, that its prompt for this case shows."""
+        return set()
+
     def for_worker(self, case: Case) -> "Scorer":
         """What is pickled and sent to the process that scores this case."""
         return self

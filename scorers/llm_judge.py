@@ -5,12 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from ..llm.caller import Caller, gather_all
-from ..llm.checks import describe_model
+from ..llm.checks import describe_model, explain_no_images
 from ..llm.cost.prices import compute_cost, find_price
 from ..llm.types import CallFailed, Reply, Request
 from ..parsing.verdicts import Score, read_verdict
+from ..prompts.evidence import with_note
 from ..prompts.judging import JudgePrompt
 from ..readers.scores.scored_text import own_key
+from ..schemas.base import to_json
+from ..schemas.images import without_images
 from ..schemas.records import Case
 from .base import Scorer, ScorerSetup, Verdict
 
@@ -36,7 +39,7 @@ class LlmJudge(Scorer):
 
     def requests(self, case: Case) -> Sequence[Request]:
         prompt, schema = self._prompt_for(case)
-        messages = [{"role": "user", "content": prompt.text(case)}]
+        messages = [{"role": "user", "content": prompt.fill(case).content}]
         requested_by = f"{self.name}/{own_key(case)}/{case.response_id}"
         about = {
             "model_name": self.model_name,
@@ -45,9 +48,18 @@ class LlmJudge(Scorer):
         return [Request(self._model, messages, requested_by, schema, sample=n, **about) for n in range(self._repeats)]
 
     async def score(self, case: Case, caller: Caller) -> list[Verdict]:
-        verdicts = await gather_all(self._ask(case, request, caller) for request in self.requests(case))
+        requests = self.requests(case)
+        has_images = not isinstance(requests[0].messages[0]["content"], str)
+        if has_images and (problem := explain_no_images(self.model_name or "", self._model)):
+            failed = Score(None, None, "bad_request", f"The case has an image. {problem}")
+            verdicts = [Verdict(dict.fromkeys(self._prompt_for(case)[0].names, failed))]
+        else:
+            verdicts = await gather_all(self._ask(case, request, caller) for request in requests)
         caller.tally.failed += any(one.failure for verdict in verdicts for one in verdict.scores.values())
         return verdicts
+
+    def evidence_shown(self, case: Case) -> set[str]:
+        return self._prompt_for(case)[0].fill(case).evidence if case.may_have_evidence else set()
 
     def _prompt_for(self, case: Case) -> tuple[JudgePrompt, dict[str, Any]]:
         """The prompt for the case's scenario and language, and the schema of its reply."""
@@ -62,6 +74,7 @@ class LlmJudge(Scorer):
     async def _ask(self, case: Case, first: Request, caller: Caller) -> Verdict:
         """Ask again, twice at most, while a rubric is unscored. The first score that is read for a rubric is kept."""
         prompt, request, verdict = self._prompt_for(case)[0], first, Verdict({}, cost_usd=0.0)
+        judged = _material_of(case)
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 reply = await caller.ask(request)
@@ -69,7 +82,6 @@ class LlmJudge(Scorer):
                 failed = Score(None, None, failure.kind, failure.detail)
                 verdict.scores = dict.fromkeys(prompt.names, failed) | verdict.scores
                 break
-            judged = f"{case.item.input}\n{case.shown}"
             scores = read_verdict(reply.content, reply.finish_reason, prompt.names, self._suite.scale, judged)
             verdict.scores = scores | {code: one for code, one in verdict.scores.items() if not one.failure}
             cost = self._cost_of(reply)
@@ -78,7 +90,7 @@ class LlmJudge(Scorer):
             verdict.raw_reply = reply.content if unscored else None
             if not unscored or reply.finish_reason == "content_filter":
                 break
-            content = first.messages[0]["content"] + prompt.retry_note(unscored, attempt + 1)
+            content = with_note(first.messages[0]["content"], prompt.retry_note(unscored, attempt + 1))
             request = replace(first, messages=[{"role": "user", "content": content}], attempt=attempt)
         return verdict
 
@@ -86,3 +98,10 @@ class LlmJudge(Scorer):
         if self._price is None or reply.input_tokens is None or reply.output_tokens is None:
             return None
         return compute_cost(self._price, reply.input_tokens, reply.output_tokens)
+
+
+def _material_of(case: Case) -> str:
+    """The texts in which a verdict may be planted, for the judge to quote."""
+    steps = (step.get("content") for step in case.trace)
+    extras = [one if isinstance(one, str) else to_json(one) for one in (*steps, case.metadata) if one]
+    return "\n".join(without_images([case.item.input, case.shown, *case.passages, *extras]))

@@ -1,7 +1,7 @@
 """A file of recorded scores as a judge."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..llm.caller import Caller
@@ -39,6 +39,9 @@ class RecordedJudge(Scorer):
         is_anyones = self._setup.is_labelled_sample and case.system not in inputs.systems
         found = inputs.scratch.recorded_scores(stage, self.name, own_key(case))
         found = found or inputs.scratch.recorded_scores(stage, self.name, text_key(case), of_any_owner=is_anyones)
+        if not found and (case.contexts is not None or case.messages):  # a row may leave the trace or passages out
+            for part in (replace(case, messages=None), replace(case, messages=None, contexts=None)):
+                found = found or inputs.scratch.recorded_scores(stage, self.name, part.make_id())
         by_rubric: dict[str, list[RecordedScore]] = defaultdict(list)
         for recorded in found:
             by_rubric[recorded.rubric].append(recorded)

@@ -185,7 +185,7 @@ class Warehouse:
         for batch in self.scan(run, table, list(dict.fromkeys([*columns, *wanted]))):
             for name, lookup in lookups.items():
                 batch = batch.filter(call_function("is_in", [batch[name]], lookup))
-            yield from batch.select(columns).to_pylist()
+            yield from batch.select([name for name in columns if name in batch.column_names]).to_pylist()
 
 
 def _is_part(relative: str) -> bool:

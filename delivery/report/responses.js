@@ -22,10 +22,21 @@ function parsed(text) {
 
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 1));
 
+const textOf = (content) => (Array.isArray(content) ? content.map((part) => asText(part?.text ?? part)).join("\n") : asText(content));
+const numbered = (passages) => [passages].flat().map((text, at) => `[${at + 1}] ${asText(text)}`).join("\n\n");
+
+// Each turn's role and text, or null for a text that is no conversation.
+function readTurns(text) {
+  const chat = parsed(text);
+  if (!Array.isArray(chat) || !chat.length || !chat.every((turn) => typeof turn?.role === "string")) return null;
+  return chat.map(({ role, content, ...rest }) => {
+    const calls = content && rest.tool_calls ? `\n${asText(rest.tool_calls)}` : "";
+    return [role, content ? textOf(content) + calls : asText(content === "" && !rest.tool_calls ? "" : rest)];
+  });
+}
+
 function readItem(row) {
-  const chat = parsed(row.input);
-  const isChat = Array.isArray(chat) && chat.length > 0 && chat.every((turn) => typeof turn?.role === "string");
-  const turns = isChat ? chat.map(({ role, content, ...rest }) => [role, asText(content ?? rest)]) : [["Input", row.input]];
+  const turns = readTurns(row.input) ?? [["Input", row.input]];
   const context = parsed(row.context) ?? (row.context ? { context: row.context } : {});
   const asked = (turns.findLast(([role]) => role === "user") ?? turns.at(-1))[1];
   return { ...row, turns, asked, fields: new Map(Object.entries(context)), answers: new Map() };
@@ -98,6 +109,20 @@ function showRubric(answer, rubric, score) {
   return element("div", { className: "rubric" }, element("b", {}, rubric), figures, ...reasons);
 }
 
+function showEvidence({ item, contexts, messages, metadata, cost_usd, latency_ms }) {
+  const steps = messages && (readTurns(messages)?.map(([role, text]) => `▶ ${role}\n${text}`).join("\n\n") ?? messages);
+  const figures = [
+    ...(isNumber(cost_usd) ? [`Cost $${Number(cost_usd.toPrecision(3))}`] : []),
+    ...(isNumber(latency_ms) ? [`${Math.round(latency_ms).toLocaleString("en")} ms`] : []),
+  ];
+  return [
+    ...(contexts ? titled("Passages", item, numbered(contexts) || "None was retrieved.") : []),
+    ...(steps ? titled(item.fields.has("turns") ? "The whole conversation" : "Trace", item, steps) : []),
+    ...(metadata ? titled("Metadata", item, asText(parsed(metadata) ?? metadata)) : []),
+    ...(figures.length ? [element("p", { className: "quiet" }, figures.join(" · "))] : []),
+  ];
+}
+
 function showAnswer(answer, head, isOwn, isMarked) {
   const { item, response } = answer;
   const side = element("div", { className: isOwn ? "side own" : "side" }, element("h4", {}, answer.system, head));
@@ -108,6 +133,7 @@ function showAnswer(answer, head, isOwn, isMarked) {
   if (item.source && response?.trim() === item.source.trim()) note("Nothing was changed.");
   if (answer.finish_reason === "length") note("The model was cut off at its token limit.");
   if (answer.tool_calls) side.append(...titled("Tool calls", item, asText(parsed(answer.tool_calls) ?? answer.tool_calls)));
+  side.append(...showEvidence(answer));
   for (const [rubric, score] of answer.rubrics) side.append(showRubric(answer, rubric, score));
   for (const [metric, value] of answer.metrics) {
     side.append(element("div", { className: "rubric" }, element("b", {}, metric), ` ${isNumber(value) ? fixed(value, 4) : "none"}`));
@@ -123,9 +149,11 @@ function showEntry(answer, badgeOf, isMarked) {
   const entry = element("details", { className: "entry" }, summary);
   const fill = () => {
     const answers = distinct([answer, ...item.answers.values()]);
-    const context = [...item.fields].map(([name, value]) => `${name}: ${asText(value)}`).join("\n");
+    const passages = answers.some((one) => !one.contexts) && numbered(item.fields.get("contexts") ?? []);
+    const context = [...item.fields].filter(([name]) => name !== "contexts" && name !== "turns").map(([name, value]) => `${name}: ${asText(value)}`).join("\n");
     entry.append(
       ...item.turns.flatMap(([role, text]) => titled(role, item, text)),
+      ...(passages ? titled("The item's passages", item, passages) : []),
       element("div", { className: "sides", tabIndex: 0 }, ...answers.map((one) => showAnswer(one, badgeOf(one), one === answer, isMarked))),
       ...(item.reference?.length ? titled("References", item, item.reference.join("\n")) : []),
       ...(context ? titled("The item's other fields", item, context) : []),
@@ -157,7 +185,7 @@ function startResponses(data) {
   const badgeOf = (one) => badge(one, valueOf(one), metric);
   const folded = (text) => text.normalize("NFKC").toLowerCase();
   const searched = (one) => (one.searched ??= folded(
-    [one.item.id, one.item.input, one.item.context, one.response, one.tool_calls, one.failure,
+    [one.item.id, one.item.input, one.item.context, one.response, one.tool_calls, one.failure, one.contexts, one.messages, one.metadata,
       ...one.verdicts.flatMap((verdict) => [verdict.reason, verdict.failure])].join("\n"),
   ));
   let found = [];

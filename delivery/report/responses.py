@@ -1,6 +1,7 @@
 """The responses that a report holds: each system's worst first, item by item, up to a size limit."""
 
 import heapq
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice, zip_longest
@@ -8,18 +9,24 @@ from typing import Any
 
 import orjson
 
+from ...schemas.base import to_json
+from ...schemas.images import without_images
+from ...schemas.records import readable_input
 from ...warehouse.sql import literal
 from ..results import Run
 from ..wording import count
 from .blocks import Row, clip
 
 MOST_RESPONSES = 5000
-_MOST_CHARACTERS, _MOST_REASON_CHARACTERS = 8000, 1500
+_MOST_CHARACTERS, _MOST_REASON_CHARACTERS, _MOST_JSON_CHARACTERS = 8000, 1500, 40_000
 
 # What `responses.js` gets of each table, after the item's id.
 COLUMNS = {
     "items": ["scenario", "language", "input", "context", "reference"],
-    "responses": ["system", "response_id", "response", "tool_calls", "finish_reason", "failure"],
+    "responses": [
+        *("system", "response_id", "response", "tool_calls", "finish_reason", "failure"),
+        *("contexts", "messages", "metadata", "cost_usd", "latency_ms"),
+    ],
     "response_scores": ["system", "score"],
     "final_scores": ["system", "rubric", "score"],
     "scores": ["system", "rubric", "judge", "repeat", "score", "reason", "failure"],
@@ -87,7 +94,7 @@ class EmbeddedResponses:
         for row in self._scan(table, columns, item_id=list(self._rows), **wanted):
             if (rows := self._rows.get(row["item_id"])) is None:
                 continue
-            piece = b"," + script_json([code, row["item_id"], *(_clipped(name, row[name]) for name in columns)])
+            piece = b"," + script_json([code, row["item_id"], *(_clipped(name, row.get(name)) for name in columns)])
             rows += piece
             self._bytes_left -= len(piece)
             while self._bytes_left < 0 and self._rows:
@@ -123,7 +130,19 @@ class EmbeddedResponses:
 
 def _clipped(name: str, value: Any) -> Any:
     if isinstance(value, list):
-        return [clip(one, _MOST_CHARACTERS) for one in value]
-    if isinstance(value, str):
-        return clip(value, _MOST_REASON_CHARACTERS if name == "reason" else _MOST_CHARACTERS)
-    return value
+        return [clip(one, _MOST_CHARACTERS) for one in without_images(value)]
+    if not isinstance(value, str):
+        return value
+    if name in ("context", "messages") and (len(value) > _MOST_CHARACTERS or "image" in value):
+        # The texts inside are cut, so that it stays JSON and the page can show it turn by turn.
+        return clip(to_json(_clip_inside(without_images(json.loads(value)))), _MOST_JSON_CHARACTERS)
+    text = readable_input(value) if name == "input" else without_images(value)
+    return clip(text, _MOST_REASON_CHARACTERS if name == "reason" else _MOST_CHARACTERS)
+
+
+def _clip_inside(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _clip_inside(one) for key, one in value.items()}
+    if isinstance(value, list):
+        return [_clip_inside(one) for one in value]
+    return clip(value, _MOST_CHARACTERS // 2) if isinstance(value, str) else value

@@ -7,15 +7,17 @@ from typing import Any
 
 from ...parsing.tool_calls import TOOL_COLUMNS
 from ...prompts.asking import answer_fields, localise
-from ...prompts.judging import JudgePrompt, fence
+from ...prompts.evidence import LABEL, is_conversation, number_passages
+from ...prompts.judging import JudgePrompt
 from ...readers.project import Project
 from ...readers.scores.files import RANDOM
 from ...readers.scores.review_key import ReviewKey, digest, tag
 from ...readers.scores.review_rows import CONTROL_PICTURES, CUT_MARK, NOTES_COLUMN, TURN_MARK
-from ...readers.scores.scored_text import text_key
 from ...schemas.base import to_json
-from ...schemas.records import Case, Item, Message, as_chat
+from ...schemas.images import without_images
+from ...schemas.records import Case, Item, Message, as_chat, input_id_of
 
+_IN_KEY = (*TOOL_COLUMNS, "contexts", "turns")
 _CELL_UNITS = 32_700  # of UTF-16, in which an emoji takes two. At the very limit, 32,767, LibreOffice drops some
 _XML_REPLACEMENTS = CONTROL_PICTURES | dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)  # XML has no place for these
 
@@ -50,24 +52,36 @@ class Review:
         cells = {"scenario": item.scenario, "language": item.language}
         if not self.is_blind:
             cells |= {"selection": self.selection, "item_id": item.item_id, "system": "\n".join(row.systems)}
-        chat = as_chat(item.input)
+        in_turns = is_conversation(case)
+        chat = case.before_response if in_turns else as_chat(item.input)
         cells["tools"] = "\n\n".join(map(_show_tool, item.context.get("tools") or []))
         cells["input"] = "\n\n".join(map(_show_turn, chat)) if chat else item.input
+        cells["passages"] = number_passages(case.passages)
+        cells["trace"] = "" if in_turns else "\n\n".join(map(_show_turn, case.trace))
         cells |= self._judge_context(item) | {"base_response": row.base_response or "", "response": case.response or ""}
         cells |= {"tool_calls": "\n".join(map(_show_call, json.loads(case.tool_calls or "[]")))}
-        return {column: fit_to_cell(text) for column, text in (cells | {NOTES_COLUMN: row.notes}).items()}
+        cells["metadata"] = "" if case.metadata is None else _as_text(without_images(case.metadata))
+        models = {entry.title for entry in self.project.settings.systems if entry.model}
+        is_hidden = self.is_blind and case.system in models  # a model's price would tell the rater which it is
+        cells["cost_usd"] = "" if case.cost_usd is None or is_hidden else f"{case.cost_usd:g}"
+        cells[NOTES_COLUMN] = row.notes
+        return {column: fit_to_cell(without_images(text)) for column, text in cells.items()}
 
     def key(self, row: ReviewRow, shown: dict[str, str]) -> ReviewKey:
-        case, item, text_id = row.case, row.case.item, text_key(row.case)
+        case, item = row.case, row.case.item
+        text_id = case.words_id if self.stage == "judge" else input_id_of(item.input)
         return ReviewKey(
             stage="quality" if self.stage == "quality" else "judge",
             selection=self.selection,
             scenario=item.scenario,
             language=item.language,
             input=item.input,
-            context={name: item.context[name] for name in TOOL_COLUMNS if item.context.get(name) is not None},
+            context={name: item.context[name] for name in _IN_KEY if item.context.get(name) is not None},
             response=case.response,
             tool_calls=case.tool_calls,
+            contexts=case.contexts,
+            messages=case.trace or None,
+            has_all_evidence=True,
             item=tag(item.item_id, text_id),
             systems=sorted(tag(system, text_id) for system in row.systems),
             shown={column: digest(shown[column]) for column in ("input", "response") if column in shown},
@@ -80,15 +94,14 @@ class Review:
 
     def _judge_context(self, item: Item) -> dict[str, str]:
         """People are shown what the suite shows a judge, so that their scores can be compared with the judge's."""
-        suite, prompt = self.project.suite, self._prompts[item.scenario, item.language].text(Case(item))
-        answers = {
-            name: item.context[name] for name in answer_fields(suite, item.scenario, item.language, item.context)
-        }
+        suite, prompt = self.project.suite, self._prompts[item.scenario, item.language].fill(Case(item)).text
+        names = answer_fields(suite, item.scenario, item.language, item.context)
+        answers = {name: item.context[name] for name in names if not LABEL.fullmatch(name)}
         known = localise(suite, item.context, item.language)
         axes = "\n".join(f"{name}: {known[name]}" for name in suite.axes if name in known)
-        aids = {"axes": axes, "reference": "\n".join(item.reference), "expected": to_json(answers)}
-        readable = aids | {"expected": "\n".join(f"{name}: {_as_text(value)}" for name, value in answers.items())}
-        return {name: readable[name] if fence(name, text) in prompt else "" for name, text in aids.items()}
+        expected = "\n".join(f"{name}: {_as_text(value)}" for name, value in answers.items())
+        aids = {"axes": axes, "reference": "\n".join(item.reference), "expected": expected}
+        return {name: text if f"<{name}-" in prompt else "" for name, text in aids.items()}
 
 
 def fit_to_cell(text: str) -> str:
@@ -105,8 +118,14 @@ def _as_text(value: Any) -> str:
 
 def _show_turn(message: Message) -> str:
     calls = message.get("tool_calls") or []
-    parts = [_as_text(message.get("content") or ""), *map(_show_call, calls if isinstance(calls, list) else [calls])]
-    return "\n".join([f"{TURN_MARK}{message['role']}", *filter(None, parts)])
+    content = without_images(message.get("content") or "")
+    texts = [_show_part(part) for part in content] if isinstance(content, list) else [_as_text(content)]
+    parts = [*texts, *map(_show_call, calls if isinstance(calls, list) else [calls])]
+    return "\n".join([f"{TURN_MARK}{message.get('role', '')}", *filter(None, parts)])
+
+
+def _show_part(part: Any) -> str:
+    return _as_text(part["text"] if isinstance(part, dict) and "text" in part else part)
 
 
 def _show_call(call: Any) -> str:

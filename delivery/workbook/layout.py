@@ -19,7 +19,7 @@ STYLES = {
     "title": {"bold": True, "font_size": 14},
     "line": {},
 }
-_WIDEST = {"response": 80, "input": 60, "judge_notes": 60, "base_response": 60}
+_WIDEST = {"response": 80, "input": 60, "passages": 70, "trace": 60, "judge_notes": 60, "base_response": 60}
 _LINE_POINTS, _TALLEST = 15, 409  # the second is Excel's limit
 _MOST_READ = 5000  # characters, more than the tallest row shows
 

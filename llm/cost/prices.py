@@ -7,11 +7,13 @@ from typing import Any
 
 import orjson
 
+from ...schemas.images import url_of_part
 from ...schemas.model import Model, Price
 from ..json_bytes import dump_json
 from ..types import Request
 
 _FREE = Price(input=0, output=0)
+_TOKENS_PER_IMAGE = 1500  # a guess: providers count pixels, each in its own way, and never the base64
 
 
 def find_price(model: Model) -> Price | None:
@@ -33,13 +35,23 @@ def find_max_output(model: Model) -> int | None:
     return None if model.is_local else _find_entry(model.model).get("max_output_tokens")
 
 
+def is_listed_without_vision(model: Model) -> bool:
+    entry = _find_entry(model.model)
+    return bool(entry) and not entry.get("supports_vision")
+
+
 def compute_cost(price: Price, input_tokens: float, output_tokens: float) -> float:
     return (input_tokens * price.input + output_tokens * price.output) / 1e6
 
 
 def estimate_tokens(request: Request) -> int:
     """Roughly how many input tokens a request holds, its schema and tools included."""
-    return estimate_json_tokens([request.messages, request.schema or "", request.tools or ""])
+    messages, n_images = list(request.messages), 0
+    for at, message in enumerate(messages):
+        if isinstance(parts := message.get("content"), list):
+            rest = [part for part in parts if not url_of_part(part)]
+            messages[at], n_images = message | {"content": rest}, n_images + len(parts) - len(rest)
+    return estimate_json_tokens([messages, request.schema or "", request.tools or ""]) + n_images * _TOKENS_PER_IMAGE
 
 
 def estimate_json_tokens(value: Any) -> int:
@@ -66,5 +78,11 @@ def _load_price_list() -> dict[str, dict[str, Any]]:
     spec = importlib.util.find_spec("litellm")
     assert spec and spec.origin
     entries = orjson.loads(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes())
-    wanted = ("input_cost_per_token", "output_cost_per_token", "max_output_tokens", "litellm_provider")
+    wanted = (
+        "input_cost_per_token",
+        "output_cost_per_token",
+        "max_output_tokens",
+        "litellm_provider",
+        "supports_vision",
+    )
     return {name: {key: entry[key] for key in wanted if entry.get(key) is not None} for name, entry in entries.items()}

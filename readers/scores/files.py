@@ -1,7 +1,8 @@
 """Files of labels and of recorded scores, which have the same shape."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ...errors import suggest
@@ -15,11 +16,11 @@ from ..problems import BadRow, Problems
 from ..rows import Row
 from ..scratch import RecordedScore, Scratch
 from .review_rows import REVIEW_COLUMNS, ReviewRows
-from .scored_text import TextFinder, text_key
+from .scored_text import TextFinder, fits, text_key
 
 RANDOM = "random"
 _COLUMNS = (
-    *(*ITEM_COLUMNS, "tools", "system", "response", "tool_calls"),
+    *(*ITEM_COLUMNS, "tools", "system", "response", "tool_calls", "contexts"),
     *("rater", "judge", "rubric", "score", "reason", "repeat", "comment", "selection", *REVIEW_COLUMNS),
 )
 
@@ -43,6 +44,47 @@ class Labels:
     ratings: list[Rating] = field(default_factory=list)
     # For each case of a random review workbook, the systems whose response it was when it was review_key.
     drawn_from: dict[int, set[str]] = field(default_factory=dict)
+    settled: set[int] = field(default_factory=set)  # the cases whose evidence, or lack of it, is known
+    before_run: "Labels | None" = None  # these labels, before they took on the evidence of a run's live systems
+
+    @property
+    def as_read(self) -> "Labels":
+        """What the files alone give. Hashes are made of this, so that a live system cannot change them."""
+        return self.before_run or self
+
+    def with_evidence(self, responses: Iterable[Case], systems: Collection[str]) -> "Labels":
+        """The labels, with the passages and trace that a label leaves out taken from a response with its words.
+
+        A label that fits several responses, and does not say whose it is, becomes a case for each.
+        """
+        wanted = {case.words_id for number, case in enumerate(self.cases) if number not in self.settled}
+        by_words: dict[str, list[Case]] = defaultdict(list)
+        for response in responses if wanted else ():
+            if (words := response.words_id) in wanted:
+                by_words[words].append(response)
+        found, numbers, copies = Labels(), dict[tuple[str, str | None], int](), defaultdict[int, list[int]](list)
+        for old, (case, key) in enumerate(zip(self.cases, self.keys, strict=True)):
+            named = {case.system, *self.drawn_from.get(old, ())} & set(systems)
+            alike = [] if old in self.settled else by_words[case.words_id]
+            alike = [one for one in alike if fits(case, one) and (not named or one.system in named)]
+            alike = [one for one in alike if one.item.item_id == case.item.item_id] or alike
+            versions = {one.response_id: one for one in alike} or {case.response_id: case}
+            for version in (one for _, one in sorted(versions.items())):
+                item = case.item if version.response_id == case.response_id else version.item
+                whole = replace(version, item=item, system=case.system)
+                new_key = text_key(whole) if key == text_key(case) else key
+                new = numbers.setdefault((new_key, case.system), len(numbers))
+                if new == len(found.cases):
+                    found.cases.append(whole)
+                    found.keys.append(new_key)
+                if old in self.drawn_from:
+                    others = {one.system for one in alike if one.response_id != version.response_id}
+                    found.drawn_from.setdefault(new, set()).update(self.drawn_from[old] - others)
+                if old in self.settled or (named and alike):
+                    found.settled.add(new)
+                copies[old].append(new)
+        found.ratings = [rating._replace(case=new) for rating in self.ratings for new in copies[rating.case]]
+        return found
 
     @property
     def random_ratings(self) -> list[Rating]:
@@ -104,8 +146,16 @@ class ScoreReader:
             if first != row.where:
                 self._problems.note(row, "rates a text that the same rater has rated already. The mean is used.")
             self.labels.ratings.append(Rating(number, rater, rubric, score, selection))
+            if key != text_key(case) or (review_key and review_key.has_all_evidence):
+                self.labels.settled.add(number)
             if review_key and selection == RANDOM:
-                self.labels.drawn_from.setdefault(number, set()).update(self._finder.writers_of(review_key, key))
+                self.labels.drawn_from.setdefault(number, set()).update(self._finder.writers_of(review_key))
+
+    def finish_labels(self) -> None:
+        self.review_rows.finish()
+        if self._stage == "judge":
+            responses = self._finder.recorded_responses_to(case.item for case in self.labels.cases)
+            self.labels = self.labels.with_evidence(responses, self._finder.systems)
 
     def _case_number(self, case: Case, key: str) -> int:
         number = self._case_numbers.setdefault((key, case.system), len(self._case_numbers))

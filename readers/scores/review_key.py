@@ -30,9 +30,12 @@ class ReviewKey(BaseModel):
     scenario: str
     language: str
     input: str
-    context: dict[str, Any] = {}  # the tools and the expected calls
+    context: dict[str, Any] = {}  # the tools, the expected calls, the passages and the turns
     response: str | None = None
     tool_calls: str | None = None
+    contexts: list[str] | None = None
+    messages: list[dict[str, Any]] | None = None
+    has_all_evidence: bool = False  # false in the first release's workbooks, which held no passages and no trace
     item: str  # `tag` of the item id
     systems: list[str] = []  # `tag` of each system that gave this response
     shown: dict[str, str] = {}  # by column, the digest of the cell as it was written

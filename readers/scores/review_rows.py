@@ -9,7 +9,8 @@ from ..rows import Row
 from .review_key import ReviewKey, digest, read_key
 
 NOTES_COLUMN = "judge_notes"
-REVIEW_COLUMNS = (KEY_COLUMN, NOTES_COLUMN, "base_response", "reference", "expected", "axes")
+_EVIDENCE = ("passages", "trace", "metadata", "cost_usd")
+REVIEW_COLUMNS = (KEY_COLUMN, NOTES_COLUMN, "base_response", "reference", "expected", "axes", *_EVIDENCE)
 CUT_MARK = "[Cut here: the whole text is too long for a cell.]"
 TURN_MARK = "▶ "  # before each role of a conversation
 CONTROL_PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}

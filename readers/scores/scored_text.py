@@ -1,6 +1,8 @@
 """Which text a label or a recorded score is about."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from ...errors import suggest
@@ -11,6 +13,7 @@ from ..items import ItemParser, read_input, tool_context
 from ..problems import BadRow, Unmatched
 from ..responses import has_response, read_answer
 from ..scratch import Scratch
+from ..turns import with_conversation
 from .review_key import ReviewKey, read_key, tag
 
 
@@ -24,11 +27,19 @@ def text_key(case: Case) -> str:
     return case.response_id or input_id_of(case.item.input)
 
 
+def fits(given: Case, response: Case) -> bool:
+    """Whether a row's text is this response: it has the same words, and the same passages and trace or none."""
+    contexts = response.contexts if given.contexts is None else given.contexts
+    completed = replace(given, item=response.item, contexts=contexts, messages=given.trace or response.messages)
+    return completed.make_id() == response.make_id()
+
+
 class TextFinder:
     """Finds the text that a row names, among the project's items and recorded responses or in the row itself."""
 
     def __init__(self, parser: ItemParser, scratch: Scratch, recorded: Collection[str], live: Collection[str]) -> None:
         self._parser, self._scratch, self._recorded, self._live = parser, scratch, recorded, live
+        self.systems = (*recorded, *live)
 
     def find(self, stage: str, values: dict[str, Any]) -> tuple[Case, str]:
         """The case, and the key that the row's scores are matched by."""
@@ -44,18 +55,25 @@ class TextFinder:
         if system is None and not has_text and len(self._recorded) == 1 and not self._live:
             system = next(iter(self._recorded))
         recorded = self._scratch.answer(item.item_id, system) if system else None
-        own = recorded and _case(item, system, recorded)
+        own = Case.of(item, system, recorded) if recorded else None
         if has_text:
-            case = _case(item, system, read_answer(values))
-            is_own = own and own.response_id == case.response_id
-            return case, own_key(case) if is_own else text_key(case)
+            case = Case.of(item, system, with_conversation(read_answer(values), item))
+            return (own, own_key(own)) if own and fits(case, own) else (case, text_key(case))
         if own:
             return own, own_key(own)
         raise self._explain(item, system)
 
-    def writers_of(self, key: ReviewKey, text_id: str) -> list[str]:
+    def writers_of(self, key: ReviewKey) -> list[str]:
         """The project's systems that had given this response when the review workbook was made."""
-        return [name for name in (*self._recorded, *self._live) if tag(name, text_id) in key.systems]
+        words_id = response_id_of(key.input, key.response, key.tool_calls)
+        return [name for name in self.systems if tag(name, words_id) in key.systems]
+
+    def recorded_responses_to(self, items: Iterable[Item]) -> Iterator[Case]:
+        """To these items, and to others that ask the same. An item from outside the project has none."""
+        for text in dict.fromkeys(item.input for item in items if self._scratch.place_of(item.item_id) is not None):
+            for item, system in product(list(self._scratch.items_with_input(text)), self._recorded):
+                if (answer := self._scratch.answer(item.item_id, system)) and not answer.failure:
+                    yield Case.of(item, system, answer)
 
     def _case_of(self, key: ReviewKey) -> Case:
         scenario = self._parser.scenario({"scenario": key.scenario})
@@ -70,8 +88,12 @@ class TextFinder:
         item = next(own, alike[0] if alike else outside)
         if text_id is None:
             return Case(item)
-        writers = self.writers_of(key, text_id)
-        return Case(item, writers[0] if len(writers) == 1 else None, key.response, key.tool_calls, text_id)
+        writers, answer = self.writers_of(key), Answer(key.response, key.tool_calls, messages=key.messages)
+        # The passages are those that the rater saw, even if the item's have changed since.
+        seen = Case(outside, contexts=key.contexts).passages
+        is_items = key.contexts is None and (not key.has_all_evidence or seen == Case(item).passages)
+        answer.contexts = None if is_items else seen
+        return Case.of(item, writers[0] if len(writers) == 1 else None, answer)
 
     def _find_item(self, values: dict[str, Any]) -> tuple[Item, bool]:
         """The item, and whether the row named it by its id."""
@@ -86,7 +108,10 @@ class TextFinder:
             raise Unmatched(explain_unknown_id(item_id, self._scratch, fix))
         scenario = self._parser.scenario(values) if as_id(values.get("scenario")) else None
         context = tool_context(values)
-        for same in self._scratch.items_with_input(text):
+        passages = read_answer(values).contexts  # one question may be asked of several sets of passages
+        for same in sorted(
+            self._scratch.items_with_input(text), key=lambda one: one.context.get("contexts") != passages
+        ):
             if scenario in (None, same.scenario) and all(same.context.get(key) == context[key] for key in context):
                 return same, False
         outside_id = item_id if item_id and not item else input_id_of(text)
@@ -113,9 +138,3 @@ def _gives_response(values: dict[str, Any], system: str | None) -> bool:
     """In a table that mixes both ways of naming a text, a row with only ids has a blank `response` cell too."""
     is_blank = all(is_empty(values.get(name)) for name in ("input", "messages", "response", "tool_calls"))
     return has_response(values) and not (system and is_blank)
-
-
-def _case(item: Item, system: str | None, answer: Answer) -> Case:
-    return Case(
-        item, system, answer.text, answer.tool_calls, response_id_of(item.input, answer.text, answer.tool_calls)
-    )

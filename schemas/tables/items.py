@@ -29,7 +29,7 @@ class Responses(Table):
 
     item_id: str = required("The item that was asked.")
     system: str = required("The system that was asked.")
-    response_id: str = optional("A hash of the input and the response; null after a failure.")
+    response_id: str = optional("A hash of the input, the response, and any passages and trace; null after a failure.")
     response: str = optional("The answer, without its reasoning trace; null after a failure.")
     tool_calls: str = optional("The tools that it called, as a JSON list of name and arguments.")
     reasoning: str = optional("The reasoning trace, which is never judged.")

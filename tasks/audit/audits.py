@@ -9,7 +9,7 @@ import numpy as np
 
 from ...delivery.wording import count as count_of
 from ...delivery.wording import listed
-from ...errors import RunStopped
+from ...errors import InputError, RunStopped
 from ...prompts.pairwise import audit_texts, pad
 from ...schemas.records import Case
 from ...stats.bias import FEWEST_ITEMS, clustered_mean, pooled_deviation
@@ -36,6 +36,7 @@ class Audit:
         self._preferences, self._by_item = Preferences(run, self._evidence), self._evidence.draw(count)
         self._sample = take_in_turn(self._by_item, count)
         self._findings: dict[tuple[str, str], Finding] = {}
+        _check_same_evidence(run, self._sample)
 
     @property
     def stop(self) -> RunStopped | None:
@@ -124,6 +125,18 @@ class Audit:
         fix = "Set judging.repeats to 2 or more." if is_live else 'Give the file a "repeat" column, and run again.'
         is_set = is_live and self._n_repeats > 1
         return Finding(f"it needs repeated verdicts on {FEWEST_ITEMS} items or more. {'' if is_set else fix}".strip())
+
+
+def _check_same_evidence(run: ActiveRun, sample: list[Case]) -> None:
+    """New verdicts are set beside the run's, which an earlier release may have got without showing the evidence."""
+    state = run.manifest.state["judge"]
+    chosen = [judge for judge in run.judges("judge") if judge.name in state["choice"]["judges"]]
+    shown = {kind for judge in chosen for case in sample if case.system for kind in judge.evidence_shown(case)}
+    if "responses" in run.manifest.parts and shown - set(state.get("evidence", ())):
+        raise InputError(
+            f"The judge of run {run.manifest.title} was not shown the answer key, passages or images that it would be "
+            "shown now, so an audit would measure another prompt.\nRun `saiten run` first."
+        )
 
 
 def _position(answers: list[tuple[tuple[Case, Case], list[float | None]]]) -> Finding:

@@ -11,7 +11,7 @@ from ...llm.types import CallFailed, Request
 from ...parsing.reply_json import Unreadable, fold, read_fields
 from ...prompts.pairwise import pad, pair_prompt, pair_schema
 from ...readers.project import Project
-from ...schemas.records import Case, response_id_of
+from ...schemas.records import Case
 from ...scorers.base import Scorer
 from ...scorers.llm_judge import ATTEMPTS
 from ..run.shards import Work
@@ -58,7 +58,10 @@ async def score_repeats(caller: Caller, unit: tuple[Scorer, Case]) -> list[dict[
 async def score_padded(caller: Caller, unit: tuple[Scorer, Case]) -> list[dict[str, float]]:
     judge, case = unit
     text = pad(case.response or "", case.item.language)
-    padded = replace(case, response=text, response_id=response_id_of(case.item.input, text, case.tool_calls))
+    padded = replace(case, response=text)
+    if case.messages and case.before_response != case.messages:  # the trace ends in the response
+        padded.messages = [*case.before_response, case.messages[-1] | {"content": text}]
+    padded.response_id = padded.make_id()
     return await score_repeats(caller, (judge, padded))
 
 

@@ -10,10 +10,12 @@ import numpy as np
 
 from ...readers.scores.files import RANDOM
 from ...schemas.base import Scale, hash_text
+from ...schemas.images import without_images
 from ...schemas.records import CASE_COLUMNS, Case, Item
 from ...schemas.suite import OVERALL
 from ..judge.score_grid import Grid
 from ..run.stage import ActiveRun
+from ..validate.labelled import attach_live_evidence
 
 T = TypeVar("T")
 
@@ -48,6 +50,7 @@ class Evidence:
         self.scores: dict[str, dict[Key, float]] = defaultdict(dict)  # of the rubrics' means over the repeats
         self.labelled: dict[str, dict[Key, tuple[float, float]]] = defaultdict(dict)  # the judge's and the humans'
         self._own = {(one.item.item_id, one.system): self._note(one) for one in self._responses()}
+        attach_live_evidence(run.inputs, self._responses())
         self._load_labelled()
         self._load_scores()
 
@@ -79,7 +82,7 @@ class Evidence:
 
     def _note(self, case: Case) -> Key:
         key = key_of(case)
-        self.facts[key] = Facts(case.item.scenario, case.item.language, len(case.shown))
+        self.facts[key] = Facts(case.item.scenario, case.item.language, len(without_images(case.shown)))
         return key
 
     def _responses(self) -> Iterator[Case]:

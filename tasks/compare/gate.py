@@ -77,7 +77,7 @@ def _explain_hashes(base: Run, new: Run) -> str:
     return (
         f"Runs {base.manifest.title} and {new.manifest.title} were judged differently (judging_hash {hashes}), so "
         "their scores cannot be compared. Their rubrics, judges, judges' prompts, labels or `judging` settings "
-        "differ.\n"
+        "differ, or only one's judge was shown an answer key, passages, a trace or images.\n"
         "Run the base's systems again with the new run's suite and `judging` section: cached replies are reused. "
         "In a pull request, merge the change to the judging on its own first."
     )

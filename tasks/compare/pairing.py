@@ -9,7 +9,8 @@ import numpy as np
 
 from ...delivery.results import Run
 from ...schemas.comparison import ChangedResponse, MetricChange
-from ...schemas.records import shown_response
+from ...schemas.images import without_images
+from ...schemas.records import readable_input, shown_response
 from ...warehouse import catalog
 from ...warehouse.sql import read_sql
 
@@ -40,7 +41,7 @@ class Pairing:
         values = self._runs | {"sign": sign, "limit": limit, "judges": self._judges or [""]}
         rows = self._connection.execute(read_sql(__file__, "largest_changes"), values).fetchall()
         return [
-            ChangedResponse(item_id, system, text, shown_response(*before), shown_response(*after), *rest)
+            ChangedResponse(item_id, system, readable_input(text), _readable(*before), _readable(*after), *rest)
             for item_id, system, text, before, after, *rest in rows
         ]
 
@@ -51,6 +52,10 @@ class Pairing:
         for group in self._connection.execute(f"select distinct {names} from {table} order by all").fetchall():
             among = np.logical_and.reduce([columns[key] == value for key, value in zip(keys, group, strict=True)])
             yield group, {name: np.asarray(column[among]) for name, column in columns.items()}
+
+
+def _readable(response: str | None, tool_calls: str | None) -> str:
+    return without_images(shown_response(response, tool_calls))
 
 
 @contextmanager

@@ -40,7 +40,7 @@ class Examples:
         dropped, seen = Counter[str](), set[str]()
         for item, offers in self._pool.by_item():
             for chosen, rejected in (
-                self._taught(item, offers, dropped) if form == "sft" else self._paired(offers, dropped)
+                self._taught(item, offers, dropped) if form == "sft" else self._paired(item, offers, dropped)
             ):
                 content = self._content(item, chosen, rejected)
                 if (key := hash_text(to_json(content))) in seen:
@@ -61,7 +61,7 @@ class Examples:
             else:
                 dropped["unscored" if offer.score is None else "low_score"] += 1
 
-    def _paired(self, offers: list[Offer], dropped: Counter[str]) -> Iterator[tuple[Offer, Offer]]:
+    def _paired(self, item: Item, offers: list[Offer], dropped: Counter[str]) -> Iterator[tuple[Offer, Offer]]:
         """The best answer against the worst, whoever wrote them."""
         scored = sorted(((one.score, at) for at, one in enumerate(offers) if one.score is not None))
         if len(scored) < 2:
@@ -70,18 +70,23 @@ class Examples:
         (low, worst), (high, best), least = scored[0], scored[-1], self._settings.min_score
         if least is not None and high < least - _ROUNDING:
             dropped["low_score"] += 1
-        elif high - low < self.min_margin - _ROUNDING or _says_the_same(offers[best], offers[worst]):
+        elif high - low < self.min_margin - _ROUNDING or _says_the_same(item, offers[best], offers[worst]):
             dropped["small_margin"] += 1
         else:
             yield offers[best], offers[worst]
 
     def _content(self, item: Item, chosen: Offer, rejected: Offer | None) -> dict[str, Any]:
         """The prompt is the scenario's, without any of a teacher's own: it is what the student will be asked."""
-        prompt = for_trainer(system_messages(self._suite, item))
+        prompt, replies = for_trainer(system_messages(self._suite, item)), [[self._turn(chosen)]]
+        replies += [[self._turn(rejected)]] if rejected else []
+        if item.n_turns > 1:  # the prompt ends at the first turn, after which two systems' conversations differ
+            prompt, later = prompt[: 1 - item.n_turns], prompt[1 - item.n_turns :]
+            for reply, offer in zip(replies, filter(None, (chosen, rejected)), strict=True):
+                reply[:0] = for_trainer(_earlier_replies(item, offer, later))
         tools = {"tools": item.context["tools"]} if item.context.get("tools") else {}
         if rejected is None:
-            return {"messages": [*prompt, self._turn(chosen)]} | tools
-        return {"prompt": prompt, "chosen": [self._turn(chosen)], "rejected": [self._turn(rejected)]} | tools
+            return {"messages": [*prompt, *replies[0]]} | tools
+        return {"prompt": prompt, "chosen": replies[0], "rejected": replies[1]} | tools
 
     def _turn(self, offer: Offer) -> Message:
         answer = offer.answer
@@ -90,6 +95,18 @@ class Examples:
         return {"role": "assistant", "content": trace + (answer.text or "")} | ({"tool_calls": calls} if calls else {})
 
 
-def _says_the_same(one: Offer, other: Offer) -> bool:
-    """Recorded scores may differ for one text, and a pair of it with itself teaches nothing."""
+def _earlier_replies(item: Item, offer: Offer, later_turns: list[Message]) -> list[Message]:
+    """The conversation from the first reply to the last user turn, whose wording is the scenario's."""
+    messages = offer.answer.messages or []
+    turns = [at for at, message in enumerate(messages) if message.get("role") == "user"][-item.n_turns :]
+    if len(turns) < item.n_turns:
+        return later_turns
+    worded = dict(zip(turns[1:], later_turns, strict=True))
+    return [worded.get(at, messages[at]) for at in range(turns[0] + 1, turns[-1] + 1)]
+
+
+def _says_the_same(item: Item, one: Offer, other: Offer) -> bool:
+    """Scores may differ for one text, by its passages too. A pair of it with itself teaches nothing."""
+    if item.n_turns > 1 and one.answer.messages != other.answer.messages:
+        return False
     return (one.answer.text, one.answer.tool_calls) == (other.answer.text, other.answer.tool_calls)

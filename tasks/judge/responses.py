@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from ...prompts.evidence import describe_evidence
 from ...readers.scores.scored_text import own_key, text_key
 from ...schemas.base import hash_value
 from ...schemas.records import Case
@@ -20,8 +21,20 @@ _BATCH = 250
 Scored = tuple[list[Case], np.ndarray, np.ndarray]  # responses, with their tables of raw and of final scores
 
 
-def judging_hash(choice: Choice) -> str:
-    return hash_value([choice.key, choice.judges, bool(choice.calibration)])
+def judging_hash(stage: Stage, choice: Choice, has_silent_system: bool) -> str:
+    """Called once the responses are scored, since it holds the kinds of evidence that the judge was shown.
+
+    A scheduled run keeps the kinds of the one before, and so does a run in which a system answered nothing. Otherwise
+    an outage, or a night without images, could not be compared with anything.
+    """
+    kinds = set(stage.state.get("evidence", ()))
+    if has_silent_system or stage.run.manifest.kind == "scheduled":
+        states = (run.state.get("judge", {}) for run in stage.run.earlier_runs() if run.kind == stage.run.manifest.kind)
+        before = next((state for state in states if state.get("choice", {}).get("key") == choice.key), {})
+        kinds.update(before.get("evidence", ()))
+    if kinds:
+        stage.state["evidence"] = sorted(kinds)
+    return hash_value([choice.key, choice.judges, bool(choice.calibration), *describe_evidence(kinds)])
 
 
 def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: int) -> Iterator[Scored]:
@@ -37,6 +50,8 @@ def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: 
             # The failures on a labelled text were recorded with the sample.
             _write_scores(stage, case, verdicts, choice, not labelled & {own_key(case), text_key(case)})
         responses = [case for case, _ in batch]
+        if kinds := {kind for judge in judges for case in responses for kind in judge.evidence_shown(case)}:
+            stage.state["evidence"] = sorted(kinds.union(stage.state.get("evidence", ())))
         applies = grid.applies([case.item.scenario for case in responses])
         raw = final = grid.table([average_judges(verdicts, choice.judges) for _, verdicts in batch], applies)
         if calibrator:

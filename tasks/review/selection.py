@@ -14,7 +14,8 @@ from ...readers.project import Project
 from ...readers.scores.files import RANDOM
 from ...readers.scores.scored_text import text_key
 from ...schemas.base import hash_text
-from ...schemas.records import Case, Item, input_id_of
+from ...schemas.records import CASE_COLUMNS, Case, Item, input_id_of
+from ..validate.labelled import attach_live_evidence
 from .order import draw_order
 from .picks import PickedText, describe_verdicts, find_disagreements, find_regressions
 
@@ -36,7 +37,8 @@ def draw_sample(project: Project, run: Run, stage: str, count: int | None) -> Re
 
     A text that was labelled only in an expert review may be drawn again, since leaving it out would bias the sample.
     """
-    texts, labelled = _list_texts(project, run, stage), _find_labelled(project, run, stage)
+    texts = _list_texts(project, run, stage)
+    labelled = _find_labelled(project, run, stage, texts.items)
     seen = {text for text, selections in labelled.items() if RANDOM in selections}
 
     def unlabelled() -> Iterator[list[tuple[str, str]]]:
@@ -53,7 +55,8 @@ def draw_sample(project: Project, run: Run, stage: str, count: int | None) -> Re
 
 def pick_for_experts(project: Project, run: Run, stage: str, count: int | None, base: Run | None) -> Review:
     """The largest regressions since `base`, or without a base, the largest disagreements."""
-    texts, labelled = _list_texts(project, run, stage), _find_labelled(project, run, stage)
+    texts = _list_texts(project, run, stage)
+    labelled = _find_labelled(project, run, stage, texts.items)
     # A label from the random sample may be what the judge disagrees with, so that text still needs an expert.
     done = {text for text, selections in labelled.items() if base or selections - {RANDOM}}
     picks: dict[str, PickedText] = {}
@@ -83,8 +86,7 @@ def _list_texts(project: Project, run: Run, stage: str) -> _Texts:
             "rubrics are unknown. Run the project again, or name another run with --run."
         )
     if stage == "judge":
-        rows = run.warehouse.rows(run.manifest, "responses", ["item_id", "system", "response_id"])
-        places = {(row["item_id"], row["system"]): row["response_id"] for row in rows}
+        places = {(case.item.item_id, case.system): text_key(case) for case in _responses(run, items)}
     else:
         places = {(item.item_id, None): input_id_of(item.input) for item in items.values()}
     texts = _Texts(items, defaultdict(list), {}, {at: text for at, text in places.items() if text and at[0] in items})
@@ -94,13 +96,22 @@ def _list_texts(project: Project, run: Run, stage: str) -> _Texts:
     return texts
 
 
+def _responses(run: Run, items: dict[str, Item]) -> Iterator[Case]:
+    """Each id is made anew, since the first release's left out the passages."""
+    for row in run.warehouse.rows(run.manifest, "responses", CASE_COLUMNS):
+        if row["response_id"] and (item := items.get(row["item_id"])):
+            case = Case.from_row(item, row)
+            case.response_id = case.make_id()
+            yield case
+
+
 def _is_scored(item: Item, stage: str) -> bool:
     if stage == "quality":  # without the items that the judge dropped, its mistakes there would go unseen
         return item.dropped_reason in (None, "low_quality")
     return item.dropped_reason is None and item.split == "test"
 
 
-def _find_labelled(project: Project, run: Run, stage: str) -> dict[str, set[str]]:
+def _find_labelled(project: Project, run: Run, stage: str, items: dict[str, Item]) -> dict[str, set[str]]:
     """The selections under which each text is labelled, in the project's files as they are now."""
     found: dict[str, set[str]] = defaultdict(set)
     if not project.settings.scoring(stage).labels:
@@ -116,6 +127,8 @@ def _find_labelled(project: Project, run: Run, stage: str) -> dict[str, set[str]
                 found[row["response_id"] or input_ids.get(row["item_id"]) or row["item_id"]].add(row["selection"])
         return found
     inputs.scratch.close()
+    if stage == "judge":
+        attach_live_evidence(inputs, _responses(run, items))
     labels = inputs.labels[stage]
     for rating in labels.ratings:
         found[text_key(labels.cases[rating.case])].add(rating.selection)
@@ -124,8 +137,8 @@ def _find_labelled(project: Project, run: Run, stage: str) -> dict[str, set[str]
 
 def _make_rows(run: Run, stage: str, texts: _Texts, chosen: list[tuple[str, str]]) -> list[ReviewRow]:
     cases = {(item_id, text): Case(texts.items[item_id]) for item_id, text in chosen}
-    columns = ["item_id", "response_id", "response", "tool_calls"]
-    for row in run.warehouse.rows(run.manifest, "responses", columns) if stage == "judge" else ():
-        if one := cases.get((row["item_id"], row["response_id"])):
-            one.response, one.tool_calls, one.response_id = row["response"], row["tool_calls"], row["response_id"]
+    wanted = {item_id: texts.items[item_id] for item_id, _ in chosen}
+    for case in _responses(run, wanted) if stage == "judge" else ():
+        if (key := (case.item.item_id, text_key(case))) in cases:
+            cases[key] = case
     return [ReviewRow(case, sorted(set(texts.systems[text]))) for (_, text), case in cases.items()]

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ...llm.checks import describe_model
+from ...prompts.evidence import describe_evidence
 from ...prompts.suite import defaults
 from ...readers.inputs import Inputs
 from ...readers.project import Project
@@ -56,7 +57,7 @@ def resume_key(project: Project, inputs: Inputs, *run_options: Any) -> str:
 
 def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
     """Names all that the choice of a judge depends on. While it stays the same, so does the choice."""
-    suite, scoring, labels = project.suite, project.settings.scoring(stage), inputs.labels[stage]
+    suite, scoring, labels = project.suite, project.settings.scoring(stage), inputs.labels[stage].as_read
     judged_by = {
         "scale": hashed(suite.scale),
         "overall": suite.overall,
@@ -64,7 +65,10 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
         "defaults": _default_texts(_JUDGE_TEXTS),
         "rubrics": {name: hashed(suite.rubrics_for(stage, name)) for name in suite.scenarios},
     }
-    candidates = [[judge.name, *judge.identity()] for judge in make_judges(project, inputs, stage)]
+    judges, cases = make_judges(project, inputs, stage), labels.random_cases
+    if shown := {kind for judge in judges for case in cases for kind in judge.evidence_shown(case)}:
+        judged_by["evidence"] = describe_evidence(shown)
+    candidates = [[judge.name, *judge.identity()] for judge in judges]
     ratings = sorted((labels.keys[one.case], one.rater or "", one.rubric, one.score) for one in labels.random_ratings)
     options = {key: value for key, value in hashed(scoring).items() if key in _CHOICE_OPTIONS}
     return hash_value([judged_by, candidates, ratings, options, scoring.select or suite.select])

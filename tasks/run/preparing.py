@@ -10,6 +10,7 @@ from ...readers.inputs import Inputs
 from ...readers.project import Project, load_project
 from ...systems.registry import check_systems
 from ..export.teachers import check_teachers
+from .images import check_images
 from .publishing import check_publishing
 from .stops import as_stop
 
@@ -24,6 +25,7 @@ def prepare(path: str | Path, adapt: Callable[[Project], Project] | None = None)
     with as_stop(project.warehouse):
         inputs = Inputs(project, project.day_of(datetime.now(UTC)))
     check_teachers(project, inputs)
+    check_images(project, inputs)
     return check_systems(project, inputs, str(path)), inputs
 
 

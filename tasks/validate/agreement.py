@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...delivery.wording import listed
+from ...schemas.images import without_images
 from ...schemas.suite import OVERALL, POOLED
 from ...stats.calibration import constant_out_of_fold
 from ...stats.overall import or_none
@@ -40,7 +41,9 @@ def constant_table(sample: Sample) -> np.ndarray:
 
 
 def list_predictors(sample: Sample, trial: Trial) -> list[Predictor]:
-    lengths = np.array([len(one.response or "") + len(one.tool_calls or "") for one in sample.cases], dtype=float)
+    lengths = np.array(
+        [len(without_images((one.response or "") + (one.tool_calls or ""))) for one in sample.cases], float
+    )
     calibrated = f"None: {trial.obstacle}." if trial.obstacle else f"Fitted on {listed(trial.judges)}."
     return [
         *(Predictor(name, "judge", table, sample.costs[name]) for name, table in sample.judges.items()),

@@ -1,13 +1,14 @@
 """The labelled sample: every candidate judge scores it, beside the people who did."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ...parsing.verdicts import Score
+from ...readers.inputs import Inputs
 from ...readers.scores.files import Rating
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
@@ -51,6 +52,13 @@ class Sample:
     def cost_of(self, judges: list[str]) -> float | None:
         costs = [cost for name in judges if (cost := self.costs[name]) is not None]
         return sum(costs) if len(costs) == len(judges) else None
+
+
+def attach_live_evidence(inputs: Inputs, responses: Iterable[Case]) -> None:
+    """Give each label that has only a live system's words the passages and trace that came with them in this run."""
+    labels = inputs.labels["judge"].as_read
+    if labels.cases and not all(entry.file for entry in inputs.systems.values()):
+        inputs.labels["judge"] = replace(labels.with_evidence(responses, inputs.systems), before_run=labels)
 
 
 def panel_members(candidates: list[Scorer]) -> list[str]:

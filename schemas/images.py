@@ -1,0 +1,76 @@
+"""Finding the images in texts and conversations, so that their base64 is never taken for words."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from .base import hash_text
+
+_CHARACTER = "[A-Za-z0-9+/]"
+# Encoders wrap lines at 64 or 76 characters. One that ends in dots is an example in prose, and no image.
+_DATA_URI = (
+    r"data:image/[\w.+-]{1,30}(?:;[\w-]{1,30}=[\w.-]{1,60}){0,3};base64,"
+    rf"(?={_CHARACTER}{{24}})(?:(?:{_CHARACTER}{{76}}|{_CHARACTER}{{64}})\r?\n(?={_CHARACTER}{{4}}|\w\w\w?=))*+"
+    rf"{_CHARACTER}*+={{0,2}}+(?!\.\.\.|…)"
+)
+_IMAGE = re.compile(rf"!\[([^\[\]\n]{{0,500}})\]\(({_DATA_URI})\)|({_DATA_URI})")
+_SCHEMES = ("data:image/", "https://", "http://")
+
+NameImage = Callable[[str], str]  # from an image's URL to the text that stands for it
+
+
+def url_of_part(part: Any) -> str | None:
+    """The URL of a message's part, if it is an image as OpenAI or Anthropic writes one."""
+    if not isinstance(part, dict) or part.get("type") not in ("image_url", "input_image", "image"):
+        return None
+    source = part.get("image_url") or part.get("source")
+    if isinstance(source, dict) and source.get("type") == "base64":
+        source = f"data:{source.get('media_type')};base64,{source.get('data')}"
+    url = source.get("url") if isinstance(source, dict) else source
+    return url if isinstance(url, str) and url.startswith(_SCHEMES) else None
+
+
+def replace_images(value: Any, name: NameImage) -> Any:
+    """A text or a JSON value, with each data URI and each image part replaced by its name."""
+    if isinstance(value, str):
+        return _IMAGE.sub(lambda found: _named(found, name), value) if ";base64," in value else value
+    if isinstance(value, list):
+        return [replace_images(one, name) for one in value]
+    if url := url_of_part(value):
+        return {"type": "text", "text": name(url)}
+    return {key: replace_images(one, name) for key, one in value.items()} if isinstance(value, dict) else value
+
+
+def _named(found: re.Match[str], name: NameImage) -> str:
+    caption, url = found[1], "".join((found[2] or found[3]).split())
+    return f"{name(url)} ({caption})" if caption else name(url)
+
+
+def without_images(value: Any) -> Any:
+    """For people to read, and for measuring length."""
+    return replace_images(value, lambda url: "[image]" if url.startswith("data:") else f"[image: {url}]")
+
+
+def with_image_hashes(value: Any) -> Any:
+    """For finding copies. Each image counts as a short passage, so one question about two images is two items."""
+    return replace_images(value, lambda url: hash_text(url) + hash_text(url, ""))
+
+
+class Images:
+    """The images of one prompt, numbered as they are met."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}  # by URL
+
+    def take(self, value: Any) -> Any:
+        """The value with a numbered placeholder for each image."""
+        return replace_images(value, lambda url: self.names.setdefault(url, f"[image {len(self.names) + 1}]"))
+
+    def attach(self, text: str) -> str | list[dict[str, Any]]:
+        """A message's content: the text, and then each image after its placeholder."""
+        if not self.names:
+            return text
+        parts: list[dict[str, Any]] = [{"type": "text", "text": text}]
+        for url, name in self.names.items():
+            parts += [{"type": "text", "text": name}, {"type": "image_url", "image_url": {"url": url}}]
+        return parts
