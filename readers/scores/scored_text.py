@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from ...errors import suggest
+from ...parsing.passages import read_passages
 from ...parsing.values import as_id, is_empty
 from ...schemas.records import Answer, Case, Item, input_id_of, response_id_of
 from ..item_lookup import explain_unknown_id, find_item, lacks_item
@@ -108,7 +109,7 @@ class TextFinder:
             raise Unmatched(explain_unknown_id(item_id, self._scratch, fix))
         scenario = self._parser.scenario(values) if as_id(values.get("scenario")) else None
         context = tool_context(values)
-        passages = read_answer(values).contexts  # one question may be asked of several sets of passages
+        passages = read_passages(values.get("contexts"))  # one question may be asked of several sets of passages
         for same in sorted(
             self._scratch.items_with_input(text), key=lambda one: one.context.get("contexts") != passages
         ):
