@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..schemas.base import to_json
+from ..schemas.images import with_image_hashes
 from ..schemas.records import Item, Message, as_chat
 from ..schemas.suite import Generation, Suite, in_language
 from .suite import defaults, prompt_fields
@@ -99,6 +100,11 @@ def question_text(suite: Suite, item: Item) -> str:
     names = sorted(prompt_fields(suite.scenarios[item.scenario], item.language) - suite.axes.keys())
     if names and all(isinstance(item.context.get(name), str) for name in names):
         return "\n".join(item.context[name] for name in names)
-    if chat := as_chat(item.input):
-        return "\n".join(str(message.get("content") or "") for message in chat if message["role"] != "system")
-    return item.input
+    if chat := with_image_hashes(as_chat(item.input)):
+        return "\n".join(_words_of(message.get("content")) for message in chat if message["role"] != "system")
+    return with_image_hashes(item.input)
+
+
+def _words_of(content: Any) -> str:
+    parts = content if isinstance(content, list) else [content or ""]
+    return "\n".join(str(part.get("text", part) if isinstance(part, dict) else part) for part in parts)

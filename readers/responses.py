@@ -45,7 +45,7 @@ def load_response(row: Row, system: str, scratch: Scratch, problems: Problems) -
         row = replace(row, values=row.values | {"item_id": row.values["custom_id"]})
     answer, reported = _read_recorded(row, problems), _read_reported(row.values)
     item = _find_unanswered(row, system, scratch)
-    trace = _own_trace(reported.pop("messages", None), answer, item)
+    trace = own_trace(reported.pop("messages", None), answer, item)
     if trace is None and (trace := steps_in(answer.messages, as_chat(item.input) or [])) and item.n_turns:
         trace = [*trace, {"role": "assistant", "content": shown_response(answer.text, answer.tool_calls)}]
     answer = with_conversation(replace(answer, **reported, messages=trace), item)
@@ -91,7 +91,7 @@ def _read_reported(values: dict[str, Any]) -> dict[str, Any]:
     return reported
 
 
-def _own_trace(messages: list[Message] | None, answer: Answer, item: Item) -> list[Message] | None:
+def own_trace(messages: list[Message] | None, answer: Answer, item: Item) -> list[Message] | None:
     """A row's `messages`, unless they are the item's conversation, alone or with the item's own closing answer."""
     chat = as_chat(item.input) or []
     if messages and chat and messages[:-1] == chat and messages[-1]["role"] == "assistant" and not item.n_turns:

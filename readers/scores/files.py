@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ...errors import suggest
+from ...parsing.responses import REPORTED_COLUMNS
 from ...parsing.values import as_id, as_number, as_text, is_empty
 from ...schemas.base import Scale
 from ...schemas.records import Case
@@ -20,7 +21,7 @@ from .scored_text import TextFinder, fits, text_key
 
 RANDOM = "random"
 _COLUMNS = (
-    *(*ITEM_COLUMNS, "tools", "system", "response", "tool_calls", "contexts"),
+    *(*ITEM_COLUMNS, "tools", "system", "response", "tool_calls", *REPORTED_COLUMNS),
     *("rater", "judge", "rubric", "score", "reason", "repeat", "comment", "selection", *REVIEW_COLUMNS),
 )
 
@@ -125,7 +126,7 @@ class ScoreReader:
             return
         self.review_rows.check_scored(row, review_key)
         exact = {"input": review_key.input, "response": review_key.response} if review_key else {}
-        case, key = self._finder.find(self._stage, row.values | exact)
+        case, key = self._finder.find(self._stage, self._without_scores(row) | exact)
         rater, selection = as_id(row.values.get("rater")), (as_id(row.values.get("selection")) or RANDOM).lower()
         if review_key and review_key.selection != RANDOM:  # even if the column was edited or removed
             selection = review_key.selection
@@ -157,6 +158,11 @@ class ScoreReader:
             responses = self._finder.recorded_responses_to(case.item for case in self.labels.cases)
             self.labels = self.labels.with_evidence(responses, self._finder.systems)
 
+    def _without_scores(self, row: Row) -> dict[str, Any]:
+        """A rubric may be called `contexts` or `messages`, and its score is then no evidence."""
+        scored = self._codes.keys() & REPORTED_COLUMNS
+        return {name: value for name, value in row.values.items() if name not in scored} if scored else row.values
+
     def _case_number(self, case: Case, key: str) -> int:
         number = self._case_numbers.setdefault((key, case.system), len(self._case_numbers))
         if number == len(self.labels.cases):
@@ -171,7 +177,7 @@ class ScoreReader:
         rubrics = self.rubrics_by_judge.setdefault(judge, set())
         if not (scores := list(self._given_scores(row))):
             return
-        case, key = self._finder.find(self._stage, row.values)
+        case, key = self._finder.find(self._stage, self._without_scores(row))
         repeat, reason = as_id(row.values.get("repeat")), as_text(row.values.get("reason"))
         earlier = {
             (recorded.rubric, recorded.repeat): recorded.place

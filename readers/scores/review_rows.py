@@ -9,7 +9,7 @@ from ..rows import Row
 from .review_key import ReviewKey, digest, read_key
 
 NOTES_COLUMN = "judge_notes"
-_EVIDENCE = ("passages", "trace", "metadata", "cost_usd")
+_EVIDENCE = ("passages", "trace")
 REVIEW_COLUMNS = (KEY_COLUMN, NOTES_COLUMN, "base_response", "reference", "expected", "axes", *_EVIDENCE)
 CUT_MARK = "[Cut here: the whole text is too long for a cell.]"
 TURN_MARK = "▶ "  # before each role of a conversation

@@ -1,18 +1,19 @@
 """Which text a label or a recorded score is about."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 from ...errors import suggest
-from ...parsing.passages import read_passages
+from ...parsing.responses import REPORTED_COLUMNS, read_reported
 from ...parsing.values import as_id, is_empty
 from ...schemas.records import Answer, Case, Item, input_id_of, response_id_of
 from ..item_lookup import explain_unknown_id, find_item, lacks_item
 from ..items import ItemParser, read_input, tool_context
 from ..problems import BadRow, Unmatched
-from ..responses import has_response, read_answer
+from ..responses import has_response, own_trace, read_answer
 from ..scratch import Scratch
 from ..turns import with_conversation
 from .review_key import ReviewKey, read_key, tag
@@ -58,7 +59,7 @@ class TextFinder:
         recorded = self._scratch.answer(item.item_id, system) if system else None
         own = Case.of(item, system, recorded) if recorded else None
         if has_text:
-            case = Case.of(item, system, with_conversation(read_answer(values), item))
+            case = Case.of(item, system, _read_with_evidence(values, item))
             return (own, own_key(own)) if own and fits(case, own) else (case, text_key(case))
         if own:
             return own, own_key(own)
@@ -109,7 +110,7 @@ class TextFinder:
             raise Unmatched(explain_unknown_id(item_id, self._scratch, fix))
         scenario = self._parser.scenario(values) if as_id(values.get("scenario")) else None
         context = tool_context(values)
-        passages = read_passages(values.get("contexts"))  # one question may be asked of several sets of passages
+        passages = _reported(values).get("contexts")  # one question may be asked of several sets of passages
         for same in sorted(
             self._scratch.items_with_input(text), key=lambda one: one.context.get("contexts") != passages
         ):
@@ -139,3 +140,21 @@ def _gives_response(values: dict[str, Any], system: str | None) -> bool:
     """In a table that mixes both ways of naming a text, a row with only ids has a blank `response` cell too."""
     is_blank = all(is_empty(values.get(name)) for name in ("input", "messages", "response", "tool_calls"))
     return has_response(values) and not (system and is_blank)
+
+
+def _read_with_evidence(values: dict[str, Any], item: Item) -> Answer:
+    """The response that a row gives. Without all the replies to an item's turns, it names one by the last."""
+    answer, reported = read_answer(values), _reported(values)
+    answer = replace(answer, **reported | {"messages": own_trace(reported.get("messages"), answer, item)})
+    with suppress(BadRow):
+        answer = with_conversation(answer, item)
+    return answer
+
+
+def _reported(values: dict[str, Any]) -> dict[str, Any]:
+    """In a file of scores, a column that cannot be read as a response's is the rater's own, and is left out."""
+    reported = {}
+    for name in reversed(REPORTED_COLUMNS):
+        with suppress(ValueError):
+            reported = read_reported({name: values[name]}) | reported if name in values else reported
+    return reported
