@@ -1,13 +1,11 @@
 """Reading every table that a project names, before anything is called or written."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from datetime import date
 from functools import partial
 from itertools import chain
-from pathlib import Path
 
 from ..errors import InputError
 from ..parsing.values import as_id
@@ -18,13 +16,14 @@ from ..schemas.base import hash_value
 from ..schemas.entries import Entry, JudgeEntry, SystemEntry
 from ..schemas.records import Answer, Item
 from ..schemas.source import FileSource
+from .alignment import check_alignment
 from .items import ItemParser, load_items
 from .logs import Logs
-from .paths import expand, is_dated
+from .paths import is_dated
 from .problems import BadRow, Problems, Unmatched
 from .project import Project
 from .responses import RESPONSE_COLUMNS, has_response, load_response, system_of
-from .rows import Row, read_rows
+from .rows import Row, fingerprint, read_rows
 from .scores.files import Labels, ScoreReader
 from .scores.log_labels import LabelFinder
 from .scratch import Scratch
@@ -63,25 +62,19 @@ class Inputs:
 
     def digest(self, sources: Iterable[FileSource]) -> str:
         """Names the content of files, and how they are read."""
-        return hash_value(
-            [
-                (source.columns, source.values, source.sheet, [_hash_file(path) for path in self._paths(source)])
-                for source in sources
-            ]
-        )
-
-    def _paths(self, source: FileSource) -> list[Path]:
-        return expand(source, self._project.base_dir, self._today)
+        return hash_value([fingerprint(source, self._project.base_dir, self._today) for source in sources])
 
     def _rows(self, sources: list[FileSource], columns: Collection[str]) -> Iterator[Row]:
         for source in sources:
-            yield from read_rows(source, self._project.base_dir, self._today, columns)
+            yield from read_rows(source, self._project.base_dir, self._today, columns, self._problems.note)
 
     def _read(self, rows: Iterable[Row], read_row: Callable[[Row], None]) -> None:
         for row in rows:
             try:
                 read_row(row)
             except Unmatched as problem:
+                if row.is_blank:  # where the items' files have a blank line too
+                    continue
                 if not self._project.settings.items.generate:
                     self._problems.refuse(row, str(problem))
                 elif not self._awaits_items:  # known only after the calls, too late to refuse
@@ -106,12 +99,13 @@ class Inputs:
         columns = load_items(rows, self._parser, self.scratch, self._problems)
         if not columns and is_dated(settings.file[0]):
             self.logs.check_skipped()
-            raise InputError(f"{settings.file[0].file[0]}: the logs hold no request, so nothing can be judged.")
+            raise InputError(f"{settings.file[0].name}: the logs hold no request, so nothing can be judged.")
         if not columns:
-            raise InputError(f"{settings.file[0].file[0]}: holds no item. Add a row below the header.")
+            raise InputError(f"{settings.file[0].name}: holds no item. Add a row below the header.")
+        check_alignment(self._project, self._today, columns[""])
         sample_and_split(settings, self.scratch)
         if self._project.settings.systems and not self.scratch.count_items("test"):
-            raise InputError(f'{settings.file[0].file[0]}: every item\'s split is "train". Mark some as "test".')
+            raise InputError(f'{settings.file[0].name}: every item\'s split is "train". Mark some as "test".')
         return columns
 
     def _check_prompts(self, columns: Counter[str]) -> None:
@@ -145,7 +139,7 @@ class Inputs:
                 self._read(_of_one(self._rows(entry.file, RESPONSE_COLUMNS), "system", entry), read_row)
             self._problems.raise_errors()
             if not names:
-                raise InputError(f"{entry.file[0].file[0]}: holds no response. Add a row below the header.")
+                raise InputError(f"{entry.file[0].name}: holds no response. Add a row below the header.")
             for name in names:
                 if name in systems and not (entry.file and systems[name].file):
                     raise InputError(f'{self._project.path.name}: two systems are called "{name}". Rename one.')
@@ -200,9 +194,9 @@ class Inputs:
         if twice := [name for name, entry in entries.items() if not entry.file and name in reader.rubrics_by_judge]:
             raise InputError(f'{project.path.name}: a live and a recorded judge are both "{twice[0]}". Rename one.')
         if scoring.judges and not entries:
-            raise InputError(f"{scoring.judges[0].file[0].file[0]}: holds no score. Add a row below the header.")
+            raise InputError(f"{scoring.judges[0].file[0].name}: holds no score. Add a row below the header.")
         if scoring.labels and not reader.labels.ratings and not self._awaits_items:
-            self._problems.note(scoring.labels[0].file[0], "gives no label that can be used. Fill in some scores.")
+            self._problems.note(scoring.labels[0].name, "gives no label that can be used. Fill in some scores.")
         self.labels[stage], self.judges[stage] = reader.labels, entries
         self.recorded_rubrics[stage] = reader.rubrics_by_judge
 
@@ -217,8 +211,3 @@ def _of_one(rows: Iterable[Row], column: str, entry: Entry) -> Iterator[Row]:
                 f'be "{entry.name}". Remove `name`.'
             )
         yield row
-
-
-def _hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

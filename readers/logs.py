@@ -3,7 +3,8 @@
 import codecs
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,17 +13,16 @@ import orjson
 
 from ..errors import InputError
 from ..parsing.values import as_id, is_empty
-from ..schemas.base import hash_text, hash_value
+from ..schemas.base import hash_text, hash_value, to_json
 from ..schemas.records import Item
 from ..schemas.source import FileSource
-from .formats.headers import ColumnNames
-from .formats.json_rows import read_json
 from .items import ItemParser, item_id_of
 from .paths import display_name, expand, is_dated
 from .problems import BadRow, Problems
 from .project import Project
 from .rows import Row, read_rows
 
+_Part = Path | str  # one file, or else a whole query or set of line-aligned files, by its text
 _NOT_JSON = "is not a whole JSON object in UTF-8. If the file has another encoding, set `encoding`."
 
 
@@ -32,32 +32,35 @@ class Logs:
     def __init__(self, project: Project, today: date, problems: Problems) -> None:
         self._project, self._today, self._problems = project, today, problems
         self._copies: dict[Path, Path | None] = {}
+        self._counted: set[_Part] = set()
         self._folder: TemporaryDirectory | None = None
-        self._ids: dict[Path, list[str | None]] = {}  # for each row of a file, its item; None if it was skipped
+        self._ids: dict[_Part, list[str | None]] = {}  # for each row of a part, its item; None if it was skipped
         self._items: dict[str, str] = {}  # by the line's own id and its input
         self._counts: Counter[str] = Counter()
         self._skipped, self._n_skipped, self._n_rows = Problems(), 0, 0
         settings = project.settings
-        item_paths = {path for source in settings.items.file if is_dated(source) for path in self._paths(source)}
+        item_parts = {part for source in settings.items.file if is_dated(source) for part in self._parts(source)}
         # The entries under `systems` whose responses are on the same lines as the items.
         self.own_systems = [
             entry
             for entry in settings.systems
-            if item_paths and entry.file and all(item_paths.issuperset(self._paths(source)) for source in entry.file)
+            if item_parts and entry.file and all(item_parts.issuperset(self._parts(source)) for source in entry.file)
         ]
         # A separate file of responses joins on the ids as written, so repeated ids cannot then be made unique.
         self._assigns_ids = all(entry in self.own_systems for entry in settings.systems if entry.file)
 
-    def _paths(self, source: FileSource) -> list[Path]:
+    def _parts(self, source: FileSource) -> Sequence[_Part]:
+        if source.sql or source.lines:
+            return [source.sql or to_json(source.lines)]
         return expand(source, self._project.base_dir, self._today)
 
     def items(self, source: FileSource, parser: ItemParser) -> Iterator[Row]:
         """The rows that make an item, each with an id that no other request has."""
-        for path in self._paths(source):
-            if path in self._ids:
+        for part in self._parts(source):
+            if part in self._ids:
                 continue
-            ids = self._ids[path] = []
-            for row in self._rows(source, path, parser.columns):
+            ids = self._ids[part] = []
+            for row in self._rows(source, part, parser.columns):
                 try:
                     item = parser.parse(row.values)
                     item_id = self._assign_id(row, item) if self._assigns_ids else item.item_id
@@ -68,10 +71,10 @@ class Logs:
                     yield _with_id(row, item_id)
 
     def responses(self, source: FileSource, columns: Collection[str]) -> Iterator[Row]:
-        for path in self._paths(source):
-            rows = self._rows(source, path, columns)
-            if path in self._ids:
-                pairs = zip(rows, self._ids[path], strict=False)  # a CSV file may have grown since
+        for part in self._parts(source):
+            rows = self._rows(source, part, columns)
+            if part in self._ids:
+                pairs = zip(rows, self._ids[part], strict=False)  # a CSV file may have grown since
                 rows = (_with_id(row, item_id) for row, item_id in pairs if item_id is not None)
             yield from rows
 
@@ -92,6 +95,8 @@ class Logs:
         return self._items[request]
 
     def skip(self, row: Row, message: str) -> None:
+        if row.is_blank:
+            return
         self._n_skipped += 1
         self._skipped.refuse(row, message)
         if self._n_skipped <= 10:  # each may have a message of its own
@@ -113,24 +118,26 @@ class Logs:
         if self._n_skipped > 10:
             self._problems.note(self._project.path.name, f"in all, {summary}.")
 
-    def _rows(self, source: FileSource, path: Path, columns: Collection[str]) -> Iterator[Row]:
-        name, is_new = display_name(path, self._project.base_dir), path not in self._copies
-        try:
-            if is_new:
-                self._copies[path] = self._copy_valid_lines(source, path, name)
-        except OSError as error:
-            raise InputError(f"{name}: the file cannot be read or copied ({error.strerror or error}).") from error
-        if (copy := self._copies[path]) == path:
-            rows = read_rows(
-                source.model_copy(update={"file": [str(path)]}), self._project.base_dir, self._today, columns
-            )
-        else:
-            names = ColumnNames(source, columns)
-            records = names.map_values(read_json(copy, name, "utf-8", names)) if copy else ()
-            rows = (Row(values, name, line) for line, values in records if not all(map(is_empty, values.values())))
-        for row in rows:
+    def _rows(self, source: FileSource, part: _Part, columns: Collection[str]) -> Iterator[Row]:
+        base_dir, is_new = self._project.base_dir, part not in self._counted
+        self._counted.add(part)
+        paths = [part] if isinstance(part, Path) else expand(source, base_dir, self._today) if source.sql else []
+        copies = {path: self._copy_of(source, path) for path in paths}
+        if copies and not any(copies.values()):
+            return
+        stand_ins = {path: copy for path, copy in copies.items() if copy}
+        for row in read_rows(source, base_dir, self._today, columns, self._problems.note, stand_ins):
             self._n_rows += is_new
             yield row
+
+    def _copy_of(self, source: FileSource, path: Path) -> Path | None:
+        if path not in self._copies:
+            name = display_name(path, self._project.base_dir)
+            try:
+                self._copies[path] = self._copy_valid_lines(source, path, name)
+            except OSError as error:
+                raise InputError(f"{name}: the file cannot be read or copied ({error.strerror or error}).") from error
+        return self._copies[path]
 
     def _copy_valid_lines(self, source: FileSource, path: Path, name: str) -> Path | None:
         """The file to read, or None if it has no row. JSON Lines are copied, with each broken line left blank."""
@@ -141,7 +148,9 @@ class Logs:
             if path.suffix.lower() not in (".jsonl", ".ndjson") or source.encoding or is_utf16:
                 return path
             self._folder = self._folder or TemporaryDirectory()
-            copy, has_rows = Path(self._folder.name) / f"{len(self._copies)}.jsonl", False
+            # Under the same folders and name, since a query may read a date or a system from them.
+            copy, has_rows = Path(self._folder.name, *path.resolve().parts[1:-1], path.name), False
+            copy.parent.mkdir(parents=True, exist_ok=True)
             with copy.open("wb") as output:
                 for number, line in enumerate(file, 1):
                     text = line.removeprefix(codecs.BOM_UTF8).strip()
@@ -155,7 +164,7 @@ class Logs:
 
 
 def _with_id(row: Row, item_id: str) -> Row:
-    return Row(row.values | {"item_id": item_id}, row.file, row.line) if item_id else row
+    return replace(row, values=row.values | {"item_id": item_id}) if item_id else row
 
 
 def _is_object(line: bytes) -> bool:

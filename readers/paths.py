@@ -4,21 +4,29 @@ import glob
 import os
 from datetime import date, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import InputError, suggest
 from ..schemas.source import FileSource
 from ..warehouse.bucket import is_url
+
+if TYPE_CHECKING:
+    from .formats.query import Query
 
 # Office's lock files, and the resource forks that macOS leaves in archives and on shared drives.
 _IGNORED_PREFIXES = ("~$", "._")
 
 
 def expand(source: FileSource, base_dir: Path, today: date) -> list[Path]:
-    """The files of a source, each once: patterns in the order given, and each pattern's matches sorted."""
+    """The files that a source reads, each once."""
+    return open_query(source, base_dir, today).files if source.sql else find_files(source.file, base_dir, today)
+
+
+def find_files(patterns: list[str], base_dir: Path, today: date) -> list[Path]:
+    """Each file once: patterns in the order given, and each pattern's matches sorted."""
     found: dict[Path, Path] = {}
-    for pattern in source.file:
-        dated = pattern.replace("{today}", today.isoformat())
-        dated = dated.replace("{yesterday}", (today - timedelta(days=1)).isoformat())
+    for pattern in patterns:
+        dated = _with_dates(pattern, today)
         try:
             matches = _match(dated, base_dir)
             if not matches:
@@ -30,9 +38,22 @@ def expand(source: FileSource, base_dir: Path, today: date) -> list[Path]:
     return list(found.values())
 
 
+def open_query(source: FileSource, base_dir: Path, today: date) -> "Query":
+    from .formats.query import Query  # DuckDB is slow to import
+
+    def find(pattern: str) -> list[Path]:
+        return find_files([pattern], base_dir, today)
+
+    return Query(_with_dates(source.sql or "", today), source.place("sql"), base_dir, find)
+
+
 def is_dated(source: FileSource) -> bool:
-    """Whether a source names different files each day, which makes it a log."""
-    return any("{today}" in pattern or "{yesterday}" in pattern for pattern in source.file)
+    """Whether a source gives different rows each day, which makes it a log."""
+    return any("{today}" in text or "{yesterday}" in text for text in ([source.sql] if source.sql else source.file))
+
+
+def _with_dates(text: str, today: date) -> str:
+    return text.replace("{today}", today.isoformat()).replace("{yesterday}", (today - timedelta(days=1)).isoformat())
 
 
 def display_name(path: Path, base_dir: Path) -> str:

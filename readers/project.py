@@ -61,6 +61,7 @@ def load_project(path: str | Path) -> Project:
     except LookupError as error:
         raise file.error(("suite",), str(error)) from None
     _check_against_suite(file, settings, suite)
+    _place_sources(file, settings)
     if settings.publish and settings.publish.to:
         _place_of(file, ("publish", "to"), settings.publish.to, base_dir)
     prompts = _read_prompts(file, settings, base_dir)
@@ -103,6 +104,15 @@ def _place_of(file: YamlFile, key: tuple[str, ...], location: str, base_dir: Pat
         return resolve_location(location, base_dir)
     except InputError as error:
         raise file.error(key, str(error)) from None
+
+
+def _place_sources(file: YamlFile, settings: Settings) -> None:
+    """Tell each source the lines of its keys. A query or an expression shows its faults only once it meets the data."""
+    for path, index, source in settings.sources():
+        for keys in [("sql",), ("lines",), *(("columns", column) for column in source.columns)]:
+            places = (file.locate((*path, index, *keys)), file.locate((*path[:-1], *keys)))  # in `file`, or beside it
+            place = next((place for place in places if place.endswith(".".join(keys))), places[0])
+            source.set_place(keys, Path(file.shown).name + place.removeprefix(file.shown))
 
 
 def _check_against_suite(file: YamlFile, settings: Settings, suite: Suite) -> None:

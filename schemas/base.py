@@ -10,6 +10,7 @@ from ..errors import suggest
 
 STAGES = ("generate", "quality", "collect", "judge", "export")
 KINDS = ("manual", "scheduled", "pr", "student")
+FILE_FORMS = ("sql", "lines")  # these may stand in place of any `file`
 FILE_OPTIONS = ("columns", "values", "encoding", "sheet")  # these may stand beside any `file`
 
 Select = Literal["mae", "pearson", "spearman", "order", "panel"]
@@ -33,7 +34,8 @@ class Strict(BaseModel):
     def _refuse_unknown_keys(cls, value: Any) -> Any:
         for key in value if isinstance(value, dict) else ():
             if key not in cls.model_fields:
-                hint = suggest(str(key), [*cls.model_fields, *(FILE_OPTIONS if "file" in cls.model_fields else ())])
+                beside_file = (*FILE_FORMS, *FILE_OPTIONS) if "file" in cls.model_fields else ()
+                hint = suggest(str(key), [*cls.model_fields, *beside_file])
                 if str(key).partition(":")[0] == "api_key":
                     hint = "Keys are never written down: put the name of its variable in api_key_env."
                 raise KeyProblem((key,), f"unknown key. {hint}")

@@ -11,7 +11,7 @@ from .base import KeyProblem, Scale, Select, Strict
 from .entries import JudgeEntry, SystemEntry
 from .model import Model
 from .nightly import Notify, Schedule
-from .source import Sources, gather_file_keys
+from .source import FileSource, Sources, gather_file_keys
 
 BEST_PER_SCENARIO, BEST_PER_RUBRIC = "best_per_scenario", "best_per_rubric"
 
@@ -176,6 +176,14 @@ class Settings(Strict):
             yield ("quality", "judges"), self.quality.judges
         yield ("systems",), self.systems
         yield ("judging", "judges"), self.judging.judges
+
+    def sources(self) -> Iterator[tuple[tuple[str | int, ...], int, FileSource]]:
+        """Each source, with the place of its list in the file, and its index there."""
+        lists: list[tuple[tuple[str | int, ...], list[FileSource]]] = [(("items", "file"), self.items.file)]
+        for path, entries in self.entry_lists():
+            lists += [((*path, index, "file"), entry.file) for index, entry in enumerate(entries)]
+        lists += [(("quality", "labels"), self.scoring("quality").labels), (("judging", "labels"), self.judging.labels)]
+        return ((path, index, source) for path, sources in lists for index, source in enumerate(sources))
 
     def model_names(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
         """Each model that a run would call, with its place in the file."""

@@ -1,45 +1,81 @@
-"""A user's file, as the project file names it."""
+"""A user's data, as the project file names it."""
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
-from .base import FILE_OPTIONS, Strict
+from .base import FILE_FORMS, FILE_OPTIONS, KeyProblem, Strict
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Patterns = Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
 
 
 class FileSource(Strict):
-    """One or more tables with the same meaning. A bare string or list is `file`."""
+    """Tables with the same meaning, a query, or line-aligned files. A bare string or list is `file`."""
 
-    file: list[str] = Field(min_length=1)
-    columns: dict[str, str] = {}  # our name: the user's
+    file: Patterns  # with `lines`, all its paths; with `sql`, just "sql"
+    sql: str | None = Field(None, min_length=1)
+    lines: dict[str, Patterns] | None = Field(None, min_length=1)  # our column: its files
+    columns: dict[str, str] = {}  # our name: the user's, or else a JMESPath expression
     values: dict[str, dict[str, str]] = {}  # our column: {the user's value: ours}
     encoding: str | None = None
     sheet: str | None = None
+    _places: dict[tuple[str, ...], str] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return {"file": value} if isinstance(value, str | list) else value
+    def _fill_file(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return {"file": value} if isinstance(value, str | list) else value
+        forms = [form for form in FILE_FORMS if value.get(form) is not None]
+        if not forms:
+            return value
+        for option in ("sheet", "encoding") if "sql" in forms else ("sheet",):
+            if value.get(option):
+                raise KeyProblem((option,), f"does not apply to `{forms[0]}`. Remove it")
+        lines, paths = value.get("lines"), ["sql"]
+        if "lines" in forms:
+            if not (isinstance(lines, dict) and lines):
+                raise KeyProblem(
+                    ("lines",), "give each column its file, as in {input: test.src} or {response: out.txt}"
+                )
+            paths = [str(path) for group in lines.values() for path in _as_list(group)] or ["lines"]
+        if len(forms) > 1 or value.get("file", paths) != paths:
+            raise ValueError("give only one of `file`, `sql` and `lines`")
+        return value | {"file": paths}
 
-    @field_validator("file", mode="before")
-    @classmethod
-    def _as_list(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
+    @property
+    def name(self) -> str:
+        """What a message calls the whole source."""
+        return self.place("sql") if self.sql else self.file[0]
+
+    def place(self, *keys: str) -> str:
+        """Where the project file has one of this source's keys, as in "saiten.yaml:4: items.columns.input"."""
+        return self._places.get(keys) or ".".join(keys)
+
+    def set_place(self, keys: tuple[str, ...], place: str) -> None:
+        self._places[keys] = place
 
 
-def _as_sources(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-Sources = Annotated[list[FileSource], BeforeValidator(_as_sources)]
+Sources = Annotated[list[FileSource], BeforeValidator(_as_list)]
 
 
 def gather_file_keys(section: Any) -> Any:
-    """Move `columns`, `values`, `encoding` and `sheet` from beside a section's `file` into it."""
-    if not isinstance(section, dict) or "file" not in section:
+    """Move a section's `sql` or `lines` into its `file`, and so too `columns`, `values`, `encoding` and `sheet`."""
+    if not isinstance(section, dict):
         return section
+    if forms := {key: section[key] for key in FILE_FORMS if key in section}:
+        if "file" in section:
+            raise ValueError("give only one of `file`, `sql` and `lines`")
+        if empty := [key for key, value in forms.items() if value is None]:
+            raise KeyProblem((empty[0],), "is empty. Fill it in")
+        section = {key: value for key, value in section.items() if key not in forms} | {"file": forms}
     options = {key: section[key] for key in FILE_OPTIONS if key in section}
-    if not options:
+    if "file" not in section or not options:
         return section
-    files = [options | (one if isinstance(one, dict) else {"file": one}) for one in _as_sources(section["file"])]
+    files = [options | (one if isinstance(one, dict) else {"file": one}) for one in _as_list(section["file"])]
     return {key: value for key, value in section.items() if key not in options} | {"file": files}

@@ -9,11 +9,15 @@ from ...errors import InputError, suggest
 from ...limits import MAX_COLUMNS
 from ...parsing.values import as_text, is_empty
 from ...schemas.source import FileSource
+from .expressions import Expression, as_expression
 
 Record = tuple[int, dict[str, Any]]  # a line number, and the values under Saiten's column names
 RawRow = tuple[int, list[Any]]  # a line number, and the cells in order
 
 _IGNORED = re.compile(r"[\s_\-\u2010-\u2015\u2212\u00ad\u200b-\u200f\u2060\ufeff]")
+# A file of items may hold these too. However they are spelt there, they must not pass for context.
+_ANSWER_COLUMNS = ("system", "response", "tool_calls", "reasoning")
+_OPERAND = "\x00"  # starts the key of a cell that is kept only for an expression
 _PANDAS_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 
 
@@ -28,14 +32,36 @@ class ColumnNames:
     def __init__(self, source: FileSource, known: Collection[str]) -> None:
         self._exact = set(known)
         self._known = {fold(name): name for name in sorted(known, reverse=True)}
-        self._columns = {self._standard_name(standard): original for standard, original in source.columns.items()}
-        self._values = {self._standard_name(column): pairs for column, pairs in source.values.items()}
+        self._columns = {self.standard_name(standard): original for standard, original in source.columns.items()}
+        self._values = {self.standard_name(column): pairs for column, pairs in source.values.items()}
         self._folded_values = {
             column: {_fold_value(original): standard for original, standard in pairs.items()}
             for column, pairs in self._values.items()
         }
         self._known = {fold(name): name for name in [*self._columns, *self._values]} | self._known
-        self._expected = (self._known.keys() | map(fold, self._columns.values())) - {""}
+        self._places = {self.standard_name(ours): source.place("columns", ours) for ours in source.columns}
+        self.expressions = {ours: found for ours, text in self._columns.items() if (found := as_expression(text))}
+        # A record also holds the cells that expressions read. By their keys there: the name that an expression uses,
+        # and whether any looks inside the cell.
+        self.operands: dict[str, tuple[str, bool]] = {}
+        for expression in self.expressions.values():
+            for column, looks_inside in expression.columns.items():
+                self._add_operand(column, looks_inside)
+        read = [*self._columns.values(), *(column for column, _ in self.operands.values())]
+        self._expected = (self._known.keys() | map(fold, read)) - {""}
+        self._spellings = {fold(name): [name] for name in _ANSWER_COLUMNS}  # of other columns, by their folded names
+
+    def _add_operand(self, column: str, looks_inside: bool) -> None:
+        _, is_opened = self.operands.get(_OPERAND + column, ("", False))
+        self.operands[_OPERAND + column] = (column, looks_inside or is_opened)
+
+    def place_of(self, column: str) -> str:
+        """Where the project file maps a column."""
+        return self._places[column]
+
+    def original_of(self, column: str) -> str:
+        """The user's column or expression that a column comes from."""
+        return self._columns.get(column, column)
 
     def find_known(self, cells: Iterable[Any]) -> set[str]:
         """The cells that are known column names, normalised by `fold`."""
@@ -65,14 +91,16 @@ class ColumnNames:
             raise InputError(f"{where}: there are more columns than the limit of {MAX_COLUMNS:,}.")
         titles = [(as_text(cell) or "").strip() for cell in header]
         mapped = {standard: _positions(original, titles) for standard, original in self._columns.items()}
+        operands, used = self._locate_operands(titles, [ours for ours in self.expressions if not mapped[ours]])
         columns: dict[str, int] = {}
         for index, title in enumerate(titles):
             names = [standard for standard, positions in mapped.items() if index in positions]
             if not names and title and not _PANDAS_INDEX.fullmatch(title):
-                name = self._standard_name(title)
-                while name in mapped or (name != self._standard_name(title) and name in titles):
+                name = usual = self._usual_name(title, titles)
+                while name in mapped or (name != usual and name in titles):
                     name += "_original"
-                names = [name]
+                # Like a column that is mapped, one that an expression reads is used up: it may hold the answer key.
+                names = [name] if index not in used or name in self._exact else []
             for name in names:
                 if name in columns:
                     raise InputError(
@@ -80,22 +108,59 @@ class ColumnNames:
                         f'are both "{name}". Rename or remove one.'
                     )
                 columns[name] = index
-        return columns
+        return columns | operands
+
+    def _locate_operands(self, titles: list[str], computed: list[str]) -> tuple[dict[str, int], set[int]]:
+        """The cells that the expressions of these columns need, and the positions of those that they name."""
+        expressions = [self.expressions[column] for column in computed]
+        named = [column for expression in expressions for column in expression.columns]
+        operands = {_OPERAND + column: found[0] for column in named if (found := _positions(column, titles))}
+        used = set(operands.values())
+        if any(expression.reads_whole_row for expression in expressions):
+            for index, title in enumerate(titles):
+                self._add_operand(title, looks_inside=False)
+                operands[_OPERAND + title] = index
+        return operands, used
+
+    def _usual_name(self, title: str, titles: list[str]) -> str:
+        """Saiten's name for a column, or else its first spelling, so that "Topic" and "topic" are one column."""
+        if title in self._exact or (folded := fold(title)) in self._known:
+            return self.standard_name(title)
+        if folded not in self._spellings and len(self._spellings) > MAX_COLUMNS:
+            return title
+        spellings = self._spellings.setdefault(folded, [title])
+        if title not in spellings and sum(fold(other) == folded for other in titles) > 1:
+            spellings.append(title)  # side by side, they are two columns
+        return title if title in spellings else spellings[0]
 
     def explain_missing_column(self, header: Iterable[Any]) -> str | None:
         """The error message if `columns` or `values` names a column that the header lacks."""
         titles = [title for cell in header if (title := (as_text(cell) or "").strip())]
         for standard, original in self._columns.items():
-            if not _positions(original, titles):
-                if _positions(standard, titles) and fold(original) in self._known:
-                    return f"`columns` is the wrong way round. Saiten's name comes first: {{{original}: {standard}}}."
-                hint = suggest(original, titles)
-                return f'`columns` takes {standard} from "{original}", but there is no such column. {hint}'
+            if not _positions(original, titles) and (cause := self._explain_absent(standard, original, titles)):
+                return f"{cause}\nIt is set at {self._places[standard]}."
         for column in self._values:
             if column not in self._columns and not _positions(column, titles):
                 choices = [*self._columns, *titles]
                 return f'`values` is given for "{column}", but there is no such column. {suggest(column, choices)}'
         return None
+
+    def _explain_absent(self, standard: str, original: str, titles: list[str]) -> str | None:
+        """What is wrong with a value of `columns` that is no column's name. None if it is a usable expression."""
+        taken = f'`columns` takes {standard} from "{original}", but there is no'
+        if expression := self.expressions.get(standard):
+            if not expression.columns or any(_positions(column, titles) for column in expression.columns):
+                return None
+            first = next(iter(expression.columns))
+            return f'{taken} such column, nor one called "{first}". {suggest(first, titles)}'
+        if _positions(standard, titles) and fold(original) in self._known:
+            return f"`columns` is the wrong way round. Saiten's name comes first: {{{original}: {standard}}}."
+        message = f"{taken} such column. {suggest(original, titles)}"
+        try:
+            Expression(original)
+        except ValueError as error:
+            return f"{message}\nNor is it a JMESPath expression ({error})."
+        return message if "Did you" in message else f"{message} For a constant, write \"'{original}'\"."
 
     def locate_all_columns(self, header: Sequence[Any], where: str) -> dict[str, int]:
         """`locate_columns`, for a header that names every column of its file."""
@@ -116,7 +181,7 @@ class ColumnNames:
                     values[column] = standard
         return record
 
-    def _standard_name(self, title: str) -> str:
+    def standard_name(self, title: str) -> str:
         return title if title in self._exact else self._known.get(fold(title), title)
 
 

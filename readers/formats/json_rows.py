@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from ...errors import InputError
-from ...limits import MAX_CELL_CHARS, MAX_JSON_BYTES
+from ...limits import MAX_CELL_CHARS, MAX_JSON_BYTES, MAX_NESTING
 from ...parsing.values import EXACT_FLOATS, TOO_DEEP, clean
 from .encoding import read_lines
 from .headers import ColumnNames, Record
@@ -80,6 +80,7 @@ def _parse_quickly(text: str) -> dict[str, Any]:
     values = orjson.loads(text)
     if type(values) is not dict:
         raise ValueError
+    is_clean = False
     for key, value in values.items():
         kind = type(value)
         if kind is str:
@@ -88,9 +89,25 @@ def _parse_quickly(text: str) -> dict[str, Any]:
         elif kind is float:
             if abs(value) > EXACT_FLOATS:  # orjson rounds an integer past 64 bits, which may be an id
                 raise ValueError
-        elif kind is list or kind is dict:
+        elif (kind is list or kind is dict) and not (is_clean := is_clean or _is_clean(text)):
             values[key] = clean(value)
     return values
+
+
+def parse_value(text: str) -> Any:
+    """The value of valid JSON text, cleaned as a cell is. Raises ValueError past a limit."""
+    if _is_clean(text):
+        try:
+            return orjson.loads(text)
+        except ValueError:  # NaN
+            pass
+    return clean(json.loads(text), replace_surrogates=True)
+
+
+def _is_clean(text: str) -> bool:
+    """Whether `clean` would leave the value of this JSON as it is. Searching the text is far quicker than cleaning."""
+    has_return = "\\" in text and ("\\r" in text or "\\u000" in text)
+    return not has_return and len(text) <= MAX_CELL_CHARS and text.count("{") + text.count("[") < MAX_NESTING
 
 
 def _read_document(path: Path, name: str, encoding: str) -> str:

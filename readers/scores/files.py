@@ -1,5 +1,6 @@
 """Files of labels and of recorded scores, which have the same shape."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from .review_rows import REVIEW_COLUMNS, ReviewRows
 from .scored_text import TextFinder, fits, text_key
 
 RANDOM = "random"
+_TWO_NUMBERS = re.compile(r"(\d{1,9})[,，](\d{1,9})")
 _COLUMNS = (
     *(*ITEM_COLUMNS, "tools", "system", "response", "tool_calls", *REPORTED_COLUMNS),
     *("rater", "judge", "rubric", "score", "reason", "repeat", "comment", "selection", *REVIEW_COLUMNS),
@@ -119,6 +121,7 @@ class ScoreReader:
         self._case_numbers: dict[tuple[str, str | None], int] = {}
         self._rated_at: dict[tuple[int, str | None, str], str] = {}
         self._seen_columns: set[str] = set(self.columns)
+        self._comma_notes: dict[str, str] = {}  # one for each file, with its first such cell as the example
 
     def add_label(self, row: Row, scale: Scale) -> None:
         review_key = self.review_rows.key_of(row)
@@ -138,6 +141,7 @@ class ScoreReader:
             if not scale.holds(score):
                 other = ", or set `judging.label_scale` if people used another scale" if self._stage == "judge" else ""
                 raise BadRow(f"{rubric}: {score:g} is off the scale of {scale}. Correct it{other}.")
+            self._note_comma(row, value, score, scale)
             number = self._case_number(case, key)
             first = self._rated_at.setdefault((number, rater, rubric), row.where)
             if first != row.where and not _may_repeat(row, case, key):
@@ -162,6 +166,16 @@ class ScoreReader:
         """A rubric may be called `contexts` or `messages`, and its score is then no evidence."""
         scored = self._codes.keys() & REPORTED_COLUMNS
         return {name: value for name, value in row.values.items() if name not in scored} if scored else row.values
+
+    def _note_comma(self, row: Row, value: Any, score: float, scale: Scale) -> None:
+        """A cell such as "4,9" is 4.9 to some spreadsheets, and two scores to the person who typed it."""
+        parts = _TWO_NUMBERS.fullmatch(value.strip()) if isinstance(value, str) else None
+        if parts and all(scale.holds(int(part)) for part in parts.groups()):
+            message = (
+                f'a comma in a score is a decimal mark, so "{parts[0]}" was read as {score:g}. '
+                "If two scores were meant, give each rater, or each repeat, a row."
+            )
+            self._problems.note(row, self._comma_notes.setdefault(row.file, message))
 
     def _case_number(self, case: Case, key: str) -> int:
         number = self._case_numbers.setdefault((key, case.system), len(self._case_numbers))
@@ -200,6 +214,7 @@ class ScoreReader:
             return None, "unreadable", f"{row.where}: {error}."
         if not self._suite.scale.holds(score):
             return None, "off_scale", f"{row.where}: {score:g} is off the scale of {self._suite.scale}."
+        self._note_comma(row, value, score, self._suite.scale)
         return score, None, None
 
     def _given_scores(self, row: Row) -> Iterator[tuple[str, Any]]:

@@ -86,7 +86,7 @@ def test_quotes_in_a_tsv_that_a_script_joined_are_text(tmp_path):
 
 @pytest.mark.parametrize("body", ['1\t"It opens here\n2\tand closes here"\n', '"It opens\t1\nand closes"\t2\n'])
 def test_a_tsv_that_reads_well_with_and_without_quoting_is_not_guessed(tmp_path, body):
-    with pytest.raises(InputError, match=r"a.tsv:2: .*both ways"):
+    with pytest.raises(InputError, match=r"a.tsv:2: .*both readings"):
         read(tmp_path / "a.tsv", f"item_id\tinput\n{body}")
 
 

@@ -1,0 +1,125 @@
+"""`sql:` in place of a file."""
+
+from datetime import date
+
+import pytest
+
+from saiten.readers.inputs import Inputs
+from saiten.readers.project import load_project
+from saiten.readers.rows import read_rows
+from saiten.schemas.source import FileSource
+from support.projects import Folder
+from support.tables import KNOWN
+
+DAY = date(2026, 3, 1)
+QUESTIONS = [{"id": f"q{n}", "q": {"text": f"Question {n}?"}, "answer": f"Answer {n}."} for n in range(3)]
+JOIN = "select id as item_id, q.q.text as input from 'q.jsonl' join 'picked.csv' using (id) order by id"
+
+
+def query(folder, sql, **options):
+    return [row.values for row in read_rows(FileSource(sql=sql, **options), folder.path, DAY, KNOWN)]
+
+
+def test_queries_give_the_items_responses_labels_and_scores_of_a_run(folder):
+    folder.write("q.jsonl", QUESTIONS)
+    folder.write("picked.csv", "id,mark\nq0,3\nq2,9\n")
+    marks = "select id as item_id, 'ours' as system, mark as accuracy, mark as clarity from 'picked.csv'"
+    answers = {
+        "sql": "select id, answer from 'q.jsonl' where id <> 'q1'",
+        "columns": {"item_id": "id", "response": "answer"},
+    }
+    judging = {"judges": [{"name": "past", "sql": marks}], "labels": {"sql": marks}}
+
+    folder.configure(items={"sql": JOIN}, systems=[{"name": "ours"} | answers], judging=judging).run()
+
+    assert folder.column("select input from items order by 1") == ["Question 0?", "Question 2?"]
+    assert folder.column("select response from responses order by 1") == ["Answer 0.", "Answer 2."]
+    assert folder.column("select score from scores where rubric = 'accuracy' order by 1") == [3, 9]
+
+
+@pytest.mark.parametrize(
+    "table", ["'a.csv'", '"a.csv"', "a.csv", "read_csv('a.csv')", "read_csv(['a*.csv'])", "'*.csv' t"]
+)
+def test_paths_start_at_the_project_file_and_not_at_the_working_directory(tmp_path, monkeypatch, table):
+    folder = Folder(tmp_path / "it's, [a] 評価")
+    folder.write("a.csv", "input\nright\n")
+    (tmp_path / "a.csv").write_text("input\nwrong\n")
+    monkeypatch.chdir(tmp_path)
+    assert query(folder, f"with t as (select '質問' as tag, input from {table}) from t;") == [
+        {"tag": "質問", "input": "right"}
+    ]
+
+
+def test_values_arrive_as_they_were_written(folder):
+    rows = [
+        {"id": "007", "any": "five", "call": {"city": "Kobe"}, "parts": [{"content": "a\r\nb"}]},
+        {"id": "008", "any": 5, "call": {"guests": 2}, "parts": [{"content": [1]}]},
+    ]
+    folder.write("a.jsonl", rows)
+    folder.write("a.csv", "item_id,response\n007,Yes\n008,No\n")
+    rows[0]["parts"][0]["content"] = "a\nb"
+    assert query(folder, "from 'a.jsonl'") == rows
+    assert query(folder, "from 'a.csv'") == [
+        {"item_id": "007", "response": "Yes"},
+        {"item_id": "008", "response": "No"},
+    ]
+    assert query(folder, "select 7.50 as score, date '{yesterday}' as day") == [{"score": 7.5, "day": "2026-02-28"}]
+
+
+def test_text_that_duckdb_took_for_numbers_gets_a_notice(folder):
+    folder.write("a.csv", "input\n1.10\n")
+    assert "all_varchar" in folder.configure(items={"sql": "from 'a.csv'"}).run().out
+
+
+@pytest.mark.parametrize(
+    ("sql", "cause"),
+    [
+        ("select nothing from 'q.jsonl'", '"nothing" not found'),
+        ("select id frm 'q.jsonl'", "syntax error"),
+        ("from 'qq.jsonl'", 'Did you mean "q.jsonl"?'),
+        ("from 'q.xlsx'", "a query reads CSV"),
+        ("select answer::int as input from 'q.jsonl'", "Could not convert"),
+        ("from read_json('q' || '.jsonl')", "needs its path written out"),
+        ("copy (select 1) to 'q.jsonl'", "one SELECT query"),
+        ("select 1; select 2", "one SELECT query"),
+        ("select answer as input from 'q.jsonl' where false", "holds no item"),
+        ("select id from 'q.jsonl'", 'row 1: has no "input"'),
+    ],
+)
+def test_a_bad_query_gets_its_line_and_cause(folder, sql, cause):
+    folder.write("q.jsonl", QUESTIONS)
+    error = folder.configure(items={"sql": sql}).run(code=2).err
+    assert "saiten.yaml:3: items.sql" in error
+    assert cause in error
+
+
+def test_the_digest_follows_the_files_and_the_result(folder):
+    def digest(sql=JOIN):
+        project = load_project(folder.configure(items={"sql": sql}).config)
+        return Inputs(project, DAY).digest(project.settings.items.file)
+
+    folder.write("q.jsonl", QUESTIONS)
+    folder.write("picked.csv", "id\nq0\n")
+    first = digest()
+    folder.write("unrelated.csv", "id\nq0\n")
+    assert digest() == first
+    folder.write("picked.csv", "id\nq1\n")
+    assert digest() != first
+    assert digest("select now()::text as input") != digest("select now()::text as input")
+
+
+def test_a_sample_is_the_same_each_time_it_is_read(folder):
+    for sql in ("from range(999) using sample 5", "from range(999) order by random() limit 5"):
+        assert query(folder, sql) == query(folder, sql)
+
+
+def test_a_dated_query_is_a_log_whose_broken_lines_are_skipped(folder):
+    line = '{"ask": "Why?", "say": "Because.", "kind": "chat"}\n'
+    folder.write("logs/2026-02-28.jsonl", line * 2 + line.replace("chat", "ping") + '{"ask": "Wh')
+    source = {"sql": "select ask as input, say as response from 'logs/{yesterday}.jsonl' where kind = 'chat'"}
+
+    inputs = Inputs(load_project(folder.configure(items=source, systems=[{"name": "live"} | source]).config), DAY)
+
+    assert inputs.scratch.count_items("test") == 2
+    assert [entry.name for entry in inputs.logs.own_systems] == ["live"]
+    assert [note.partition(" skipped")[0] for note in inputs.notes] == ["logs/2026-02-28.jsonl:4:"]
