@@ -1,19 +1,16 @@
 """The prompts for generating an item and for answering one."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..schemas.base import to_json
 from ..schemas.images import with_image_hashes
 from ..schemas.records import Item, Message, as_chat
 from ..schemas.suite import Generation, Suite, in_language
+from .column_names import is_answer_name, is_label_name
+from .question_parts import QUESTION_PARTS, input_for, own_input
 from .suite import defaults, prompt_fields
 from .templates import render, variables_of
-
-_ANSWER_NAME = re.compile(
-    r"(?i)^(expected|reference|gold|ground.?truth)|^(correct.?)?(answer|solution|target|label)s?$"
-)
 
 
 def localise(suite: Suite, values: Mapping[str, Any], language: str) -> dict[str, Any]:
@@ -37,15 +34,21 @@ def answer_fields(suite: Suite, scenario: str, language: str, names: Iterable[st
     """The fields that reveal an item's answer: those generated or named like an answer, and not in the question."""
     spec = suite.scenarios[scenario]
     generated = spec.generate.fields if spec.generate else []
-    answers = (name for name in names if name in generated or _ANSWER_NAME.search(name))
+    answers = (name for name in names if name in generated or is_answer_name(name) or is_label_name(name))
     return [name for name in answers if name not in prompt_fields(spec, language)]
 
 
+def expected_fields(suite: Suite, item: Item) -> list[str]:
+    """An item's own such fields. A column that is read as a response, a label or a score is none."""
+    names = answer_fields(suite, item.scenario, item.language, item.context)
+    return [name for name in names if name not in item.withheld]
+
+
 def item_values(suite: Suite, item: Item) -> dict[str, Any]:
-    """What a system may know of an item: never its references or its expected answer."""
-    hidden = answer_fields(suite, item.scenario, item.language, item.context)
+    """What a system may know of an item: never its answer, a label, or another system's response."""
+    hidden = {QUESTION_PARTS, *item.withheld, *expected_fields(suite, item)}
     context = {name: value for name, value in item.context.items() if name not in hidden}
-    own = {"item_id": item.item_id, "input": item.input, "scenario": item.scenario, "language": item.language}
+    own = {"item_id": item.item_id, "input": own_input(item), "scenario": item.scenario, "language": item.language}
     return context | own
 
 
@@ -56,22 +59,33 @@ def system_messages(suite: Suite, item: Item, own_prompt: str | None = None) -> 
     """
     scenario, chat = suite.scenarios[item.scenario], as_chat(item.input)
     if own_prompt and variables_of(own_prompt):
-        return _with_last_turn(suite, item, own_prompt, chat)
+        return _with_last_turn(suite, item, own_prompt)
     opening = [{"role": "system", "content": render(own_prompt, {})}] if own_prompt else []
     if scenario.prompt and "input" in prompt_fields(scenario, item.language):
-        return opening + _with_last_turn(suite, item, in_language(scenario.prompt, item.language), chat)
+        return opening + _with_last_turn(suite, item, in_language(scenario.prompt, item.language))
     return opening + (chat or [{"role": "user", "content": item.input}])
 
 
-def _with_last_turn(suite: Suite, item: Item, template: str, chat: list[Message] | None) -> list[Message]:
-    """In a conversation, a template rewrites the user's last turn and leaves the rest."""
-    values = localise(suite, item_values(suite, item), item.language)
+def _with_last_turn(suite: Suite, item: Item, template: str) -> list[Message]:
+    """In a conversation, a template rewrites the text of the user's last turn and leaves the rest, images too."""
+    text = input_for(item, variables_of(template))
+    values, chat = localise(suite, item_values(suite, item), item.language), as_chat(text)
     turns = [index for index, message in enumerate(chat or []) if message["role"] == "user"]
     if not chat or not turns:
-        return [{"role": "user", "content": render(template, values)}]
+        return [{"role": "user", "content": render(template, values | {"input": text})}]
     last = turns[-1]
-    content = render(template, values | {"input": chat[last].get("content")})
+    content = rewrite_text(chat[last].get("content"), lambda words: render(template, values | {"input": words}))
     return [*chat[:last], chat[last] | {"content": content}, *chat[last + 1 :]]
+
+
+def rewrite_text(content: Any, rewrite: Callable[[str], str]) -> Any:
+    """A message's content with other text. In a list of parts, the new text stands where the first text stood."""
+    if not isinstance(content, list) or not all(isinstance(part, dict) for part in content):
+        return rewrite(content or "")
+    texts = [index for index, part in enumerate(content) if isinstance(part.get("text"), str)]
+    text = rewrite("\n".join(content[index]["text"] for index in texts))
+    others, at = [part for index, part in enumerate(content) if index not in texts], texts[0] if texts else 0
+    return [*others[:at], {"type": "text", "text": text}, *others[at:]] if others else text
 
 
 def generation_prompt(suite: Suite, spec: Generation, language: str, axes: Mapping[str, str], variation: int) -> str:
@@ -98,7 +112,7 @@ def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
 def question_text(suite: Suite, item: Item) -> str:
     """What sets an item apart from others: its question, without the words that the scenario puts around it."""
     names = sorted(prompt_fields(suite.scenarios[item.scenario], item.language) - suite.axes.keys())
-    if names and all(isinstance(item.context.get(name), str) for name in names):
+    if names and QUESTION_PARTS not in item.context and all(isinstance(item.context.get(name), str) for name in names):
         return "\n".join(item.context[name] for name in names)
     if chat := with_image_hashes(as_chat(item.input)):
         return "\n".join(_words_of(message.get("content")) for message in chat if message["role"] != "system")

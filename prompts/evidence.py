@@ -1,6 +1,5 @@
 """What a judge is shown beside the request and the response: passages, an agent's steps, the answer key and images."""
 
-import re
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
@@ -8,11 +7,9 @@ from typing import Any
 
 from ..schemas.base import Strict, hash_text, to_json
 from ..schemas.images import Images
-from ..schemas.records import Case, Item, as_chat
+from ..schemas.records import Case, as_chat
 from ..schemas.suite import Text, in_language
 from ..schemas.yaml_file import YamlFile
-
-LABEL = re.compile(r"(?i)(correct.?)?labels?")  # an item's column that often holds a person's verdict
 
 
 class EvidenceTexts(Strict):
@@ -68,10 +65,10 @@ class Showing:
         value = self.images.take(value)
         return fence(name, value if isinstance(value, str) else to_json(value))
 
-    def request(self, item: Item) -> str:
-        chat = as_chat(item.input) if "image" in item.input else None
+    def request(self, text: str) -> str:
+        chat = as_chat(text) if "image" in text else None
         taken = chat and self.images.take(chat)
-        return self.fenced("input", item.input if taken == chat else taken)
+        return self.fenced("input", text if taken == chat else taken)
 
     def passages(self, case: Case) -> list[str]:
         if passages := case.passages:

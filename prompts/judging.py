@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 from ..schemas.base import to_json
 from ..schemas.records import Case, Item
 from ..schemas.suite import Rubric, Suite, in_language
-from .asking import answer_fields, item_values, localise, strict_object
-from .evidence import LABEL, Showing, as_variable, is_conversation
+from .asking import expected_fields, item_values, localise, strict_object
+from .column_names import is_answer_key_name, is_label_name
+from .evidence import Showing, as_variable, is_conversation
+from .question_parts import input_for
 from .suite import built_in_suites, defaults, load_suite
 from .templates import render, variables_of
 
@@ -56,7 +58,8 @@ class JudgePrompt:
         values = dict.fromkeys(self._variables, "") | known | self._fixed
         in_turns, key = is_conversation(case), _key_from_other_columns(self._suite, item)
         if "input" in self._variables:
-            values["input"] = showing.fenced("input", case.before_response) if in_turns else showing.request(item)
+            asked = input_for(item, self._variables)
+            values["input"] = showing.fenced("input", case.before_response) if in_turns else showing.request(asked)
         if self._is_built_in:
             sections = [*showing.passages(case), *([] if in_turns else showing.steps(case))]
             if key and not self._variables & {"reference", "expected"}:
@@ -81,9 +84,9 @@ class JudgePrompt:
         return FilledPrompt(showing.content(text, self._ending), showing.kinds)
 
     def _expected(self, item: Item, showing: Showing) -> str:
-        names = answer_fields(self._suite, item.scenario, item.language, item.context)
+        names = expected_fields(self._suite, item)
         generate = self._suite.scenarios[item.scenario].generate
-        labels = [name for name in names if LABEL.fullmatch(name) and not (generate and name in generate.fields)]
+        labels = [name for name in names if is_label_name(name) and not (generate and name in generate.fields)]
         if labels and self._is_built_in:
             names = [name for name in names if name not in labels]
             showing.kinds.add("hidden_label")
@@ -129,13 +132,9 @@ def _key_from_other_columns(suite: Suite, item: Item) -> list[str]:
     """
     if not item.reference:
         return []
-    names = answer_fields(suite, item.scenario, item.language, item.context)
-    has_key = any(item.context[name] not in (None, "") for name in names if _can_be_key(name))
+    names = expected_fields(suite, item)
+    has_key = any(item.context[name] not in (None, "") for name in names if is_answer_key_name(name))
     return item.reference if has_key else []
-
-
-def _can_be_key(name: str) -> bool:
-    return name != "expected_calls" and not LABEL.fullmatch(name)
 
 
 def _is_built_in(suite: Suite, stage: str, language: str, own_prompt: str | None) -> bool:

@@ -42,7 +42,9 @@ def pair_prompt(suite: Suite, first: Case, second: Case, attempt: int) -> str | 
 
     values = {
         "rubrics": "\n".join(f"{code}: {in_language(one.description, item.language).strip()}" for code, one in rubrics),
-        "input": "\n".join([showing.request(item), *(showing.passages(first) if is_shared and first.passages else [])]),
+        "input": "\n".join(
+            [showing.request(item.input), *(showing.passages(first) if is_shared and first.passages else [])]
+        ),
         "reference": showing.fenced("reference", "\n".join(item.reference)) if item.reference else "",
         "first": with_evidence(first),
         "second": with_evidence(second),

@@ -9,7 +9,7 @@ from ..errors import suggest
 from ..schemas.base import Strict
 from ..schemas.suite import Rubric, Scenario, Suite, Text, in_language
 from ..schemas.yaml_file import KeyPath, YamlFile
-from .templates import find_problem, variables_of
+from .templates import find_problem, optional_variables, variables_of
 
 _FOLDER = Path(__file__).parent
 
@@ -60,6 +60,12 @@ def load_suite(path: Path, shown: str) -> Suite:
 def prompt_fields(scenario: Scenario, language: str) -> frozenset[str]:
     """The fields that make a scenario's question."""
     return variables_of(in_language(scenario.prompt, language)) if scenario.prompt else frozenset({"input"})
+
+
+def required_fields(scenario: Scenario, language: str) -> frozenset[str]:
+    """Those that every item needs."""
+    optional = optional_variables(in_language(scenario.prompt, language)) if scenario.prompt else frozenset()
+    return prompt_fields(scenario, language) - (optional - {"input"})
 
 
 def find_judge_prompt_problem(source: str, judged: str) -> str | None:

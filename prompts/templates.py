@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, wraps
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, TemplateError, meta, nodes
+from jinja2 import StrictUndefined, Template, TemplateError, Undefined, meta, nodes
 from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -36,7 +36,13 @@ def _returning_lists(function: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-_ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=StrictUndefined, finalize=_show, autoescape=False)
+class _Missing(StrictUndefined):
+    """A variable without a value is false in a test, and an error anywhere else."""
+
+    __bool__ = Undefined.__bool__  # pyright: ignore[reportAssignmentType]
+
+
+_ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=_Missing, finalize=_show, autoescape=False)
 _ENVIRONMENT.filters = {name: _returning_lists(one) for name, one in _ENVIRONMENT.filters.items()}
 _ENVIRONMENT.filters["tojson"] = _to_json
 del _ENVIRONMENT.globals["lipsum"]  # a prompt with random text would never be found in the cache
@@ -54,8 +60,58 @@ def variables_of(source: str) -> frozenset[str]:
     return frozenset(meta.find_undeclared_variables(_ENVIRONMENT.parse(source)))
 
 
-def find_problem(source: str, allowed: Collection[str] | None = None) -> str | None:
-    """Why a template cannot be used, or None. With `allowed`, it may use no other variable."""
+@cache
+def optional_variables(source: str) -> frozenset[str]:
+    """The variables that may be missing: each use is a test, is inside one like `{% if hint %}`, or has a default."""
+    return variables_of(source) - set(_unguarded(_ENVIRONMENT.parse(source), frozenset()))
+
+
+def _unguarded(node: nodes.Node, guarded: frozenset[str]) -> Iterator[str]:
+    if isinstance(node, nodes.Name):
+        yield from {node.name} - guarded
+    elif isinstance(node, nodes.If | nodes.CondExpr):
+        yield from _unguarded_in_test(node.test, guarded)
+        is_block = isinstance(node, nodes.If)
+        for child in node.body if is_block else [node.expr1]:
+            yield from _unguarded(child, guarded | _proved_by(node.test))
+        otherwise = _proved_by(node.test.node) if isinstance(node.test, nodes.Not) else frozenset()
+        for child in [*node.elif_, *node.else_] if is_block else filter(None, [node.expr2]):
+            yield from _unguarded(child, guarded | otherwise)
+    elif isinstance(node, nodes.Or):
+        yield from _unguarded_in_test(node.left, guarded)
+        yield from _unguarded(node.right, guarded)
+    else:
+        has_default = isinstance(node, nodes.Filter) and node.name in ("default", "d")
+        for child in node.iter_child_nodes(exclude=("node",) if has_default and _proved_by(node.node) else None):
+            yield from _unguarded(child, guarded)
+
+
+def _unguarded_in_test(test: nodes.Node, guarded: frozenset[str]) -> Iterator[str]:
+    if isinstance(test, nodes.Not):
+        yield from _unguarded_in_test(test.node, guarded)
+    elif isinstance(test, nodes.And | nodes.Or):
+        yield from _unguarded_in_test(test.left, guarded)
+        yield from _unguarded_in_test(
+            test.right, guarded | (_proved_by(test.left) if test.operator == "and" else set())
+        )
+    elif not _proved_by(test):
+        yield from _unguarded(test, guarded)
+
+
+def _proved_by(test: nodes.Node | None) -> frozenset[str]:
+    """The variables that have a value wherever a test holds."""
+    if isinstance(test, nodes.And):
+        return _proved_by(test.left) | _proved_by(test.right)
+    if isinstance(test, nodes.Test) and test.name == "defined":
+        test = test.node
+    return frozenset([test.name] if isinstance(test, nodes.Name) else [])
+
+
+def find_problem(source: str, allowed: Collection[str] | None = None, if_optional: Collection[str] = ()) -> str | None:
+    """Why a template cannot be used, or None.
+
+    With `allowed`, it may use no other variable, except those of `if_optional` that it treats as optional.
+    """
     try:
         _compile(source)
     except TemplateError as error:
@@ -68,7 +124,11 @@ def find_problem(source: str, allowed: Collection[str] | None = None) -> str | N
     for node in _ENVIRONMENT.parse(source).find_all(nodes.Getattr):
         if node.attr.startswith("__"):
             return f'a template cannot use "{node.attr}" (its line {node.lineno}). Remove it'
-    if allowed is not None and (unknown := sorted(variables_of(source) - set(allowed))):
+    if allowed is not None and (
+        unknown := sorted(variables_of(source) - set(allowed) - optional_variables(source).intersection(if_optional))
+    ):
+        if unknown[0] in if_optional:
+            return f'only some items have "{unknown[0]}". Fill it in, or put its use in {{% if {unknown[0]} %}}'
         return f'nothing fills "{unknown[0]}". {suggest(unknown[0], allowed)}'
     return _find_unsafe_access(source)
 

@@ -5,19 +5,22 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from datetime import date
 from functools import partial
-from itertools import chain
 
 from ..errors import InputError
 from ..parsing.values import as_id
-from ..prompts.asking import answer_fields
-from ..prompts.judging import JUDGE_VARIABLES
-from ..prompts.templates import find_problem
+from ..prompts.column_names import is_answer_name, is_new_key_name
 from ..schemas.base import hash_value
 from ..schemas.entries import Entry, JudgeEntry, SystemEntry
 from ..schemas.records import Answer, Item
 from ..schemas.source import FileSource
 from .alignment import check_alignment
-from .items import ItemParser, load_items
+from .columns.listing import ColumnListing, response_uses, score_uses
+from .columns.prompt_use import check_prompts, judge_variables
+from .columns.question import is_sentence
+from .columns.shared import find_shared
+from .columns.warnings import warn_about_columns, warn_about_copied_keys
+from .item_files import ItemFile, ItemLoader
+from .items import ItemParser
 from .logs import Logs
 from .paths import is_dated
 from .problems import BadRow, Problems, Unmatched
@@ -42,14 +45,16 @@ class Inputs:
         # By stage, and then by name in the results. One entry of recorded scores may hold several judges.
         self.judges: dict[str, dict[str, JudgeEntry]] = {}
         self.recorded_rubrics: dict[str, dict[str, set[str]]] = {}
+        self.columns, self._item_files = ColumnListing(project), list[ItemFile]()
         self.logs = Logs(project, today, self._problems)
         with closing(self.logs):
-            self._check_prompts(self._load_items(generated))
+            self._load_items(generated)
             self.systems = self._load_responses()  # each name, in order, with its entry
         self.logs.check_skipped()
         for stage in ("quality", "judge"):
             self._load_scores(stage)
         self._problems.raise_errors()
+        self._warn_about_columns()
         self.notes = self._problems.notes()
 
     def with_generated(self, items: Iterable[Item]) -> "Inputs":
@@ -59,6 +64,19 @@ class Inputs:
     def is_asked(self, item_id: str, system: str) -> bool:
         """A system that is read from the items' own logs was asked only the requests on its lines."""
         return self.systems[system] not in self.logs.own_systems or bool(self.scratch.place_of_answer(item_id, system))
+
+    def changed_variables(self, stage: str) -> list[str]:
+        """The variables of a stage's judge prompts that the first release filled otherwise from these items.
+
+        They go into the hashes, so that scores from before and after are not compared.
+        """
+        changed = set[str]()
+        for file in self._item_files:
+            # A log's requests differ from day to day anyway, and one odd line must not end its history.
+            changed |= file.changes - ({"input"} if is_dated(file.source) else set())
+            if any(map(is_answer_name, file.roles["withheld"])) or any(map(is_new_key_name, file.roles["key"])):
+                changed.add("expected")
+        return sorted(changed & judge_variables(self._project, stage))
 
     def digest(self, sources: Iterable[FileSource]) -> str:
         """Names the content of files, and how they are read."""
@@ -82,46 +100,67 @@ class Inputs:
             except BadRow as problem:
                 self._problems.refuse(row, str(problem))
 
-    def _load_items(self, generated: Iterable[Item] | None) -> Counter[str]:
-        settings, suite = self._project.settings.items, self._project.suite
+    def _load_items(self, generated: Iterable[Item] | None) -> None:
+        project, settings = self._project, self._project.settings.items
         if settings.generate:
             dropped = []
             for item in generated or ():
                 self.scratch.add_item(item)
                 dropped += [item.item_id] if item.dropped_reason else []
             self.scratch.set_aside(dropped)
-            specs = (suite.scenarios[code].generate for code in settings.generate.scenarios or suite.scenarios)
-            return Counter(name for spec in specs if spec for name in ("", *spec.fields, *spec.axes))
-        rows = chain.from_iterable(
-            self.logs.items(source, self._parser) if is_dated(source) else self._rows([source], self._parser.columns)
-            for source in settings.file
-        )
-        columns = load_items(rows, self._parser, self.scratch, self._problems)
-        if not columns and is_dated(settings.file[0]):
+            scenarios = project.suite.scenarios
+            specs = [spec for code in settings.generate.scenarios or scenarios if (spec := scenarios[code].generate)]
+            counts = Counter(name for spec in specs for name in (*spec.fields, *spec.axes))
+            return check_prompts(project, counts, len(specs), (), self._parser.columns)
+        loader = ItemLoader(self.scratch, self._problems)
+        for source in settings.file:
+            parser = ItemParser(project.suite, source.columns, find_shared(project, source, self._today))
+            rows = self.logs.items(source, parser) if is_dated(source) else self._rows([source], parser.columns)
+            self._item_files.append(ItemFile(source, parser))
+            loader.load(self._item_files[-1], rows)
+            self.columns.add_items(self._item_files[-1])
+        self._problems.raise_errors()
+        if not loader.n_items and is_dated(settings.file[0]):
             self.logs.check_skipped()
             raise InputError(f"{settings.file[0].name}: the logs hold no request, so nothing can be judged.")
-        if not columns:
+        if not loader.n_items:
             raise InputError(f"{settings.file[0].name}: holds no item. Add a row below the header.")
-        check_alignment(self._project, self._today, columns[""])
+        check_alignment(project, self._today, loader.n_items)
         sample_and_split(settings, self.scratch)
-        if self._project.settings.systems and not self.scratch.count_items("test"):
+        if project.settings.systems and not self.scratch.count_items("test"):
             raise InputError(f'{settings.file[0].name}: every item\'s split is "train". Mark some as "test".')
-        return columns
+        withheld = {name for file in self._item_files for name in file.roles["withheld"]}
+        return check_prompts(project, loader.context_counts, loader.n_items, withheld, self._parser.columns)
 
-    def _check_prompts(self, columns: Counter[str]) -> None:
-        """A system's prompt may use what every item has but its answer. A judge's may use what any item has."""
-        project, names = self._project, [name for name in columns if name]
-        hidden = {name for code in project.suite.scenarios for name in answer_fields(project.suite, code, "en", names)}
-        common = [name for name in names if columns[name] == columns[""] and name not in hidden]
-        for section, entries in project.settings.entry_lists():
-            is_system = section == ("systems",)
-            allowed = ["item_id", "input", "scenario", "language", *common] if is_system else [*JUDGE_VARIABLES, *names]
-            for entry in entries:
-                if entry.prompt and (problem := find_problem(project.prompts[entry.prompt], allowed)):
-                    raise InputError(f"{entry.prompt}: {problem}")
-        for source in [*(project.suite.judge_prompt or {}).values(), *(project.suite.quality_prompt or {}).values()]:
-            if problem := find_problem(source, [*JUDGE_VARIABLES, *names, *self._parser.columns]):
-                raise InputError(f"{project.settings.suite}: in a judge's prompt, {problem}")
+    def _listed(
+        self,
+        sources: list[FileSource],
+        read: Callable[[FileSource], Iterable[Row]],
+        uses: dict[str, str],
+        is_quiet: bool,
+    ) -> Iterator[Row]:
+        """The rows of sources, whose columns are then listed."""
+        for source in sources:
+            names: dict[str, object] = {}
+            for row in read(source):
+                names |= row.values
+                yield row
+            self.columns.add(source, names, uses, is_quiet=is_quiet)
+
+    def _response_rows(self, entry: SystemEntry, read: Callable[[FileSource], Iterable[Row]]) -> Iterator[Row]:
+        uses = response_uses(entry.name or "each system", RESPONSE_COLUMNS)
+        return _of_one(self._listed(entry.file, read, uses, is_quiet=False), "system", entry)
+
+    def _score_rows(self, sources: list[FileSource], reader: ScoreReader, what: str) -> Iterator[Row]:
+        uses = score_uses(what, reader.columns, reader.rubric_columns)
+        return self._listed(sources, lambda source: self._rows([source], reader.columns), uses, is_quiet=True)
+
+    def _warn_about_columns(self) -> None:
+        warn_about_columns(self._project, self.columns, self._item_files, self._problems)
+        keys = sorted({name for file in self._item_files for name in file.roles["key"] & file.filled})
+        recorded = {name: entry.file[0].name for name, entry in self.systems.items() if entry.file}
+        if keys:
+            warn_about_copied_keys(self.scratch, recorded, keys, self._problems)
 
     def _load_responses(self) -> dict[str, SystemEntry]:
         systems = {}
@@ -136,7 +175,7 @@ class Inputs:
             if any(map(is_dated, entry.file)):
                 names |= self._load_logged(entry)
             else:
-                self._read(_of_one(self._rows(entry.file, RESPONSE_COLUMNS), "system", entry), read_row)
+                self._read(self._response_rows(entry, lambda source: self._rows([source], RESPONSE_COLUMNS)), read_row)
             self._problems.raise_errors()
             if not names:
                 raise InputError(f"{entry.file[0].name}: holds no response. Add a row below the header.")
@@ -149,8 +188,7 @@ class Inputs:
     def _load_logged(self, entry: SystemEntry) -> dict[str, None]:
         """A request that was logged with no response is a failure: skipped, it would hide an outage."""
         names, unanswered, has_any = {}, None, False
-        rows = chain.from_iterable(self.logs.responses(source, RESPONSE_COLUMNS) for source in entry.file)
-        for row in _of_one(rows, "system", entry):
+        for row in self._response_rows(entry, lambda source: self.logs.responses(source, RESPONSE_COLUMNS)):
             try:
                 system, item_id = system_of(row, entry.name), as_id(row.values.get("item_id"))
                 names[system], has_any = None, has_any or has_response(row.values)
@@ -173,7 +211,7 @@ class Inputs:
         items_change = any(map(is_dated, self._project.settings.items.file))
         for source in self._project.settings.scoring(stage).labels:
             finder.stands_alone = items_change and not is_dated(source)
-            self._read(self._rows([source], reader.columns), add_label)
+            self._read(self._score_rows([source], reader, "label"), add_label)
         reader.finish_labels()
         finder.stands_alone = False
 
@@ -185,7 +223,7 @@ class Inputs:
         self._read_labels(stage, reader, finder)
         entries: dict[str, JudgeEntry] = {}
         for entry in scoring.judges:
-            rows = _of_one(self._rows(entry.file, reader.columns), "judge", entry)
+            rows = _of_one(self._score_rows(entry.file, reader, "recorded score"), "judge", entry)
             self._read(rows, partial(reader.add_recorded, name=entry.name))
             entries |= {name: entry for name in reader.rubrics_by_judge if name not in entries}
             if not entry.file:
@@ -205,7 +243,8 @@ def _of_one(rows: Iterable[Row], column: str, entry: Entry) -> Iterator[Row]:
     """The rows, refusing a `name` on a file that holds several systems or judges: it would merge them."""
     first = None
     for row in rows:
-        if entry.name and (own := as_id(row.values.get(column))) and own != (first := first or own):
+        own = as_id(row.values.get(column)) if entry.name else None
+        if own and own != first and not is_sentence(own) and own != (first := first or own):
             raise InputError(
                 f'{row.where}: this file holds both "{first}" and "{own}" in its "{column}" column, so they cannot all '
                 f'be "{entry.name}". Remove `name`.'

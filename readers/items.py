@@ -1,28 +1,41 @@
-"""A file of items."""
+"""One row of a file as an item."""
 
-import difflib
 import re
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from ..errors import suggest
+from ..parsing.passages import PASSAGE_COLUMNS, read_passages
 from ..parsing.tool_calls import TOOL_COLUMNS, read_tool_context
-from ..parsing.values import as_id, as_json, as_text, is_empty
+from ..parsing.values import as_id, as_json, is_empty
 from ..prompts.asking import make_input
-from ..prompts.suite import prompt_fields
+from ..prompts.column_names import is_answer_key_name
+from ..prompts.question_parts import QUESTION_PARTS
+from ..prompts.suite import prompt_fields, required_fields
 from ..schemas.base import hash_text, to_json
-from ..schemas.records import Item, as_chat
+from ..schemas.records import Item
 from ..schemas.suite import Suite
+from .columns.answer_key import REFERENCE, read_references
+from .columns.choices import Choices, read_choices
+from .columns.question import (
+    CONVERSATION_COLUMNS,
+    GivenInput,
+    WholeQuestion,
+    is_sentence,
+    part_columns,
+    read_given,
+    read_input,
+    whole_question,
+)
+from .columns.shared import SharedColumns
 from .formats.headers import fold
-from .problems import BadRow, Problems
-from .rows import Row
-from .scratch import Scratch
+from .problems import BadRow
 from .turns import with_turns_as_messages
 
 ITEM_COLUMNS = ("item_id", "input", "messages", "scenario", "language")
-_NOT_CONTEXT = {*ITEM_COLUMNS, *TOOL_COLUMNS, "split", "response", "system", "tool_calls", "reasoning"}
-_REFERENCE = re.compile(r"(?i)references?([\s_-]*\d+)?")
+_NOT_CONTEXT = {*ITEM_COLUMNS, *TOOL_COLUMNS, "split", "response", "system", "tool_calls", "reasoning", QUESTION_PARTS}
+_QUESTION_NAMES = ("question", "prompt", "query", "problem", "userinput", "text", "問題", "问题", "質問")
 _LANGUAGES = {
     "english": "en",
     "chinese": "zh",
@@ -35,45 +48,157 @@ _LANGUAGES = {
 _KANA, _HAN = re.compile("[\u3041-\u30fa]"), re.compile("[\u4e00-\u9fff]")
 
 
+class _Roles(NamedTuple):
+    """What the columns of a row are, as far as their names tell."""
+
+    context: list[str]
+    keys: list[str]
+    withheld: tuple[str, ...]
+    parts: list[str]
+    passages: list[str]
+
+
+@dataclass(slots=True)
+class ParsedItem:
+    """An item, and how its row was read."""
+
+    item: Item
+    # The columns by what they became: the question, added to it, a field of the scenario's prompt, the answer key, a
+    # conversation with a closing answer, turns, guessed to be a system prompt, passages, or withheld from systems.
+    roles: dict[str, Collection[str]] = field(default_factory=dict)
+    other_inputs: Collection[str | None] = ()  # how another file's row may give its question
+    choices: Choices | None = None
+    changes: Collection[str] = ()  # the variables of a judge's prompt that the first release filled otherwise
+
+
 class ItemParser:
     """Turns a row into an item. The row may come from an items file, or from a labels file that gives the text."""
 
-    def __init__(self, suite: Suite) -> None:
-        self._suite = suite
+    def __init__(
+        self, suite: Suite, mapping: dict[str, str] | None = None, shared: SharedColumns | None = None
+    ) -> None:
+        """`mapping` is the file's `columns`, and `shared` what other entries read from it."""
+        self._suite, self.shared = suite, shared or SharedColumns()
+        self._mapping = {fold(ours): theirs for ours, theirs in (mapping or {}).items()}
         named = {name: code for code, spec in suite.scenarios.items() for name in (spec.name or {}).values()}
         self._scenarios = {fold(name): code for name, code in (named | {c: c for c in suite.scenarios}).items()}
         fields = {
             name for spec in suite.scenarios.values() for key in spec.prompt or () for name in prompt_fields(spec, key)
         }
         generated = {name for spec in suite.scenarios.values() if spec.generate for name in spec.generate.fields}
-        self.columns = [
-            *ITEM_COLUMNS,
-            "split",
-            "reference",
-            "turns",
-            *TOOL_COLUMNS,
-            *sorted(fields | generated),
-            *suite.axes,
-        ]
+        own = ("split", "reference", "turns", "conversations", "system", "response", "tool_calls", "reasoning")
+        self.columns = [*ITEM_COLUMNS, *own, *TOOL_COLUMNS, *sorted(fields | generated), *suite.axes]
+        # These metrics compare the response with the input, which must stay the learner's sentence.
+        self._adds_parts = not any(name.startswith(("gleu", "errant")) for name in suite.metrics)
+        self._roles: dict[tuple[tuple[str, ...], frozenset[str]], _Roles] = {}
 
     def parse(self, values: dict[str, Any]) -> Item:
         """The item, with an empty id or split where the row gives none."""
-        values = with_turns_as_messages(values)
-        scenario, given = self.scenario(values), read_input(values)
-        language = self.language(values, given or " ".join(v for v in values.values() if isinstance(v, str)))
-        needed = prompt_fields(self._suite.scenarios[scenario], language)
-        context = {
-            name: value
-            for name, value in values.items()
-            if (name in needed and name != "input") or not (name in _NOT_CONTEXT or _REFERENCE.fullmatch(name))
-        } | tool_context(values)
-        if given is None or "input" in needed:
-            fields = context | {"input": given}
-            if missing := sorted(name for name in needed if is_empty(fields.get(name))):
-                raise BadRow(_explain_missing(missing, values))
-            given = make_input(self._suite, scenario, language, fields)
-        item_id = as_id(values.get("item_id")) or ""
-        return Item(item_id, scenario, language, given, context, _read_references(values), _read_split(values))
+        return self.read(values).item
+
+    def read(self, row_values: dict[str, Any]) -> ParsedItem:
+        values = self._with_system_prompt(with_turns_as_messages(row_values))
+        scenario, given = self.scenario(values), read_given(values)
+        language = self.language(values, given.text or " ".join(v for v in values.values() if isinstance(v, str)))
+        spec = self._suite.scenarios[scenario]
+        needed = prompt_fields(spec, language)
+        roles = self._roles_of(tuple(values), needed)
+        context = {name: values[name] for name in roles.context} | tool_context(values)
+        if given.column == "question" and "question" in needed:
+            given = GivenInput()
+        if given.column in CONVERSATION_COLUMNS:
+            context.pop(given.column, None)  # it may hold the answer
+
+        parts = {name: values[name] for name in roles.parts}
+        if given.text is None and "input" not in needed:
+            _require(required_fields(spec, language), context, values)
+            own = make_input(self._suite, scenario, language, _with_lists(context, needed))
+            whole = whole_question(own, {name: part for name, part in parts.items() if name not in needed})
+        else:
+            own, whole = given.text, whole_question(given.text, parts)
+            if "input" in needed:
+                _require(required_fields(spec, language), context | {"input": whole.text}, values)
+        if whole.text != own and "turns" not in context:
+            is_placed = own is None and not needed.isdisjoint(whole.columns)
+            own_text = own or ("" if is_placed else whole.text)
+            context[QUESTION_PARTS] = {"input": own_text, "columns": whole.columns, "system": whole.system}
+        context = _with_lists(context, needed)
+        for name in reversed(roles.passages):
+            if (passages := read_passages(values[name])) is not None:
+                context["contexts"] = passages
+
+        choices = read_choices(parts) if parts else None
+        references = read_references(values, roles.keys, has_choices=bool(choices))
+        item_id, split = as_id(values.get("item_id")) or "", _read_split(values)
+        item = Item(item_id, scenario, language, whole.text or "", context, references, split, withheld=roles.withheld)
+        has_closing = self._take_closing_turn(given, values, item)
+        used = {
+            "question": [given.column] if given.column else [],
+            "added": whole.columns,
+            "field": needed if given.text is None or "input" in needed else (),
+            "key": roles.keys,
+            "closing": [given.column or ""] if has_closing else [],
+            "turns": ["turns"] if "turns" in context and item.n_turns else [],
+            "guessed": ["system"] if values.get("system") != row_values.get("system") else [],
+            "passages": roles.passages,
+            "withheld": roles.withheld,
+        }
+        others = (given.text, read_input(row_values)) if parts or values is not row_values else ()
+        changes = _find_changes(values, given, own, whole, item)
+        return ParsedItem(item, used, others, choices if choices and choices.options else None, changes)
+
+    def _with_system_prompt(self, values: dict[str, Any]) -> dict[str, Any]:
+        """A `system` cell that is a prompt, and not the name of who answered, moves to `system_prompt`."""
+        cell = values.get("system")
+        if is_empty(cell) or self.shared.names_systems or not is_empty(values.get("system_prompt")):
+            return values
+        has_responses = bool(self.shared.responses) or "response" in values or "tool_calls" in values
+        is_one_word = isinstance(cell, int | float) or re.fullmatch(r"[!-~]*[^.!?\s]", str(cell).strip(), re.ASCII)
+        if not (is_sentence(cell) or isinstance(cell, list) or not (has_responses or is_one_word)):
+            return values
+        is_needed = any("system" in prompt_fields(spec, "en") for spec in self._suite.scenarios.values())
+        return values if is_needed else values | {"system": None, "system_prompt": cell}
+
+    def _roles_of(self, names: tuple[str, ...], needed: frozenset[str]) -> _Roles:
+        if roles := self._roles.get((names, needed)):
+            return roles
+        taken = [name for name in names if name not in needed and self._is_taken(name)]
+        free = [name for name in names if name not in taken]
+        passages = [name for column in PASSAGE_COLUMNS for name in free if fold(name) == fold(column)]
+        context = [
+            name
+            for name in names
+            if (name in needed and name != "input") or not (name in _NOT_CONTEXT or REFERENCE.fullmatch(name))
+            if not (name == "contexts" and name in taken)
+        ]
+        keys = [name for name in free if REFERENCE.fullmatch(name) or (is_answer_key_name(name) and name not in needed)]
+        parts = [name for name in part_columns(free) if name != "system" or name in needed] if self._adds_parts else []
+        if len(self._roles) > 256:
+            self._roles.clear()
+        roles = self._roles[names, needed] = _Roles(context, keys, tuple(taken), parts, passages)
+        return roles
+
+    def _own_name(self, name: str) -> str:
+        """A column's folded name in the file."""
+        return fold(self._mapping.get(fold(name), name.removesuffix("_original")))
+
+    def _is_taken(self, name: str) -> bool:
+        return self._own_name(name) in self.shared.taken
+
+    def _take_closing_turn(self, given: GivenInput, values: dict[str, Any], item: Item) -> bool:
+        """The turn that closes a conversation is its reference, unless it is a recorded system's response."""
+        if not given.answer or self._is_taken(given.column or ""):
+            return False
+        text, calls = given.answer["content"], given.answer["tool_calls"]
+        recorded = [values[name] for name in values if self._own_name(name) in self.shared.responses]
+        is_another = any(isinstance(cell, str) and cell.strip() not in ("", text.strip()) for cell in recorded)
+        if self.shared.responses and not is_another:
+            return False
+        if text.strip() and text not in item.reference:
+            item.reference.append(text)
+        if calls and "expected_calls" not in item.context:
+            item.context |= tool_context({"expected_calls": calls})
+        return True
 
     def scenario(self, values: dict[str, Any]) -> str:
         name, known = as_id(values.get("scenario")), self._suite.scenarios
@@ -110,39 +235,44 @@ def tool_context(values: dict[str, Any]) -> dict[str, Any]:
         raise BadRow(str(error)) from None
 
 
-def read_input(values: dict[str, Any]) -> str | None:
-    """A row's `input` or `messages`. A conversation becomes canonical JSON, so that its hash is stable."""
-    name = "messages" if is_empty(values.get("input")) else "input"
-    value = values.get(name)
-    if is_empty(value):
-        return None
-    parsed = as_json(value)
-    if isinstance(parsed, list) and as_chat(text := to_json(parsed)):
-        return text
-    if name == "messages":
-        raise BadRow('"messages" must be a JSON list such as [{"role": "user", "content": "Hello"}].')
-    return as_text(value)
+def _with_lists(context: dict[str, Any], needed: frozenset[str]) -> dict[str, Any]:
+    """Options that a CSV file holds as text are a list, as in any other format."""
+    for name in part_columns(context):
+        if name not in needed and isinstance(parsed := as_json(context[name]), list):
+            context[name] = parsed
+    return context
+
+
+def _find_changes(
+    values: dict[str, Any], given: GivenInput, own: str | None, whole: WholeQuestion, item: Item
+) -> list[str]:
+    cell = values.get(given.column or "")
+    is_plain = cell is None or given.text in (cell, to_json(as_json(cell, python_too=False)))
+    changes = [] if is_plain and whole.text == own else ["input"]
+    plain = {name: value for name, value in values.items() if REFERENCE.fullmatch(name)} if item.reference else {}
+    has_literal = any(as_json(value) != as_json(value, python_too=False) for value in plain.values())
+    if has_literal or item.reference != read_references(plain, plain, has_choices=False):
+        changes.append("reference")
+    return changes
+
+
+def _require(needed: Collection[str], fields: dict[str, Any], values: dict[str, Any]) -> None:
+    if missing := sorted(name for name in needed if is_empty(fields.get(name))):
+        raise BadRow(_explain_missing(missing, values))
 
 
 def _explain_missing(missing: list[str], values: dict[str, Any]) -> str:
     name = missing[0]
     if name in values:
-        return f'"{name}" is empty. Fill it in, or remove the row.'
+        optional = "" if name == "input" else f" If it is optional, put its use in {{% if {name} %}}."
+        return f'"{name}" is empty. Fill it in, or remove the row.{optional}'
     instead = "" if "input" in missing else ' Or give the whole question as "input".'
+    if name == "input" and (likely := [column for column in values if fold(column) in _QUESTION_NAMES]):
+        instead = f' Here that may be "{likely[0]}".'
     return (
         f"has no {', '.join(map(to_json, missing))} (its columns: {', '.join(values)}). "
         f"Rename a column, or map it with `columns: {{{name}: YOUR_COLUMN}}`.{instead}"
     )
-
-
-def _read_references(values: dict[str, Any]) -> list[str]:
-    references = []
-    for name, value in values.items():
-        if _REFERENCE.fullmatch(name):
-            parsed = as_json(value)
-            is_list = isinstance(parsed, list) and (parsed is value or all(isinstance(one, str) for one in parsed))
-            references += [as_text(one) for one in (parsed if is_list else [value]) if not is_empty(one)]
-    return references
 
 
 def _read_split(values: dict[str, Any]) -> str:
@@ -155,64 +285,3 @@ def _read_split(values: dict[str, Any]) -> str:
 def item_id_of(item: Item) -> str:
     tools = to_json(item.context["tools"]) if item.context.get("tools") else ""
     return hash_text(item.scenario, item.language, item.input, tools)
-
-
-def load_items(rows: Iterable[Row], parser: ItemParser, scratch: Scratch, problems: Problems) -> Counter[str]:
-    """Store a file's items. Returns how many have each context column, with the total under the key ""."""
-    columns: Counter[str] = Counter()
-    repeats: Counter[str] = Counter()
-    seen: set[str] = set()
-    for row in rows:
-        try:
-            item = parser.parse(row.values)
-        except BadRow as problem:
-            problems.refuse(row, str(problem))
-            continue
-        if item.context.get("tools") and "expected_calls" in row.values.keys() - item.context.keys():
-            problems.note(row, '"expected_calls" is empty, so the tool metrics skip it. Write [] to expect no call.')
-        for name in row.values.keys() - seen:
-            seen.add(name)
-            if warning := _warn_about_column(name, row, parser):
-                problems.note(row.file, warning)
-        has_id = bool(item.item_id)
-        item.item_id, item.position = item.item_id or item_id_of(item), columns[""]
-        if place := scratch.place_of(item.item_id):
-            first = scratch.item(item.item_id)
-            if _is_another_systems_row(row, item, first, repeats):
-                continue
-            if has_id:
-                problems.refuse(row, f'item_id "{item.item_id}" is also at {place}. Give each item its own.')
-                continue
-            problems.note(row, "repeats an earlier item. Both are kept, and so count twice.")
-            repeats[item.item_id] += 1
-            item.item_id += f"-{repeats[item.item_id] + 1}"
-        if system := as_id(row.values.get("system")):
-            repeats[f"{item.item_id}\x1f{system}"] = 1
-        scratch.add_item(item, row.where)
-        columns.update(["", *item.context])
-    problems.raise_errors()
-    return columns
-
-
-def _warn_about_column(name: str, row: Row, parser: ItemParser) -> str | None:
-    """A warning for a column that is probably misspelt, or that Saiten reads differently than the user expects."""
-    if name == "system" and not {"response", "tool_calls"} & row.values.keys():
-        return (
-            'the column "system" is taken to name who answered, so rows that differ only in it are one item. '
-            'If it holds a system prompt, give the conversation as "messages".'
-        )
-    if name in parser.columns or _REFERENCE.fullmatch(name):
-        return None
-    unused = [ours for ours in (*ITEM_COLUMNS, "reference") if ours not in row.values]
-    if near := difflib.get_close_matches(name.casefold(), unused, n=1, cutoff=0.85):
-        return f'the column "{name}" is only kept as context. Did you mean "{near[0]}"?'
-    return None
-
-
-def _is_another_systems_row(row: Row, item: Item, first: Item | None, seen: Counter[str]) -> bool:
-    """One file may serve as both items and responses, with a row for each system's answer."""
-    key = f"{item.item_id}\x1f{as_id(row.values.get('system'))}"
-    if is_empty(row.values.get("system")) or first is None or first.input != item.input or seen[key]:
-        return False
-    seen[key] = 1
-    return True

@@ -7,9 +7,9 @@ from typing import Any
 
 from ..parsing.responses import REPORTED_COLUMNS, read_failure, read_reported, read_response, read_shape, steps_in
 from ..parsing.values import as_id, as_json, clean, is_empty
-from ..schemas.records import Answer, Item, Message, as_chat, input_id_of, response_id_of, shown_response
+from ..schemas.records import Answer, Item, Message, as_chat, response_id_of, shown_response
+from .columns.question import read_given, read_input
 from .item_lookup import explain_unknown_id, find_item, lacks_item
-from .items import read_input
 from .problems import BadRow, Problems, Unmatched
 from .rows import Row
 from .scratch import Scratch
@@ -49,7 +49,7 @@ def load_response(row: Row, system: str, scratch: Scratch, problems: Problems) -
     if trace is None and (trace := steps_in(answer.messages, as_chat(item.input) or [])) and item.n_turns:
         trace = [*trace, {"role": "assistant", "content": shown_response(answer.text, answer.tool_calls)}]
     answer = with_conversation(replace(answer, **reported, messages=trace), item)
-    if (text := read_input(row.values)) and input_id_of(text) != input_id_of(item.input):
+    if (text := read_input(row.values)) and not scratch.has_input(item, text):
         if other := next(scratch.items_with_input(text), None):
             raise Unmatched(f'has item_id "{item.item_id}", but the input of "{other.item_id}". Correct one of them.')
         is_trace = trace and is_empty(row.values.get("input"))
@@ -73,6 +73,9 @@ def _read_recorded(row: Row, problems: Problems) -> Answer:
         if closing := read_shape(as_json(values.get("messages"))):
             problems.note(row.file, 'has no "response", so the assistant\'s last turn in "messages" is judged.')
             return closing
+    if (given := read_given(values)).answer:
+        problems.note(row.file, 'has no "response", so the assistant\'s last turn in the conversation is judged.')
+        return read_answer({"response": given.answer["content"], "tool_calls": given.answer["tool_calls"]})
     columns = ", ".join(values)
     raise BadRow(f'has no "response" (its columns: {columns}). Map it with `columns: {{response: YOUR_COLUMN}}`.')
 

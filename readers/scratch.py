@@ -12,6 +12,7 @@ pragma journal_mode = off;
 pragma cache_size = -8000;
 create table items (item_id primary key, input_id, position, scenario, language, split, is_used, place);
 create index items_by_input on items (input_id, position);
+create table other_inputs (input_id, item, primary key (input_id, item)) without rowid;
 create table bodies (id integer primary key, body);
 create table answers (item_id, system, response_id, place, body, primary key (item_id, system));
 create table scores (stage, judge, key, text_key, rubric, repeat, score, failure, detail, reason, place);
@@ -43,11 +44,24 @@ class Scratch:
     def close(self) -> None:
         self._db.close()
 
-    def add_item(self, item: Item, place: str = "") -> None:
-        """An item with an empty split waits for `set_splits`."""
+    def add_item(self, item: Item, place: str = "", other_inputs: Iterable[str | None] = ()) -> None:
+        """An item with an empty split waits for `set_splits`. It is also found by each of `other_inputs`."""
         row = (item.item_id, input_id_of(item.input), item.position, item.scenario, item.language, item.split)
         added = self._db.execute("insert into items values (?, ?, ?, ?, ?, ?, ?, ?)", (*row, True, place))
         self._db.execute("insert into bodies values (?, ?)", (added.lastrowid, pickle.dumps(item)))
+        for input_id in {input_id_of(text) for text in other_inputs if text} - {row[1]}:
+            self._db.execute("insert into other_inputs values (?, ?)", (input_id, added.lastrowid))
+
+    def replace_item(self, item: Item) -> None:
+        """Change what is not indexed, such as the references."""
+        query = "update bodies set body = ? where id = (select rowid from items where item_id = ?)"
+        self._db.execute(query, (pickle.dumps(item), item.item_id))
+
+    def has_input(self, item: Item, input_text: str) -> bool:
+        """Whether a text is the item's question, with or without what other columns add to it."""
+        query = "select 1 from other_inputs where input_id = ? and item = (select rowid from items where item_id = ?)"
+        input_id = input_id_of(input_text)
+        return input_id == input_id_of(item.input) or bool(self._db.execute(query, (input_id, item.item_id)).fetchone())
 
     def place_of(self, item_id: str) -> str | None:
         found = self._db.execute("select place from items where item_id = ?", (item_id,)).fetchone()
@@ -57,7 +71,9 @@ class Scratch:
         return next(self._load(f"{_ITEM} where item_id = ?", item_id), None)
 
     def items_with_input(self, input_text: str) -> Iterator[Item]:
-        return self._load(f"{_ITEM} where input_id = ? order by position", input_id_of(input_text))
+        input_id, others = input_id_of(input_text), "select item from other_inputs where input_id = ?"
+        yield from self._load(f"{_ITEM} where input_id = ? order by position", input_id)
+        yield from self._load(f"{_ITEM} where items.rowid in ({others}) order by items.rowid", input_id)
 
     def items(self, split: str | None = None) -> Iterator[Item]:
         """The items in use, in order."""

@@ -23,6 +23,7 @@ class Item:
     split: str = "test"
     position: int = 0
     dropped_reason: str | None = None
+    withheld: tuple[str, ...] = ()  # columns of `context` that hold a response, label or score. It is not stored
     turn: int = 0  # counts from 1 while a system is taken through the item's `turns`. It is not stored
 
     @property

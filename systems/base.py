@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from ..llm.caller import Caller
 from ..llm.types import Reply, Request
@@ -33,6 +33,10 @@ class System(Protocol):
 
     def requests(self, item: Item) -> Sequence[Request]:
         """The model calls that `answer` would make. `saiten check` counts and prices them."""
+        return ()
+
+    def program_inputs(self, item: Item) -> Sequence[dict[str, Any]]:
+        """What `answer` would give to a user's own program. `saiten check --show` prints it."""
         return ()
 
     def known_answer(self, item: Item, replies: Sequence[Reply]) -> Answer | None:

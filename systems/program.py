@@ -38,14 +38,16 @@ class ProgramSystem(System):
     def connect(self, client: Client, concurrency: int) -> Connection:
         """Called once in each process, on the event loop."""
 
+    def program_inputs(self, item: Item) -> list[dict[str, Any]]:
+        values = item_values(self._suite, item)
+        turn = {"turn": item.turn} if item.turn else {}
+        return [values | {"input": as_chat(values["input"]) or values["input"]} | turn]
+
     async def answer(self, item: Item, caller: Caller) -> Answer:
         client = caller.client
         concurrency = max(1, (self.entry.max_concurrency or self.default_concurrency) // client.settings.workers)
         connection = client.keep_open(f"system/{self.name}", lambda: self.connect(client, concurrency))
-        values = item_values(self._suite, item) | {"input": as_chat(item.input) or item.input}
-        key = [self.name, item.item_id]
-        if item.turn:
-            key, values = [*key, item.turn], values | {"turn": item.turn}
+        (values,), key = self.program_inputs(item), [self.name, item.item_id, *filter(None, [item.turn])]
         reply = await client.remember(dump_json(key).decode(), lambda: connection.ask(values))
         connection.answered_item = values  # also if it was answered before a resume, which leaves only bad items to ask
         return replace(read_reply(reply), **(reply.reported or {}))

@@ -18,8 +18,10 @@ def parse_tags(tags: list[str] | None) -> dict[str, str]:
 
 
 @app.command
-def check(*, config: Config = DEFAULT_CONFIG, kind: Kind | None = None, fresh: bool = False) -> None:
-    """Validate the project, and estimate the number and cost of the calls that a run would make. Calls no model.
+def check(
+    *, config: Config = DEFAULT_CONFIG, kind: Kind | None = None, fresh: bool = False, show: bool = False
+) -> None:
+    """Validate the project, list where each column goes, and estimate a run's calls and cost. Calls no model.
 
     Parameters
     ----------
@@ -27,20 +29,27 @@ def check(*, config: Config = DEFAULT_CONFIG, kind: Kind | None = None, fresh: b
         The kind of run to estimate for, as in `run --kind`.
     fresh
         Estimate for `run --fresh` or, if the project has a schedule, for a scheduled run.
+    show
+        Also print the first item's requests, to each system and each judge.
     """
     from ...delivery.terminal.plan import describe_plan
+    from ...delivery.terminal.requests import describe_requests
     from ...tasks.compare.drift import check_baseline
     from ...tasks.run.lifecycle import Options
     from ...tasks.run.plan import estimate_calls
     from ...tasks.run.preparing import prepare
+    from ...tasks.run.preview import preview_requests
 
     project, inputs = prepare(config)
+    requests = describe_requests(*preview_requests(project, inputs)) if show else None
     check_baseline(project, "scheduled", None)
     options = Options(kind=kind or ("scheduled" if fresh and project.settings.schedule else "manual"), fresh=fresh)
     planned = estimate_calls(project, inputs, options)
     may_mean_scheduled = fresh and not kind and options.kind == "manual"
     scheduled = estimate_calls(project, inputs, Options(kind="scheduled")) if may_mean_scheduled else []
     print(describe_plan(project, inputs, planned, sum(one.to_make for one in scheduled)))
+    if requests:
+        print(f"\n{requests}")
 
 
 @app.command

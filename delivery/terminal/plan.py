@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ...readers.columns.listing import ListedFile
 from ...readers.inputs import Inputs
 from ...readers.project import Project
 from ..text_table import printable, text_table
@@ -32,6 +33,7 @@ def describe_plan(project: Project, inputs: Inputs, planned: list[PlannedCalls],
     ]
     parts.append(count(sum(len(labels.ratings) for labels in inputs.labels.values()), "label"))
     sections = [f"{project.path.name} is valid: the suite {project.suite.name}, with {listed(parts)}."]
+    sections += map(_describe_columns, inputs.columns.files.values())
     if planned:
         sections.append(_table(planned))
     sections.append(_total(planned, settings.budget_usd))
@@ -42,6 +44,15 @@ def describe_plan(project: Project, inputs: Inputs, planned: list[PlannedCalls],
     if settings.schedule:
         sections[-1] += f"\nSchedule: {settings.schedule.describe()}. Start it with `saiten serve`."
     return printable("\n\n".join(sections))
+
+
+def _describe_columns(file: ListedFile) -> str:
+    rows = [
+        ["" if index else column.name, use]
+        for column in file.columns.values()
+        for index, use in enumerate(column.uses or ["nothing reads it"])
+    ]
+    return f"{file.name}\n{text_table(['column', 'where it goes'], rows)}"
 
 
 def _table(planned: list[PlannedCalls]) -> str:

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from ...parsing.tool_calls import TOOL_COLUMNS
-from ...prompts.asking import answer_fields, localise
-from ...prompts.evidence import LABEL, is_conversation, number_passages
+from ...prompts.asking import expected_fields, localise
+from ...prompts.column_names import is_label_name
+from ...prompts.evidence import is_conversation, number_passages
 from ...prompts.judging import JudgePrompt
 from ...readers.project import Project
 from ...readers.scores.files import RANDOM
@@ -95,8 +96,8 @@ class Review:
     def _judge_context(self, item: Item) -> dict[str, str]:
         """People are shown what the suite shows a judge, so that their scores can be compared with the judge's."""
         suite, prompt = self.project.suite, self._prompts[item.scenario, item.language].fill(Case(item)).text
-        names = answer_fields(suite, item.scenario, item.language, item.context)
-        answers = {name: item.context[name] for name in names if not LABEL.fullmatch(name)}
+        names = expected_fields(suite, item)
+        answers = {name: item.context[name] for name in names if not is_label_name(name)}
         known = localise(suite, item.context, item.language)
         axes = "\n".join(f"{name}: {known[name]}" for name in suite.axes if name in known)
         expected = "\n".join(f"{name}: {_as_text(value)}" for name, value in answers.items())

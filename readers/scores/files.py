@@ -114,7 +114,7 @@ class ScoreReader:
         self._codes = named | {code: code for code in (*rubrics, OVERALL)}
         self._folded = {fold(name): code for name, code in self._codes.items()}
         self._applying = {name: {*suite.rubrics_for(stage, name), OVERALL} for name in suite.scenarios}
-        self.columns = [*self._codes, *_COLUMNS]
+        self.rubric_columns, self.columns = list(self._codes), [*self._codes, *_COLUMNS]
         self.labels = Labels()
         self.review_rows = ReviewRows(stage, problems)
         self.rubrics_by_judge: dict[str, set[str]] = {}

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from ...schemas.records import Case
-from ..items import read_input
+from ..columns.question import read_input
 from ..problems import BadRow
 from ..responses import has_response
 from ..scratch import Scratch

@@ -10,8 +10,9 @@ from ...errors import suggest
 from ...parsing.responses import REPORTED_COLUMNS, read_reported
 from ...parsing.values import as_id, is_empty
 from ...schemas.records import Answer, Case, Item, input_id_of, response_id_of
+from ..columns.question import read_input
 from ..item_lookup import explain_unknown_id, find_item, lacks_item
-from ..items import ItemParser, read_input, tool_context
+from ..items import ItemParser, tool_context
 from ..problems import BadRow, Unmatched
 from ..responses import has_response, own_trace, read_answer
 from ..scratch import Scratch
@@ -101,7 +102,7 @@ class TextFinder:
         """The item, and whether the row named it by its id."""
         item_id, text = as_id(values.get("item_id")), read_input(values)
         item = find_item(item_id, self._scratch) if item_id else None
-        if item and (text is None or input_id_of(text) == input_id_of(item.input)):
+        if item and (text is None or self._scratch.has_input(item, text)):
             return item, True
         if text is None:
             if item_id is None:

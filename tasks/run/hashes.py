@@ -52,7 +52,8 @@ def resume_key(project: Project, inputs: Inputs, *run_options: Any) -> str:
     entries = [entry for _, entries in settings.entry_lists() for entry in entries]
     files = [*settings.items.file, *(source for entry in entries for source in entry.file)]
     files += [*settings.scoring("quality").labels, *settings.judging.labels]
-    return hash_value([plain, models, prompt_hashes(project), inputs.digest(files), run_options])
+    changed = [*inputs.changed_variables("quality"), *inputs.changed_variables("judge")]
+    return hash_value([plain, models, prompt_hashes(project), inputs.digest(files), run_options, *changed])
 
 
 def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
@@ -65,6 +66,8 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
         "defaults": _default_texts(_JUDGE_TEXTS),
         "rubrics": {name: hashed(suite.rubrics_for(stage, name)) for name in suite.scenarios},
     }
+    if changed := inputs.changed_variables(stage):
+        judged_by["changed"] = changed
     judges, cases = make_judges(project, inputs, stage), labels.random_cases
     if shown := {kind for judge in judges for case in cases for kind in judge.evidence_shown(case)}:
         judged_by["evidence"] = describe_evidence(shown)

@@ -1,0 +1,29 @@
+"""A question that was put together from several columns, as templates and programs are given it."""
+
+from collections.abc import Collection
+
+from ..schemas.base import to_json
+from ..schemas.records import Item, as_chat
+
+# In an item's context: {"input": the input before anything was added, "columns": [the added ones], "system": a column}
+QUESTION_PARTS = "question_parts"
+
+
+def own_input(item: Item) -> str:
+    """The input without what other columns added to it. A program gets those columns beside it."""
+    return item.context[QUESTION_PARTS]["input"] if QUESTION_PARTS in item.context else item.input
+
+
+def input_for(item: Item, variables: Collection[str]) -> str:
+    """`input` for a template. One that places an added column itself does not get that text a second time."""
+    parts = item.context.get(QUESTION_PARTS)
+    if not parts or not any(name in variables for name in parts["columns"]):
+        return item.input
+    if parts["system"] and parts["system"] not in variables:
+        return with_system_prompt(parts["input"], item.context[parts["system"]])
+    return parts["input"]
+
+
+def with_system_prompt(input_text: str, prompt: str) -> str:
+    chat = as_chat(input_text) or [{"role": "user", "content": input_text}]
+    return to_json([{"role": "system", "content": prompt}, *chat])

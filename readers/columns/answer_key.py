@@ -1,0 +1,30 @@
+"""An item's reference answers, from the columns of its answer key."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from ...parsing.values import as_json, as_text, is_empty
+
+REFERENCE = re.compile(r"(?i)references?([\s_-]*\d+)?")
+
+
+def read_references(values: dict[str, Any], columns: Iterable[str], has_choices: bool) -> list[str]:
+    """Every answer that the columns give. A `reference` may repeat another, since GLEU weighs each annotator's."""
+    references: list[str] = []
+    for name in columns:
+        is_reference = bool(REFERENCE.fullmatch(name))
+        answers = _read_answers(values[name], is_any_list_several=is_reference or has_choices)
+        references += answers if is_reference else [one for one in dict.fromkeys(answers) if one not in references]
+    return references
+
+
+def _read_answers(value: Any, is_any_list_several: bool) -> list[str]:
+    """A list of texts is several answers. A list of numbers, such as a sorted one, is a single answer."""
+    parsed = as_json(value)
+    if isinstance(parsed, dict) and "answer_start" in parsed and "text" in parsed:  # SQuAD's spans
+        value = parsed = parsed["text"]
+    is_several = isinstance(parsed, list) and (
+        (is_any_list_several and parsed is value) or all(isinstance(one, str) for one in parsed)
+    )
+    return [as_text(one) or "" for one in (parsed if is_several else [value]) if not is_empty(one)]

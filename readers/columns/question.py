@@ -1,0 +1,144 @@
+"""A row's whole question: its input or conversation, with its instruction, options and system prompt."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from ...parsing.conversations import read_conversation
+from ...parsing.values import as_text, is_empty
+from ...prompts.asking import rewrite_text
+from ...prompts.question_parts import with_system_prompt
+from ...schemas.base import to_json
+from ...schemas.records import Message, as_chat
+from ..formats.headers import fold
+from ..problems import BadRow
+from .choices import choice_columns, read_choices
+
+CONVERSATION_COLUMNS = ("messages", "conversations", "conversation")
+_ROLES = {"instruction": "instruction"} | dict.fromkeys(
+    ("system", "systemprompt", "systemmessage", "systeminstruction"), "system"
+)
+_SENTENCE = re.compile(r"\S\s.*[.!?:]$|[。！？]|\n|(\S+\s+){5}")
+
+
+@dataclass(slots=True)
+class GivenInput:
+    """What a row's `input` or conversation holds."""
+
+    column: str | None = None
+    text: str | None = None  # a conversation is canonical JSON, so that its hash is stable
+    answer: Message | None = None  # the assistant's turn that closed the conversation
+
+
+@dataclass(slots=True)
+class WholeQuestion:
+    """An input with what other columns add to it."""
+
+    text: str | None
+    columns: list[str] = field(default_factory=list)  # those that it now shows
+    system: str | None = None  # the one that is its system prompt
+
+
+def read_given(values: dict[str, Any]) -> GivenInput:
+    for name in ("input", *CONVERSATION_COLUMNS):
+        if is_empty(value := values.get(name)):
+            continue
+        try:
+            chat = read_conversation(value)
+        except ValueError as error:
+            raise BadRow(f'in "{name}", {error}.') from None
+        if chat:
+            return _split_answer(name, chat)
+        if name == "input":
+            return GivenInput(name, as_text(value))
+        if name == "messages":
+            raise BadRow('"messages" must be a list such as [{"role": "user", "content": "Hello"}].')
+    if not is_empty(values.get("question")) and read_choices(values):
+        return GivenInput("question", as_text(values["question"]))
+    return GivenInput()
+
+
+def _split_answer(column: str, chat: list[Message]) -> GivenInput:
+    end = len(chat)
+    while end and chat[end - 1]["role"] == "assistant":
+        end -= 1
+    if end == len(chat):
+        return GivenInput(column, to_json(chat))
+    if not end:
+        raise BadRow(f'"{column}" holds only what the assistant says. Add the user\'s message before it.')
+    text = "\n\n".join(filter(None, (_text_of(message.get("content")) for message in chat[end:])))
+    calls = [call for message in chat[end:] for call in message.get("tool_calls") or ()]
+    return GivenInput(column, to_json(chat[:end]), {"role": "assistant", "content": text, "tool_calls": calls})
+
+
+def _text_of(content: Any) -> str:
+    if isinstance(content, list) and all(isinstance(part, dict) for part in content):
+        return "\n".join(part["text"] for part in content if isinstance(part.get("text"), str))
+    return as_text(content) or ""
+
+
+def is_sentence(value: Any) -> bool:
+    """Whether a cell of a `system` column reads as a system prompt, and not as a system's name."""
+    return isinstance(value, str) and bool(_SENTENCE.search(value.strip()[:300]))
+
+
+@lru_cache(maxsize=256)
+def _part_roles(names: tuple[str, ...]) -> dict[str, str]:
+    return {name: _ROLES[fold(name)] for name in names if fold(name) in _ROLES}
+
+
+def part_columns(names: Collection[str]) -> list[str]:
+    """The columns that are named like a part of the question."""
+    lists, singles = choice_columns(tuple(names))
+    return [*_part_roles(tuple(names)), *lists, *singles]
+
+
+def whole_question(text: str | None, values: dict[str, Any]) -> WholeQuestion:
+    """The input between its instruction and its options, after its system prompt. Nothing is said twice."""
+    whole, prompt = WholeQuestion(text), None
+    for name, role in _part_roles(tuple(values)).items():
+        part = _text_of(values[name]).strip()
+        if part and role == "instruction":
+            whole.columns.append(name)
+            whole.text = _add(whole.text, part, is_first=True)
+        elif part and not prompt and (name != "system" or is_sentence(part)):
+            whole.system, prompt = name, part
+    if whole.text is None:
+        return WholeQuestion(None)
+    if choices := read_choices(values):
+        whole.columns += choices.columns
+        if not choices.options:
+            whole.text = _add(whole.text, values[choices.columns[0]].strip(), is_first=False)
+        elif not choices.are_listed_in(whole.text):
+            whole.text = _add(whole.text, "\n".join(map(choices.line, choices.options)), is_first=False)
+    if whole.system and prompt:
+        whole.columns.append(whole.system)
+        if any(_text_of(message.get("content")).strip() == prompt for message in as_chat(whole.text) or ()):
+            whole.system = None
+        else:
+            whole.text = with_system_prompt(whole.text, prompt)
+    return whole
+
+
+def _add(text: str | None, part: str, *, is_first: bool) -> str:
+    """Put a part before or after a text. In a conversation that is the user's first or last turn."""
+
+    def join(words: str) -> str:
+        return words if part in words else "\n\n".join(filter(None, [part, words] if is_first else [words, part]))
+
+    chat = as_chat(text or "")
+    turns = [message for message in chat or () if message["role"] == "user"]
+    if not chat:
+        return join(text or "")
+    if not turns:
+        return to_json([*chat, {"role": "user", "content": part}])
+    turn = turns[0 if is_first else -1]
+    turn["content"] = rewrite_text(turn.get("content"), join)
+    return to_json(chat)
+
+
+def read_input(values: dict[str, Any]) -> str | None:
+    """The question that a row of any file gives, by which its item is found."""
+    return whole_question(read_given(values).text, values).text

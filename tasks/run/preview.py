@@ -1,0 +1,60 @@
+"""The first item's requests, for `saiten check --show`."""
+
+from contextlib import closing, suppress
+
+from ...delivery.terminal.requests import ShownRequest
+from ...llm.client import Client
+from ...parsing.reply_json import Unreadable
+from ...prompts.asking import make_input
+from ...readers.inputs import Inputs
+from ...readers.project import Project
+from ...schemas.project import Generate
+from ...schemas.records import Answer, Case, Item
+from ...scorers.registry import make_judges
+from ...systems.registry import make_systems
+from ...systems.turns import Dialogue
+from ...warehouse.store import Warehouse
+from ..generate.items import generation_request, name_items, read_item
+from ..generate.seeds import make_seeds
+from .lifecycle import client_settings
+
+
+def preview_requests(project: Project, inputs: Inputs) -> tuple[str, list[ShownRequest]]:
+    """The first test item's id and requests. A text that is not recorded or cached is a placeholder in brackets."""
+    shown: list[ShownRequest] = []
+    with closing(Client(client_settings(project, Warehouse(project.warehouse), ""), read_only=True)) as client:
+        if generate := project.settings.items.generate:
+            item = _first_generated(project, generate, client, shown)
+        else:
+            item = next(inputs.scratch.items("test"), None) or next(inputs.scratch.items())
+        for judge in make_judges(project, inputs, "quality"):
+            shown += [ShownRequest(f"the quality judge {judge.name}", one) for one in judge.requests(Case(item))[:1]]
+        cases = []
+        for name, system in make_systems(project, inputs).items():
+            dialogue = Dialogue(system, item)
+            for question in dialogue.questions():
+                requests = system.requests(question)
+                receiver = f"the system {name}" + (f", turn {question.turn}" if question.turn else "")
+                shown += [ShownRequest(receiver, one) for one in (*requests, *system.program_inputs(question))]
+                replies = [reply for request in requests if (reply := client.peek(request))]
+                dialogue.add(system.known_answer(question, replies) or Answer(f"[the response of {name}]"))
+            answer = dialogue.answer()
+            cases += [] if answer.failure else [Case.of(item, name, answer)]
+    for judge in make_judges(project, inputs, "judge"):
+        for case in cases:
+            receiver = f"the judge {judge.name}, about the response of {case.system}"
+            shown += [ShownRequest(receiver, request) for request in judge.requests(case)[:1]]
+    return item.item_id, shown
+
+
+def _first_generated(project: Project, settings: Generate, client: Client, shown: list[ShownRequest]) -> Item:
+    seed = make_seeds(project.suite, settings)[0]
+    request = generation_request(project, seed, 0)
+    shown.append(ShownRequest(f"the generator {request.model_name}", request))
+    fields = {name: f"[the generated {name}]" for name in (request.schema or {})["properties"]}
+    text = make_input(project.suite, seed.scenario, seed.language, seed.axes | fields)
+    item = Item("", seed.scenario, seed.language, text, seed.axes | fields, position=seed.position)
+    if reply := client.peek(request):
+        with suppress(Unreadable):
+            item = read_item(project, seed, reply)
+    return name_items(project, [item])[0]
