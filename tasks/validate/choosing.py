@@ -43,6 +43,9 @@ def choose_judge(stage: Stage) -> Choice:
     """Have every candidate score the labelled sample, and choose one, unless an earlier run has already chosen."""
     run, key = stage.run, selection_key(stage.project, stage.run.inputs, stage.name)
     earlier = find_earlier_choice(run.earlier_runs(), stage.name, key)
+    if earlier and _shows_live_evidence(stage, earlier):  # a calibration fitted without the passages would not fit
+        alike = [one for one in run.earlier_runs() if one.state.get(stage.name, {}).get("evidence")]
+        earlier = find_earlier_choice(alike, stage.name, key)
     sample = score_sample(stage, find_fresh_judges(run.manifest.kind, earlier, run.inputs.judges[stage.name]))
     comparison = against_mean(sample)
     ranking = rank(sample, comparison, selected_by(stage.project, stage.name))
@@ -55,6 +58,19 @@ def choose_judge(stage: Stage) -> Choice:
     stage.state["choice"] = asdict(choice)
     _report(stage, sample, trial, choice, ranking)
     return choice
+
+
+def _shows_live_evidence(stage: Stage, choice: Choice) -> bool:
+    """Whether the labelled sample is now judged with evidence that the files, and so the choice's key, do not hold."""
+    labels = stage.run.inputs.labels[stage.name]
+    if labels.before_run is None:
+        return False
+    judges = [judge for judge in stage.run.judges(stage.name) if judge.name in choice.judges]
+    now, as_read = (
+        {kind for judge in judges for case in some.random_cases for kind in judge.evidence_shown(case)}
+        for some in (labels, labels.before_run)
+    )
+    return bool(now - as_read)
 
 
 def selected_by(project: Project, stage: str) -> str:

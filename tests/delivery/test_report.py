@@ -313,3 +313,19 @@ def test_a_large_run_keeps_each_systems_worst_and_its_query_gives_the_rest(folde
     assert f"{len(items)} of 40 test items" in report.text and f"leaves out {40 - len(items)}." in report.text
     assert held[0]["response"].endswith("more characters are in the warehouse]")
     assert sorted(row["response"] for row in folder.sql(report.query)) == sorted(row["response"] for row in table)
+
+
+def test_a_responses_evidence_is_shown_as_text(folder, provider, visit):
+    attack = "</script><img src=x onerror=alert(1)>"
+    steps = [{"role": "assistant", "content": "Looking."}, {"role": "tool", "content": attack + "x" * 9000}]
+    reported = {"contexts": [attack], "messages": steps, "metadata": {"route": attack}, "cost_usd": 0.0125}
+    folder.write("items.jsonl", [{"item_id": "q", "input": "Why?", "reference": "The key."}])
+    systems = [{"name": "ours", "file": folder.write("out.jsonl", [{"item_id": "q", "response": "So."} | reported])}]
+    folder.configure(models=served(provider, "judge"), systems=systems, judging={"judges": ["judge"]}).run()
+    page = visit(Report(folder))
+    page.click(".entry summary")
+    page.wait_for_selector(".entry .side")
+    shown = page.inner_text(".entry")
+    for text in (f"[1] {attack}", f"▶ tool\n{attack}", f'"route": "{attack}"', "Cost $0.0125", "The key."):
+        assert text in shown
+    assert page.locator(".entry img").count() == 0

@@ -6,6 +6,7 @@ import pytest
 
 from saiten.readers.scores.review_key import ReviewKey, tag
 from saiten.schemas.records import response_id_of
+from saiten.warehouse.store import Warehouse
 from support.projects import prompt_of, prompts_to, served, verdict
 from support.reports import Report
 from support.review import review, save
@@ -80,3 +81,16 @@ def test_recorded_scores_follow_the_passages_and_a_row_without_them_serves_the_r
     rows = [WORDS | {"contexts": [PASSAGES["good"]], "overall": 8}, WORDS | {"overall": 3}]
     project.configure(judging={"judges": [{"name": "old", "file": project.write("scores.jsonl", rows)}]}).run()
     assert project.column("select score from response_scores order by system") == [3, 8]
+
+
+@pytest.mark.parametrize("project", ["live"], indirect=True)
+def test_the_judge_is_chosen_again_once_when_a_live_system_starts_to_report_passages(project):
+    labels = project.write("labels.jsonl", [WORDS | {"system": "good", "accuracy": 10}])
+    project.write("ours.py", PROGRAM.replace(" | reported", ""))
+    labelled(project, labels)
+    project.write("ours.py", PROGRAM)
+    project.run("--fresh")
+    project.run()
+    runs = Warehouse(str(project.results)).runs()
+    last, second, first = (run.state["judge"]["choice"]["made_in"] for run in runs)
+    assert last == second != first
