@@ -24,6 +24,8 @@ _FINISH_REASONS = {
     "tool_use": "tool_calls",
 }
 _STATUS_KINDS = {408: "timeout", 429: "rate_limited"}
+_BATCH_RESULTS = ("succeeded", "errored", "expired", "canceled")
+_BATCH_ERRORS = {"batch_expired": "timeout", "request_timeout": "timeout", "batch_cancelled": "provider_error"}
 _NO_ERROR = {"", "false", "0", "none", "null", "nan", "no", "n/a", "-", "{}", "[]"}
 _FAILURE_KIND = re.compile(r"[a-z]+(_[a-z]+){0,3}")
 _THOUSANDS = re.compile(r"\s*[1-9]\d{0,2}[,，]\d{3}\s*")
@@ -61,6 +63,9 @@ def finished(answer: Answer, reason: Any) -> Answer:
 
 def read_failure(row: Mapping[str, Any]) -> tuple[str, str] | None:
     """The kind and the detail of what a row's `failure` or `error` reports."""
+    envelope = read_shape(as_json(row.get("response_original")))  # where `columns` picks the text out of a batch line
+    if envelope and envelope.failure:
+        return envelope.failure, envelope.detail or ""
     failure, error = (_error_text(row.get(name)) for name in ("failure", "error"))
     if failure and _FAILURE_KIND.fullmatch(failure) and failure not in ("true", "yes"):
         return failure, error or f"It was recorded as a failure: {failure}."
@@ -102,10 +107,13 @@ def read_shape(value: Any) -> Answer | None:
 
 def _from_batch(value: dict[str, Any]) -> Answer | None:
     """A whole line of OpenAI's or Anthropic's batch output, or its `response` or `result`."""
-    if "custom_id" in value:
-        if error := is_empty(value.get("response")) and _error_text(value.get("error")):
-            return Answer(failure="timeout" if re.search("expired|timeout", error) else "provider_error", detail=error)
-        return read_shape(as_json(value.get("response") or value.get("result")))
+    if (result := _object(as_json(value.get("result")))).get("type") in _BATCH_RESULTS:
+        return _from_batch(result)
+    code = str(_object(as_json(value.get("error"))).get("code"))
+    if code in _BATCH_ERRORS and "response" in value and is_empty(value["response"]):
+        return Answer(failure=_BATCH_ERRORS[code], detail=_error_text(value["error"]))
+    if "custom_id" in value and "response" in value:
+        return read_shape(as_json(value["response"]))
     status, body, kind = value.get("status_code"), _object(as_json(value.get("body"))), value.get("type")
     if isinstance(status, int | float) and "body" in value:
         if status < 300:

@@ -3,7 +3,7 @@
 import dataclasses
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ..cost.budget import Budget
 from ..json_bytes import dump_json, load_json
@@ -53,6 +53,6 @@ class RunCharges:
         return Reply(**body["reply"], is_cached=False)
 
 
-def _pack(reply: Reply) -> dict[str, object]:
+def _pack(reply: Reply) -> Mapping[str, object]:
     fields = {name: getattr(reply, name) for name in _STORED_FIELDS}
     return fields | {"reported": reply.reported} if reply.reported else fields

@@ -59,7 +59,8 @@ def test_the_responses_view_reads_back_the_same(folder, form):
     assert stored(folder) == first
 
 
-def test_batch_output_of_both_providers_needs_no_mapping(folder):
+@pytest.mark.parametrize("columns", [{}, {"item_id": "custom_id"}])
+def test_batch_output_of_both_providers(folder, columns):
     message = {"role": "assistant", "content": "Yes."}
     lines = [
         {"response": {"status_code": 200, "body": {"choices": [{"message": message}]}}, "error": None},
@@ -67,7 +68,8 @@ def test_batch_output_of_both_providers_needs_no_mapping(folder):
         {"result": {"type": "succeeded", "message": message | {"content": [{"type": "text", "text": "No."}]}}},
         {"result": {"type": "canceled"}},
     ]
-    recorded(folder, [{"custom_id": f"q{n}"} | line for n, line in enumerate(lines)]).run()
+    recorded(folder, [{"custom_id": f"q{n}"} | line for n, line in enumerate(lines)])
+    folder.configure(systems=[{"name": "ours", "file": "answers.jsonl", "columns": columns}]).run()
     assert [row["response"] or row["failure"] for row in stored(folder)] == ["Yes.", "timeout", "No.", "provider_error"]
 
 
@@ -155,3 +157,12 @@ def test_a_models_thinking_and_images_are_read_from_its_parts():
     message = {"content": parts, "images": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AA"}}]}
     reply = read_completion({"choices": [{"message": message}]})
     assert (reply.content, reply.reasoning) == ("See:\n\n![](data:image/png;base64,AA)", "Hm.")
+
+
+def test_a_refused_request_is_a_failure_when_a_path_picks_the_text(folder):
+    bodies = {200: {"choices": [{"message": {"content": "Yes."}}]}, 400: {"error": {"message": "Too long."}}}
+    replies = [{"status_code": status, "request_id": "r", "body": body} for status, body in bodies.items()]
+    recorded(folder, [{"custom_id": f"q{n}", "response": reply, "error": None} for n, reply in enumerate(replies)])
+    columns = {"response": "response.body.choices[0].message.content"}
+    folder.configure(systems=[{"name": "ours", "file": "answers.jsonl", "columns": columns}]).run()
+    assert [row["response"] or row["failure"] for row in stored(folder)] == ["Yes.", "bad_request"]
