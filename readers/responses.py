@@ -18,6 +18,7 @@ from .turns import with_conversation
 RESPONSE_COLUMNS = (
     *("item_id", "input", "system", "response", "tool_calls", "reasoning", "finish_reason", "failure", "error"),
     *REPORTED_COLUMNS,
+    *("response_original", "result"),  # a batch line's status, which is kept when `columns` picks the text out of it
 )
 
 

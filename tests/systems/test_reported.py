@@ -166,3 +166,11 @@ def test_a_refused_request_is_a_failure_when_a_path_picks_the_text(folder):
     columns = {"response": "response.body.choices[0].message.content"}
     folder.configure(systems=[{"name": "ours", "file": "answers.jsonl", "columns": columns}]).run()
     assert [row["response"] or row["failure"] for row in stored(folder)] == ["Yes.", "bad_request"]
+
+
+def test_an_expired_request_is_a_failure_when_a_path_picks_the_text(folder):
+    results = [{"type": "succeeded", "message": {"content": [{"type": "text", "text": "Yes."}]}}, {"type": "expired"}]
+    recorded(folder, [{"custom_id": f"q{n}", "result": result} for n, result in enumerate(results)])
+    columns = {"response": "result.message.content[0].text"}
+    folder.configure(systems=[{"name": "ours", "file": "answers.jsonl", "columns": columns}]).run()
+    assert [row["response"] or row["failure"] for row in stored(folder)] == ["Yes.", "timeout"]
