@@ -141,6 +141,9 @@ def response_uses(systems: str, columns: Collection[str]) -> dict[str, str]:
         "tool_calls": f"the tool calls of {systems}, for judges",
         "messages": f"the conversation of {systems}",
         "system": "which system answered",
+        "custom_id": "matches a response to its item, if there is no item_id",
+        **dict.fromkeys(("failure", "error"), "makes an empty response a failure"),
+        **dict.fromkeys(("result", "response_original"), "read only if it is a provider's batch output"),
     }
     passages = {name: f"the passages of {systems}, for judges" for name in columns if "context" in name}
     return dict.fromkeys(columns, f"stored with the response of {systems}") | joins | own | passages
