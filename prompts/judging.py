@@ -97,7 +97,11 @@ class JudgePrompt:
         values, columns = {}, case.item.context
         for name in (name for name in _OF_RESPONSE if name in self._variables):
             own = getattr(case, name)
-            if own is None or (name in columns and (name != "contexts" or own == columns[name])):
+            is_replaced = name == "contexts" or name in case.item.withheld  # then it is the first system's value
+            if name in columns and (own == columns[name] or not is_replaced):
+                continue
+            if own is None:
+                values |= {name: ""} if name in case.item.withheld else {}
                 continue
             values[name] = as_variable(name, showing.images.take(own))
             showing.kinds.update({name} - {"cost_usd", "latency_ms"})

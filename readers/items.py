@@ -14,7 +14,7 @@ from ..prompts.column_names import is_answer_key_name
 from ..prompts.question_parts import QUESTION_PARTS
 from ..prompts.suite import prompt_fields, required_fields
 from ..schemas.base import hash_text, to_json
-from ..schemas.records import Item
+from ..schemas.records import Item, words_beside_images
 from ..schemas.suite import Suite
 from .columns.answer_key import REFERENCE, read_references
 from .columns.choices import Choices, read_choices
@@ -222,6 +222,7 @@ class ItemParser:
         languages = self._suite.languages
         if text.isascii() or (len(languages) == 1 and "languages" in self._suite.model_fields_set):
             return languages[0]
+        text = words_beside_images(text)
         kana, han = len(_KANA.findall(text)), len(_HAN.findall(text))
         if kana + han < 0.15 * len(text):
             return languages[0]

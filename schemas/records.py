@@ -184,6 +184,16 @@ def readable_input(input_text: str) -> str:
     return to_json(without_images(chat)) if chat else without_images(input_text)
 
 
+def words_beside_images(input_text: str) -> str:
+    """Only the words of an input that has images. Any other input is returned whole."""
+    if (readable := readable_input(input_text)) == input_text or not (chat := as_chat(readable)):
+        return readable
+    contents = (message.get("content") for message in chat)
+    parts = (part for content in contents for part in (content if isinstance(content, list) else [content]))
+    texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
+    return " ".join(text for text in texts if isinstance(text, str) and not text.startswith("[image"))
+
+
 def response_id_of(input_text: str, response: str | None, tool_calls: str | None) -> str:
     """Names a text wherever it comes again. Outer white space and line ends, which spreadsheets alter, don't count."""
     return hash_text(_trim(input_text), _trim(response or ""), tool_calls or "")

@@ -179,3 +179,23 @@ def test_one_question_about_two_images_is_no_copy_but_about_the_same_image_it_is
     models = served(provider, "judge", "a")
     folder.configure(models=models, systems=["a"], judging={"judges": ["judge"]}, export={"formats": ["sft"]}).run()
     assert folder.column("select item_id from export_rows") == ["other"]
+
+
+def test_in_one_file_of_several_systems_none_is_shown_anothers_evidence(folder, provider):
+    asked = {"item_id": "q", "input": "Why?", "answer": "The key.", "response": "So."}
+    own = {"system": "a", "contexts": ["Of a."], "metadata": {"route": "first"}}
+    rows = [asked | own, asked | {"system": "b", "metadata": {"route": "second"}}]
+    mine = {"name": "mine", "model": "own", "prompt": folder.write("own.j2", "{{ response }} {{ metadata.route }}")}
+    data, judging = folder.write("data.jsonl", rows), {"judges": ["judge", mine], "select": "panel"}
+    models = served(provider, "judge", "own")
+    folder.configure(models=models, items={"file": data}, systems=[{"file": data}], judging=judging).run()
+    prompts = prompts_to(provider, "judge")
+    assert sorted("Of a." in prompt for prompt in prompts) == [False, True]
+    assert all(is_fenced("The key.", prompt) for prompt in prompts)
+    assert sorted(re.search("first|second", prompt)[0] for prompt in prompts_to(provider, "own")) == ["first", "second"]
+
+
+def test_an_image_does_not_decide_an_items_language(folder, provider):
+    rows = [{"item_id": "q", "input": asking_about(image(0), "これは何ですか。"), "response": "猫です。"}]
+    judged(folder, provider, rows).run()
+    assert folder.value("select language from items") == "ja"
