@@ -17,12 +17,13 @@ from .computed import ComputedColumns, Note
 from .formats.aligned import TextFile, read_aligned
 from .formats.delimited import read_delimited
 from .formats.encoding import detect_encoding, read_lines
+from .formats.expressions import decode
 from .formats.headers import ColumnNames, Record
 from .formats.json_rows import read_json
 from .formats.m2 import read_m2
 from .formats.workbook import read_workbook
 from .objects import TEXT_COLUMNS, describe_object
-from .paths import display_name, expand, find_files, open_query
+from .paths import display_name, expand, find_files, is_dated, open_query
 
 _UNSUPPORTED_SIGNATURES = {
     b"\xd0\xcf\x11\xe0": "this is an old .xls workbook, or one with a password. Save it as xlsx without a password",
@@ -71,9 +72,10 @@ def read_rows(
                 if all(map(is_empty, values.values())):
                     continue
                 for column in unchecked:
-                    if type(values.get(column)) is dict:
+                    value = values.get(column)
+                    if type(value) is dict or (type(value) is str and value[:1] == "{" and names.is_mapped(column)):
                         unchecked = [other for other in unchecked if other != column]
-                        if notice := describe_object(column, names.original_of(column), values[column]):
+                        if notice := describe_object(column, names.original_of(column), decode(value)):
                             note(f"{name}{separator}{line}", notice)
                 row = Row(values, name, line, separator)
                 if source.lines:
@@ -153,9 +155,9 @@ def _read_file(path: Path, name: str, source: FileSource, names: ColumnNames) ->
 
 
 def fingerprint(source: FileSource, base_dir: Path, today: date) -> list[Any]:
-    """Names the content of a source's files, and how they are read."""
+    """Names the content of a source's files, and how they are read. A log may have lines that no query can read."""
     hashes = [_hash_file(path) for path in expand(source, base_dir, today)]
-    result = [open_query(source, base_dir, today).fingerprint()] if source.sql else []
+    result = [open_query(source, base_dir, today).fingerprint()] if source.sql and not is_dated(source) else []
     return [source.columns, source.values, source.sheet, hashes, *result]
 
 

@@ -42,7 +42,7 @@ class Items(Strict):
     @model_validator(mode="after")
     def _check_one_source(self) -> Self:
         if bool(self.generate) == bool(self.file):
-            raise ValueError("give either `generate` or `file`")
+            raise ValueError("give either `generate` or `file`. In place of `file`, `sql` or `lines` will do")
         if self.generate and self.sample:
             raise KeyProblem(("sample",), "only a file can be sampled. Lower generate.count instead")
         if self.generate and self.test and self.test > self.generate.count:

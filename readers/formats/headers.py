@@ -59,6 +59,9 @@ class ColumnNames:
         """Where the project file maps a column."""
         return self._places[column]
 
+    def is_mapped(self, column: str) -> bool:
+        return column in self._columns
+
     def original_of(self, column: str) -> str:
         """The user's column or expression that a column comes from."""
         return self._columns.get(column, column)

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -21,10 +22,19 @@ from .json_rows import parse_value
 
 _FILE_FUNCTION = re.compile(r"read_\w+|parquet_\w+|sniff_csv|glob")
 # Left to itself, DuckDB takes a CSV column of "Yes" and "No" for booleans, and the response would be judged as "true".
-_CSV = "read_csv({}, union_by_name = true, auto_type_candidates = ['bigint', 'double', 'date', 'timestamp'])"
-_JSON = "read_json({}, union_by_name = true)"
-_READERS = {".csv": _CSV, ".tsv": _CSV, ".json": _JSON, ".jsonl": _JSON, ".ndjson": _JSON}
-_READERS[".parquet"] = "read_parquet({}, union_by_name = true)"
+# It would also drop a key that the first 20,480 rows lack, and read "007" as 7 if it came after them.
+_WHOLE = "union_by_name = true, sample_size = -1"
+_CSV = f"read_csv({{}}, {_WHOLE}, auto_type_candidates = ['bigint', 'double', 'date', 'timestamp'])"
+_READERS = {
+    **dict.fromkeys((".csv", ".tsv"), _CSV),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), f"read_json({{}}, {_WHOLE})"),
+    ".parquet": "read_parquet({}, union_by_name = true)",
+}
+_BATCH_ROWS = 1024
+_CSV_HINT = (
+    "\nIf a CSV file's columns were not found, check that it is UTF-8 with one kind of line ending, and that every "
+    "row, from the first, has the same number of cells. read_csv takes options such as skip and delim."
+)
 _NESTED = re.compile(r"JSON|STRUCT|MAP|UNION|VARIANT|\[")
 
 
@@ -41,55 +51,60 @@ class Query:
     """One SELECT statement. `place` is where the project file has it, and `find` gives the files of a path."""
 
     def __init__(self, sql: str, place: str, base_dir: Path, find: Callable[[str], list[Path]]) -> None:
-        self._sql, self._place, self._base_dir = sql, place, base_dir
+        self._sql, self._place, self._base_dir, self._reads_csv = sql, place, base_dir, False
         self._mentions = sorted(self._find_mentions(self._parse()))
         try:
             self._matches = {pattern: find(pattern) for one in self._mentions for pattern in one.patterns}
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         self.files = list(dict.fromkeys(path for paths in self._matches.values() for path in paths))
-        self.stand_ins: dict[Path, Path] = {}  # files to read in place of some of those
+        self._reads_csv = any(_suffix(path.name) in (".csv", ".tsv") for path in self.files)
+        self.stand_ins: dict[Path, Path] = {}  # for a log: the files that hold rows, each with the copy to read
 
     def records(self, names: ColumnNames, note: Callable[[str], None]) -> Iterator[Record]:
         """The rows of the result, numbered from 1."""
-        with self._run() as result:
-            located = names.locate_all_columns(result.columns, self._place)
-            types = {column: str(result.types[index]) for column, index in located.items()}
-            if any(_suffix(path.name) in (".csv", ".tsv") for path in self.files):
-                for column in ("item_id", "input", "response", "reference"):
-                    if types.get(column) in ("DOUBLE", "BOOLEAN"):
-                        note(
-                            f"{column} has the type {types[column]}, so 1.10 would be read as 1.1, or Yes as true. "
-                            "To keep text as it is written, use read_csv('FILE', all_varchar = true)."
-                        )
+        with self._run() as (connection, sql):
+            shape = connection.sql(sql)
+            located = names.locate_all_columns(shape.columns, self._place)
+            types = {column: str(shape.types[index]) for column, index in located.items()}
+            self._note_types(types, note)
             selected = [
                 f"to_json(#{index + 1})::varchar" if _NESTED.search(types[column]) else f"#{index + 1}"
                 for column, index in located.items()
             ]
-            converters = [(column, _converter(kind)) for column, kind in types.items()]
-            result, line = result.project(", ".join(selected)), 0
+            converters, line = [(column, _converter(kind)) for column, kind in types.items()], 0
+            # Only `execute` streams: a relation holds its whole result in memory.
+            result = connection.execute(f"select {', '.join(selected) or 'null'} from query({_text(sql)})")
             try:
-                for line, cells in enumerate(result.iter_rows(), 1):
-                    yield line, {name: convert(cell) for (name, convert), cell in zip(converters, cells)}  # noqa: B905
+                for line, cells in enumerate(chain.from_iterable(iter(lambda: result.fetchmany(_BATCH_ROWS), [])), 1):
+                    yield line, {name: convert(cell) for (name, convert), cell in zip(converters, cells, strict=False)}
             except ValueError as error:
-                raise InputError(f"{self._place}: in row {line} of the result, {error}.") from error
+                raise InputError(f"{self._place}, row {line}: {error}.") from error
+
+    def _note_types(self, types: dict[str, str], note: Callable[[str], None]) -> None:
+        for column in ("item_id", "input", "response", "reference") if self._reads_csv else ():
+            if types.get(column) in ("DOUBLE", "BOOLEAN", "DATE", "TIME", "TIMESTAMP"):
+                note(
+                    f"DuckDB gave {column} the type {types[column]}, which may change its text, as from 1.10 to 1.1. "
+                    "To keep text as it is written, use read_csv('FILE', all_varchar = true)."
+                )
 
     def fingerprint(self) -> str:
         """Names the rows of the result, which may change while the files do not, as with `current_date`."""
-        with self._run() as result:
-            cells = ", ".join(f"#{index + 1}" for index in range(len(result.columns)))
-            return str(result.project(f"hash({cells}) as digest").aggregate("sum(digest)").fetchall())
+        with self._run() as (connection, sql):
+            return str(connection.execute(f"select sum(hash(*columns(*))) from query({_text(sql)})").fetchall())
 
     @contextmanager
-    def _run(self) -> Iterator[duckdb.DuckDBPyRelation]:
-        files = [str(self.stand_ins.get(path, path)) for path in self.files]
+    def _run(self) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+        """A connection that can open only the query's files, and the query with their full paths."""
+        files = [str(path) for path in (*self.files, *self.stand_ins.values())]
         with TemporaryDirectory() as spill, self._connect() as connection:
             connection.execute(
                 f"set temp_directory = {_text(spill)}; set TimeZone = 'UTC';"
                 f"set allowed_paths = [{', '.join(map(_text, [*files, *map(_escape_glob, files)]))}];"
                 "set enable_external_access = false; select setseed(0)"
             ).fetchall()
-            yield connection.sql(self._with_files())
+            yield connection, self._with_files()
 
     @contextmanager
     def _connect(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -102,6 +117,8 @@ class Query:
         except duckdb.Error as error:
             cause = str(error).partition("\n\nLINE ")[0] if "Parser" not in type(error).__name__ else str(error)
             cause = cause.replace(f"{self._base_dir}/", "").strip()[:1500]
+            if self._reads_csv and isinstance(error, duckdb.BinderException):
+                cause += _CSV_HINT
             raise InputError(f"{self._place}: DuckDB cannot run this query. {cause}") from None
 
     def _parse(self) -> Any:
@@ -151,7 +168,8 @@ class Query:
         sql = self._sql.encode()
         for start, end, patterns, template in reversed(self._mentions):
             paths = dict.fromkeys(path for pattern in patterns for path in self._matches[pattern])
-            files = ", ".join(_text(_escape_glob(str(self.stand_ins.get(path, path)))) for path in paths)
+            copies = [self.stand_ins[path] for path in paths if path in self.stand_ins]
+            files = ", ".join(_text(_escape_glob(str(path))) for path in copies or paths)
             sql = sql[:start] + b" " + template.replace("{}", f"[{files}]", 1).encode() + b" " + sql[end:]
         return sql.decode()
 

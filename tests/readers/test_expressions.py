@@ -14,6 +14,7 @@ from saiten.schemas.source import FileSource
 from support.tables import read_values
 
 LOG = [{"id": f"q{n}", "inputs": {"question": f"Q{n}?"}, "outputs": {"answer": f"A{n}.", "ms": 9}} for n in range(2)]
+AS_CELLS = [row | {key: json.dumps(row[key]) for key in ("inputs", "outputs")} for row in LOG]
 
 
 def load(folder, **settings):
@@ -29,8 +30,7 @@ def nested(name, question="inputs.question", answer="outputs.answer"):
 
 @pytest.mark.parametrize("name", ["log.jsonl", "log.csv"])
 def test_paths_reach_into_objects_and_into_json_in_a_cell(folder, name):
-    as_cells = [row | {key: json.dumps(row[key]) for key in ("inputs", "outputs")} for row in LOG]
-    folder.configure(**nested(folder.write(name, as_cells if name == "log.csv" else LOG))).run()
+    folder.configure(**nested(folder.write(name, AS_CELLS if name == "log.csv" else LOG))).run()
     rows = folder.sql("select input, response from items join responses using (item_id) order by 1")
     assert rows == [{"input": "Q0?", "response": "A0."}, {"input": "Q1?", "response": "A1."}]
 
@@ -85,8 +85,10 @@ def test_a_bad_expression_gets_its_line_and_cause(folder, expression, cause):
     assert cause in error
 
 
-def test_naming_a_whole_object_gets_a_notice_with_its_paths(folder):
-    first, second = load(folder, **nested(folder.write("log.jsonl", LOG), "inputs", "outputs")).notes[-2:]
+@pytest.mark.parametrize(("name", "rows"), [("log.jsonl", LOG), ("log.csv", AS_CELLS)])
+def test_naming_a_whole_object_gets_a_notice_with_its_paths(folder, name, rows):
+    notes = load(folder, **nested(folder.write(name, rows), "inputs", "outputs")).notes
+    first, second = (note for note in notes if "whole object" in note)
     assert first.endswith("one of: inputs.question.")
     assert second.endswith("one of: outputs.answer, outputs.ms.")
 

@@ -116,10 +116,19 @@ def test_a_sample_is_the_same_each_time_it_is_read(folder):
 def test_a_dated_query_is_a_log_whose_broken_lines_are_skipped(folder):
     line = '{"ask": "Why?", "say": "Because.", "kind": "chat"}\n'
     folder.write("logs/2026-02-28.jsonl", line * 2 + line.replace("chat", "ping") + '{"ask": "Wh')
-    source = {"sql": "select ask as input, say as response from 'logs/{yesterday}.jsonl' where kind = 'chat'"}
+    folder.write("logs/2026-02-28-idle.jsonl", "")
+    source = {"sql": "select ask as input, say as response from 'logs/{yesterday}*.jsonl' where kind = 'chat'"}
 
     inputs = Inputs(load_project(folder.configure(items=source, systems=[{"name": "live"} | source]).config), DAY)
 
     assert inputs.scratch.count_items("test") == 2
+    assert inputs.digest(inputs.logs.own_systems[0].file)
     assert [entry.name for entry in inputs.logs.own_systems] == ["live"]
     assert [note.partition(" skipped")[0] for note in inputs.notes] == ["logs/2026-02-28.jsonl:4:"]
+
+
+def test_a_key_or_a_type_that_comes_late_is_kept(folder):
+    folder.write("a.jsonl", '{"id": 1}\n' * 30_000 + '{"id": 2, "error": "timeout"}\n')
+    folder.write("a.csv", "id\n" + "1\n" * 30_000 + "007\n")
+    assert query(folder, "from 'a.jsonl' where id = 2") == [{"id": 2, "error": "timeout"}]
+    assert query(folder, "from 'a.csv' offset 30000; -- the last") == [{"id": "007"}]
