@@ -65,7 +65,7 @@ class ColumnListing:
     def file(self, source: FileSource) -> ListedFile:
         name = source.name if source.sql else ", ".join(pattern.removeprefix("./") for pattern in source.file)
         shown = f"{name} (sheet {source.sheet})" if source.sheet else name
-        return self.files.setdefault((name, source.sheet), ListedFile(shown))
+        return self.files.setdefault((source.sql or name, source.sheet), ListedFile(shown))
 
     def add(self, source: FileSource, names: Iterable[str], uses: Mapping[str, str], *, is_quiet: bool) -> None:
         """A source of responses, labels or scores. With `is_quiet`, other columns are normal there."""
