@@ -28,11 +28,12 @@ _SCORING = "judges labels select prefer_cheaper repeats"
 KEYS: dict[type[BaseModel], Keys] = {
     Suite: Keys(
         always="name description languages scale overall select near_copy rubrics metrics quality axes scenarios "
-        "judge_prompt quality_prompt"
+        "judge_prompt quality_prompt",
+        when_set="needs_passages",
     ),
     Scale: Keys(always="min max"),
     Rubric: Keys(always="name description bands"),
-    Scenario: Keys(always="name description rubrics prompt generate quality"),
+    Scenario: Keys(always="name description rubrics prompt generate quality", when_set="has_answer_key"),
     Generation: Keys(always="prompt fields axes examples"),
     Model: Keys(
         always="model api_base params family reasoning",

@@ -71,6 +71,7 @@ class Scenario(Strict):
     prompt: Text | None = None
     generate: Generation | None = None
     quality: dict[str, Rubric] = {}
+    has_answer_key: bool | None = None  # if set, it takes the items that name no scenario and match this
 
 
 class Suite(Strict):
@@ -83,6 +84,7 @@ class Suite(Strict):
     overall: Literal["mean", "min"] = "mean"
     select: Select = "mae"
     near_copy: Literal["similar", "exact"] = "similar"
+    needs_passages: bool = False
     rubrics: dict[str, Rubric] = Field(min_length=1)
     metrics: list[str] = []
     quality: dict[str, Rubric] = {}

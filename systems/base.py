@@ -25,6 +25,7 @@ class SystemSetup:
 class System(Protocol):
     """What gives a response. A subclass needs only `answer`, and `requests` if it calls a model."""
 
+    can_retrieve: bool = True  # whether its answers may come with passages of their own
     takes_turns: bool = True  # whether an item's `turns` come one at a time. If not, it answers them all at once
 
     async def answer(self, item: Item, caller: Caller) -> Answer:

@@ -14,6 +14,8 @@ from .base import System, SystemSetup
 class ModelSystem(System):
     """Sends each item to a model, in the scenario's prompt or in the entry's own."""
 
+    can_retrieve = False
+
     def __init__(self, setup: SystemSetup) -> None:
         self._name, self._model_name = setup.name, setup.entry.model or ""
         self._model = setup.project.settings.model(self._model_name)

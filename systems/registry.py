@@ -11,6 +11,7 @@ from .base import System, SystemSetup
 from .command import CommandSystem
 from .function import FunctionSystem
 from .model import ModelSystem
+from .passages import check_passages
 from .recorded import RecordedSystem
 from .url import UrlSystem
 
@@ -32,8 +33,10 @@ def make_systems(project: Project, inputs: Inputs) -> dict[str, System]:
 
 def check_systems(project: Project, inputs: Inputs, project_file: str) -> Project:
     """The project with its `code_hashes`. Raises InputError, with the line, for a system that could not start."""
-    hashes = {}
-    for name, system in make_systems(project, inputs).items():
+    hashes, systems = {}, make_systems(project, inputs)
+    if project.suite.needs_passages:
+        check_passages(systems, inputs)
+    for name, system in systems.items():
         try:
             if code_hash := system.check():
                 hashes[name] = code_hash

@@ -8,6 +8,7 @@ from ...llm.caller import Caller
 from ...readers.inputs import Inputs
 from ...schemas.records import CASE_COLUMNS, Answer, Case, Item
 from ...systems.base import System
+from ...systems.passages import fail_without_passages
 from ...systems.registry import make_systems
 from ...systems.turns import ask_system
 from ..run.stage import ActiveRun, Stage
@@ -40,8 +41,8 @@ def collect(
     """Ask each named system its item, and store the answer."""
     systems = make_systems(stage.project, stage.run.inputs)
     units = ((item, name, systems[name].for_worker(item)) for item, name in pairs)
-    n_cut_off = 0
-    for (item, system, _), answer in stage.map("", partial(_answer, is_fresh), units, total):
+    ask, n_cut_off = partial(_answer, is_fresh, stage.project.suite.needs_passages), 0
+    for (item, system, _), answer in stage.map("", ask, units, total):
         stage.write("responses", [answer.to_row(item, system)])
         stage.n_total += 1
         n_cut_off += answer.finish_reason == "length"
@@ -57,9 +58,11 @@ def collect(
         )
 
 
-async def _answer(is_fresh: bool, caller: Caller, unit: tuple[Item, str, System]) -> Answer:
+async def _answer(is_fresh: bool, needs_passages: bool, caller: Caller, unit: tuple[Item, str, System]) -> Answer:
     item, _, system = unit
     answer = await ask_system(system, item, caller.for_step(is_fresh=is_fresh))
+    if needs_passages:
+        answer = fail_without_passages(item, answer)
     caller.tally.failed += bool(answer.failure)
     return answer
 
