@@ -132,6 +132,8 @@ class ItemParser:
         item_id, split = as_id(values.get("item_id")) or "", _read_split(values)
         item = Item(item_id, scenario, language, whole.text or "", context, references, split, withheld=roles.withheld)
         has_closing = self._take_closing_turn(given, values, item)
+        if item.reference and (with_key := self.scenario(values, has_key=True)) != scenario:
+            return self.read(row_values | {"scenario": with_key})
         used = {
             "question": [given.column] if given.column else [],
             "added": whole.columns,
@@ -200,11 +202,14 @@ class ItemParser:
             item.context |= tool_context({"expected_calls": calls})
         return True
 
-    def scenario(self, values: dict[str, Any]) -> str:
+    def scenario(self, values: dict[str, Any], has_key: bool = False) -> str:
         name, known = as_id(values.get("scenario")), self._suite.scenarios
         if name is None and len(known) == 1:
             return next(iter(known))
         if name is None:
+            by_key = [code for code, spec in known.items() if spec.has_answer_key is not None]
+            if by_key:
+                return min(by_key, key=lambda code: known[code].has_answer_key != has_key)
             raise BadRow(f'has no "scenario". Add that column, with one of: {", ".join(known)}.')
         if fold(name) not in self._scenarios:
             if list(known) == ["default"]:

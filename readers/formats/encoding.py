@@ -16,6 +16,8 @@ _WITH_BOM = ("utf-8-sig", "utf-16", "utf-32")
 _CANDIDATES = (*_WITH_BOM, "utf-8", "utf-16-le", "utf-16-be", "cp932", "gb18030", "cp1252", "euc_jp", "big5", "cp949")
 # What Windows writes under these names has more characters than the standards have.
 _SUPERSETS = {"shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "iso8859-1": "cp1252"}
+# chardet finds no match for a file with only kana, wide digits and marks such as ○ and ×.
+_CP932_WITHOUT_KANJI = re.compile(rb"(?:[\1-\x7f]|[\x81-\x83][\x40-\xfc]?)*+")
 _SAMPLE_BYTES = 65_536
 _ASCII_RUN = re.compile(rb"([\1-\x7f]{32})(?:[\1-\x7f]{32})++")
 
@@ -26,8 +28,10 @@ codecs.register_error("saiten.undecoded", lambda error: (_UNDECODED, error.end))
 def detect_encoding(path: Path, name: str, declared: str | None) -> str:
     """The codec to open a file with. A byte-order mark wins, then the `encoding` setting, then chardet's answer."""
     declared = _look_up(declared, name) if declared else None
-    result = chardet.detect(_sample(path), include_encodings=_CANDIDATES, compat_names=False, no_match_encoding=None)
-    found = result["encoding"] or "utf-8"  # read_lines then names the first line that is not UTF-8
+    sample = _sample(path)
+    no_match = "cp932" if _CP932_WITHOUT_KANJI.fullmatch(sample) else "utf-8"  # read_lines then names the bad line
+    found = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False, no_match_encoding=no_match)
+    found = found["encoding"] or "utf-8"
     if declared == "utf-16" and found in ("utf-16-le", "utf-16-be"):  # the setting gives no byte order
         return found
     return declared if declared and found not in _WITH_BOM else found

@@ -10,7 +10,7 @@ import urllib.request
 import pytest
 
 from saiten.llm.local import weights as local_weights
-from saiten.llm.local.serving import start_server
+from saiten.llm.local.serving import prepare_gguf, start_server
 from saiten.tasks.train.base_model import find_base
 from saiten.tasks.train.data import find_training_set, hold_out
 from saiten.warehouse.store import Warehouse
@@ -242,7 +242,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(project, tiny, monk
     assert record(project) == record(project, "straight")
     assert record(project)["loss_after"] < record(project)["loss_before"]
     assert not (project.path / "student/saiten-checkpoints").exists()
-    local_weights.prepare_gguf(project.path / "student")
+    prepare_gguf(project.path / "student")
 
 
 @pytest.mark.parametrize("most_bytes", [2**20, 2**23])  # too few for the weights, and for the optimiser's state
