@@ -118,8 +118,7 @@ def test_without_errant_the_run_has_gleu_and_says_how_to_get_the_rest(folder, mo
 def test_errant_does_not_import_torch(tmp_path):
     (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
     code = (
-        "from saiten.scorers.metrics.errant_edits import find_edits; "
-    code += "print(find_edits(['He', 'go'], [['He', 'goes']]))"
+        "from saiten.scorers.metrics.errant_edits import find_edits; print(find_edits(['He', 'go'], [['He', 'goes']]))"
     )
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert "(1, 2, 'goes')" in done.stdout, done.stderr
