@@ -43,6 +43,7 @@ class ListedFile:
 
     name: str
     columns: dict[str, ListedColumn] = field(default_factory=dict)
+    paths: dict[str, None] = field(default_factory=dict)  # the values of `columns`, over the entries that read it
 
     def column(self, source: FileSource, name: str) -> ListedColumn:
         """The column that a row of this source has under this name."""
@@ -127,7 +128,9 @@ class ColumnListing:
 
 
 def _mark_path_roots(listed: ListedFile, source: FileSource) -> None:
-    for theirs in source.columns.values():
+    """A column that a path uses up is listed only once another entry has read the same file."""
+    listed.paths.update(dict.fromkeys(source.columns.values()))
+    for theirs in listed.paths:
         for root in (columns_in(theirs) - {fold(theirs)}) & listed.columns.keys():
             if (use := f"read by {theirs}") not in listed.columns[root].uses:
                 listed.columns[root].uses.append(use)

@@ -131,3 +131,7 @@ def test_a_score_that_may_be_two_gets_one_notice_for_its_file(folder):
     labels = folder.write("labels.csv", 'item_id,accuracy,clarity\nq0,"7,25",8\nq1,"4,9","2,3"\n')
     (note,) = [note for note in load(folder, **settings, judging={"labels": labels}).notes if "labels.csv" in note]
     assert note.startswith('labels.csv:3: a comma in a score is a decimal mark, so "4,9" was read as 4.9.')
+
+
+def test_a_column_that_a_path_reads_is_not_called_unread(folder):
+    assert load(folder, **nested(folder.write("log.jsonl", LOG))).notes == []
