@@ -8,14 +8,16 @@ from ..schemas.images import with_image_hashes
 from ..schemas.records import Item, Message, as_chat
 from ..schemas.suite import Generation, Suite, in_language
 from .column_names import is_answer_name, is_label_name
-from .question_parts import QUESTION_PARTS, input_for, own_input
+from .question_parts import GIVEN_PASSAGES, QUESTION_PARTS, input_for, own_input
 from .suite import defaults, prompt_fields
 from .templates import render, variables_of
 
 
 def localise(suite: Suite, values: Mapping[str, Any], language: str) -> dict[str, Any]:
-    """The same values, with each axis id replaced by its text."""
+    """The same values, with each axis id replaced by its text, and passages as the file gave them."""
     texts = dict(values)
+    if GIVEN_PASSAGES in values:
+        texts["contexts"] = values[GIVEN_PASSAGES]
     for name in suite.axes.keys() & values.keys():
         if isinstance(values[name], str) and values[name] in suite.axes[name]:
             texts[name] = in_language(suite.axes[name][values[name]], language)
@@ -81,7 +83,7 @@ def _with_last_turn(suite: Suite, item: Item, template: str) -> list[Message]:
 def rewrite_text(content: Any, rewrite: Callable[[str], str]) -> Any:
     """A message's content with other text. In a list of parts, the new text stands where the first text stood."""
     if not isinstance(content, list) or not all(isinstance(part, dict) for part in content):
-        return rewrite(content or "")
+        return rewrite(content if isinstance(content, str) else to_json(content) if content else "")
     texts = [index for index, part in enumerate(content) if isinstance(part.get("text"), str)]
     text = rewrite("\n".join(content[index]["text"] for index in texts))
     others, at = [part for index, part in enumerate(content) if index not in texts], texts[0] if texts else 0

@@ -66,6 +66,15 @@ def optional_variables(source: str) -> frozenset[str]:
     return variables_of(source) - set(_unguarded(_ENVIRONMENT.parse(source), frozenset()))
 
 
+@cache
+def opened_variables(source: str) -> frozenset[str]:
+    """The variables that a template loops over, indexes or joins, and so needs as lists and not as text."""
+    tree = _ENVIRONMENT.parse(source)
+    joined = (node.node for node in tree.find_all(nodes.Filter) if node.name in ("join", "first", "last", "map"))
+    opened = [*(n.iter for n in tree.find_all(nodes.For)), *(n.node for n in tree.find_all(nodes.Getitem)), *joined]
+    return frozenset(node.name for node in opened if isinstance(node, nodes.Name))
+
+
 def _unguarded(node: nodes.Node, guarded: frozenset[str]) -> Iterator[str]:
     if isinstance(node, nodes.Name):
         yield from {node.name} - guarded
@@ -81,8 +90,8 @@ def _unguarded(node: nodes.Node, guarded: frozenset[str]) -> Iterator[str]:
         yield from _unguarded_in_test(node.left, guarded)
         yield from _unguarded(node.right, guarded)
     else:
-        has_default = isinstance(node, nodes.Filter) and node.name in ("default", "d")
-        for child in node.iter_child_nodes(exclude=("node",) if has_default and _proved_by(node.node) else None):
+        has_default = isinstance(node, nodes.Filter) and node.name in ("default", "d") and _proved_by(node.node)
+        for child in node.iter_child_nodes(exclude=("node",) if has_default else None):
             yield from _unguarded(child, guarded)
 
 

@@ -11,11 +11,12 @@ from ..parsing.tool_calls import TOOL_COLUMNS, read_tool_context
 from ..parsing.values import as_id, as_json, is_empty
 from ..prompts.asking import make_input
 from ..prompts.column_names import is_answer_key_name
-from ..prompts.question_parts import QUESTION_PARTS
+from ..prompts.question_parts import GIVEN_PASSAGES, QUESTION_PARTS
 from ..prompts.suite import prompt_fields, required_fields
+from ..prompts.templates import opened_variables
 from ..schemas.base import hash_text, to_json
 from ..schemas.records import Item, words_beside_images
-from ..schemas.suite import Suite
+from ..schemas.suite import Suite, in_language
 from .columns.answer_key import REFERENCE, read_references
 from .columns.choices import Choices, read_choices
 from .columns.question import (
@@ -110,9 +111,17 @@ class ItemParser:
             context.pop(given.column, None)  # it may hold the answer
 
         parts = {name: values[name] for name in roles.parts}
+        opened = opened_variables(in_language(spec.prompt, language)) if spec.prompt else ()
+        # A list that a CSV file holds as text is a list, as in any other format, unless the prompt just prints it.
+        context |= {
+            name: as_json(context[name])
+            for name in (*parts, *opened)
+            if name in context and (name in opened or name not in needed)
+        }
+        context |= self._passages(values, roles.passages)
         if given.text is None and "input" not in needed:
             _require(required_fields(spec, language), context, values)
-            own = make_input(self._suite, scenario, language, _with_lists(context, needed))
+            own = make_input(self._suite, scenario, language, context)
             whole = whole_question(own, {name: part for name, part in parts.items() if name not in needed})
         else:
             own, whole = given.text, whole_question(given.text, parts)
@@ -122,10 +131,6 @@ class ItemParser:
             is_placed = own is None and not needed.isdisjoint(whole.columns)
             own_text = own or ("" if is_placed else whole.text)
             context[QUESTION_PARTS] = {"input": own_text, "columns": whole.columns, "system": whole.system}
-        context = _with_lists(context, needed)
-        for name in reversed(roles.passages):
-            if (passages := read_passages(values[name])) is not None:
-                context["contexts"] = passages
 
         choices = read_choices(parts) if parts else None
         references = read_references(values, roles.keys, has_choices=bool(choices))
@@ -146,8 +151,16 @@ class ItemParser:
             "withheld": roles.withheld,
         }
         others = (given.text, read_input(row_values)) if parts or values is not row_values else ()
-        changes = _find_changes(values, given, own, whole, item)
+        changes = _find_changes(values, given, own, whole, item, roles.keys)
         return ParsedItem(item, used, others, choices if choices and choices.options else None, changes)
+
+    def _passages(self, values: dict[str, Any], columns: list[str]) -> dict[str, Any]:
+        for name in columns:
+            if (passages := read_passages(values[name])) is not None:
+                given = as_json(values[name])
+                is_kept = self.shared.has_passage_template and name == "contexts" and given != passages
+                return {"contexts": passages} | ({GIVEN_PASSAGES: given} if is_kept else {})
+        return {}
 
     def _with_system_prompt(self, values: dict[str, Any]) -> dict[str, Any]:
         """A `system` cell that is a prompt, and not the name of who answered, moves to `system_prompt`."""
@@ -241,24 +254,17 @@ def tool_context(values: dict[str, Any]) -> dict[str, Any]:
         raise BadRow(str(error)) from None
 
 
-def _with_lists(context: dict[str, Any], needed: frozenset[str]) -> dict[str, Any]:
-    """Options that a CSV file holds as text are a list, as in any other format."""
-    for name in part_columns(context):
-        if name not in needed and isinstance(parsed := as_json(context[name]), list):
-            context[name] = parsed
-    return context
-
-
 def _find_changes(
-    values: dict[str, Any], given: GivenInput, own: str | None, whole: WholeQuestion, item: Item
+    values: dict[str, Any], given: GivenInput, own: str | None, whole: WholeQuestion, item: Item, keys: list[str]
 ) -> list[str]:
     cell = values.get(given.column or "")
-    is_plain = cell is None or given.text in (cell, to_json(as_json(cell, python_too=False)))
+    is_plain = cell is None or given.text == cell or given.text == to_json(as_json(cell, python_too=False))
     changes = [] if is_plain and whole.text == own else ["input"]
-    plain = {name: value for name, value in values.items() if REFERENCE.fullmatch(name)} if item.reference else {}
-    has_literal = any(as_json(value) != as_json(value, python_too=False) for value in plain.values())
-    if has_literal or item.reference != read_references(plain, plain, has_choices=False):
-        changes.append("reference")
+    if item.reference:
+        plain = [name for name in keys if REFERENCE.fullmatch(name)]
+        has_literal = any(as_json(values[name]) != as_json(values[name], python_too=False) for name in plain)
+        is_same = (plain == keys and not given.answer) or item.reference == read_references(values, plain, False)
+        changes += [] if is_same and not has_literal else ["reference"]
     return changes
 
 

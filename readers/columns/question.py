@@ -98,6 +98,8 @@ def part_columns(names: Collection[str]) -> list[str]:
 def whole_question(text: str | None, values: dict[str, Any]) -> WholeQuestion:
     """The input between its instruction and its options, after its system prompt. Nothing is said twice."""
     whole, prompt = WholeQuestion(text), None
+    if not values:
+        return whole
     for name, role in _part_roles(tuple(values)).items():
         part = _text_of(values[name]).strip()
         if part and role == "instruction":

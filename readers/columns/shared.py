@@ -28,6 +28,7 @@ class SharedColumns:
 
     taken: set[str] = field(default_factory=set)  # hold a response, a label or a score
     responses: set[str] = field(default_factory=set)  # where recorded systems look for their responses
+    has_passage_template: bool = False  # some template of the project names `contexts`
     names_systems: bool = False  # its `system` column says who answered
 
 
@@ -54,6 +55,13 @@ def find_shared(project: Project, items: FileSource, today: date) -> SharedColum
     # A live model may be given what the recorded system had to work with, if its prompt asks for that.
     asked_for = {name for entry in settings.systems for name in variables_of(project.prompt_of(entry) or "")}
     shared.taken -= {fold(name) for name in asked_for if fold(name) in map(fold, ("metadata", *PASSAGE_COLUMNS))}
+    of_suite = [
+        project.suite.judge_prompt,
+        project.suite.quality_prompt,
+        *(one.prompt for one in project.suite.scenarios.values()),
+    ]
+    templates = [*project.prompts.values(), *(text for prompt in of_suite for text in (prompt or {}).values())]
+    shared.has_passage_template = any("contexts" in variables_of(text) for text in templates)
     for stage in ("quality", "judge"):
         scoring, rubrics = settings.scoring(stage), project.suite.all_rubrics(stage)
         names = [*rubrics, OVERALL, *(name for rubric in rubrics.values() for name in (rubric.name or {}).values())]

@@ -307,3 +307,20 @@ def test_a_response_that_a_query_or_a_path_reads_is_no_key(folder, source):
     read = Read(folder, rows, systems=[{"name": "old"} | source, PROGRAM])
     assert read.references == [["Ada"]]
     assert "Said" not in json.dumps(read.sent)
+
+
+@pytest.mark.parametrize(
+    ("row", "prompt", "question"),
+    [
+        ({"contexts": "One text."}, "{{ contexts }} {{ q }}", "One text. Q"),
+        (
+            {"contexts": [{"title": "T", "text": "x"}]},
+            "{% for c in contexts %}{{ c.title }}{% endfor %} {{ q }}",
+            "T Q",
+        ),
+        ({"retrieved_contexts": "['a', 'b']"}, "{{ contexts | join('+') }} {{ q }}", "a+b Q"),
+        ({"choices": "['a', 'b']"}, "{{ q }}{% for one in choices %} {{ one }}{% endfor %}", "Q a b"),
+    ],
+)
+def test_a_template_gets_lists_as_lists_and_passages_as_the_file_has_them(folder, row, prompt, question):
+    assert Read(folder, [{"q": "Q"} | row], prompt=prompt).item.input == question
