@@ -1,6 +1,7 @@
 """The CPU and memory of reading a nested log by `sql:` or JMESPath, against the same rows in a flat file.
 
-Exits with 1 if either takes over twice the CPU of the flat file, or if memory grows with the file.
+Exits with 1 if either takes over twice the CPU of the flat file, or if memory grows with the file. A JMESPath filter
+is held to that only for the whole load: reading alone, it is known to take longer.
 """
 
 import argparse
@@ -94,7 +95,7 @@ def main() -> int:
                 cpu_s = statistics.median(one[name][0] for one in rounds)
                 ratio = statistics.median(one[name][0] / one["flat"][0] for one in rounds)
                 peaks.setdefault(name, rounds[0][name][1])
-                is_met &= step == "rows" or ratio <= MAX_CPU_RATIO
+                is_met &= (step, name) == ("rows", "filter") or ratio <= MAX_CPU_RATIO
                 print(f"{step:5} {name:7} CPU {cpu_s:.2f} s, {ratio:.2f} x flat", flush=True)
         write(folder, 4 * options.rows)
         for name in SOURCES:

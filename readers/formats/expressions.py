@@ -14,7 +14,7 @@ from jmespath.visitor import TreeInterpreter
 from ...parsing.values import as_json
 from ...schemas.source import FileSource
 
-Node = dict[str, Any]  # of JMESPath's syntax tree
+Node = Any  # of JMESPath's syntax tree: a dict with a type, children and perhaps a value
 
 # These look inside the value of their first child, and only that child sees the row.
 _DESCENDING = {"subexpression", "index_expression", "projection", "filter_projection", "value_projection", "flatten"}
@@ -109,7 +109,7 @@ def _check_functions(node: Node) -> None:
 
 
 def _compile(tree: Node) -> Callable[[Any], Any]:
-    """Constants and plain paths, which are most expressions, skip the library's interpreter: it is ten times slower."""
+    """Constants and plain paths, which are most expressions, skip the library's interpreter: it is much slower."""
     if tree["type"] == "literal":
         return lambda _: tree["value"]
     if (steps := _steps(tree)) is None:
