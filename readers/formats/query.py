@@ -30,6 +30,7 @@ _READERS = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), f"read_json({{}}, {_WHOLE})"),
     ".parquet": "read_parquet({}, union_by_name = true)",
 }
+_TABLE_NAME = re.compile(rb"""'(?:[^']|'')*'|(?:"(?:[^"]|"")*"|[\w.$\x80-\xff])+""")
 _BATCH_ROWS = 1024
 _CSV_HINT = (
     "\nIf a CSV file's columns were not found, check that it is UTF-8 with one kind of line ending, and that every "
@@ -68,10 +69,7 @@ class Query:
             located = names.locate_all_columns(shape.columns, self._place)
             types = {column: str(shape.types[index]) for column, index in located.items()}
             self._note_types(types, note)
-            selected = [
-                f"to_json(#{index + 1})::varchar" if _NESTED.search(types[column]) else f"#{index + 1}"
-                for column, index in located.items()
-            ]
+            selected = [_select(f"#{index + 1}", types[column]) for column, index in located.items()]
             converters, line = [(column, _converter(kind)) for column, kind in types.items()], 0
             # Only `execute` streams: a relation holds its whole result in memory.
             result = connection.execute(f"select {', '.join(selected) or 'null'} from query({_text(sql)})")
@@ -82,11 +80,15 @@ class Query:
                 raise InputError(f"{self._place}, row {line}: {error}.") from error
 
     def _note_types(self, types: dict[str, str], note: Callable[[str], None]) -> None:
-        for column in ("item_id", "input", "response", "reference") if self._reads_csv else ():
-            if types.get(column) in ("DOUBLE", "BOOLEAN", "DATE", "TIME", "TIMESTAMP"):
+        """DuckDB guesses the types of a CSV file's cells, and finds dates and times in JSON's strings."""
+        guessed = ("DATE", "TIME", *(("DOUBLE", "BOOLEAN") if self._reads_csv else ()))
+        reads_text = any(_suffix(path.name) != ".parquet" for path in self.files)
+        for column in ("item_id", "input", "response", "reference") if reads_text else ():
+            if types.get(column, "").startswith(guessed):
                 note(
                     f"DuckDB gave {column} the type {types[column]}, which may change its text, as from 1.10 to 1.1. "
-                    "To keep text as it is written, use read_csv('FILE', all_varchar = true)."
+                    "To keep text as it is written, use read_csv('FILE', all_varchar = true), "
+                    "or give read_json its columns' types."
                 )
 
     def fingerprint(self) -> str:
@@ -146,7 +148,15 @@ class Query:
         pattern = ".".join(node["qualified_name"]["path"])
         if reader := _READERS.get(_suffix(pattern)):
             alias = "" if node.get("alias") else ' as "{}"'.format(PurePath(pattern).name.split(".")[0] or "file")
-            yield _Mention(*_span(node), [pattern], reader + alias)
+            # The tree's own span also covers the alias. After DESCRIBE or SUMMARIZE it has none.
+            written = (
+                _TABLE_NAME.match(self._sql.encode(), node["query_location"])
+                if node.get("query_location_length")
+                else None
+            )
+            if not written:
+                raise InputError(f"{self._place}: read this file with a select, as in (select * from '{pattern}').")
+            yield _Mention(*written.span(), [pattern], reader + alias)
         elif "." in node["table_name"]:
             raise InputError(
                 f'{self._place}: a query reads CSV, TSV, JSON, JSON Lines and Parquet, and "{pattern}" has the suffix '
@@ -188,6 +198,12 @@ def _text(text: str) -> str:
 
 def _escape_glob(path: str) -> str:
     return re.sub(r"[*?\[]", r"[\g<0>]", path)
+
+
+def _select(column: str, kind: str) -> str:
+    if kind == "FLOAT":  # by way of text, so that 7.1 does not become 7.099999904632568
+        return f"{column}::varchar::double"
+    return f"to_json({column})::varchar" if _NESTED.search(kind) else column
 
 
 def _converter(kind: str) -> Callable[[Any], Any]:

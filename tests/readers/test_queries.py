@@ -132,3 +132,10 @@ def test_a_key_or_a_type_that_comes_late_is_kept(folder):
     folder.write("a.csv", "id\n" + "1\n" * 30_000 + "007\n")
     assert query(folder, "from 'a.jsonl' where id = 2") == [{"id": 2, "error": "timeout"}]
     assert query(folder, "from 'a.csv' offset 30000; -- the last") == [{"id": "007"}]
+
+
+@pytest.mark.parametrize("table", ["'a.csv' t", "'a.csv' as t", '"a.csv" t(input)', "a.csv t", "read_csv('a.csv') t"])
+def test_a_file_keeps_its_alias(folder, table):
+    folder.write("a.csv", "input\nright\n")
+    sql = f"select t.input, 7.1::float as score from {table} join 'a.csv' u on t.input = u.input"
+    assert query(folder, sql) == [{"input": "right", "score": 7.1}]
