@@ -33,7 +33,7 @@ class Strict(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, value: Any) -> Any:
         for key in value if isinstance(value, dict) else ():
-            if key not in cls.model_fields:
+            if key not in cls.model_fields and all(key != field.alias for field in cls.model_fields.values()):
                 beside_file = (*FILE_FORMS, *FILE_OPTIONS) if "file" in cls.model_fields else ()
                 hint = suggest(str(key), [*cls.model_fields, *beside_file])
                 if str(key).partition(":")[0] == "api_key":
@@ -43,10 +43,20 @@ class Strict(BaseModel):
 
 
 class Scale(Strict):
-    """The lowest and the highest score."""
+    """The lowest and the highest score. The word `pass_fail` is a scale with only 0, fail, and 1, pass."""
 
     min: float = 1
     max: float = 10
+    is_pass_fail: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_word(cls, value: Any) -> Any:
+        if value == "pass_fail" or (isinstance(value, dict) and value.get("is_pass_fail")):
+            return {"min": 0, "max": 1, "is_pass_fail": True}
+        if isinstance(value, str):
+            raise ValueError("write it as pass_fail, or with its two ends, such as {min: 1, max: 5}")
+        return value
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -67,7 +77,11 @@ class Scale(Strict):
         return self.min <= score <= self.max
 
     def __str__(self) -> str:
-        return f"{self.min:g} to {self.max:g}"
+        return "pass or fail" if self.is_pass_fail else f"{self.min:g} to {self.max:g}"
+
+
+PASS_FAIL = Scale(is_pass_fail=True)
+SHARE = Scale(min=0, max=1)
 
 
 def to_json(value: Any) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from .base import Scale
+from .check import Check
 from .entries import JudgeEntry, SystemEntry
 from .model import Model
 from .project import Export, Generate, Items, Judging, Quality, Scoring, Settings
@@ -29,10 +30,11 @@ KEYS: dict[type[BaseModel], Keys] = {
     Suite: Keys(
         always="name description languages scale overall select near_copy rubrics metrics quality axes scenarios "
         "judge_prompt quality_prompt",
-        when_set="needs_passages",
+        when_set="needs_passages average",
     ),
-    Scale: Keys(always="min max"),
-    Rubric: Keys(always="name description bands"),
+    Scale: Keys(always="min max", when_set="is_pass_fail"),
+    Rubric: Keys(always="name description bands", when_set="scale weight required checklist check"),
+    Check: Keys(when_set="type value column negate exact pattern tolerance json_schema max_ms max_usd function"),
     Scenario: Keys(always="name description rubrics prompt generate quality", when_set="has_answer_key"),
     Generation: Keys(always="prompt fields axes examples"),
     Model: Keys(

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from ..errors import suggest
-from .base import KeyProblem, Scale, Select, Strict
+from .base import PASS_FAIL, SHARE, KeyProblem, Scale, Select, Strict
+from .check import Check
 
 ANY_LANGUAGE = "*"
 DEFAULT_SCENARIO = "default"
@@ -46,11 +47,33 @@ def in_language(by_language: dict[str, Any], language: str) -> Any:
 
 
 class Rubric(Strict):
-    """One thing that is scored."""
+    """One thing that is scored: by a judge from its `description` or `checklist`, or else by its `check`."""
 
     name: Text | None = None
-    description: Text
+    description: Text = {ANY_LANGUAGE: ""}
     bands: dict[str, Text] = {}
+    scale: Scale | None = None
+    weight: float = Field(1, ge=0)
+    required: bool = False
+    checklist: str | None = Field(None, min_length=1)  # the item's column of criteria
+    check: Check | None = None
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if self.check and self.checklist:
+            raise ValueError("give `check` or `checklist`, not both")
+        if not (self.check or self.checklist or "description" in self.model_fields_set):
+            raise ValueError("needs a `description` for the judge, a `checklist` or a `check`")
+        if self.checklist and self.scale:
+            raise KeyProblem(("scale",), "a checklist's score is the share that is met, from 0 to 1. Remove this")
+        if self.check and self.check.type != "python" and self.scale not in (None, PASS_FAIL):
+            raise KeyProblem(("scale",), "this check passes or fails. Remove this")
+        return self
+
+    @property
+    def own_scale(self) -> Scale | None:
+        """None if it takes the suite's."""
+        return self.scale or (PASS_FAIL if self.check else SHARE if self.checklist else None)
 
 
 class Generation(Strict):
@@ -81,6 +104,7 @@ class Suite(Strict):
     description: Text | None = None
     languages: list[str] = Field(["en"], min_length=1)
     scale: Scale = Scale()
+    average: Literal["scenarios", "items"] | None = None  # unset, it is scenarios
     overall: Literal["mean", "min"] = "mean"
     select: Select = "mae"
     near_copy: Literal["similar", "exact"] = "similar"
@@ -94,6 +118,15 @@ class Suite(Strict):
     quality_prompt: Text | None = None
 
     @model_validator(mode="after")
+    def _settle_scale(self) -> Self:
+        if "scale" not in self.model_fields_set and all(one.own_scale == PASS_FAIL for one in self.rubrics.values()):
+            object.__setattr__(self, "scale", SHARE)
+        for code, rubric in self.rubrics.items():
+            if rubric.required and not self.scale_of(rubric).is_pass_fail:
+                raise KeyProblem(("rubrics", code, "required"), "only a rubric that passes or fails can be required")
+        return self
+
+    @model_validator(mode="after")
     def _check_names(self) -> Self:
         for code in (*self.rubrics, *self.quality):
             if code.casefold() in (OVERALL, POOLED):
@@ -103,6 +136,9 @@ class Suite(Strict):
                 raise KeyProblem(("metrics", index), f'there is no metric "{name}". {suggest(name, METRIC_NAMES)}')
         for code, scenario in self.scenarios.items():
             _check_listed(("scenarios", code, "rubrics"), scenario.rubrics, self.rubrics)
+            if not any(rubric.weight for rubric in self.rubrics_for("judge", code).values()):
+                place = ("scenarios", code, "rubrics") if scenario.rubrics else ("rubrics",)
+                raise KeyProblem(place, "each has a weight of 0, so there is no overall score. Give one a weight")
             if scenario.generate:
                 _check_listed(("scenarios", code, "generate", "axes"), scenario.generate.axes, self.axes)
         return self
@@ -112,6 +148,24 @@ class Suite(Strict):
         if stage == "quality":
             return self.quality | self.scenarios[scenario].quality
         return {code: self.rubrics[code] for code in self.scenarios[scenario].rubrics or self.rubrics}
+
+    def judged_rubrics(self, stage: str, scenario: str) -> dict[str, Rubric]:
+        """Those of `rubrics_for` that a judge is asked about: all but the checks."""
+        return {code: rubric for code, rubric in self.rubrics_for(stage, scenario).items() if not rubric.check}
+
+    def scale_of(self, rubric: Rubric) -> Scale:
+        """The scale on which a rubric's scores are given and stored."""
+        return rubric.own_scale or self.scale
+
+    @property
+    def overall_scale(self) -> Scale:
+        """The overall score is a mean, so it takes any value between the ends, even where they are fail and pass."""
+        return SHARE if self.scale.is_pass_fail else self.scale
+
+    def scales(self, stage: str) -> dict[str, Scale]:
+        """The scale of each of a stage's rubrics, and then of the overall score."""
+        by_rubric = {code: self.scale_of(rubric) for code, rubric in self.all_rubrics(stage).items()}
+        return by_rubric | {OVERALL: self.overall_scale}
 
     def all_rubrics(self, stage: str) -> dict[str, Rubric]:
         """What a stage scores in any scenario, in the file's order."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...schemas.suite import OVERALL, Suite
-from ...stats.overall import fill_overall
+from ...stats.overall import OverallRule, fill_overall
 
 
 class Grid:
@@ -12,7 +12,17 @@ class Grid:
     def __init__(self, suite: Suite, kind: str) -> None:
         self.rubrics = list(suite.all_rubrics(kind))
         self.columns = {code: index for index, code in enumerate([*self.rubrics, OVERALL])}
-        self.rule = "mean" if kind == "quality" else suite.overall
+        self.scales = list(suite.scales(kind).values())  # of each column
+        rubrics, (*own, overall) = suite.all_rubrics(kind).values(), self.scales
+        slopes = np.array([overall.span / scale.span for scale in own])
+        self.rule = OverallRule(
+            combine="mean" if kind == "quality" else suite.overall,
+            shifts=overall.min - slopes * [scale.min for scale in own],
+            slopes=slopes,
+            weights=np.array([rubric.weight for rubric in rubrics]),
+            is_required=np.array([rubric.required for rubric in rubrics], dtype=bool),
+            bottom=overall.min,
+        )
         self.codes = {name: list(suite.rubrics_for(kind, name)) for name in suite.scenarios}
 
     def applies(self, scenarios: list[str]) -> np.ndarray:
