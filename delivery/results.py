@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..readers.project import locate_warehouse
-from ..schemas.base import Scale
+from ..schemas.base import PASS_FAIL, SHARE, Scale
+from ..schemas.suite import OVERALL
 from ..warehouse import catalog
 from ..warehouse.manifest import Manifest
 from ..warehouse.store import Warehouse
@@ -35,6 +36,21 @@ class Run:
     @property
     def scale(self) -> Scale:
         return Scale(min=self.manifest.scale_min, max=self.manifest.scale_max)
+
+    def scales(self, stage: str = "judge") -> dict[str, Scale]:
+        """The scale of each of a stage's rubrics. Empty for a run that predates rubrics with scales of their own."""
+        return {
+            row["rubric"]: Scale(min=row["scale_min"], max=row["scale_max"], is_pass_fail=row["is_pass_fail"])
+            for row in self.manifest.rubrics
+            if row["stage"] == stage
+        }
+
+    def scale_of(self, rubric: str = OVERALL, stage: str = "judge") -> Scale:
+        """The scale of a rubric's scores. An overall score from 0 to 1 is a pass rate if every rubric is pass/fail."""
+        scales = self.scales(stage)
+        if rubric == OVERALL and self.scale == SHARE and set(scales.values()) == {PASS_FAIL}:
+            return PASS_FAIL
+        return scales.get(rubric, self.scale)
 
     @property
     def has_standings(self) -> bool:

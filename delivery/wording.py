@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..schemas.base import Scale
+
 
 def dollars(amount: float | None) -> str:
     if amount is None:
@@ -25,6 +27,31 @@ def interval(low: float | None, high: float | None, digits: int = 2, *, signed: 
     if low is None or high is None:
         return "-"
     return f"{figure(low, digits, signed=signed)} to {figure(high, digits, signed=signed)}"
+
+
+def on_scale(scale: Scale, *values: float | None, signed: bool = False, digits: int = 2) -> str:
+    """A score, or the two ends of an interval. With `signed` they are differences.
+
+    A pass rate is a percentage, "91.5%", and a difference of pass rates is in percentage points, "+2.5 pts".
+    """
+    known = [value for value in values if value is not None]
+    if len(known) < len(values):
+        return "-"
+    if not scale.is_pass_fail:
+        return " to ".join(figure(value, digits, signed=signed) for value in known)
+    if signed:
+        return " to ".join(figure(100 * value, 1, signed=True) for value in known) + " pts"
+    return " to ".join(map(_percentage, known))
+
+
+def _percentage(rate: float) -> str:
+    """One fail in 10,000 is not shown as 100%."""
+    return ">99.9%" if 0.9995 <= rate < 1 - 1e-9 else "<0.1%" if 1e-9 < rate < 0.0005 else f"{rate:.1%}"
+
+
+def name_scale(scale: Scale) -> str:
+    """What follows a table's title, as in "Leaderboard, on a scale of 1 to 10"."""
+    return "as pass rates" if scale.is_pass_fail else f"on a scale of {scale}"
 
 
 def count(number: int, noun: str) -> str:

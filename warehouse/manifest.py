@@ -18,6 +18,7 @@ class Manifest(BaseModel):
     stages: list[str] = []  # the finished ones
     parts: dict[str, list[str]] = {}  # by table, relative to the warehouse
     state: dict[str, Any] = {}  # decisions that later stages and runs reuse, such as the chosen judge
+    rubrics: list[dict[str, Any]] = []  # its rows of the `rubrics` view; empty in runs that predate it
 
     name: str | None = None
     kind: str

@@ -110,6 +110,8 @@ class Commit:
         """Commit the rows and the changes to the manifest. Tables in `replace` lose their earlier rows."""
         run = self._run.model_copy(update=changes | {"sequence": self._run.sequence + 1})
         self.add("runs", [_runs_row(run)])
+        if "rubrics" not in run.parts:
+            self.add("rubrics", run.rubrics)
         parts = {table: list(files) for table, files in run.parts.items() if table not in ("runs", *replace)}
         for table, part in self._parts.items():
             part.finish()

@@ -11,7 +11,7 @@ from .results import (
     LeaderboardByScenario,
     Metrics,
 )
-from .runs import Calls, Failures, Notices, Runs, Stages
+from .runs import Calls, Failures, Notices, Rubrics, Runs, Stages
 from .scores import FinalScores, ItemScores, LabelRows, LabelScores, ResponseScores, Scores
 from .trust import Audits, JudgeAgreement, JudgePairs
 
@@ -19,6 +19,7 @@ TABLES: dict[str, type[Table]] = {
     view_name(table): table
     for table in (
         Runs,
+        Rubrics,
         Stages,
         Notices,
         ItemRows,

@@ -35,6 +35,23 @@ class Runs(Table):
         unique = ["run_id"]
 
 
+class Rubrics(Table):
+    """One row per rubric of the suite. A run with no rows here has every rubric on the scale in `runs`."""
+
+    stage: str = required("judge, which scores responses, or quality, which scores items.", isin=["judge", "quality"])
+    rubric: str = required("The rubric's code.")
+    kind: str = required("How it is scored: judged, checklist or check.", isin=["judged", "checklist", "check"])
+    scale_min: float = required("The lowest score of the scale on which its scores are stored.")
+    scale_max: float = required("The highest score of that scale.")
+    is_pass_fail: bool = required("Whether 1 is a pass and 0 a fail, so that a mean is a pass rate.")
+    weight: float = required("Its weight in the overall score.", ge=0)
+    is_required: bool = required("Whether failing it puts the overall score at the bottom of the scale.")
+
+    class Config:
+        name = "rubrics"
+        unique = ["run_id", "stage", "rubric"]
+
+
 class Stages(Table):
     """One row per finished stage."""
 

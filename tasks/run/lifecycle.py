@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from typing import Any
 
 from ...delivery.terminal.progress import say
 from ...errors import InputError, RunStopped, suggest
@@ -12,6 +13,7 @@ from ...llm.client import Client, ClientSettings
 from ...readers.inputs import Inputs
 from ...readers.project import Project
 from ...schemas.base import KINDS, STAGES
+from ...schemas.suite import Suite
 from ...warehouse import catalog
 from ...warehouse.bucket import StorageError
 from ...warehouse.locks import try_lock
@@ -64,12 +66,30 @@ def client_settings(project: Project, warehouse: Warehouse, run_id: str) -> Clie
     return ClientSettings(run_id, journal, warehouse.url(SEGMENTS), project.base_dir, project.settings.budget_usd)
 
 
+def _describe_rubrics(suite: Suite) -> list[dict[str, Any]]:
+    return [
+        {
+            "stage": stage,
+            "rubric": code,
+            "kind": "check" if rubric.check else "checklist" if rubric.checklist else "judged",
+            "scale_min": suite.scale_of(rubric).min,
+            "scale_max": suite.scale_of(rubric).max,
+            "is_pass_fail": suite.scale_of(rubric).is_pass_fail,
+            "weight": rubric.weight,
+            "is_required": rubric.required,
+        }
+        for stage in ("judge", "quality")
+        for code, rubric in suite.all_rubrics(stage).items()
+    ]
+
+
 def describe_new_run(project: Project, inputs: Inputs, options: Options) -> Manifest:
     now, (git_sha, is_dirty) = datetime.now(UTC), read_commit(project.base_dir)
     slot = _name_slot(project, options)
     return Manifest(
         run_id=f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
         resume_key=resume_key(project, inputs, options.name, options.kind, options.is_fresh, git_sha, *slot),
+        rubrics=_describe_rubrics(project.suite),
         name=options.name,
         kind=options.kind,
         suite=project.suite.name,
