@@ -42,10 +42,16 @@ class Caller:
     calls: list[dict[str, Any]] = field(default_factory=list)
     prefix: str = ""
     is_fresh: bool = False
+    item_id: str | None = None
+    system: str | None = None
 
     def for_step(self, prefix: str = "", *, is_fresh: bool = False) -> "Caller":
         """A caller that puts `prefix` before each `requested_by`. A fresh one ignores earlier runs' replies."""
-        return Caller(self.client, self.stage, self.tally, self.calls, prefix, is_fresh)
+        return Caller(self.client, self.stage, self.tally, self.calls, prefix, is_fresh, self.item_id, self.system)
+
+    def about(self, item_id: str, system: str | None) -> "Caller":
+        """A caller whose calls are recorded under this item and system."""
+        return Caller(self.client, self.stage, self.tally, self.calls, self.prefix, self.is_fresh, item_id, system)
 
     async def ask(self, request: Request) -> Reply:
         """Raises CallFailed if this request gets no reply, and RunStopped if no request will."""
@@ -67,6 +73,8 @@ class Caller:
                 "cost_usd": reply.cost_usd,
                 "latency_ms": reply.latency_ms,
                 "is_cached": reply.is_cached,
+                "system": self.system,
+                "item_id": self.item_id,
             }
         )
 

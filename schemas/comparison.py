@@ -88,3 +88,4 @@ class GateResult:
     metrics: list[MetricChange] = field(default_factory=list)
     regressions: list[ChangedResponse] = field(default_factory=list)
     gains: list[ChangedResponse] = field(default_factory=list)
+    cost_and_latency: list[MetricChange] = field(default_factory=list)  # shown, and no part of the verdict

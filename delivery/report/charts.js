@@ -45,6 +45,21 @@ const CHARTS = {
     return [traces, rowsLayout(labels, "Score, with its 95% interval", isPaired)];
   },
 
+  value({ rows }, letters) {
+    const x = rows.map((row) => row.cost);
+    const isLog = Math.min(...x) > 0 && Math.max(...x) > 20 * Math.min(...x);
+    const middle = isLog ? Math.sqrt(Math.min(...x) * Math.max(...x)) : Math.max(...x) / 2;
+    const trace = {
+      mode: "markers+text", x, y: rows.map((row) => row.score), cliponaxis: false, marker: { size: 12, color: colour("accent") },
+      error_y: whiskers(rows.map((row) => ({ ...row, value: row.score })), colour("accent")),
+      text: rows.map((row) => short(row.system, letters)), textposition: x.map((cost) => `middle ${cost > middle ? "left" : "right"}`),
+      hovertext: rows.map((row) => `${plain(row.system)}: ${fixed(row.score)}${between(row.low, row.high)}, for ${row.price} an item`),
+    };
+    const title = { text: `Cost per item, in USD${isLog ? " (log scale)" : ""}` };
+    const xaxis = { title, type: isLog ? "log" : "linear", rangemode: "tozero", exponentformat: "none", ...(isLog && { dtick: 1 }) };
+    return [[trace], { height: 340, xaxis, yaxis: { title: { text: "Score" } } }];
+  },
+
   agreement({ rows, measure }, letters) {
     const points = rows.map((row) => ({ ...row, name: row.judge, count: `${row.n} scores` }));
     const isPaired = rows.some((row) => isNumber(row.one_rater));

@@ -2,9 +2,10 @@
 
 from ...schemas.suite import Suite, in_language
 from ..results import Run
+from ..terminal.cost_and_latency import unit_cost
 from ..terminal.leaderboard import describe_ties, leaderboard_table
 from ..terminal.metrics import metrics_table
-from ..wording import count, figure, interval, scored_count
+from ..wording import count, figure, interval, listed, scored_count
 from .blocks import Block, Row, card, chart, table, text
 
 _MOST_CELLS = 3000
@@ -27,7 +28,25 @@ def who_is_best(run: Run) -> list[Block]:
         table(*leaderboard_table(run)),
         text(describe_ties(run), "quiet"),
     )
-    return text(_describe_leader(rows), "lead") + _describe_gaps(rows) + board + metrics
+    return text(_describe_leader(rows), "lead") + _describe_gaps(rows) + board + _quality_against_cost(rows) + metrics
+
+
+def _quality_against_cost(rows: list[Row]) -> list[Block]:
+    """Drawn where at least two systems have both a score and a known cost."""
+    drawn = [row for row in rows if row["score"] is not None and row.get("cost_per_item_usd") is not None]
+    if len(drawn) < 2:
+        return []
+    points = [
+        {name: row.get(name) for name in _DRAWN} | {"cost": cost, "price": unit_cost(cost)}
+        for row in drawn
+        for cost in [row["cost_per_item_usd"]]
+    ]
+    left_out = [row["system"] for row in rows if row not in drawn]
+    return card(
+        "Quality against cost",
+        chart("value", "Each system's score with its 95% interval, against its cost per item", rows=points),
+        text(f"Left out for want of a score or a cost: {listed(left_out)}." if left_out else None, "quiet"),
+    )
 
 
 def _describe_leader(rows: list[Row]) -> str:

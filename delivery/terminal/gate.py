@@ -8,6 +8,7 @@ from ...stats.gate import is_regression
 from ..markdown import escape, markdown_table
 from ..text_table import printable, text_table
 from ..wording import dollars, figure, interval, wrap
+from .cost_and_latency import cost_changes_table
 
 Table = tuple[list[str], list[list[str]]]
 _SHOWN_CHARACTERS, _LEAD_IN = 500, 100
@@ -54,6 +55,7 @@ def detail_tables(result: GateResult) -> dict[str, Table]:
         "By scenario": _parts_table(result, "scenario", result.by_scenario),
         "By rubric": _parts_table(result, "rubric", result.by_rubric),
         "Metrics": (["system", "metric", "base", "new", "change"], metrics),
+        "Cost and latency": cost_changes_table(result.cost_and_latency),
     }
     return {title: table for title, table in tables.items() if table[1]}
 

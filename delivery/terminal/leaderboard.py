@@ -6,6 +6,7 @@ from typing import Any
 from ..markdown import escape, markdown_table
 from ..results import Run
 from ..wording import figure, interval, scored_count
+from .cost_and_latency import add_cost_columns
 from .metrics import metrics_table
 
 
@@ -27,6 +28,7 @@ def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
         header += ["human estimate", "95% interval"]
         for cells, row in zip(rows, leaderboard, strict=True):
             cells += [figure(row["human_score"]), interval(row["human_low"], row["human_high"])]
+    add_cost_columns(header, rows, leaderboard)
     return header, rows
 
 

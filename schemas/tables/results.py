@@ -26,6 +26,9 @@ class Leaderboard(_SystemScore):
     lead_low: float = number("The lower end of that lead's 95% interval; null with too few items.")
     lead_high: float = number("The upper end of that lead's 95% interval.")
     is_tied_with_next: bool = optional("True unless the lead's interval lies above zero; null for the last.")
+    cost_per_item_usd: float = number("The mean cost of a response when first made; null if any is unknown.")
+    latency_p50_ms: float = number("The median time that a response took when first made, without failures.")
+    latency_p95_ms: float = number("The time within which 95% of those responses came.")
 
     class Config:
         name = "leaderboard"

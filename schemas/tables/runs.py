@@ -110,6 +110,8 @@ class Calls(Table):
     latency_ms: float = number("How long the provider took when the call was first made.")
     is_cached: bool = required("Whether the reply came from the cache, at no cost.")
     row_id: int = row_number()
+    system: str = optional("The system that was asked, or whose response was judged.")
+    item_id: str = optional("The item that the call was about; null while items are generated.")
 
     class Config:
         name = "calls"

@@ -59,8 +59,8 @@ def collect(
 
 
 async def _answer(is_fresh: bool, needs_passages: bool, caller: Caller, unit: tuple[Item, str, System]) -> Answer:
-    item, _, system = unit
-    answer = await ask_system(system, item, caller.for_step(is_fresh=is_fresh))
+    item, name, system = unit
+    answer = await ask_system(system, item, caller.about(item.item_id, name).for_step(is_fresh=is_fresh))
     if needs_passages:
         answer = fail_without_passages(item, answer)
     caller.tally.failed += bool(answer.failure)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...delivery.results import Run
+from ...delivery.terminal.cost_and_latency import compare_costs
 from ...delivery.terminal.judges import agreement_of
 from ...delivery.wording import count, listed
 from ...errors import InputError
@@ -50,6 +51,7 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
                 changes.append(PartChange(system, part=name, **_figures(columns, decision)))
         result.metrics = pairing.metrics()
         result.regressions, result.gains = (pairing.examples(sign, n_examples) for sign in (-1, 1))
+    result.cost_and_latency = compare_costs(base.rows("leaderboard"), new.rows("leaderboard"))
     verdicts = {one.verdict for one in result.systems}
     if not result.problems and "fail" not in verdicts:
         result.verdict = "pass" if verdicts == {"pass"} else "inconclusive"

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...delivery.wording import listed
 from ..run.stage import Stage
+from .cost_and_latency import measure_systems
 from .human_estimate import estimate_human_scores
 from .score_table import ScoreTable
 
@@ -19,8 +20,8 @@ def write_leaderboards(stage: Stage, table: ScoreTable) -> None:
         row["rank"] = 1 + sum(other["score"] > row["score"] + 1e-9 for other in ranked)
     for row, below in pairwise(ranked):
         row |= table.lead(row["system"], below["system"])
-    human = estimate_human_scores(stage, table)
-    stage.write("leaderboard", [row | human.get(row["system"], {}) for row in rows])
+    human, measured = estimate_human_scores(stage, table), measure_systems(stage.run)
+    stage.write("leaderboard", [row | human.get(row["system"], {}) | measured.get(row["system"], {}) for row in rows])
     for key, value, among, column in _parts(table):
         if among.any():
             parts = [table.summarise(row["system"], among, column) | {key: value} for row in rows]

@@ -31,6 +31,7 @@ def score(
 
 async def _score(prefix: str, fresh: Collection[str], caller: Caller, unit: tuple[Case, list[Scorer]]) -> Verdicts:
     case, scorers = unit
+    caller = caller.about(case.item.item_id, case.system)
     found = await gather_all(one.score(case, caller.for_step(prefix, is_fresh=one.name in fresh)) for one in scorers)
     return {scorer.name: verdicts for scorer, verdicts in zip(scorers, found, strict=True)}
 
