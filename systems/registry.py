@@ -43,4 +43,4 @@ def check_systems(project: Project, inputs: Inputs, project_file: str) -> Projec
         except KeyProblem as problem:
             place = ("systems", project.settings.systems.index(inputs.systems[name]), *problem.path)
             raise YamlFile(project.path, project_file).error(place, str(problem)) from None
-    return replace(project, code_hashes=hashes)
+    return replace(project, code_hashes=project.code_hashes | hashes)

@@ -2,6 +2,8 @@
 
 Its arguments are `module:function` and how many calls may run at once. With 0 it only imports the function, and prints
 the files of its code. It runs as a script, so it imports nothing from Saiten.
+
+A line is an item for a system. A scorer's line holds its argument under `_case`, and gets the result back as JSON text.
 """
 
 import asyncio
@@ -50,7 +52,7 @@ def load(target: str) -> Callable[..., Any]:
     try:
         signature.bind({})
     except TypeError:
-        raise TypeError(f"{name}{signature} must take one argument, the item") from None
+        raise TypeError(f"{name}{signature} must take one argument, the item or the case") from None
     return function
 
 
@@ -77,7 +79,7 @@ def as_plain(value: Any) -> Any:
         return value.model_dump(mode="json")
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
-    if type(value).__module__ == "numpy":
+    if type(value).__module__ in ("numpy", "torch") and hasattr(value, "tolist"):
         return value.tolist()  # pyright: ignore[reportAttributeAccessIssue]
     raise TypeError(f"The function returned a {type(value).__name__}. Return text, or what JSON can hold.")
 
@@ -103,12 +105,13 @@ def serve(function: Callable[..., Any], concurrency: int, lines: BinaryIO, write
     reading, writing = threading.Lock(), threading.Lock()
 
     def answer(item: dict[str, Any]) -> str:
-        item_id, started_at = item["item_id"], time.monotonic()
+        item_id, started_at, is_scorer = item["item_id"], time.monotonic(), item.keys() == {"item_id", "_case"}
         try:
-            result, error = function(item), None
+            result, error = function(item["_case"] if is_scorer else item), None
             if inspect.isawaitable(result):
                 result, error = asyncio.run_coroutine_threadsafe(settle(result), loop).result()
             if error is None:
+                result = json.dumps(result, default=as_plain) if is_scorer else result
                 return encode(item_id, result, (time.monotonic() - started_at) * 1000)
         except BaseException as raised:
             error = raised

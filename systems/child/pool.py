@@ -57,6 +57,8 @@ class _ProcessState:
 class ProcessPool:
     """Up to `n_processes` of one program, started when there is something to ask."""
 
+    stays_loaded = False  # whether a process lives until the run ends. Only for one that answers each line as it comes
+
     def __init__(
         self, name: str, command: list[str], folder: Path, n_processes: int, timeout_s: float, client: Client
     ) -> None:
@@ -84,6 +86,10 @@ class ProcessPool:
     async def close(self) -> None:
         """The run has stopped by now, which ends every runner."""
         await asyncio.gather(*self._runners, return_exceptions=True)
+
+    def read_answer(self, data: dict[str, Any], line: bytes, item: dict[str, Any], measured_ms: float) -> Reply:
+        """Raises CallFailed."""
+        return read_answer(data, line, item, measured_ms)
 
     def _report_crash(self, runner: asyncio.Task[None]) -> None:
         if not runner.cancelled() and (error := runner.exception()):
@@ -126,7 +132,8 @@ class ProcessPool:
                 self._send(state, process, self._take_share(state))
             now = time.monotonic()
             if not state.waiting:
-                if process.is_input_ended or self._suspects or now - state.last_answer_at > _IDLE_S:
+                is_idle = not self.stays_loaded and now - state.last_answer_at > _IDLE_S
+                if process.is_input_ended or self._suspects or is_idle:
                     return
             elif now - state.last_answer_at > self._timeout_s:
                 return
@@ -138,7 +145,7 @@ class ProcessPool:
     def _seems_to_wait(self, state: _ProcessState, now: float) -> bool:
         """A program that reads everything first, or never flushes, answers only at the end of stdin."""
         quiet_s = max(_QUIET_S, 3 * state.longest_gap_s)
-        return (
+        return not self.stays_loaded and (
             now - max(state.last_answer_at, state.last_sent_at) > quiet_s
             or now - state.last_answer_at > self._timeout_s / 2
         )
@@ -178,7 +185,7 @@ class ProcessPool:
         state.last_answer_at = self._answered_at = now
         self._n_failures = 0
         try:
-            ask.outcome.set_result(read_answer(data, line, ask.item, measured_ms))
+            ask.outcome.set_result(self.read_answer(data, line, ask.item, measured_ms))
         except CallFailed as failure:
             ask.outcome.set_result(CallFailed(failure.kind, scrub(failure.detail, None) + process.describe_output()))
         return True

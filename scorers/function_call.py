@@ -1,0 +1,102 @@
+"""Calling a user's `module:function` on a case, in a child process, and reading what it returns as a score."""
+
+import json
+import math
+from typing import Any
+
+from ..llm.caller import Caller
+from ..llm.client import Client
+from ..llm.types import CallFailed, Reply
+from ..parsing.verdicts import Score
+from ..prompts.question_parts import GIVEN_PASSAGES, QUESTION_PARTS
+from ..readers.project import Project
+from ..schemas.base import Scale, hash_value
+from ..schemas.records import Case, as_chat
+from ..systems.child.code_files import function_command, hash_function
+from ..systems.child.pool import ProcessPool
+
+_TIMEOUT_S = 120
+
+
+class FunctionCall:
+    """One process imports the function and keeps it for the run. `concurrency` is how many calls it makes at a time.
+
+    Making one starts nothing, and it can be pickled.
+    """
+
+    def __init__(
+        self, project: Project, target: str, timeout_s: float | None = None, concurrency: int | None = None
+    ) -> None:
+        self.target, self._folder, self._code_hashes = target, project.base_dir, project.code_hashes
+        self._timeout_s, self._concurrency = timeout_s or _TIMEOUT_S, concurrency or 1
+
+    def check(self) -> str:
+        """The hash of its code. Raises KeyProblem if it cannot be imported, which is tried once for each project."""
+        key = f"python:{self.target}"
+        if key not in self._code_hashes:
+            self._code_hashes[key] = hash_function(self.target, self._folder, self._timeout_s)
+        return self._code_hashes[key]
+
+    def identity(self) -> list[Any]:
+        return [self.target, self.check()]
+
+    async def call(self, case: Case, caller: Caller) -> Any:
+        """What the function returns, as JSON values. Raises CallFailed if it raises, crashes or takes too long.
+
+        A result is kept for a resume of the run. Other runs call again.
+        """
+        client, argument = caller.client, describe_case(case)
+        name = f"scorer/{self.target}/{self._timeout_s}/{self._concurrency}"
+        pool = client.keep_open(name, lambda: self._start(client))
+        line = {"item_id": hash_value([name, self.check(), argument]), "_case": argument}
+        reply = await client.remember(f"scorer/{line['item_id']}", lambda: pool.ask(line))
+        pool.answered_item = line
+        return json.loads(reply.content or "null")
+
+    def _start(self, client: Client) -> ProcessPool:
+        command = function_command(self.target, self._concurrency)
+        return _ScoringPool(self.target, command, self._folder, 1, self._timeout_s, client)
+
+
+class _ScoringPool(ProcessPool):
+    stays_loaded = True  # a learned metric may take minutes to load
+
+    def read_answer(self, data: dict[str, Any], line: bytes, item: dict[str, Any], measured_ms: float) -> Reply:
+        if "error" in data:
+            raise CallFailed("function_error", data["error"][-4000:])
+        return Reply(data["response"], None, None, None, None, None, None, None, measured_ms, False)
+
+
+def describe_case(case: Case) -> dict[str, Any]:
+    """The function's argument: the item's columns, but for those read as a response, label or score, and the rest."""
+    item = case.item
+    hidden = {QUESTION_PARTS, GIVEN_PASSAGES, *item.withheld}
+    columns = {name: value for name, value in item.context.items() if name not in hidden}
+    reported = {"metadata": case.metadata, "cost_usd": case.cost_usd, "latency_ms": case.latency_ms}
+    return columns | {
+        "item_id": item.item_id,
+        "scenario": item.scenario,
+        "language": item.language,
+        "input": as_chat(item.input) or item.input,
+        "reference": item.reference,
+        "contexts": case.passages,
+        "system": case.system,
+        "response": case.response or "",
+        "tool_calls": json.loads(case.tool_calls) if case.tool_calls else [],
+        "messages": case.trace,
+        **{name: columns.get(name) if value is None else value for name, value in reported.items()},
+    }
+
+
+def read_returned(value: Any, scale: Scale) -> Score:
+    """A number on the scale, or `{score, reason}`. True and False are 1 and 0, but only where those are its ends."""
+    reason = None
+    if isinstance(value, dict) and "score" in value:
+        value, reason = value["score"], None if value.get("reason") is None else str(value["reason"])
+    if not isinstance(value, int | float) or (isinstance(value, float) and math.isnan(value)):
+        kind = "missing" if value is None else "unreadable"
+        return Score(None, reason, kind, f"The function returned {value!r:.80}, which is no score ({scale}).")
+    is_on_scale = value in (0, 1) if scale.is_pass_fail else scale.holds(value)
+    if not is_on_scale or (isinstance(value, bool) and (scale.min, scale.max) != (0, 1)):
+        return Score(None, reason, "off_scale", f"The function returned {value!r:.40}, off the scale of {scale}.")
+    return Score(float(value), reason)
