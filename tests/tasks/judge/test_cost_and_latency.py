@@ -39,7 +39,8 @@ def test_recorded_figures_reach_the_leaderboard_the_gate_and_the_report(folder, 
         folder.run("--name", run)
     board = [tuple(row.values()) for row in folder.sql(f"select {COLUMNS} from latest.leaderboard order by 1")]
     assert board[0] == ("a", pytest.approx(0.003), 1000, 1900) and board[2] == ("c", None, 1000, 1900)
-    folder.saiten("gate", "--base", "base", "--new", "new", "--markdown", tmp_path / "comment.md")
+    gate = folder.saiten("gate", "base", "new", "--markdown", tmp_path / "comment.md")
+    assert gate.code == 0, gate.err
     assert "cost per item $0.0020 $0.0030 +50%" in " ".join(
         (tmp_path / "comment.md").read_text().replace("|", " ").replace("\\", "").split()
     )
