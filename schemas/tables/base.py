@@ -1,10 +1,17 @@
 """The base of every stored table. One declaration gives the checks, the Arrow and SQL types and the comments."""
 
+import sys
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import pandera.pyarrow as pa
 import pyarrow
+
+# pandera tries to import this for every column that it validates. Without pyspark, each try loads the module again
+# before it fails, which is a quarter of a small run's time. None makes the import fail at once.
+if not find_spec("pyspark"):
+    sys.modules.setdefault("pandera.engines.pyspark_engine", None)  # pyright: ignore[reportArgumentType]
 
 Timestamp: Any = pyarrow.timestamp("us", "UTC")
 TextList: Any = pyarrow.list_(pyarrow.string())
