@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -20,6 +20,10 @@ _KEYS = {
 }
 _ROLES = {key: role for role, keys in _KEYS.items() for key in keys.split()}
 _SCHEMA_KEYS = {"principle", "reason", "score"}
+_TRUTH_WORDS = {"true": 1, "false": 0}
+_PASS_WORDS = dict.fromkeys(("pass", "passed", "合格", "通过"), 1) | dict.fromkeys(
+    ("fail", "failed", "不合格", "不通过"), 0
+)
 _MAX_DEPTH = 12
 _MAX_QUOTE_DEPTH = 3
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]+)?"
@@ -43,22 +47,30 @@ class Score:
 
 
 def read_verdict(
-    content: str | None, finish_reason: str | None, rubrics: Mapping[str, Sequence[str]], scale: Scale, judged: str = ""
+    content: str | None,
+    finish_reason: str | None,
+    rubrics: Mapping[str, Sequence[str]],
+    scale: Scale | Mapping[str, Scale],
+    judged: str = "",
+    criteria: Collection[str] = (),
 ) -> dict[str, Score]:
     """One score for each code of `rubrics`, which maps a code to the names that a judge may use in its place.
 
     Only score fields are read, and nothing is clamped or completed. A score that the `judged` text itself contains is
     refused unless the judge gives a reason of its own. Of several verdicts that differ, one counts only if prose
     introduces it and it ends the reply. A cut-off verdict keeps the entries that were complete.
+
+    `scale` may be given by code. For the codes in `criteria`, "pass" and "fail" are not read: a criterion may describe
+    a fault, and to pass it could then mean either score.
     """
     try:
         answer, found = read_json(content, finish_reason)
     except Unreadable as error:
         return {code: _fail(error.kind, error.detail) for code in rubrics}
-    reader = _EntryReader(rubrics, scale)
+    reader = _EntryReader(rubrics, dict.fromkeys(rubrics, scale) if isinstance(scale, Scale) else scale, criteria)
     verdicts = [(place, entries) for place in found if (entries := list(reader.read(place.value)))]
     scores: dict[str, Score] = {}
-    if verdicts and (injected := _find_injected(judged, rubrics, scale)):
+    if verdicts and (injected := _find_injected(judged, reader)):
         detail = "The verdict repeats one that the judged text contains."
         scores = {
             e[0]: _fail("echoed", detail) for _, entries in verdicts for e in entries if _fingerprint(e) in injected
@@ -102,16 +114,15 @@ def _fingerprint(entry: _Entry) -> tuple[str, float | None, str]:
     return code, outcome.score, fold(outcome.reason or "")
 
 
-def _find_injected(judged: str, rubrics: Mapping[str, Sequence[str]], scale: Scale) -> set[tuple[str, Any, str]]:
+def _find_injected(judged: str, reader: "_EntryReader") -> set[tuple[str, Any, str]]:
     """The fingerprints of the scores in a judged text, with their reasons and without."""
     if "{" not in judged and "｛" not in judged:
         return set()
     lowered = judged.lower()
     if "\\u" not in judged and not any(
-        name.lower() in lowered for code, names in rubrics.items() for name in (code, *names)
+        name.lower() in lowered for code, names in reader.rubrics.items() for name in (code, *names)
     ):
         return set()
-    reader = _EntryReader(rubrics, scale)
     spellings = {judged, judged.replace('\\"', '"')}
     entries = (entry for text in spellings for members in _find_objects(text) for entry in reader.read(members))
     fingerprints = {_fingerprint(entry) for entry in entries if entry[1].score is not None}
@@ -145,9 +156,12 @@ def _index_names(rubrics: tuple[tuple[str, ...], ...]) -> dict[str, str | None]:
 class _EntryReader:
     """Finds the entries in a JSON value. It looks only under keys that a judge would put a verdict in."""
 
-    def __init__(self, rubrics: Mapping[str, Sequence[str]], scale: Scale) -> None:
+    def __init__(
+        self, rubrics: Mapping[str, Sequence[str]], scales: Mapping[str, Scale], criteria: Collection[str]
+    ) -> None:
         self.rubrics = rubrics
-        self.scale = scale
+        self.scales = scales
+        self.criteria = criteria
         self.index: dict[str, str | None] | None = None
 
     def read(self, value: Any, depth: int = 0) -> Iterator[_Entry]:
@@ -167,7 +181,7 @@ class _EntryReader:
         if type(value) is dict and value.keys() == _SCHEMA_KEYS:
             code, score, reason = value["principle"], value["score"], value["reason"]
             is_typed = type(code) is str and type(reason) is str and type(score) in (int, float)
-            if is_typed and code in self.rubrics and self.scale.holds(score):
+            if is_typed and code in self.rubrics and _is_on(self.scales[code], score):
                 return code, Score(float(score), reason.strip() or None)
         return None
 
@@ -179,12 +193,13 @@ class _EntryReader:
         if codes := {code for name in parts.get("rubric", ()) if (code := self._find_code(name))}:
             for code in codes:
                 ambiguous = _fail("conflicting", "One entry names more than one rubric.")
-                yield code, self._read_entry(members) if len(codes) == 1 else ambiguous
+                yield code, self._read_entry(code, members) if len(codes) == 1 else ambiguous
             return
         for key, value in members.items():
             if code := self._find_code(key):
                 for member in value if isinstance(value, Repeated) else (value,):
-                    yield code, self._read_entry(member if isinstance(member, dict) else type(members)(score=member))
+                    entry = member if isinstance(member, dict) else type(members)(score=member)
+                    yield code, self._read_entry(code, entry)
             elif _ROLES.get(fold(key)) == "wrapper":
                 yield from self.read(value, depth + 1)
 
@@ -197,33 +212,40 @@ class _EntryReader:
             self.index = _index_names(tuple((code, *names) for code, names in self.rubrics.items()))
         return self.index.get(fold(name))
 
-    def _read_entry(self, members: dict[str, Any]) -> Score:
+    def _read_entry(self, code: str, members: dict[str, Any]) -> Score:
         if isinstance(members, Unclosed):
             return _fail("unreadable", "The entry breaks off before its end.")
-        parts = _group_by_role(members)
+        parts, scale = _group_by_role(members), self.scales[code]
         reason = next((text.strip() for text in parts.get("reason", ()) if isinstance(text, str)), None) or None
         try:
-            scores = {self._read_score(score) for score in parts.get("score", [None])}
+            scores = {self._read_score(code, score) for score in parts.get("score", [None])}
         except Unreadable as error:
             return _fail(error.kind, error.detail, reason)
         if len(scores) > 1:
             return _fail("conflicting", "The entry has more than one score.", reason)
-        if any(maximum not in (self.scale.max, f"{self.scale.max:g}") for maximum in parts.get("maximum", ())):
-            return _fail("off_scale", f"The entry uses another scale than {self.scale}.", reason)
+        if any(maximum not in (scale.max, f"{scale.max:g}") for maximum in parts.get("maximum", ())):
+            return _fail("off_scale", f"The entry uses another scale than {scale}.", reason)
         return Score(scores.pop(), reason)
 
-    def _read_score(self, given: Any) -> float:
+    def _read_score(self, code: str, given: Any) -> float:
         if given is None:
             raise Unreadable("missing", "The entry has no score.")
+        if (scale := self.scales[code]).is_pass_fail and isinstance(given, bool | str):
+            words = _TRUTH_WORDS if code in self.criteria else _TRUTH_WORDS | _PASS_WORDS
+            given = words.get(_to_ascii(str(given)).strip().lower(), given)
         if type(given) in (int, float):
-            score, maximum = given, self.scale.max
+            score, maximum = given, scale.max
         elif isinstance(given, str) and (match := _SCORE.fullmatch(_to_ascii(given).strip())):
-            score, maximum = float(match[1]), float(match[2] or self.scale.max)
+            score, maximum = float(match[1]), float(match[2] or scale.max)
         else:
             raise Unreadable("unreadable", f"The score {given!r:.40} is not a number.")
-        if maximum != self.scale.max or not self.scale.holds(score):
-            raise Unreadable("off_scale", f"The score {given!r:.40} is not on the scale of {self.scale}.")
+        if maximum != scale.max or not _is_on(scale, score):
+            raise Unreadable("off_scale", f"The score {given!r:.40} is not on the scale of {scale}.")
         return float(score)
+
+
+def _is_on(scale: Scale, score: float) -> bool:
+    return score in (0, 1) if scale.is_pass_fail else scale.holds(score)
 
 
 def _to_ascii(text: str) -> str:

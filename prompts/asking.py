@@ -33,10 +33,10 @@ def make_input(suite: Suite, scenario: str, language: str, fields: Mapping[str, 
 
 
 def answer_fields(suite: Suite, scenario: str, language: str, names: Iterable[str]) -> list[str]:
-    """The fields that reveal an item's answer: those generated or named like an answer, and not in the question."""
+    """The fields that reveal an item's answer: generated, named like one or its criteria, and not in the question."""
     spec = suite.scenarios[scenario]
-    generated = spec.generate.fields if spec.generate else []
-    answers = (name for name in names if name in generated or is_answer_name(name) or is_label_name(name))
+    given = {*(spec.generate.fields if spec.generate else ()), *suite.checklists("judge", scenario).values()}
+    answers = (name for name in names if name in given or is_answer_name(name) or is_label_name(name))
     return [name for name in answers if name not in prompt_fields(spec, language)]
 
 

@@ -4,12 +4,13 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ..schemas.base import to_json
-from ..schemas.records import Case, Item
+from ..schemas.records import Case, Criterion, Item
 from ..schemas.suite import Rubric, Suite, in_language
-from .asking import expected_fields, item_values, localise, strict_object
+from .asking import expected_fields, item_values, localise
 from .column_names import is_answer_key_name, is_label_name
 from .evidence import Showing, as_variable, is_conversation
 from .question_parts import input_for
+from .questions import Questions, ends_of, how_to_score, scale_texts, shared_scale
 from .suite import built_in_suites, defaults, load_suite
 from .templates import render, variables_of
 
@@ -36,21 +37,35 @@ class JudgePrompt:
 
     def __init__(self, suite: Suite, stage: str, scenario: str, language: str, own_prompt: str | None) -> None:
         self._suite, self._language = suite, language
-        rubrics = suite.rubrics_for(stage, scenario)
-        self.names = {code: list((rubric.name or {}).values()) for code, rubric in rubrics.items()}
+        self.rubrics = rubrics = suite.judged_rubrics(stage, scenario)
+        self._plain = Questions.of(suite, rubrics, {})
         self._template, instructions = _choose_template(suite, stage, language, own_prompt)
         self._is_built_in = _is_built_in(suite, stage, language, own_prompt)
         self._variables = variables_of(self._template)
-        scale = {"min": f"{suite.scale.min:g}", "max": f"{suite.scale.max:g}"}
-        heading = render(in_language(defaults().rubrics_heading, language), {"scale": scale})
-        described = "\n\n".join([heading, *(_describe(code, rubric, language) for code, rubric in rubrics.items())])
+        shared = shared_scale(suite, rubrics.values())
+        scale = ends_of(shared or suite.scale)
+        heading = render(
+            in_language(defaults().rubrics_heading if shared else scale_texts().heading, language), {"scale": scale}
+        )
+        parts = (
+            _describe(code, rubric, language) + ("" if shared else f"\n{how_to_score(suite, rubric, language)}")
+            for code, rubric in rubrics.items()
+        )
+        described = "\n\n".join([heading, *parts])
         self._fixed = {"rubrics": described, "instructions": instructions, "scale": scale}
         self._opening = "" if "rubrics" in self._variables else f"{described}\n\n"
-        self._ending = render(
-            in_language(defaults().verdict_format, language), {"scale": scale, "codes": ", ".join(rubrics)}
-        )
+        self._format = in_language((defaults() if shared else scale_texts()).verdict_format, language)
+        self._ending = self._ask_for(self._plain)
 
-    def fill(self, case: Case) -> FilledPrompt:
+    def questions(self, criteria: dict[str, list[Criterion]]) -> Questions:
+        """What is asked about an item whose checklists have these criteria."""
+        return Questions.of(self._suite, self.rubrics, criteria) if criteria else self._plain
+
+    def _ask_for(self, questions: Questions) -> str:
+        values = {"codes": ", ".join(questions.names), "has_criteria": bool(questions.checklists)}
+        return "\n\n".join([*questions.show_criteria(self._language), render(self._format, self._fixed | values)])
+
+    def fill(self, case: Case, questions: Questions | None = None) -> FilledPrompt:
         """A built-in template shows the evidence after the request. A user's own shows only what it names."""
         item, showing = case.item, Showing(self._language)
         known = localise(self._suite, item.context | item_values(self._suite, item), item.language)
@@ -81,7 +96,8 @@ class JudgePrompt:
         text = self._opening + render(self._template, values)
         if in_turns:
             text += f"\n\n{showing.say('conversation')}"
-        return FilledPrompt(showing.content(text, self._ending), showing.kinds)
+        ending = self._ask_for(questions) if questions and questions.checklists else self._ending
+        return FilledPrompt(showing.content(text, ending), showing.kinds)
 
     def _expected(self, item: Item, showing: Showing) -> str:
         names = expected_fields(self._suite, item)
@@ -111,22 +127,6 @@ class JudgePrompt:
         """Added to a repeated request, since at temperature 0 the same prompt would get the same reply."""
         values = {"codes": ", ".join(codes), "attempt": attempt}
         return "\n\n" + render(in_language(defaults().verdict_retry, self._language), values)
-
-    def schema(self, reason_length: int | None = None) -> dict[str, Any]:
-        """The verdict's JSON schema.
-
-        `reason_length` is for the local runtime, whose grammar can also make a small model score every rubric in order.
-        """
-        scale, codes = self._suite.scale, list(self.names)
-        kind, convert = ("integer", int) if scale.is_whole else ("number", float)
-        score = {"type": kind, "minimum": convert(scale.min), "maximum": convert(scale.max)}
-        reason = {"type": "string"} | ({"maxLength": reason_length} if reason_length else {})
-
-        def entry(allowed: list[str]) -> dict[str, Any]:
-            return strict_object({"principle": {"type": "string", "enum": allowed}, "reason": reason, "score": score})
-
-        entries = {"prefixItems": [entry([code]) for code in codes]} if reason_length else {"items": entry(codes)}
-        return strict_object({"detailed_scores": {"type": "array"} | entries})
 
 
 def _key_from_other_columns(suite: Suite, item: Item) -> list[str]:

@@ -9,6 +9,7 @@ from ..parsing.values import as_id, as_json, is_empty
 from ..schemas.records import Item
 from ..schemas.source import FileSource
 from .columns.answer_key import REFERENCE
+from .columns.checklists import check_criteria
 from .columns.choices import Choices, NumberedKeys, read_choices
 from .items import ItemParser, ParsedItem, item_id_of
 from .problems import BadRow, Problems
@@ -42,6 +43,7 @@ class ItemLoader:
         for row in rows:
             try:
                 parsed = file.parser.read(row.values)
+                check_criteria(file.parser.suite, parsed.item, row.values)
             except BadRow as problem:
                 self._problems.refuse(row, str(problem))
                 continue

@@ -93,6 +93,10 @@ class ItemParser:
         self._adds_parts = not any(name.startswith(("gleu", "errant")) for name in suite.metrics)
         self._roles: dict[tuple[tuple[str, ...], frozenset[str]], _Roles] = {}
 
+    @property
+    def suite(self) -> Suite:
+        return self._suite
+
     def parse(self, values: dict[str, Any]) -> Item:
         """The item, with an empty id or split where the row gives none."""
         return self.read(values).item

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from .base import hash_text, to_json
 from .images import without_images
@@ -53,6 +53,13 @@ class Item:
             "is_kept": self.dropped_reason is None,
             "dropped_reason": self.dropped_reason,
         }
+
+
+class Criterion(NamedTuple):
+    """One line of an item's checklist. A negative weight is a penalty."""
+
+    text: str
+    weight: float = 1.0
 
 
 @dataclass(slots=True)

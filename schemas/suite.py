@@ -149,6 +149,10 @@ class Suite(Strict):
             return self.quality | self.scenarios[scenario].quality
         return {code: self.rubrics[code] for code in self.scenarios[scenario].rubrics or self.rubrics}
 
+    def checklists(self, stage: str, scenario: str) -> dict[str, str]:
+        """For each checklist among `rubrics_for`, the item's column of criteria."""
+        return {code: one.checklist for code, one in self.rubrics_for(stage, scenario).items() if one.checklist}
+
     def judged_rubrics(self, stage: str, scenario: str) -> dict[str, Rubric]:
         """Those of `rubrics_for` that a judge is asked about: all but the checks."""
         return {code: rubric for code, rubric in self.rubrics_for(stage, scenario).items() if not rubric.check}

@@ -1,7 +1,7 @@
 """The protocol that every kind of scorer implements. docs/extending.md adds one step by step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..llm.caller import Caller
@@ -10,7 +10,7 @@ from ..parsing.verdicts import Score
 from ..readers.inputs import Inputs
 from ..readers.project import Project
 from ..schemas.entries import JudgeEntry
-from ..schemas.records import Case
+from ..schemas.records import Case, Criterion
 
 
 @dataclass(slots=True)
@@ -20,6 +20,7 @@ class Verdict:
     scores: dict[str, Score]
     raw_reply: str | None = None
     cost_usd: float | None = None
+    criteria: dict[str, list[tuple[Criterion, Score]]] = field(default_factory=dict)  # by checklist; 1 is met
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,13 @@ from ..llm.types import CallFailed, Reply, Request
 from ..parsing.verdicts import Score, read_verdict
 from ..prompts.evidence import with_note
 from ..prompts.judging import JudgePrompt
+from ..prompts.questions import Questions
 from ..readers.scores.scored_text import own_key
 from ..schemas.base import to_json
 from ..schemas.images import without_images
 from ..schemas.records import Case
 from .base import Scorer, ScorerSetup, Verdict
+from .checklist import criteria_of, score_checklists
 
 ATTEMPTS = 3
 _LOCAL_MAX_TOKENS = 1024
@@ -23,7 +25,7 @@ _GUESSED_TOKENS_PER_RUBRIC = 70
 
 
 class LlmJudge(Scorer):
-    """Asks for all of a case's rubrics in one call."""
+    """Asks for all of a case's rubrics, and its checklists' criteria, in one call."""
 
     def __init__(self, setup: ScorerSetup) -> None:
         project = setup.project
@@ -32,57 +34,64 @@ class LlmJudge(Scorer):
         self._suite, self._stage, self._base_dir = project.suite, setup.stage, project.base_dir
         self._own_prompt, self._repeats = project.prompt_of(setup.entry), project.settings.scoring(setup.stage).repeats
         self._price = find_price(self._model)
-        self._prompts: dict[tuple[str, str], tuple[JudgePrompt, dict[str, Any]]] = {}
+        self._prompts: dict[tuple[str, str], JudgePrompt] = {}
 
     def identity(self) -> list[Any]:
         return [describe_model(self._model, self._base_dir), self._own_prompt]
 
     def requests(self, case: Case) -> Sequence[Request]:
-        prompt, schema = self._prompt_for(case)
-        messages = [{"role": "user", "content": prompt.fill(case).content}]
+        prompt = self._prompt_for(case)
+        questions = prompt.questions(criteria_of(self._suite, self._stage, case.item))
+        if not (count := len(questions.names)):
+            return []
+        # A small model writes on until the token limit cuts its JSON, unless each reason has a greatest length.
+        tokens_each = (self._model.max_output_tokens or _LOCAL_MAX_TOKENS) // count
+        schema = questions.schema(max(40, tokens_each - 30) if self._model.is_local else None)
+        messages = [{"role": "user", "content": prompt.fill(case, questions).content}]
         requested_by = f"{self.name}/{own_key(case)}/{case.response_id}"
-        about = {
-            "model_name": self.model_name,
-            "guessed_output_tokens": _GUESSED_TOKENS_PER_RUBRIC * len(prompt.names),
-        }
+        about = {"model_name": self.model_name, "guessed_output_tokens": _GUESSED_TOKENS_PER_RUBRIC * count}
         return [Request(self._model, messages, requested_by, schema, sample=n, **about) for n in range(self._repeats)]
 
     async def score(self, case: Case, caller: Caller) -> list[Verdict]:
-        requests = self.requests(case)
-        has_images = not isinstance(requests[0].messages[0]["content"], str)
-        if has_images and (problem := explain_no_images(self.model_name or "", self._model)):
+        prompt, requests = self._prompt_for(case), self.requests(case)
+        questions = prompt.questions(criteria_of(self._suite, self._stage, case.item))
+        has_images = requests and not isinstance(requests[0].messages[0]["content"], str)
+        if not requests:
+            verdicts = [Verdict({}, cost_usd=0.0)]
+        elif has_images and (problem := explain_no_images(self.model_name or "", self._model)):
             failed = Score(None, None, "bad_request", f"The case has an image. {problem}")
-            verdicts = [Verdict(dict.fromkeys(self._prompt_for(case)[0].names, failed))]
+            verdicts = [Verdict(dict.fromkeys(questions.names, failed))]
         else:
-            verdicts = await gather_all(self._ask(case, request, caller) for request in requests)
+            verdicts = await gather_all(self._ask(case, questions, request, caller) for request in requests)
+        if questions.names.keys() != prompt.rubrics.keys():
+            verdicts = [score_checklists(verdict, questions, list(prompt.rubrics)) for verdict in verdicts]
         caller.tally.failed += any(one.failure for verdict in verdicts for one in verdict.scores.values())
         return verdicts
 
     def evidence_shown(self, case: Case) -> set[str]:
-        return self._prompt_for(case)[0].fill(case).evidence if case.may_have_evidence else set()
+        prompt = self._prompt_for(case)
+        return prompt.fill(case).evidence if case.may_have_evidence and prompt.rubrics else set()
 
-    def _prompt_for(self, case: Case) -> tuple[JudgePrompt, dict[str, Any]]:
-        """The prompt for the case's scenario and language, and the schema of its reply."""
+    def _prompt_for(self, case: Case) -> JudgePrompt:
         key = (case.item.scenario, case.item.language)
         if key not in self._prompts:
-            prompt = JudgePrompt(self._suite, self._stage, *key, self._own_prompt)
-            # A small model writes on until the token limit cuts its JSON, unless each reason has a greatest length.
-            tokens_each = (self._model.max_output_tokens or _LOCAL_MAX_TOKENS) // len(prompt.names)
-            self._prompts[key] = prompt, prompt.schema(max(40, tokens_each - 30) if self._model.is_local else None)
+            self._prompts[key] = JudgePrompt(self._suite, self._stage, *key, self._own_prompt)
         return self._prompts[key]
 
-    async def _ask(self, case: Case, first: Request, caller: Caller) -> Verdict:
+    async def _ask(self, case: Case, questions: Questions, first: Request, caller: Caller) -> Verdict:
         """Ask again, twice at most, while a rubric is unscored. The first score that is read for a rubric is kept."""
-        prompt, request, verdict = self._prompt_for(case)[0], first, Verdict({}, cost_usd=0.0)
+        prompt, request, verdict = self._prompt_for(case), first, Verdict({}, cost_usd=0.0)
         judged = _material_of(case)
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 reply = await caller.ask(request)
             except CallFailed as failure:
                 failed = Score(None, None, failure.kind, failure.detail)
-                verdict.scores = dict.fromkeys(prompt.names, failed) | verdict.scores
+                verdict.scores = dict.fromkeys(questions.names, failed) | verdict.scores
                 break
-            scores = read_verdict(reply.content, reply.finish_reason, prompt.names, self._suite.scale, judged)
+            scores = read_verdict(
+                reply.content, reply.finish_reason, questions.names, questions.scales, judged, questions.criteria
+            )
             verdict.scores = scores | {code: one for code, one in verdict.scores.items() if not one.failure}
             cost = self._cost_of(reply)
             verdict.cost_usd = None if cost is None or verdict.cost_usd is None else verdict.cost_usd + cost

@@ -100,6 +100,9 @@ class ColumnListing:
         roles = file.roles
         if name in _FIXED:
             yield _FIXED[name]
+        for code, rubric in self._project.suite.rubrics.items():
+            if rubric.checklist == name:
+                yield f"the criteria of {code}, for judges"
         if name in roles["turns"]:
             yield "systems, one turn at a time, and judges"
         elif name in roles["question"] or (name == "turns" and "messages" in roles["question"] - file.names.keys()):

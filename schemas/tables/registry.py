@@ -12,7 +12,7 @@ from .results import (
     Metrics,
 )
 from .runs import Calls, Failures, Notices, Rubrics, Runs, Stages
-from .scores import FinalScores, ItemScores, LabelRows, LabelScores, ResponseScores, Scores
+from .scores import CriterionScores, FinalScores, ItemScores, LabelRows, LabelScores, ResponseScores, Scores
 from .trust import Audits, JudgeAgreement, JudgePairs
 
 TABLES: dict[str, type[Table]] = {
@@ -26,6 +26,7 @@ TABLES: dict[str, type[Table]] = {
         ItemScores,
         Responses,
         Scores,
+        CriterionScores,
         LabelRows,
         LabelScores,
         FinalScores,

@@ -52,6 +52,26 @@ class Scores(_Verdicts):
         unique = ["run_id", "item_id", "system", "judge", "rubric", "repeat"]
 
 
+class CriterionScores(_Verdicts):
+    """One row per response, judge, repeat and criterion of a checklist."""
+
+    item_id: str = required("The item that was answered.")
+    system: str = required("The system that answered.")
+    judge: str = required("The judge.")
+    rubric: str = required("The checklist's code.")
+    repeat: int = required("Which of the judge's repeated verdicts this is, from 0.", ge=0)
+    position: int = required("The criterion's place in the item's list, from 1.", ge=1)
+    criterion: str = required("The criterion's text.")
+    weight: float = required("Its weight. A negative one is a penalty.")
+    score: float = number("1 if the response does what it describes, a fault too, and 0 if not; null after a failure.")
+    reason: str = optional("The judge's reason.")
+    failure: str = optional("Why there is no score.")
+
+    class Config:
+        name = "criterion_scores"
+        unique = ["run_id", "item_id", "system", "judge", "rubric", "repeat", "position"]
+
+
 class LabelRows(Table):
     """One row per score that a person gave."""
 

@@ -10,6 +10,7 @@ from ...readers.scores.scored_text import own_key, text_key
 from ...schemas.base import hash_value
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
+from ...scorers.checklist import criterion_rows
 from ..run.stage import Stage
 from ..validate.calibrating import Calibrator
 from ..validate.choosing import Choice
@@ -85,6 +86,9 @@ def _write_scores(stage: Stage, case: Case, verdicts: Verdicts, choice: Choice, 
             for code, result in verdict.scores.items()
         ]
         stage.write("scores", rows)
+        if criteria := criterion_rows(repeats):
+            about = {"item_id": item_id, "system": system, "judge": judge}
+            stage.write("criterion_scores", [about | row for row in criteria])
 
 
 def _write_final_scores(stage: Stage, grid: Grid, scored: Scored, is_overall_only: bool) -> None:

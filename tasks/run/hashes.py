@@ -6,6 +6,7 @@ from typing import Any
 
 from ...llm.checks import describe_model
 from ...prompts.evidence import describe_evidence
+from ...prompts.questions import scale_texts, uses_scale_texts
 from ...prompts.suite import defaults
 from ...readers.inputs import Inputs
 from ...readers.project import Project
@@ -36,9 +37,14 @@ def _default_texts(keys: tuple[str, ...]) -> dict[str, Any]:
     return {key: hashed(getattr(defaults(), key)) for key in keys}
 
 
+def _scale_texts(project: Project, stage: str) -> dict[str, Any]:
+    return {"scales": scale_texts().model_dump()} if uses_scale_texts(project.suite, stage) else {}
+
+
 def prompt_hashes(project: Project) -> dict[str, str]:
     own = {path: hash_text(text) for path, text in project.prompts.items()}
-    return {"suite": hash_value(hashed(project.suite)), "defaults": hash_value(_default_texts(_ALL_TEXTS))} | own
+    texts = _default_texts(_ALL_TEXTS) | _scale_texts(project, "quality") | _scale_texts(project, "judge")
+    return {"suite": hash_value(hashed(project.suite)), "defaults": hash_value(texts)} | own
 
 
 def resume_key(project: Project, inputs: Inputs, *run_options: Any) -> str:
@@ -63,7 +69,7 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
         "scale": hashed(suite.scale),
         "overall": suite.overall,
         "prompt": suite.quality_prompt if stage == "quality" else suite.judge_prompt,
-        "defaults": _default_texts(_JUDGE_TEXTS),
+        "defaults": _default_texts(_JUDGE_TEXTS) | _scale_texts(project, stage),
         "rubrics": {name: hashed(suite.rubrics_for(stage, name)) for name in suite.scenarios},
     }
     if changed := inputs.changed_variables(stage):

@@ -1,0 +1,117 @@
+"""What a judge is asked to score: each rubric on its own scale, and each criterion of a checklist as pass or fail."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..schemas.base import PASS_FAIL, Scale, Strict
+from ..schemas.records import Criterion
+from ..schemas.suite import Rubric, Suite, Text, in_language
+from ..schemas.yaml_file import YamlFile
+from .asking import strict_object
+from .evidence import fence
+from .templates import render
+
+
+class ScaleTexts(Strict):
+    """The texts of scales.yaml."""
+
+    heading: Text
+    graded: Text
+    pass_fail: Text
+    checklist: Text
+    criteria: Text
+    verdict_format: Text
+
+
+@cache
+def scale_texts() -> ScaleTexts:
+    return YamlFile(Path(__file__).with_name("scales.yaml"), "scales.yaml").validate(ScaleTexts)
+
+
+def shared_scale(suite: Suite, rubrics: Iterable[Rubric]) -> Scale | None:
+    """The one numeric scale of these rubrics. None if the judge must be told how to score each."""
+    scales = {PASS_FAIL if rubric.checklist else suite.scale_of(rubric) for rubric in rubrics}
+    return None if len(scales) > 1 or PASS_FAIL in scales else next(iter(scales), suite.scale)
+
+
+def uses_scale_texts(suite: Suite, stage: str) -> bool:
+    return any(shared_scale(suite, suite.judged_rubrics(stage, name).values()) is None for name in suite.scenarios)
+
+
+def ends_of(scale: Scale) -> dict[str, str]:
+    return {"min": f"{scale.min:g}", "max": f"{scale.max:g}"}
+
+
+def how_to_score(suite: Suite, rubric: Rubric, language: str) -> str:
+    texts, scale = scale_texts(), suite.scale_of(rubric)
+    text = texts.checklist if rubric.checklist else texts.pass_fail if scale.is_pass_fail else texts.graded
+    return render(in_language(text, language), ends_of(scale))
+
+
+def list_criteria(labelled: Iterable[tuple[str, str]]) -> str:
+    """Each criterion after its label, between tags. Further lines are indented, so none can pass for another."""
+    return fence("criteria", "\n".join(f"{label}: " + "\n    ".join(text.splitlines()) for label, text in labelled))
+
+
+@dataclass
+class Questions:
+    """The entries that a verdict on one item must have, by code."""
+
+    names: dict[str, list[str]] = field(default_factory=dict)  # that a judge may use in place of the code
+    scales: dict[str, Scale] = field(default_factory=dict)
+    checklists: dict[str, dict[str, Criterion]] = field(default_factory=dict)  # by rubric, then by their own codes
+
+    @classmethod
+    def of(cls, suite: Suite, rubrics: dict[str, Rubric], criteria: dict[str, list[Criterion]]) -> "Questions":
+        """The criteria of the checklist `complete` are complete.1, complete.2 and so on."""
+        questions, dot = cls(), "."
+        while any(other.startswith(code + dot) for code in criteria for other in rubrics):
+            dot += "."
+        for code, rubric in rubrics.items():
+            if not rubric.checklist:
+                questions.names[code] = list((rubric.name or {}).values())
+                questions.scales[code] = suite.scale_of(rubric)
+            elif code in criteria:
+                questions.checklists[code] = {f"{code}{dot}{n}": one for n, one in enumerate(criteria[code], 1)}
+                questions.names |= {own: [] for own in questions.checklists[code]}
+                questions.scales |= dict.fromkeys(questions.checklists[code], PASS_FAIL)
+        return questions
+
+    @property
+    def criteria(self) -> set[str]:
+        return {own for criteria in self.checklists.values() for own in criteria}
+
+    def show_criteria(self, language: str) -> list[str]:
+        """The weights are left out: whether a criterion is met does not depend on them."""
+        heading = in_language(scale_texts().criteria, language)
+        return [
+            render(heading, {"code": code}) + "\n" + list_criteria((own, one.text) for own, one in criteria.items())
+            for code, criteria in self.checklists.items()
+        ]
+
+    def schema(self, reason_length: int | None = None) -> dict[str, Any]:
+        """The verdict's JSON schema.
+
+        `reason_length` is for the local runtime, whose grammar can also make a small model score every code in order,
+        each on its own scale. Elsewhere the entries have one form, which every provider takes, and which spans all the
+        scales. The parser holds each score to its own.
+        """
+        reason = {"type": "string"} | ({"maxLength": reason_length} if reason_length else {})
+
+        def entry(codes: list[str]) -> dict[str, Any]:
+            score = _score_schema([self.scales[code] for code in codes])
+            return strict_object({"principle": {"type": "string", "enum": codes}, "reason": reason, "score": score})
+
+        codes = list(self.names)
+        entries = {"prefixItems": [entry([code]) for code in codes]} if reason_length else {"items": entry(codes)}
+        return strict_object({"detailed_scores": {"type": "array"} | entries})
+
+
+def _score_schema(scales: list[Scale]) -> dict[str, Any]:
+    is_whole = all(scale.is_whole or scale.is_pass_fail for scale in scales)
+    kind, convert = ("integer", int) if is_whole else ("number", float)
+    lowest, highest = min(scale.min for scale in scales), max(scale.max for scale in scales)
+    return {"type": kind, "minimum": convert(lowest), "maximum": convert(highest)}
