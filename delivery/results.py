@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..readers.project import locate_warehouse
 from ..schemas.base import PASS_FAIL, SHARE, Scale
+from ..schemas.check import CHECK_JUDGE
 from ..schemas.suite import OVERALL
 from ..warehouse import catalog
 from ..warehouse.manifest import Manifest
@@ -83,6 +84,15 @@ class Run:
     def chosen_judges(self, stage: str) -> list[str]:
         """The chosen judge, or the panel's judges. Empty where the stage chose none."""
         return (self.choice(stage) or {}).get("judges", [])
+
+    @property
+    def has_only_checks(self) -> bool:
+        return {row.get("kind") for row in self.manifest.rubrics if row["stage"] == "judge"} == {"check"}
+
+    def final_scorers(self) -> list[str]:
+        """Those whose `scores` of responses count: the chosen judges, and the checks."""
+        has_checks = any(row.get("kind") == "check" for row in self.manifest.rubrics)
+        return list(dict.fromkeys([*self.chosen_judges("judge"), *([CHECK_JUDGE] if has_checks else [])]))
 
 
 def find_run(config: Path, name: str | None) -> Run:

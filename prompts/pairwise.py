@@ -33,7 +33,7 @@ def audit_texts() -> AuditTexts:
 def pair_prompt(suite: Suite, first: Case, second: Case, attempt: int) -> str | list[dict[str, Any]]:
     """A message's content. Passages that both responses had come once, and a response's own evidence follows it."""
     item, showing = first.item, Showing(first.item.language)
-    rubrics, is_shared = suite.rubrics_for("judge", item.scenario).items(), first.passages == second.passages
+    rubrics, is_shared = suite.judged_rubrics("judge", item.scenario).items(), first.passages == second.passages
 
     def with_evidence(case: Case) -> str:
         response, passages = showing.fenced("response", case.shown), [] if is_shared else showing.passages(case)

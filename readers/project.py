@@ -116,6 +116,11 @@ def _place_sources(file: YamlFile, settings: Settings) -> None:
 
 
 def _check_against_suite(file: YamlFile, settings: Settings, suite: Suite) -> None:
+    is_scored = settings.judging.judges or not suite.needing_judge
+    if settings.drift and not (settings.systems and is_scored):
+        raise file.error(("drift",), "needs `systems` and `judging.judges`, since it compares their scores.")
+    if settings.export and not (settings.systems and (is_scored or not settings.export.needs_judge)):
+        raise file.error(("export",), "needs `systems` and `judging.judges`, to find the best answers.")
     if generate := settings.items.generate:
         able = [code for code, scenario in suite.scenarios.items() if scenario.generate]
         if not able:

@@ -1,30 +1,66 @@
 """A rubric's `check`: a test of the response that needs no judge."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from .base import Strict
+from ..errors import suggest
+from .base import KeyProblem, Strict
 
 CHECK_JUDGE = "check"  # the judge under which checks' scores are stored
+
+CheckType = Literal["equals", "contains", "regex", "number", "choice", "json", "latency", "cost", "python"]
+_KEYS = {  # of each type, beside `type` and `negate`
+    "equals": ("value", "column", "exact"),
+    "contains": ("value", "column", "exact"),
+    "regex": ("pattern",),
+    "number": ("value", "column", "tolerance"),
+    "choice": ("value", "column"),
+    "json": ("schema",),
+    "latency": ("max_ms",),
+    "cost": ("max_usd",),
+    "python": ("function", "timeout_s"),
+}
+_NEEDED = {"regex": "pattern", "latency": "max_ms", "cost": "max_usd", "python": "function"}
 
 
 class Check(Strict):
     """A bare string is its `type`."""
 
-    type: Literal["equals", "contains", "regex", "number", "choice", "json", "latency", "cost", "python"]
+    type: CheckType
     value: Any = None
-    column: str | None = None
+    column: str | None = Field(None, min_length=1)
     negate: bool = False
     exact: bool = False
-    pattern: str | None = None
+    pattern: str | None = Field(None, min_length=1)
     tolerance: float | None = Field(None, ge=0)
     json_schema: Any = Field(None, alias="schema")
     max_ms: float | None = Field(None, gt=0)
     max_usd: float | None = Field(None, ge=0)
+    timeout_s: float | None = Field(None, gt=0)
     function: str | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_type(cls, value: Any) -> Any:
-        return {"type": value} if isinstance(value, str) else value
+        given = {"type": value} if isinstance(value, str) else value
+        if isinstance(given, dict) and isinstance(kind := given.get("type"), str):
+            if kind not in _KEYS:
+                raise KeyProblem(("type",), f'there is no check "{kind}". {suggest(kind, get_args(CheckType))}')
+            own = ("type", "negate", *_KEYS[kind])
+            if stray := next((key for key in given if key not in own), None):
+                raise KeyProblem((stray,), f"a {kind} check has no such key. {suggest(stray, own)}")
+        return given
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        if (needed := _NEEDED.get(self.type)) and getattr(self, needed) is None:
+            raise ValueError(f"a {self.type} check needs `{needed}`. Write it as {{type: {self.type}, {needed}: ...}}")
+        if "value" in self.model_fields_set and self.value is None:
+            raise KeyProblem(("value",), "is empty. Give the expected value, in quotes if it starts with #")
+        return self
+
+    @property
+    def compares(self) -> bool:
+        """Whether it needs an expected value."""
+        return "value" in _KEYS[self.type]

@@ -34,7 +34,10 @@ KEYS: dict[type[BaseModel], Keys] = {
     ),
     Scale: Keys(always="min max", when_set="is_pass_fail"),
     Rubric: Keys(always="name description bands", when_set="scale weight required checklist check"),
-    Check: Keys(when_set="type value column negate exact pattern tolerance json_schema max_ms max_usd function"),
+    Check: Keys(
+        when_set="type value column negate exact pattern tolerance json_schema max_ms max_usd function",
+        never="timeout_s",
+    ),
     Scenario: Keys(always="name description rubrics prompt generate quality", when_set="has_answer_key"),
     Generation: Keys(always="prompt fields axes examples"),
     Model: Keys(

@@ -164,10 +164,6 @@ class Settings(Strict):
             for index, title in enumerate(titles):
                 if title and title in titles[:index]:
                     raise KeyProblem((*path, index), f'"{title}" is listed twice. Give one of them another `name`')
-        if self.drift and not (self.systems and self.judging.judges):
-            raise KeyProblem(("drift",), "needs `systems` and `judging.judges`, since it compares their scores")
-        if self.export and not (self.systems and (self.judging.judges or not self.export.needs_judge)):
-            raise KeyProblem(("export",), "needs `systems` and `judging.judges`, to find the best answers")
         return self
 
     def entry_lists(self) -> Iterator[tuple[tuple[str, ...], list[JudgeEntry] | list[SystemEntry]]]:

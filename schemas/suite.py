@@ -131,6 +131,10 @@ class Suite(Strict):
         for code in (*self.rubrics, *self.quality):
             if code.casefold() in (OVERALL, POOLED):
                 raise KeyProblem(("rubrics" if code in self.rubrics else "quality", code), "this name is reserved")
+        of_scenarios = {("scenarios", name, "quality"): one.quality for name, one in self.scenarios.items()}
+        for place, rubrics in {("quality",): self.quality, **of_scenarios}.items():
+            if code := next((code for code, rubric in rubrics.items() if rubric.check), None):
+                raise KeyProblem((*place, code, "check"), "a check tests a response, not an item. Move it to `rubrics`")
         for index, name in enumerate(self.metrics):
             if name not in METRIC_NAMES:
                 raise KeyProblem(("metrics", index), f'there is no metric "{name}". {suggest(name, METRIC_NAMES)}')
@@ -156,6 +160,15 @@ class Suite(Strict):
     def judged_rubrics(self, stage: str, scenario: str) -> dict[str, Rubric]:
         """Those of `rubrics_for` that a judge is asked about: all but the checks."""
         return {code: rubric for code, rubric in self.rubrics_for(stage, scenario).items() if not rubric.check}
+
+    @property
+    def checks(self) -> dict[str, Check]:
+        return {code: rubric.check for code, rubric in self.rubrics.items() if rubric.check}
+
+    @property
+    def needing_judge(self) -> list[str]:
+        """The rubrics on which a judge scores the responses of any scenario."""
+        return list({code: None for name in self.scenarios for code in self.judged_rubrics("judge", name)})
 
     def scale_of(self, rubric: Rubric) -> Scale:
         """The scale on which a rubric's scores are given and stored."""

@@ -63,7 +63,7 @@ def _results(connection: duckdb.DuckDBPyConnection, run: Run, folder: Path) -> F
         *_each("metric", metrics, lambda code: f"{code}, for this response alone."),
     ]
     table = FlatTable("results", "One row per response.", columns, folder / "results.parquet")
-    return _write(connection, table, judges=run.chosen_judges("judge"))
+    return _write(connection, table, judges=run.final_scorers())
 
 
 def _leaderboard(connection: duckdb.DuckDBPyConnection, folder: Path) -> FlatTable:

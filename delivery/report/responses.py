@@ -50,7 +50,7 @@ class EmbeddedResponses:
             self._metric = next((row["metric"] for row in run.rows("metrics", ["metric"])), None)
         # One buffer an item, since each of orjson's results keeps kilobytes of spare memory.
         self._rows = {item_id: bytearray() for item_id in self._rank_items()}
-        judges = run.chosen_judges("judge")
+        judges = run.final_scorers()
         self._load("items", split=["test"], is_kept=[True])
         self._rows = {item_id: rows for item_id, rows in self._rows.items() if rows}
         only = {"scores": {"judge": judges}, "label_scores": {"stage": ["judge"], "judge": judges[:1]}}

@@ -34,6 +34,8 @@ def final_agreement(run: Run, stage: str) -> Row | None:
 def describe_choice(run: Run, stage: str) -> str:
     if not (choice := run.choice(stage)):
         return ""
+    if stage == "judge" and run.has_only_checks:
+        return "Responses were scored by checks alone, with no judge."
     row = final_agreement(run, stage) or {}
     shown = {"MAE": "mae", "Spearman": "spearman"} if row.get("mae") is None else {"MAE": "mae"}
     shown["order agreement"] = "order_agreement"

@@ -14,12 +14,12 @@ def read_references(values: dict[str, Any], columns: Iterable[str], has_choices:
     references: list[str] = []
     for name in columns:
         is_reference = bool(REFERENCE.fullmatch(name))
-        answers = _read_answers(values[name], is_any_list_several=is_reference or has_choices)
+        answers = read_answers(values[name], is_any_list_several=is_reference or has_choices)
         references += answers if is_reference else [one for one in dict.fromkeys(answers) if one not in references]
     return references
 
 
-def _read_answers(value: Any, is_any_list_several: bool) -> list[str]:
+def read_answers(value: Any, is_any_list_several: bool) -> list[str]:
     """A list of texts is several answers. A list of numbers, such as a sorted one, is a single answer."""
     parsed = as_json(value)
     if isinstance(parsed, dict) and "answer_start" in parsed and "text" in parsed:  # SQuAD's spans

@@ -59,6 +59,8 @@ def prepare_audit(path: str | Path, options: AuditOptions) -> tuple[Project, Inp
             f"Run {run.title} has judged nothing, so there is no judge to audit.\n"
             "List one under judging.judges and finish `saiten run`, or name another run with --run."
         )
+    if not project.suite.needing_judge:
+        raise InputError("Every rubric of the suite is a check, so there is no judge to audit.")
     _check_unchanged(project, run)
     check_models(project, (judge.model for judge in project.settings.judging.judges if judge.model), str(path))
     generated = map(Item.from_row, warehouse.rows(run, "items")) if project.settings.items.generate else None

@@ -130,6 +130,8 @@ def _check_system(result: GateResult, system: str, columns: Columns, span: float
 
 
 def _note_judge(result: GateResult, new: Run) -> None:
+    if new.has_only_checks:
+        return
     if not (choice := new.choice("judge")):
         result.notes.append(
             f"No judge scored these runs, so the verdict is based on the mean of {result.measure} over the items. "

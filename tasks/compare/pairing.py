@@ -23,7 +23,7 @@ class Pairing:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, base: Run, new: Run) -> None:
         self._connection, self._runs = connection, {"base": base.run_id, "new": new.run_id}
-        self._judges = new.chosen_judges("judge")
+        self._judges = new.final_scorers()
 
     def by_system(self) -> dict[str, Columns]:
         return {system: columns for (system,), columns in self._grouped("response_pairs", "system")}

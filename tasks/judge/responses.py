@@ -1,6 +1,7 @@
 """The judge stage: the chosen judge scores every response."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from itertools import islice
 
 import numpy as np
@@ -8,18 +9,32 @@ import numpy as np
 from ...prompts.evidence import describe_evidence
 from ...readers.scores.scored_text import own_key, text_key
 from ...schemas.base import hash_value
+from ...schemas.check import CHECK_JUDGE
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
 from ...scorers.checklist import criterion_rows
+from ...scorers.registry import make_checks
+from ..run.hashes import checks_key
 from ..run.stage import Stage
 from ..validate.calibrating import Calibrator
 from ..validate.choosing import Choice
+from ..validate.labelled import write_labels
 from .score_grid import Grid
-from .scoring import Verdicts, average_judges, record_failures, score
+from .scoring import Verdicts, average_judges, check_scores, record_failures, score
 
 _BATCH = 250
 
 Scored = tuple[list[Case], np.ndarray, np.ndarray]  # responses, with their tables of raw and of final scores
+
+
+def choose_checks(stage: Stage) -> Choice:
+    """In a suite of checks alone, they take the judge's place."""
+    choice = Choice(
+        checks_key(stage.project), [CHECK_JUDGE], "every rubric is a check", made_in=stage.run.manifest.run_id
+    )
+    stage.state["choice"] = asdict(choice)
+    write_labels(stage)
+    return choice
 
 
 def judging_hash(stage: Stage, choice: Choice, has_silent_system: bool) -> str:
@@ -42,7 +57,9 @@ def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: 
     """Writes `scores`, `final_scores` and `response_scores`. Recorded judges cost nothing, so all are stored."""
     inputs, grid = stage.run.inputs, Grid(stage.suite, "judge")
     judges = [one for one in stage.run.judges("judge") if one.name in choice.judges or not one.is_live]
-    is_overall_only = all(one.is_overall_only for one in judges if one.name in choice.judges)
+    chosen = [one.name for one in judges if one.name in choice.judges]
+    is_overall_only = bool(chosen) and all(one.is_overall_only for one in judges if one.name in chosen)
+    judges += make_checks(stage.project, "judge")
     labels, calibrator = inputs.labels["judge"], choice.calibration and Calibrator(stage, choice.calibration)
     labelled = {labels.keys[one.case] for one in labels.random_ratings} if stage.name == "judge" else set()
     results = score(stage, judges, cases, total, "scoring" if stage.name == "export" else "")
@@ -54,10 +71,12 @@ def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: 
         if kinds := {kind for judge in judges for case in responses for kind in judge.evidence_shown(case)}:
             stage.state["evidence"] = sorted(kinds.union(stage.state.get("evidence", ())))
         applies = grid.applies([case.item.scenario for case in responses])
-        raw = final = grid.table([average_judges(verdicts, choice.judges) for _, verdicts in batch], applies)
+        checked = [check_scores(verdicts) for _, verdicts in batch]
+        raw = final = grid.with_checks([average_judges(verdicts, chosen) for _, verdicts in batch], checked, applies)
         if calibrator:
             each = [
-                grid.table([average_judges(found, [name]) for _, found in batch], applies) for name in choice.judges
+                grid.with_checks([average_judges(found, [name]) for _, found in batch], checked, applies)
+                for name in chosen
             ]
             final = calibrator.apply(responses, applies, each)
         _write_final_scores(stage, grid, (responses, raw, final), is_overall_only)
@@ -67,9 +86,10 @@ def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: 
 def _write_scores(stage: Stage, case: Case, verdicts: Verdicts, choice: Choice, has_new_failures: bool) -> None:
     item_id, system = case.item.item_id, case.system
     for judge, repeats in verdicts.items():
-        if judge not in choice.judges and all(result.failure == "missing" for result in repeats[0].scores.values()):
+        is_used = judge in choice.judges or judge == CHECK_JUDGE
+        if not is_used and all(result.failure == "missing" for result in repeats[0].scores.values()):
             continue
-        if has_new_failures:
+        if has_new_failures or judge == CHECK_JUDGE:
             record_failures(stage, case, judge, repeats)
         rows = [
             {
@@ -94,11 +114,13 @@ def _write_scores(stage: Stage, case: Case, verdicts: Verdicts, choice: Choice, 
 def _write_final_scores(stage: Stage, grid: Grid, scored: Scored, is_overall_only: bool) -> None:
     responses, *tables = scored
     raws, finals = (np.where(np.isnan(table), None, table).tolist() for table in tables)  # pyright: ignore[reportCallIssue, reportArgumentType]
+    checks = stage.suite.checks
+    shown = {name: [OVERALL, *(one for one in codes if one in checks)] for name, codes in grid.codes.items()}
     for case, raw, final in zip(responses, raws, finals, strict=True):
         item, system = case.item, case.system
         rows = [
             {"item_id": item.item_id, "system": system, "rubric": code, "raw_score": raw[at], "score": final[at]}
-            for code in ([OVERALL] if is_overall_only else grid.codes[item.scenario])
+            for code in (shown if is_overall_only else grid.codes)[item.scenario]
             for at in [grid.columns[code]]
         ]
         stage.write("final_scores", rows)

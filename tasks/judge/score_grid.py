@@ -1,5 +1,7 @@
 """Scores by rubric code as rows of an array."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...schemas.suite import OVERALL, Suite
@@ -23,6 +25,7 @@ class Grid:
             is_required=np.array([rubric.required for rubric in rubrics], dtype=bool),
             bottom=overall.min,
         )
+        self.is_check = np.array([rubric.check is not None for rubric in rubrics], dtype=bool)  # of each rubric
         self.codes = {name: list(suite.rubrics_for(kind, name)) for name in suite.scenarios}
 
     def applies(self, scenarios: list[str]) -> np.ndarray:
@@ -32,3 +35,22 @@ class Grid:
     def table(self, scores: list[dict[str, float]], applies: np.ndarray) -> np.ndarray:
         cells = np.array([[row.get(code, np.nan) for code in self.columns] for row in scores], dtype=float)
         return fill_overall(cells.reshape(len(scores), len(self.columns)), applies, self.rule)
+
+    def with_checks(
+        self, judged: list[dict[str, float]], checked: list[dict[str, float]], applies: np.ndarray
+    ) -> np.ndarray:
+        """The table of a judge's scores and the checks'.
+
+        A judge's own overall score knows nothing of the checks. Beside checks it is set aside or, where it is all that
+        the judge gave, stands for each judged rubric.
+        """
+        if not self.is_check.any():
+            return self.table(judged, applies)
+        rows = [own | checks | {OVERALL: np.nan} for own, checks in zip(judged, checked, strict=True)]
+        table = self.table(rows, applies)
+        if alone := [row for row, own in enumerate(judged) if own.keys() == {OVERALL}]:
+            stand_ins = (np.array([[judged[row][OVERALL]] for row in alone]) - self.rule.shifts) / self.rule.slopes
+            cells = np.column_stack([np.where(self.is_check, table[alone, :-1], stand_ins), [np.nan] * len(alone)])
+            rule = replace(self.rule, is_required=self.rule.is_required & self.is_check)
+            table[alone, -1] = fill_overall(cells, applies[alone], rule)[:, -1]
+        return table

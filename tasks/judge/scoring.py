@@ -6,6 +6,7 @@ from functools import partial
 
 from ...llm.caller import Caller, gather_all
 from ...parsing.verdicts import Score
+from ...schemas.check import CHECK_JUDGE
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
 from ...scorers.base import Scorer, Verdict
@@ -62,6 +63,12 @@ def average_judges(verdicts: Verdicts, judges: list[str]) -> dict[str, float]:
             if result.score is not None and (code != OVERALL or len(judges) == 1 or len(results) == 1):
                 scores[code].append(result.score)
     return {code: sum(values) / len(values) for code, values in scores.items()}
+
+
+def check_scores(verdicts: Verdicts) -> dict[str, float]:
+    """For each check that gave a score."""
+    results = verdicts[CHECK_JUDGE][0].scores if CHECK_JUDGE in verdicts else {}
+    return {code: result.score for code, result in results.items() if result.score is not None}
 
 
 def record_failures(stage: Stage, case: Case, judge: str, repeats: list[Verdict]) -> None:

@@ -12,7 +12,7 @@ from ...readers.inputs import Inputs
 from ...readers.project import Project
 from ...schemas.base import hash_text, hash_value
 from ...schemas.hashed import hashed
-from ...scorers.registry import make_judges
+from ...scorers.registry import make_checks, make_judges
 
 _LIBRARIES = ("saiten", "prefect", "litellm", "duckdb", "pyarrow", "pandera", "numpy", "scipy", "scikit-learn")
 # The keys of prompts/defaults.yaml that every project's hashes hold. Hash a new one only for the projects that use it.
@@ -59,7 +59,20 @@ def resume_key(project: Project, inputs: Inputs, *run_options: Any) -> str:
     files = [*settings.items.file, *(source for entry in entries for source in entry.file)]
     files += [*settings.scoring("quality").labels, *settings.judging.labels]
     changed = [*inputs.changed_variables("quality"), *inputs.changed_variables("judge")]
+    if code := _code_of_checks(project, "judge"):
+        plain["checks"] = code
     return hash_value([plain, models, prompt_hashes(project), inputs.digest(files), run_options, *changed])
+
+
+def _code_of_checks(project: Project, stage: str) -> list[Any]:
+    return [part for scorer in make_checks(project, stage) for part in scorer.identity()]
+
+
+def checks_key(project: Project) -> str:
+    """Names all that decides the scores of a suite of checks alone."""
+    suite = project.suite
+    rubrics = {name: hashed(suite.rubrics_for("judge", name)) for name in suite.scenarios}
+    return hash_value([hashed(suite.scale), suite.overall, rubrics, _code_of_checks(project, "judge")])
 
 
 def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
@@ -74,6 +87,8 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
     }
     if changed := inputs.changed_variables(stage):
         judged_by["changed"] = changed
+    if code := _code_of_checks(project, stage):
+        judged_by["checks"] = code
     judges, cases = make_judges(project, inputs, stage), labels.random_cases
     if shown := {kind for judge in judges for case in cases for kind in judge.evidence_shown(case)}:
         judged_by["evidence"] = describe_evidence(shown)

@@ -10,6 +10,7 @@ from ...readers.inputs import Inputs
 from ...readers.project import Project, load_project
 from ...systems.registry import check_systems
 from ..export.teachers import check_teachers
+from .checks import validate_checks
 from .images import check_images
 from .publishing import check_publishing
 from .stops import as_stop
@@ -20,12 +21,15 @@ def prepare(path: str | Path, adapt: Callable[[Project], Project] | None = None)
     project = adapt(load_project(path)) if adapt else load_project(path)
     if os.environ.get("SAITEN_SKIP_PUBLISH"):
         project = project.with_settings(publish=None)
+    if not project.suite.needing_judge and project.settings.systems:  # a judge that is never asked needs no key
+        project = project.with_settings(judging=project.settings.judging.model_copy(update={"judges": []}))
     check_models(project, (name for _, name in project.settings.model_names()), str(path))
     check_publishing(project)
     with as_stop(project.warehouse):
         inputs = Inputs(project, project.day_of(datetime.now(UTC)))
     check_teachers(project, inputs)
     check_images(project, inputs)
+    validate_checks(project, inputs)
     return check_systems(project, inputs, str(path)), inputs
 
 

@@ -73,10 +73,10 @@ class Lineup:
         if clash := [name for name in self.names if name in inputs.systems]:
             raise InputError(f'--evaluate: a recorded system is called "{clash[0]}". Give it another name.')
         candidates, chosen = make_judges(project, inputs, "judge"), self.exporting.chosen_judges("judge")
-        if not candidates:
+        if not candidates and project.suite.needing_judge:
             raise InputError("--evaluate: the project has no judge. List a model under judging.judges.")
         recorded = {judge.name for judge in candidates if not judge.is_live}
-        if len(recorded) == len(candidates) or recorded.intersection(chosen):
+        if 0 < len(recorded) == len(candidates) or recorded.intersection(chosen):
             raise InputError(
                 "--evaluate: recorded scores cannot judge a student's new answers. List only models under "
                 "judging.judges, or leave out --evaluate."

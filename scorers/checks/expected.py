@@ -1,0 +1,122 @@
+"""What a check compares a response with."""
+
+import re
+from string import ascii_uppercase
+from typing import Any
+
+from ...parsing.values import as_text, is_empty
+from ...prompts.column_names import is_answer_key_name, is_label_name
+from ...readers.columns.answer_key import REFERENCE, read_answers
+from ...readers.columns.choices import Choices, read_choices
+from ...readers.formats.headers import fold
+from ...schemas.base import to_json
+from ...schemas.check import Check
+from ...schemas.records import Item
+from .choices import plain
+from .numbers import Number, final_number
+
+_KEY_LABEL = re.compile(r"\(?([A-Za-z]|[0-9]{1,2})(?:[.):]?|[.):]\s.*)", re.DOTALL)
+_LISTED_OPTION = re.compile(r"(?m)^ *\(?([A-Z])[.):] +(\S.*)$")
+_WORKED_KEY = re.compile(r"#### *(-?[0-9][0-9,.]*)\s*$")  # as GSM8K ends its solutions
+
+
+class BadExpected(Exception):
+    """An item has no expected value that its check can use. The message says what to do."""
+
+
+def quote(text: str) -> str:
+    return to_json(text if len(text) <= 80 else f"{text[:80]}...")
+
+
+def expected_values(check: Check, item: Item) -> list[str]:
+    """From `value`, or else `column`, or else the answer key, or else `label`. Any one of them passes."""
+    if check.value is not None:
+        given = check.value if isinstance(check.value, list) else [check.value]
+        if found := [as_text(one) or "" for one in given if not is_empty(one)]:
+            return found
+        raise BadExpected("`value` is empty. Give the expected value.")
+    if found := _of_column(check.column, item) if check.column else _of_answer_key(item):
+        return found
+    if check.column:
+        raise BadExpected(f'"{check.column}" is missing or empty. Fill it in, or remove the row.')
+    raise BadExpected(
+        'there is no answer key. Add a "reference" column, or give the check the `column` or the `value` to expect.'
+    )
+
+
+def _of_column(column: str, item: Item) -> list[str]:
+    if REFERENCE.fullmatch(column):
+        return _of_last_turn(item.reference, item)
+    if column == "input":
+        return [item.input]
+    name = column if column in item.context else next((one for one in item.context if fold(one) == fold(column)), "")
+    if is_answer_key_name(name) and item.reference and read_choices(item.context):
+        return item.reference  # where the reader has worked out which option a number means
+    cell = item.context.get(name)
+    if isinstance(cell, list) and 1 < len(cell) == item.n_turns:
+        cell = cell[-1]
+    return _of_last_turn(read_answers(cell, is_any_list_several=False), item)
+
+
+def _of_answer_key(item: Item) -> list[str]:
+    if item.reference and item.n_turns < 2:
+        return item.reference
+    # A generated item has its key only among its fields, and a turn's key that repeats another is only there too.
+    names = [name for name in item.context if name not in item.withheld]
+    if found := [one for name in filter(is_answer_key_name, names) for one in _of_column(name, item)]:
+        return found
+    labels = (one for name in filter(is_label_name, names) for one in _of_column(name, item))
+    return _of_last_turn(item.reference, item) or list(labels)
+
+
+def _of_last_turn(values: list[str], item: Item) -> list[str]:
+    return values[-1:] if len(values) > 1 and len(values) == item.n_turns else values
+
+
+def expected_texts(check: Check, item: Item) -> list[str]:
+    """The values, with the short forms of a key such as "B. Otter" or "... #### 18"."""
+    values = expected_values(check, item)
+    if check.value is not None:
+        return values
+    short = [found[1] for value in values if "####" in value and (found := _WORKED_KEY.search(value))]
+    if any(value[1:3] == ". " for value in values) and (choices := read_choices(item.context)):
+        for label in (label for label in choices.options if choices.line(label) in values):
+            short += [choices.options[label], label] if check.type == "equals" else [choices.options[label]]
+    return short + values
+
+
+def expected_numbers(check: Check, item: Item) -> list[Number]:
+    values = expected_values(check, item)
+    if numbers := [number for value in values if (number := final_number(value))]:
+        return numbers
+    raise BadExpected(f"the expected value {quote(values[0])} holds no plain number. Correct it, or use `equals`.")
+
+
+def expected_options(check: Check, item: Item) -> tuple[list[str], dict[str, str]]:
+    """The labels that pass, and every option's text by its label. Where the options are unknown they have no text."""
+    values, choices = expected_values(check, item), read_choices(item.context)
+    options = (choices and choices.options) or _listed_in(item.input)
+    if labels := [label for value in values if (label := _label_of(value, options))]:
+        unknown: Any = map(str, range(10)) if labels[0].isdigit() else ascii_uppercase[:10]
+        return labels, options or dict.fromkeys([*unknown, *labels], "")
+    if values[0].strip().isdigit():
+        raise BadExpected(
+            "the expected option is a number, which may count from 0 or from 1. Give its letter, or make its column "
+            "the answer key beside a `choices` column, as in `columns: {reference: label}`."
+        )
+    raise BadExpected(f"the expected value {quote(values[0])} names no option. Give the option's letter.")
+
+
+def _listed_in(question: str) -> dict[str, str]:
+    """The options of a question that lists them itself, one to a line."""
+    options = dict(_LISTED_OPTION.findall(question))
+    return options if len(options) > 1 and ascii_uppercase.startswith("".join(options)) else {}
+
+
+def _label_of(value: str, options: dict[str, str]) -> str | None:
+    readings = Choices([], options).readings(value)
+    if "label" in readings or readings.keys() == {"text"}:
+        return readings.get("label") or readings["text"]
+    if (marked := _KEY_LABEL.fullmatch(plain(value))) and (not options or marked[1].upper() in options):
+        return marked[1].upper()
+    return next((label for label, text in options.items() if text.casefold() == value.strip().casefold()), None)

@@ -1,0 +1,78 @@
+"""All of a suite's checks as one scorer."""
+
+from typing import Any
+
+from ...llm.caller import Caller
+from ...llm.types import CallFailed
+from ...parsing.verdicts import Score
+from ...readers.project import Project
+from ...schemas.base import KeyProblem, Scale
+from ...schemas.check import CHECK_JUDGE, Check
+from ...schemas.records import Case, Item
+from ..base import Scorer, Verdict
+from ..function_call import FunctionCall, read_returned
+from .expected import BadExpected
+from .rules import Rule
+
+
+class CheckScorer(Scorer):
+    """Scores the rubrics that have a `check`. It is no candidate: it runs beside whichever judge is chosen."""
+
+    name = CHECK_JUDGE
+
+    def __init__(self, project: Project) -> None:
+        """Raises KeyProblem, with its place in the suite, for a bad pattern, schema or function."""
+        suite = project.suite
+        self._checks: dict[str, Rule | _Function] = {}
+        for code, check in suite.checks.items():
+            try:
+                is_function, scale = check.type == "python", suite.scale_of(suite.rubrics[code])
+                self._checks[code] = _Function(project, check, scale) if is_function else Rule(check)
+            except KeyProblem as problem:
+                raise KeyProblem(("rubrics", code, "check", *problem.path), str(problem)) from None
+        self._by_scenario = {
+            name: [(code, self._checks[code]) for code in suite.rubrics_for("judge", name) if code in self._checks]
+            for name in suite.scenarios
+        }
+
+    def identity(self) -> list[Any]:
+        """The functions' code. All else about a check is hashed with its rubric."""
+        return [one.call.identity() for one in self._checks.values() if isinstance(one, _Function)]
+
+    def find_problem(self, item: Item) -> str | None:
+        """Why responses to this item could not be checked."""
+        for code, check in self._by_scenario[item.scenario]:
+            try:
+                if isinstance(check, Rule):
+                    check.require_expected(item)
+            except BadExpected as problem:
+                return f'for the check "{code}", {problem}'
+        return None
+
+    async def score(self, case: Case, caller: Caller) -> list[Verdict]:
+        scores = {
+            code: check.score(case) if isinstance(check, Rule) else await check.score(case, caller)
+            for code, check in self._by_scenario[case.item.scenario]
+        }
+        caller.tally.failed += any(one.failure for one in scores.values())
+        return [Verdict(scores, cost_usd=0.0)]
+
+
+class _Function:
+    def __init__(self, project: Project, check: Check, scale: Scale) -> None:
+        self.call = FunctionCall(project, check.function or "", check.timeout_s)
+        self._scale, self._is_negated = scale, check.negate
+        try:
+            self.call.check()
+        except KeyProblem as problem:
+            raise KeyProblem(("function",), str(problem)) from None
+
+    async def score(self, case: Case, caller: Caller) -> Score:
+        try:
+            found = read_returned(await self.call.call(case, caller), self._scale)
+        except CallFailed as failure:
+            return Score(None, None, failure.kind, failure.detail)
+        if found.score is None:
+            return found
+        score = self._scale.min + self._scale.max - found.score if self._is_negated else found.score
+        return Score(score, found.reason or f"{self.call.target} gave {found.score:g}")
