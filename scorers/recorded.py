@@ -45,7 +45,8 @@ class RecordedJudge(Scorer):
         by_rubric: dict[str, list[RecordedScore]] = defaultdict(list)
         for recorded in found:
             by_rubric[recorded.rubric].append(recorded)
-        codes = [OVERALL] if self.is_overall_only else self._setup.project.suite.rubrics_for(stage, case.item.scenario)
+        suite = self._setup.project.suite
+        codes = [OVERALL] if self.is_overall_only else suite.judged_rubrics(stage, case.item.scenario)
         verdicts = [Verdict(dict.fromkeys(codes, _NOT_RECORDED))]
         for rubric, repeats in by_rubric.items():
             verdicts += [Verdict({}) for _ in range(len(repeats) - len(verdicts))]

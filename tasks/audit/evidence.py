@@ -65,7 +65,8 @@ class Evidence:
         """The suite's rule over the rubrics' means, or None if one is unscored."""
         found = {code: [cells[code] for cells in repeats if code in cells] for code in set().union(*repeats)}
         means = {code: sum(scores) / len(scores) for code, scores in found.items()}
-        score = self._grid.table([means], self._grid.applies([scenario]))[0, -1]
+        judged = self._grid.without_unknown_checks(self._grid.applies([scenario]), [{}])  # only the judge is audited
+        score = self._grid.table([means], judged)[0, -1]
         return None if np.isnan(score) else float(score)
 
     def draw(self, count: int) -> list[list[Case]]:

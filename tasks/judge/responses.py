@@ -86,10 +86,12 @@ def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: 
 def _write_scores(stage: Stage, case: Case, verdicts: Verdicts, choice: Choice, has_new_failures: bool) -> None:
     item_id, system = case.item.item_id, case.system
     for judge, repeats in verdicts.items():
-        is_used = judge in choice.judges or judge == CHECK_JUDGE
-        if not is_used and all(result.failure == "missing" for result in repeats[0].scores.values()):
+        is_check = judge == CHECK_JUDGE and bool(stage.suite.checks)
+        if not (is_check or judge in choice.judges) and all(
+            result.failure == "missing" for result in repeats[0].scores.values()
+        ):
             continue
-        if has_new_failures or judge == CHECK_JUDGE:
+        if has_new_failures or is_check:
             record_failures(stage, case, judge, repeats)
         rows = [
             {

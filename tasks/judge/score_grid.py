@@ -36,6 +36,12 @@ class Grid:
         cells = np.array([[row.get(code, np.nan) for code in self.columns] for row in scores], dtype=float)
         return fill_overall(cells.reshape(len(scores), len(self.columns)), applies, self.rule)
 
+    def without_unknown_checks(self, applies: np.ndarray, checked: list[dict[str, float]]) -> np.ndarray:
+        """A labelled text from outside the run may have no latency or answer key. Both sides then go without."""
+        is_known = np.array([[code in row for code in self.rubrics] for row in checked], dtype=bool)
+        left = applies & (is_known.reshape(applies.shape) | ~self.is_check)
+        return np.where((left * self.rule.weights).any(axis=1, keepdims=True), left, applies)
+
     def with_checks(
         self, judged: list[dict[str, float]], checked: list[dict[str, float]], applies: np.ndarray
     ) -> np.ndarray:

@@ -10,14 +10,15 @@ import numpy as np
 from ...parsing.verdicts import Score
 from ...readers.inputs import Inputs
 from ...readers.scores.files import Rating
+from ...schemas.check import CHECK_JUDGE
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
 from ...scorers.base import Scorer
-from ...scorers.registry import make_judges
+from ...scorers.registry import make_checks, make_judges
 from ...stats.agreement import Bootstrap
 from ...stats.overall import or_none
 from ..judge.score_grid import Grid
-from ..judge.scoring import Verdicts, average_judges, average_repeats, record_failures, score
+from ..judge.scoring import Verdicts, average_judges, average_repeats, check_scores, record_failures, score
 from ..run.stage import Stage
 
 
@@ -73,17 +74,19 @@ def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
     grid, ratings = Grid(stage.suite, stage.name), labels.random_ratings
     numbers = sorted({rating.case for rating in ratings})
     cases = [labels.cases[number] for number in numbers]
-    applies = grid.applies([case.item.scenario for case in cases])
+    verdicts = _score_in_order(stage, [*candidates, *make_checks(stage.project, stage.name)], cases, fresh)
+    checked = [check_scores(found) if grid.is_check.any() else {} for found in verdicts]
+    applies = grid.without_unknown_checks(grid.applies([case.item.scenario for case in cases]), checked)
 
     def table_of(some: list[Rating]) -> np.ndarray:
         means = mean_ratings(some, len(labels.cases))
-        return grid.table([means[number] for number in numbers], applies)
+        return grid.table([beside_checks(means[at], one) for at, one in zip(numbers, checked, strict=True)], applies)
 
     def mean_of(judges: list[str]) -> np.ndarray:
-        return grid.table([average_judges(found, judges) for found in verdicts], applies)
+        return grid.with_checks([average_judges(found, judges) for found in verdicts], checked, applies)
 
     write_labels(stage)
-    verdicts, members = _score_in_order(stage, candidates, cases, fresh), panel_members(candidates)
+    members = panel_members(candidates)
     raters = [
         table_of([one for one in ratings if one.rater == rater]) for rater in dict.fromkeys(r.rater for r in ratings)
     ]
@@ -115,6 +118,11 @@ def mean_ratings(ratings: list[Rating], n_cases: int) -> list[dict[str, float]]:
     return [{code: sum(values) / len(values) for code, values in row.items()} for row in scores]
 
 
+def beside_checks(rated: dict[str, float], checked: dict[str, float]) -> dict[str, float]:
+    """People need not rate what a check decides. An overall score of their own stands as they gave it."""
+    return checked | rated if rated and OVERALL not in rated else rated
+
+
 def _cost_of(verdicts: list[Verdicts], judge: str) -> float | None:
     costs = [verdict.cost_usd for found in verdicts for verdict in found[judge] if verdict.cost_usd is not None]
     n_verdicts = sum(len(found[judge]) for found in verdicts)
@@ -140,9 +148,12 @@ def _write_label_scores(stage: Stage, sample: Sample, row: int, verdicts: Verdic
     case = sample.cases[row]
     name, human = _name(stage, case), dict(zip(sample.grid.columns, map(or_none, sample.human[row]), strict=True))
     for judge, repeats in verdicts.items():
+        if judge == CHECK_JUDGE and judge not in sample.judges:
+            continue
         record_failures(stage, case, judge, repeats)
         results = average_repeats(repeats)
-        if OVERALL not in results and (overall := or_none(sample.judges[judge][row, -1])) is not None:
+        is_derived = OVERALL not in results or sample.grid.is_check.any()
+        if is_derived and (overall := or_none(sample.judges[judge][row, -1])) is not None:
             results = results | {OVERALL: Score(overall, None)}
         rows = (
             {"judge": judge, "rubric": code, "score": result.score, "reason": result.reason, "failure": result.failure}

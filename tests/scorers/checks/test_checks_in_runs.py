@@ -1,6 +1,7 @@
 """Checks through whole runs."""
 
 import pytest
+
 from support.projects import prompts_to, served, verdict
 
 SUMS = [
@@ -33,7 +34,7 @@ def test_checks_alone_need_no_judge_and_reach_the_gate_and_the_report(folder):
     assert folder.column("select score from latest.leaderboard_by_rubric order by rubric") == [0.5, 1]
     reason = "select judge || ': ' || reason from latest.scores where item_id = 'q9' and rubric = 'correct'"
     assert folder.value(reason) == "check: found 19, expected 18"
-    gate = folder.saiten("gate", "--base", "before")
+    gate = folder.saiten("gate", "before", "after")
     assert gate.code == 1, gate.out + gate.err
     assert any("found 19, expected 18" in page.read_text() for page in folder.results.rglob("*.html"))
     assert "no judge to audit" in folder.saiten("audit").err
