@@ -17,12 +17,13 @@ import yaml
 from ..errors import InputError, RunStopped
 from ..llm import loop
 from ..llm.credentials import scrub
+from ..schemas.base import Scale
 from ..schemas.nightly import Notify
 from ..schemas.yaml_file import read_text
 from .results import Run
 from .terminal.progress import say
 from .text_table import printable
-from .wording import dollars, figure, interval, scored_count
+from .wording import dollars, on_scale, scored_count
 
 _TIMEOUT_S = 10
 _WAITS_S = (0, 0.5, 2)
@@ -71,7 +72,8 @@ class Notice:
         detail = detail and detail[:_MOST_DETAIL] + "…" * (len(detail) > _MOST_DETAIL)
         title, cost_usd = manifest.title if manifest else self.name, manifest.cost_usd if manifest else None
         lines = [" ".join(filter(None, [f"Saiten, {self.project}: {self.kind} run", title, f"{_ENDINGS[outcome]}."]))]
-        lines += [detail or "", *map(_describe_system, leaderboard[:_MOST_SYSTEMS])]
+        scale = self.run.scale_of() if self.run else Scale()
+        lines += [detail or "", *(_describe_system(row, scale) for row in leaderboard[:_MOST_SYSTEMS])]
         lines.append(f"And {len(leaderboard) - _MOST_SYSTEMS} more." if len(leaderboard) > _MOST_SYSTEMS else "")
         lines.append(f"Cost: {dollars(cost_usd)}" if cost_usd else "")
         return {
@@ -129,9 +131,9 @@ def read_address(variable: str) -> str:
     raise InputError(f"{variable}, which `notify` names, must hold an address that starts with https:// or http://.")
 
 
-def _describe_system(row: dict[str, Any]) -> str:
-    bounds = "" if row["low"] is None else f"{interval(row['low'], row['high'])}; "
-    return f"{' '.join(row['system'].split())}: {figure(row['score'])} ({bounds}{scored_count(row)} scored)"
+def _describe_system(row: dict[str, Any], scale: Scale) -> str:
+    bounds = "" if row["low"] is None else f"{on_scale(scale, row['low'], row['high'])}; "
+    return f"{' '.join(row['system'].split())}: {on_scale(scale, row['score'])} ({bounds}{scored_count(row)} scored)"
 
 
 def _as_plain_text(text: str) -> str:

@@ -54,6 +54,12 @@ class Run:
         return scales.get(rubric, self.scale)
 
     @property
+    def label_scale(self) -> Scale:
+        """The scale of people's overall scores of responses."""
+        given = self.manifest.config.get("judging", {}).get("label_scale")
+        return self.scale_of() if given is None else Scale.model_validate(given)
+
+    @property
     def has_standings(self) -> bool:
         """Whether it has a leaderboard or metrics."""
         return bool(self.manifest.parts.keys() & {"leaderboard", "metrics"})

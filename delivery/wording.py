@@ -44,6 +44,11 @@ def on_scale(scale: Scale, *values: float | None, signed: bool = False, digits: 
     return " to ".join(map(_percentage, known))
 
 
+def percentage_points(size: float) -> str:
+    """The size of a difference of pass rates, in a sentence."""
+    return f"{100 * size:.3g} percentage point{'' if f'{100 * size:.3g}' == '1' else 's'}"
+
+
 def _percentage(rate: float) -> str:
     """One fail in 10,000 is not shown as 100%."""
     return ">99.9%" if 0.9995 <= rate < 1 - 1e-9 else "<0.1%" if 1e-9 < rate < 0.0005 else f"{rate:.1%}"

@@ -52,6 +52,10 @@ class Project:
         """The scale that people used."""
         return (self.settings.judging.label_scale if stage == "judge" else None) or self.suite.scale
 
+    def label_suite(self, stage: str) -> Suite:
+        """The suite as people scored it. Its `scales` are the labels', and its rule makes their overall score."""
+        return self.suite.model_copy(update={"scale": self.label_scale(stage)})
+
 
 def load_project(path: str | Path) -> Project:
     file = _open(path)
@@ -131,9 +135,11 @@ def _check_against_suite(file: YamlFile, settings: Settings, suite: Suite) -> No
                 raise file.error(place, f'the suite cannot generate "{code}". {suggest(code, able)}')
     for key, section in (("quality", settings.quality), ("export", settings.export)):
         if section and section.min_score is not None and not suite.scale.holds(section.min_score):
-            raise file.error((key, "min_score"), f"is off the suite's scale of {suite.scale}.")
+            raise file.error((key, "min_score"), f"is off the suite's scale of {suite.overall_scale}.")
     if settings.export and (settings.export.min_margin or 0) > suite.scale.span:
-        raise file.error(("export", "min_margin"), f"is more than the suite's scale of {suite.scale} allows.")
+        raise file.error(("export", "min_margin"), f"is more than the suite's scale of {suite.overall_scale} allows.")
+    if settings.drift and suite.has_pass_rate() and (settings.drift.tolerance or 0) >= 1:
+        raise file.error(("drift", "tolerance"), "a pass rate runs from 0 to 1. For 2 percentage points, give 0.02.")
 
 
 def _read_prompts(file: YamlFile, settings: Settings, base_dir: Path) -> dict[str, str]:

@@ -71,7 +71,10 @@ class ChangedResponse:
 
 @dataclass
 class GateResult:
-    """`measure` is "score", or a metric's name where there is no judge. A problem makes the gate fail."""
+    """`measure` is "score", or a metric's name where there is no judge. A problem makes the gate fail.
+
+    `pass_rates` names the rubrics whose figures are pass rates from 0 to 1, and `overall` if the score is one.
+    """
 
     verdict: str
     base: ComparedRun
@@ -88,4 +91,5 @@ class GateResult:
     metrics: list[MetricChange] = field(default_factory=list)
     regressions: list[ChangedResponse] = field(default_factory=list)
     gains: list[ChangedResponse] = field(default_factory=list)
+    pass_rates: list[str] = field(default_factory=list)
     cost_and_latency: list[MetricChange] = field(default_factory=list)  # shown, and no part of the verdict

@@ -179,6 +179,10 @@ class Suite(Strict):
         """The overall score is a mean, so it takes any value between the ends, even where they are fail and pass."""
         return SHARE if self.scale.is_pass_fail else self.scale
 
+    def has_pass_rate(self, stage: str = "judge") -> bool:
+        """Whether the overall score is a pass rate: it runs from 0 to 1, and every rubric passes or fails."""
+        return self.overall_scale == SHARE and set(map(self.scale_of, self.all_rubrics(stage).values())) == {PASS_FAIL}
+
     def scales(self, stage: str) -> dict[str, Scale]:
         """The scale of each of a stage's rubrics, and then of the overall score."""
         by_rubric = {code: self.scale_of(rubric) for code, rubric in self.all_rubrics(stage).items()}

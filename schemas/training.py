@@ -66,3 +66,4 @@ class Evaluation:
     metrics: dict[str, StudentChange]
     n_items: int
     notes: list[str] = field(default_factory=list)
+    scales: dict[str, Scale] = field(default_factory=dict)  # by rubric or `overall`

@@ -28,7 +28,8 @@ def gate(
     new
         The id or name of the run under test.
     tolerance
-        The largest drop in score that is acceptable, in points. By default 2% of the scale's range.
+        The largest drop in score that is acceptable, in points. By default 2% of the scale's range. A pass rate
+        runs from 0 to 1, so 0.05 is 5 percentage points.
     strict
         Exit with 1 when the result is inconclusive, too.
     markdown

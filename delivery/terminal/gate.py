@@ -1,13 +1,16 @@
 """The gate's findings, for a terminal and as Markdown."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from os.path import commonprefix
 
+from ...schemas.base import PASS_FAIL, Scale
 from ...schemas.comparison import ChangedResponse, ComparedRun, GateResult, PartChange, ScoreChange
+from ...schemas.suite import OVERALL
 from ...stats.gate import is_regression
 from ..markdown import escape, markdown_table
 from ..text_table import printable, text_table
-from ..wording import dollars, figure, interval, wrap
+from ..wording import dollars, figure, on_scale, percentage_points, wrap
 from .cost_and_latency import cost_changes_table
 
 Table = tuple[list[str], list[list[str]]]
@@ -16,13 +19,14 @@ _SHOWN_CHARACTERS, _LEAD_IN = 500, 100
 
 def explain_verdict(result: GateResult) -> list[str]:
     """The reasons for the verdict, a sentence each."""
-    allowed = f"the tolerance of {result.tolerance:g}"
+    is_pass_rate = OVERALL in result.pass_rates
+    allowed = f"the tolerance of {percentage_points(result.tolerance) if is_pass_rate else f'{result.tolerance:g}'}"
     if result.verdict == "pass":
         return [f"The intervals rule out a drop larger than {allowed}."]
     reasons = list(result.problems)
     for one in result.systems:
         if one.change is not None and one.high is not None and is_regression(one.change, one.high, result.tolerance):
-            fall = figure(-one.change, _digits(result))
+            fall = percentage_points(-one.change) if is_pass_rate else figure(-one.change, _digits(result))
             reasons.append(f"{one.system} fell by {fall}, which is significant and more than {allowed}.")
         elif one.verdict == "inconclusive":
             more = f"About {one.items_needed or 0:,} items would settle it, in place of {one.n_paired:,}."
@@ -65,7 +69,7 @@ def describe_runs(result: GateResult) -> str:
 
 
 def example_scores(result: GateResult, one: ChangedResponse) -> str:
-    return " → ".join(figure(score, _digits(result)) for score in (one.base, one.new))
+    return " → ".join(_formatter(result)(score) for score in (one.base, one.new))
 
 
 def gate_text(result: GateResult) -> str:
@@ -98,15 +102,21 @@ def _digits(result: GateResult) -> int:
     return 2 if result.tolerance >= 0.1 else 3
 
 
-def _figures(result: GateResult, one: ScoreChange) -> list[str]:
-    digits = _digits(result)
-    changes = figure(one.change, digits, signed=True), interval(one.low, one.high, digits, signed=True)
-    return [figure(one.base, digits), figure(one.new, digits), *changes]
+def _formatter(result: GateResult, rubric: str = OVERALL) -> Callable[..., str]:
+    return partial(on_scale, PASS_FAIL if rubric in result.pass_rates else Scale(), digits=_digits(result))
+
+
+def _figures(result: GateResult, one: ScoreChange, rubric: str = OVERALL) -> list[str]:
+    show = _formatter(result, rubric)
+    return [show(one.base), show(one.new), show(one.change, signed=True), show(one.low, one.high, signed=True)]
 
 
 def _parts_table(result: GateResult, part: str, changes: Sequence[PartChange]) -> Table:
     ordered = sorted(changes, key=lambda one: (one.system, one.change or 0))
-    rows = [[one.system, one.part, *_figures(result, one), f"{one.n_paired:,}"] for one in ordered]
+    rows = [
+        [one.system, one.part, *_figures(result, one, one.part if part == "rubric" else OVERALL), f"{one.n_paired:,}"]
+        for one in ordered
+    ]
     has_several = len({one.part for one in changes}) > 1
     return ["system", part, "base", "new", "change", "95% interval", "paired"], rows if has_several else []
 

@@ -1,9 +1,10 @@
 """What `saiten train` prints."""
 
+from ...schemas.base import SHARE, Scale
 from ...schemas.suite import OVERALL
 from ...schemas.training import Evaluation, Student, StudentChange
 from ..text_table import printable, text_table
-from ..wording import count, figure, interval, wrap
+from ..wording import count, on_scale, wrap
 
 
 def describe_student(student: Student, name: str) -> str:
@@ -23,14 +24,16 @@ def describe_evaluation(result: Evaluation) -> str:
     teachers = {name: changes for name, changes in result.changes.items() if name != result.base}
     header = [result.base, result.student, "change", "95% interval", "items", "verdict"]
     rows = [
-        [rubric, *_cells(one), *(figure(changes[rubric].other) for changes in teachers.values())]
+        [rubric, *_cells(one, scale), *(on_scale(scale, changes[rubric].other) for changes in teachers.values())]
         for rubric, one in with_base.items()
+        for scale in [result.scales[rubric]]
     ]
     tables = [f"The student against its base, paired by item\n{text_table(['rubric', *header, *teachers], rows)}"]
-    if rows := [[metric, *_cells(one)] for metric, one in result.metrics.items()]:
+    if rows := [[metric, *_cells(one, SHARE)] for metric, one in result.metrics.items()]:
         tables.insert(0, f"Metrics as means over the items, paired\n{text_table(['metric', *header], rows)}")
     overall = with_base[OVERALL]
-    lines = [_conclude("its base", overall), *(_conclude(name, one[OVERALL]) for name, one in teachers.items())]
+    others = [("its base", with_base), *teachers.items()]
+    lines = [_conclude(name, changes[OVERALL], result.scales[OVERALL]) for name, changes in others]
     if not _is_significant(overall) and any(map(_is_significant, with_base.values())):
         lines.append("Among several rubrics, one can look significant by chance. Go by the overall change.")
     if unpaired := result.n_items - overall.n_paired:
@@ -42,9 +45,9 @@ def describe_evaluation(result: Evaluation) -> str:
     return "\n\n".join([*tables, text])
 
 
-def _cells(one: StudentChange) -> list[str]:
-    change = [figure(one.change, signed=True), interval(one.low, one.high, signed=True)]
-    return [figure(one.other), figure(one.student), *change, f"{one.n_paired:,}", _verdict(one)]
+def _cells(one: StudentChange, scale: Scale) -> list[str]:
+    change = [on_scale(scale, one.change, signed=True), on_scale(scale, one.low, one.high, signed=True)]
+    return [on_scale(scale, one.other), on_scale(scale, one.student), *change, f"{one.n_paired:,}", _verdict(one)]
 
 
 def _is_significant(one: StudentChange) -> bool:
@@ -57,10 +60,10 @@ def _verdict(one: StudentChange) -> str:
     return "not significant" if not _is_significant(one) else "better" if one.low > 0 else "worse"
 
 
-def _conclude(other: str, one: StudentChange) -> str:
+def _conclude(other: str, one: StudentChange, scale: Scale) -> str:
     if one.low is None:
         return f"Too few items were scored to compare the student with {other}."
-    figures = f"{figure(one.change, signed=True)} overall ({interval(one.low, one.high, signed=True)})"
+    figures = f"{on_scale(scale, one.change, signed=True)} overall ({on_scale(scale, one.low, one.high, signed=True)})"
     if _is_significant(one):
         return f"The student is significantly {_verdict(one)} than {other}: {figures}."
     return f"The student's difference from {other} is not significant: {figures}. The judge cannot tell them apart."

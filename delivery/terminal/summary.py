@@ -5,7 +5,7 @@ from collections import Counter
 from ...warehouse.catalog import FILE_NAME
 from ..results import Run
 from ..text_table import printable, text_table
-from ..wording import count, dollars, listed, wrap
+from ..wording import count, dollars, listed, name_scale, wrap
 from .drift import describe_drift
 from .judges import STAGE_SUBJECTS, describe_choice
 from .leaderboard import describe_ties, leaderboard_table
@@ -28,14 +28,14 @@ def headline(run: Run) -> str:
 
 def _leaderboard(run: Run) -> str:
     header, rows = leaderboard_table(run)
-    title = f"Leaderboard, on a scale of {run.scale}"
+    title = f"Leaderboard, {name_scale(run.scale_of())}"
     return f"{title}\n{text_table(header, rows)}\n{wrap(describe_ties(run))}".rstrip() if rows else ""
 
 
 def _drift(run: Run) -> str:
     if "drift" in run.manifest.config and run.manifest.kind != "scheduled":
         return "Drift is not checked: only scheduled runs are compared. To make one now, add --kind scheduled."
-    return "\n".join(filter(None, [describe_drift(run.rows("drift")), wrap(run.drift_alarm or "")]))
+    return "\n".join(filter(None, [describe_drift(run.rows("drift"), run.scale_of()), wrap(run.drift_alarm or "")]))
 
 
 def _metrics(run: Run) -> str:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ...errors import suggest
 from ...parsing.responses import REPORTED_COLUMNS
-from ...parsing.values import as_id, as_number, as_text, is_empty
-from ...schemas.base import Scale
+from ...parsing.values import as_id, as_text, is_empty
+from ...schemas.base import SHARE, Scale
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL, Suite
 from ..formats.headers import fold
@@ -18,6 +18,7 @@ from ..problems import BadRow, Problems
 from ..rows import Row
 from ..scratch import RecordedScore, Scratch
 from .review_rows import REVIEW_COLUMNS, ReviewRows
+from .score_cells import PASS_FAIL_FORMS, OffScale, is_pass_or_fail, read_score
 from .scored_text import TextFinder, fits, text_key
 
 RANDOM = "random"
@@ -113,6 +114,11 @@ class ScoreReader:
         named = {name: code for code, rubric in rubrics.items() for name in (rubric.name or {}).values()}
         self._codes = named | {code: code for code in (*rubrics, OVERALL)}
         self._folded = {fold(name): code for name, code in self._codes.items()}
+        self._scales, self._checks = suite.scales(stage), {code for code, rubric in rubrics.items() if rubric.check}
+        self._has_pass_rate = suite.scale.is_pass_fail or suite.has_pass_rate(stage)
+        self._with_own_scale = {code for code, rubric in rubrics.items() if rubric.own_scale}
+        judged = [code for code in rubrics if code not in self._checks] or list(rubrics)
+        self._plain_score = judged[0] if len(judged) == 1 else OVERALL  # what a column called `score` holds
         self._applying = {name: {*suite.rubrics_for(stage, name), OVERALL} for name in suite.scenarios}
         self.rubric_columns, self.columns = list(self._codes), [*self._codes, *_COLUMNS]
         self.labels = Labels()
@@ -124,6 +130,7 @@ class ScoreReader:
         self._comma_notes: dict[str, str] = {}  # one for each file, with its first such cell as the example
 
     def add_label(self, row: Row, scale: Scale) -> None:
+        """`scale` is people's, for the overall score and for the rubrics that have none of their own."""
         review_key = self.review_rows.key_of(row)
         if not (scores := list(self._given_scores(row))):
             return
@@ -134,14 +141,7 @@ class ScoreReader:
         if review_key and review_key.selection != RANDOM:  # even if the column was edited or removed
             selection = review_key.selection
         for rubric, value in self._applicable(row, case, scores):
-            try:
-                score = as_number(value) or 0.0
-            except ValueError as error:
-                raise BadRow(f"{rubric}: {error}. Give a number, or leave it empty for not rated.") from None
-            if not scale.holds(score):
-                other = ", or set `judging.label_scale` if people used another scale" if self._stage == "judge" else ""
-                raise BadRow(f"{rubric}: {score:g} is off the scale of {scale}. Correct it{other}.")
-            self._note_comma(row, value, score, scale)
+            score = self._read_label(row, rubric, value, scale)
             number = self._case_number(case, key)
             first = self._rated_at.setdefault((number, rater, rubric), row.where)
             if first != row.where and not _may_repeat(row, case, key):
@@ -155,6 +155,29 @@ class ScoreReader:
                 self.labels.settled.add(number)
             if review_key and selection == RANDOM:
                 self.labels.drawn_from.setdefault(number, set()).update(self._finder.writers_of(review_key))
+
+    def _read_label(self, row: Row, rubric: str, value: Any, label_scale: Scale) -> float:
+        is_as_judged = rubric in self._with_own_scale or label_scale == self._suite.scale
+        scale = self._scales[rubric] if is_as_judged else label_scale
+        try:
+            return self._read_cell(row, rubric, value, scale)
+        except ValueError as error:
+            may_differ = self._stage == "judge" and rubric not in self._with_own_scale
+            other = ", or set `judging.label_scale` if people used another scale" if may_differ else ""
+            if scale.is_pass_fail:
+                fix = f"Give {PASS_FAIL_FORMS}, or leave it empty for not rated{other}"
+            elif isinstance(error, OffScale):
+                fix = f"Correct it{other}"
+            else:
+                fix = "Give a number, or leave it empty for not rated"
+                if may_differ and is_pass_or_fail(value):
+                    fix += ". If people gave passes and fails, set `judging.label_scale: pass_fail`"
+            raise BadRow(f"{rubric}: {error}. {fix}.") from None
+
+    def _read_cell(self, row: Row, rubric: str, value: Any, scale: Scale) -> float:
+        score = read_score(value, scale, takes_words=rubric == OVERALL and self._has_pass_rate and scale == SHARE)
+        self._note_comma(row, value, score, scale)
+        return score
 
     def finish_labels(self) -> None:
         self.review_rows.finish()
@@ -198,24 +221,23 @@ class ScoreReader:
             for recorded in self._scratch.recorded_scores(self._stage, judge, key)
         }
         for rubric, value in self._applicable(row, case, scores):
+            if rubric in self._checks:
+                self._problems.note(row, f"scores {rubric}, which its check decides. That score is not used.")
+                continue
             if (first := earlier.get((rubric, repeat))) and not _may_repeat(row, case, key):
                 raise BadRow(f'"{judge}" also scored {rubric} at {first}. Remove one, or add a "repeat" column.')
             if first:
                 self._problems.note(row, "scores a text that the same judge has scored already. The mean is used.")
             rubrics.add(rubric)
-            recorded = RecordedScore(rubric, repeat, *self._read_score(value, row), reason, row.where)
+            recorded = RecordedScore(rubric, repeat, *self._read_score(row, rubric, value), reason, row.where)
             self._scratch.add_recorded_score(self._stage, judge, key, text_key(case), recorded)
 
-    def _read_score(self, value: Any, row: Row) -> tuple[float | None, str | None, str | None]:
+    def _read_score(self, row: Row, rubric: str, value: Any) -> tuple[float | None, str | None, str | None]:
         """The score, or else the failure's kind and detail, as a live judge would give them."""
         try:
-            score = as_number(value) or 0.0
+            return self._read_cell(row, rubric, value, self._scales[rubric]), None, None
         except ValueError as error:
-            return None, "unreadable", f"{row.where}: {error}."
-        if not self._suite.scale.holds(score):
-            return None, "off_scale", f"{row.where}: {score:g} is off the scale of {self._suite.scale}."
-        self._note_comma(row, value, score, self._suite.scale)
-        return score, None, None
+            return None, "off_scale" if isinstance(error, OffScale) else "unreadable", f"{row.where}: {error}."
 
     def _given_scores(self, row: Row) -> Iterator[tuple[str, Any]]:
         """Each rubric that the row scores, with the value given. Empty cells are left out."""
@@ -233,8 +255,7 @@ class ScoreReader:
                     f'has no score (its columns: {", ".join(values)}). Give "rubric" and "score", or a column for '
                     f"each rubric: {codes}. Map yours with `columns: {{{OVERALL}: YOUR_COLUMN}}`."
                 )
-            rubrics = list(self._suite.all_rubrics(self._stage))
-            scores = scores or [(rubrics[0] if len(rubrics) == 1 else OVERALL, values["score"])]
+            scores = scores or [(self._plain_score, values["score"])]
         return ((rubric, value) for rubric, value in scores if not is_empty(value))
 
     def _code(self, name: str) -> str:
@@ -245,7 +266,7 @@ class ScoreReader:
     def _note_misspelt(self, row: Row) -> None:
         for name in row.values.keys() - self._seen_columns:
             self._seen_columns.add(name)
-            if not name.endswith(" (text)") and (hint := suggest(name, self._codes)).startswith("Did"):
+            if not name.endswith((" (text)", " (criteria)")) and (hint := suggest(name, self._codes)).startswith("Did"):
                 self._problems.note(row, f'the column "{name}" is not a rubric, and is not read. {hint}')
 
     def _applicable(self, row: Row, case: Case, scores: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:

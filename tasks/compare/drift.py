@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from ...delivery.results import Run
 from ...delivery.terminal.drift import describe_alarm
 from ...delivery.wording import count
 from ...errors import InputError, suggest
@@ -52,7 +53,7 @@ def watch(run: ActiveRun) -> None:
     about = {"started_at": manifest.started_at, "judging_hash": manifest.judging_hash}
     rows = _compare(run, current, settings) if settings else []
     dropped = sorted({row["system"] for row in rows if row["verdict"] == "drop"})
-    state = {"dropped": dropped, "alarm": describe_alarm(rows, manifest.run_id)}
+    state = {"dropped": dropped, "alarm": describe_alarm(rows, manifest.run_id, Run(run.warehouse, manifest).scale_of())}
     with Commit(run.warehouse, manifest, "drift") as commit:
         commit.add("history", [about | {key: row[key] for key in _HISTORY} for row in current.leaderboard.values()])
         commit.add("drift", rows)
@@ -143,7 +144,8 @@ def _row(one: _DriftTest, current: JudgedRun, tolerance: float, n_tests: int) ->
         return row | {"verdict": "not_compared", "detail": one.skip_reason}
     (low, high), verdict = one.change.interval(n_tests), one.change.verdict(tolerance, n_tests)
     row |= {"verdict": verdict, "value": one.change.value, "change": one.change.difference.value}
-    row |= {"low": low, "high": high}
+    span = current.manifest.scale_max - current.manifest.scale_min if one.measure == "score" else 1.0
+    row |= {"low": max(low, -span), "high": min(high, span)}
     if one.measure == "score":
         if judge := measure_judge_change(current, one.runs):
             row |= dict(zip(("judge_low", "judge_high"), judge.interval(), strict=True))

@@ -11,6 +11,7 @@ from ...delivery.terminal.judges import agreement_of
 from ...delivery.wording import count, listed
 from ...errors import InputError
 from ...schemas.comparison import ComparedRun, GateResult, PartChange, SystemChange
+from ...schemas.suite import OVERALL
 from ...stats.gate import TOLERANCE_SHARE, Decision, corrected_level, decide
 from ...stats.intervals import estimate_mean
 from ...stats.overall import or_none
@@ -28,8 +29,15 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
         raise InputError(f"--tolerance {tolerance:g}: give a drop in points, 0 or more.")
     measure = _find_measure(base)
     span = base.scale.span if measure == SCORE else 1.0
+    rubrics = [*new.scales(), OVERALL] if measure == SCORE else []
+    pass_rates = [code for code in rubrics if new.scale_of(code).is_pass_fail]
+    if OVERALL in pass_rates and (tolerance or 0) >= 1:
+        raise InputError(
+            f"--tolerance {tolerance:g}: a pass rate runs from 0 to 1, so no drop could fail. For 2 percentage "
+            "points, give 0.02."
+        )
     tolerance = round(TOLERANCE_SHARE * span, 12) if tolerance is None else tolerance
-    result = GateResult("fail", _identify(base), _identify(new), measure, tolerance)
+    result = GateResult("fail", _identify(base), _identify(new), measure, tolerance, pass_rates=pass_rates)
     is_judged, has_same_judging = (
         "judge" in new.manifest.stages,
         new.manifest.judging_hash == base.manifest.judging_hash,
@@ -47,7 +55,8 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
         result.systems = [_check_system(result, name, columns, span) for name, columns in by_system.items()]
         for part, changes in (("scenario", result.by_scenario), ("rubric", result.by_rubric)):
             for (system, name), columns in pairing.by_part(part):
-                decision = _decide(columns, span, tolerance, 0.95)
+                own_span = new.scale_of(name).span if part == "rubric" else span
+                decision = _decide(columns, own_span, tolerance * own_span / span, 0.95)
                 changes.append(PartChange(system, part=name, **_figures(columns, decision)))
         result.metrics = pairing.metrics()
         result.regressions, result.gains = (pairing.examples(sign, n_examples) for sign in (-1, 1))

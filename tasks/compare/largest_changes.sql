@@ -1,14 +1,21 @@
 -- The $limit responses whose score fell most ($sign = -1) or rose most ($sign = 1), each with the judge's reason
--- for the new response on the rubric that changed most.
+-- for the new response on the rubric that changed most for the width of its scale. A required rubric comes first.
 with changed as (
     from response_pairs
     where (new - base) * $sign > 1e-9
     order by (new - base) * $sign desc, item_id, system
     limit $limit
 ),
-most_changed_rubric as (
-    select item_id, system, first(rubric order by (new - base) * $sign desc, rubric) as rubric
+rubric_changes as (
+    select item_id, system, rubric, (new - base) * $sign / coalesce(scale_max - scale_min, 1) as change,
+        coalesce(is_required and change > 0, false) as is_decisive,
+        coalesce(weight > 0 and change > 0, false) as has_counted
     from rubric_pairs semi join changed using (item_id, system)
+    left join (from rubrics where run_id = $new and stage = 'judge') using (rubric)
+),
+most_changed_rubric as (
+    select item_id, system, first(rubric order by is_decisive desc, has_counted desc, change desc, rubric) as rubric
+    from rubric_changes
     group by all
 ),
 reasons as (

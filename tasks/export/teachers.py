@@ -81,7 +81,11 @@ def _choose(run: ActiveRun, settings: Export) -> TeacherChoice:
         for name, systems in able.items():
             _hold(teacher_choice, name, _Ranking(by_scenario[name], systems, strata), earlier)
     elif settings.teacher == BEST_PER_RUBRIC:
+        scales = run.project.suite.scales("judge")
+        places = {row["system"]: at for at, row in enumerate(run.rows("leaderboard", ["system"]))}
         for name, contest in _contests(run, "final_scores", "rubric").items():
+            if scales[name].is_pass_fail:  # several systems often pass every item, and the best overall then wins
+                contest = {system: contest[system] for system in sorted(contest, key=places.__getitem__)}
             _hold(teacher_choice, name, _Ranking(contest, set().union(*able.values()), strata), earlier)
     for name, systems in able.items():
         chosen = {

@@ -3,14 +3,15 @@
 from ...delivery.wording import count
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
+from ..judge.score_grid import Grid
 from ..judge.scoring import average_judges, average_repeats, record_failures, score
 from ..run.stage import Stage
 from ..validate.choosing import Choice
 
 
 def score_items(stage: Stage, choice: Choice) -> dict[str, float]:
-    """Writes `item_scores`. Returns the mean score of each item that was scored on every rubric."""
-    inputs = stage.run.inputs
+    """Writes `item_scores`. Returns the overall score of each item that was scored on every rubric."""
+    inputs, grid = stage.run.inputs, Grid(stage.suite, "quality")
     judges = [one for one in stage.run.judges("quality") if one.name in choice.judges]
     labelled = {case.item.item_id for case in inputs.labels["quality"].random_cases}
     cases, means = map(Case, inputs.scratch.items()), {}
@@ -31,7 +32,8 @@ def score_items(stage: Stage, choice: Choice) -> dict[str, float]:
         n_unscored = sum(code not in scores for code in codes)
         stage.n_total, stage.n_failed = stage.n_total + len(codes), stage.n_failed + n_unscored
         if not n_unscored:
-            means[item_id] = sum(scores[code] for code in codes) / len(codes)
+            row = grid.table([{code: scores[code] for code in codes}], grid.applies([case.item.scenario]))
+            means[item_id] = float(row[0, -1])
     return means
 
 

@@ -16,7 +16,7 @@ class ScoreTable:
     """The test responses' scores, as arrays of system by item by column. NaN is unscored."""
 
     def __init__(self, stage: Stage, scored: Iterable[Scored]) -> None:
-        self.grid, self.scale = Grid(stage.suite, "judge"), stage.suite.scale
+        self.grid, self.scale = Grid(stage.suite, "judge"), stage.suite.overall_scale
         self.systems = {name: index for index, name in enumerate(stage.run.inputs.systems)}
         self.items: dict[str, int] = {}
         self.scenario_names, self.language_names = {name: at for at, name in enumerate(stage.suite.scenarios)}, {}
@@ -50,8 +50,8 @@ class ScoreTable:
 
     def summarise(self, system: str, among: np.ndarray | slice = slice(None), column: int = -1) -> dict[str, Any]:
         at, strata = self.systems[system], self.scenarios[among]
-        values = self.final[at, among, column]
-        score, low, high = bounded_mean(values, strata, self.scale.min, self.scale.max)
+        values, scale = self.final[at, among, column], self.grid.scales[column]
+        score, low, high = bounded_mean(values, strata, scale.min, scale.max)
         return {
             "system": system,
             "score": or_none(score),

@@ -24,15 +24,19 @@ def compare_student(run: Run, lineup: Lineup) -> Evaluation:
     scores = _gather(
         [*run.rows("final_scores"), *(row | {"rubric": OVERALL} for row in overall)], "rubric", "raw_score"
     )
-    span, rubrics = run.scale.span, [*sorted(scores.keys() - {OVERALL}), OVERALL]
+    scales = {rubric: run.scale_of(rubric) for rubric in (*sorted(scores.keys() - {OVERALL}), OVERALL)}
     changes = {
-        other: {rubric: _pair(scores[rubric][student], scores[rubric][other], scenarios, span) for rubric in rubrics}
+        other: {
+            rubric: _pair(scores[rubric][student], scores[rubric][other], scenarios, scale.span)
+            for rubric, scale in scales.items()
+        }
         for other in (base, *lineup.teachers)
     }
     values = _gather(run.rows("item_metrics"), "metric", "value")
     metrics = {name: _pair(by_system[student], by_system[base], scenarios, 1) for name, by_system in values.items()}
     responses = run.rows("responses", ["system", "finish_reason"])
-    result = Evaluation(student, base, changes, metrics, sum(row["system"] == student for row in responses))
+    n_items = sum(row["system"] == student for row in responses)
+    result = Evaluation(student, base, changes, metrics, n_items, scales=scales)
     if cut := Counter(row["system"] for row in responses if row["finish_reason"] == "length"):
         counts = listed([f"{n:,} from {system}" for system, n in cut.items()])
         result.notes.append(f"Answers cut off at the token limit, and judged as they stand: {counts}.")

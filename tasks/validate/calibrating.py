@@ -17,9 +17,19 @@ from .labelled import Sample
 MIN_ITEMS = 15
 
 
+def _is_calibrated(grid: Grid) -> np.ndarray:
+    """For each rubric. A check is exact, and a pass or a fail stays one: a blend of the two is on neither's scale."""
+    return ~grid.is_check & [not scale.is_pass_fail for scale in grid.scales[:-1]]
+
+
+def _pooled(grid: Grid, table: np.ndarray) -> np.ndarray:
+    """A table's rubric scores on the overall scale, where one model can learn from all. NaN where not calibrated."""
+    return np.where(_is_calibrated(grid), grid.rule.shifts + grid.rule.slopes * table[..., :-1], np.nan)
+
+
 def _cells_of(grid: Grid, cases: list[Case], tables: list[np.ndarray]) -> tuple[Cells, tuple[np.ndarray, ...]]:
-    """The rubric cells that any of the judges' tables has, and where in a table they are."""
-    each = np.array(tables)[:, :, :-1]
+    """The rubric cells that any of the judges' tables has, on the overall scale, and where in a table they are."""
+    each = _pooled(grid, np.array(tables))
     raw = mean_of_present(each)
     rows, columns = np.nonzero(~np.isnan(raw))
     judges = np.where(np.isnan(each), raw, each)[:, rows, columns].T
@@ -29,9 +39,14 @@ def _cells_of(grid: Grid, cases: list[Case], tables: list[np.ndarray]) -> tuple[
     return cells, (rows, columns)
 
 
-def _table_of(grid: Grid, applies: np.ndarray, where: tuple[np.ndarray, ...], scores: np.ndarray) -> np.ndarray:
-    table = np.full((len(applies), len(grid.columns)), np.nan)
-    table[where] = scores
+def _table_of(
+    grid: Grid, applies: np.ndarray, tables: list[np.ndarray], where: tuple[np.ndarray, ...], scores: np.ndarray
+) -> np.ndarray:
+    """The calibrated `scores`, each back on its rubric's scale, beside the judges' mean of the other rubrics."""
+    table = np.where([*~_is_calibrated(grid), False], mean_of_present(np.array(tables)), np.nan)
+    columns, (lowest, highest) = where[1], np.array([(scale.min, scale.max) for scale in grid.scales]).T
+    unpooled = (scores - grid.rule.shifts[columns]) / grid.rule.slopes[columns]
+    table[where] = unpooled.clip(lowest[columns], highest[columns])
     return fill_overall(table, applies, grid.rule)
 
 
@@ -44,14 +59,21 @@ class Trial:
     @cached_property
     def _labelled(self) -> tuple[Cells, np.ndarray, tuple[np.ndarray, ...]]:
         sample = self._sample
-        cells, where = _cells_of(sample.grid, sample.cases, [sample.judges[name] for name in self.judges])
-        has_label = ~np.isnan(sample.human[where])
-        return cells[has_label], sample.human[where][has_label], tuple(at[has_label] for at in where)
+        cells, where = _cells_of(sample.grid, sample.cases, self._tables)
+        human = _pooled(sample.grid, sample.human)[where]
+        has_label = ~np.isnan(human)
+        return cells[has_label], human[has_label], tuple(at[has_label] for at in where)
+
+    @property
+    def _tables(self) -> list[np.ndarray]:
+        return [self._sample.judges[name] for name in self.judges]
 
     @cached_property
     def obstacle(self) -> str | None:
         """Why there can be no calibration."""
         sample = self._sample
+        if not _is_calibrated(sample.grid).any():
+            return "only graded scores are calibrated, and a pass or a fail stays as the judge gave it"
         if not sample.is_same_scale:
             return "the labels are on another scale"
         n_items = len(np.unique(sample.items[self._labelled[2][0]])) if sample.cases else 0
@@ -70,7 +92,7 @@ class Trial:
             sample.items[where[0]],
             lambda known, unseen: Calibration(cells[known], human[known], scale.min, scale.max).predict(cells[unseen]),
         )
-        return _table_of(sample.grid, sample.applies, where, scores)
+        return _table_of(sample.grid, sample.applies, self._tables, where, scores)
 
     @property
     def refusal(self) -> str | None:
@@ -78,7 +100,8 @@ class Trial:
         if self.obstacle:
             return self.obstacle
         cells, human, where = self._labelled
-        before, after = (np.abs(scores - human).mean() for scores in (cells.raw, self.table[where]))
+        calibrated = _pooled(self._sample.grid, self.table)[where]
+        before, after = (np.abs(scores - human).mean() for scores in (cells.raw, calibrated))
         return f"out of fold it raises the MAE from {before:.3f} to {after:.3f}" if after > before else None
 
     def store(self, stage: Stage) -> str:
@@ -102,4 +125,4 @@ class Calibrator:
     def apply(self, cases: list[Case], applies: np.ndarray, tables: list[np.ndarray]) -> np.ndarray:
         """The final scores, from each judge's table."""
         cells, where = _cells_of(self._grid, cases, tables)
-        return _table_of(self._grid, applies, where, self._model.predict(cells))
+        return _table_of(self._grid, applies, tables, where, self._model.predict(cells))

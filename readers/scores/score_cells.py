@@ -1,0 +1,47 @@
+"""One cell of a file as a score on a scale."""
+
+import unicodedata
+from typing import Any
+
+from ...parsing.values import as_number
+from ...schemas.base import Scale, to_json
+
+PASS_FAIL_FORMS = "pass or fail, yes or no, true or false, 1 or 0, ○ or ×"
+# A spreadsheet saves TRUE in its own language, and a Japanese keyboard offers several circles and crosses.
+# A tick and the letter x are left out: each means yes in some countries and no in others.
+_PASSES = "pass yes true wahr vrai verdadero verdadeiro vero ○ ◯ 〇 ⭕ ⚪"
+_FAILS = "fail no false falsch faux falso × ✕ ✖ ✗ ✘ ☓ ❌"
+_WORDS = dict.fromkeys(_PASSES.split(), 1.0) | dict.fromkeys(_FAILS.split(), 0.0)
+
+
+class OffScale(ValueError):
+    """A number that the scale does not have."""
+
+
+def read_score(value: Any, scale: Scale, takes_words: bool = False) -> float:
+    """The score in a cell that is not empty. Raises ValueError with the cause.
+
+    With `takes_words`, pass and fail are read on a scale of 0 to 1 that also has the values in between.
+    """
+    if (scale.is_pass_fail or takes_words) and is_pass_or_fail(value):
+        return _WORDS[_as_word(value)]
+    if not scale.is_pass_fail:
+        if not scale.holds(score := as_number(value) or 0.0):
+            raise OffScale(f"{score:g} is off the scale of {scale}")
+        return score
+    try:
+        score = as_number(value)
+    except ValueError:
+        raise ValueError(f"{to_json(value):.60} is neither pass nor fail") from None
+    if score not in (0, 1):
+        raise OffScale(f"{score:g} is neither pass nor fail")
+    return float(score == 1)
+
+
+def is_pass_or_fail(value: Any) -> bool:
+    """Whether a cell says so in a word or a mark."""
+    return _as_word(value) in _WORDS
+
+
+def _as_word(value: Any) -> str:
+    return unicodedata.normalize("NFKC", str(value)).strip().rstrip("\ufe0e\ufe0f").lower()
