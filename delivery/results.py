@@ -53,11 +53,11 @@ class Run:
             return PASS_FAIL
         return scales.get(rubric, self.scale)
 
-    @property
-    def label_scale(self) -> Scale:
-        """The scale of people's overall scores of responses."""
-        given = self.manifest.config.get("judging", {}).get("label_scale")
-        return self.scale_of() if given is None else Scale.model_validate(given)
+    def label_scale_of(self, rubric: str = OVERALL) -> Scale:
+        """The scale of people's scores of responses. `label_scale` stands in for the suite's, not for a rubric's own."""
+        given, scale = self.manifest.config.get("judging", {}).get("label_scale"), self.scale_of(rubric)
+        is_suites = rubric == OVERALL or (scale.min, scale.max) == (self.scale.min, self.scale.max)
+        return Scale.model_validate(given) if given is not None and is_suites else scale
 
     @property
     def has_standings(self) -> bool:

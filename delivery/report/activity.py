@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from ..results import Run
 from ..terminal.summary import describe_calls, describe_items
-from ..wording import dollars, duration, figure
+from ..wording import dollars, duration, on_scale
 from .blocks import Block, card, clip, table, text
 
 _EXAMPLE_CHARACTERS = 200
@@ -60,7 +60,11 @@ def _quality(run: Run) -> list[Block]:
             scored[key] += 1
             sums[key] += row["score"]
     rows = [
-        [*key, figure(sums[key] / scored[key] if scored[key] else None), f"{scored[key]:,} of {number:,}"]
+        [
+            *key,
+            on_scale(run.scale_of(key[0], "quality"), sums[key] / scored[key] if scored[key] else None),
+            f"{scored[key]:,} of {number:,}",
+        ]
         for key, number in asked.items()
     ]
     return table(["rubric", "judge", "mean", "scored"], rows)

@@ -2,11 +2,12 @@
 
 from itertools import groupby
 
+from ...schemas.base import Scale
 from ...schemas.comparison import ChangedResponse, GateResult
 from ..results import Run
 from ..terminal.drift import drift_notes, drift_table, drift_title
 from ..terminal.gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
-from ..wording import count, figure, interval, scored_count
+from ..wording import count, on_scale, scored_count
 from .blocks import Block, Row, card, chart, clip, table, text
 
 N_EXAMPLES = 20
@@ -22,8 +23,9 @@ def what_changed(run: Run, gate: GateResult | str | None) -> list[Block]:
         blocks = text(f"Not compared with the base. {gate}", "warning")
     else:
         blocks = text("To compare this run with another: `saiten report --base RUN`.", "quiet")
-    rows = run.rows("drift")
-    drift = card(drift_title(rows), table(*drift_table(rows)), *(text(note, "quiet") for note in drift_notes(rows)))
+    rows, scale = run.rows("drift"), run.scale_of()
+    notes = (text(note, "quiet") for note in drift_notes(rows, scale))
+    drift = card(drift_title(rows, scale), table(*drift_table(rows, scale)), *notes)
     return blocks + text(run.drift_alarm, "bad") + _history(run) + drift
 
 
@@ -59,17 +61,19 @@ def _history(run: Run) -> list[Block]:
         return text("Scores over time appear here once a judge has scored a scheduled run.", "quiet")
     warehouse.fetch(part for night in nights for part in night.parts["history"])
     lines, cells, starts = [], [], []
+    scales = {night.judging_hash: Run(warehouse, night).scale_of() for night in nights}
     for judging_hash, alike in groupby(nights, lambda night: night.judging_hash):
         by_night = {f"{one.started_at:%Y-%m-%d %H:%M:%S.%f}": list(warehouse.rows(one, "history")) for one in alike}
         starts.append(next(iter(by_night)))
         lines += _lines(by_night)
-        cells += [_cells(at, row, judging_hash) for at, rows in by_night.items() for row in rows]
+        cells += [_cells(at, row, judging_hash, scales[judging_hash]) for at, rows in by_night.items() for row in rows]
     note = f"{count(len(nights), 'scheduled run')} up to this one, with 95% intervals."
     if len(earlier) > len(nights):
         note += f" The `history` view has the {len(earlier) - len(nights):,} before them too."
     if len(starts) > 1:
         note += " At a dotted line the judging changed: scores on its two sides cannot be compared."
-    drawn = chart("nights", "Each system's score over time", lines=lines, breaks=starts[1:])
+    is_pass_rate = all(scale.is_pass_fail for scale in scales.values())
+    drawn = chart("nights", "Each system's score over time", lines=lines, breaks=starts[1:], is_pass_rate=is_pass_rate)
     header = ["started (UTC)", "system", "score", "95% interval", "scored", "judging_hash"]
     figures = table(header, sorted(cells, key=lambda row: row[0], reverse=True))
     return card("Scheduled runs", drawn, text(note, "quiet")) + card(
@@ -88,6 +92,6 @@ def _lines(by_night: dict[str, list[Row]]) -> list[Row]:
     ]
 
 
-def _cells(at: str, row: Row, judging_hash: str | None) -> list[str]:
-    figures = [figure(row["score"]), interval(row["low"], row["high"]), scored_count(row)]
+def _cells(at: str, row: Row, judging_hash: str | None, scale: Scale) -> list[str]:
+    figures = [on_scale(scale, row["score"]), on_scale(scale, row["low"], row["high"]), scored_count(row)]
     return [at[:16], row["system"], *figures, judging_hash or "-"]

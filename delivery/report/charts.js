@@ -7,7 +7,8 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 // Plotly reads some HTML in its labels, links included, so names are escaped.
 const plain = (name) => name.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const short = (name, most) => plain([...name].length > most ? `${[...name].slice(0, most - 1).join("")}…` : name);
-const between = (low, high) => (isNumber(low) ? ` (${fixed(low)} to ${fixed(high)})` : "");
+const between = (low, high, show) => (isNumber(low) ? ` (${show(low)} to ${show(high)})` : "");
+const scoreAxis = (isPassRate) => ({ title: { text: isPassRate ? "Pass rate" : "Score" }, ...(isPassRate && { tickformat: "~%" }) });
 
 function whiskers(points, color) {
   const array = points.map(({ value, high }) => (isNumber(high) ? high - value : null));
@@ -16,12 +17,12 @@ function whiskers(points, color) {
 }
 
 // One series of a chart with a row for each name. A point without a value is not drawn.
-function dots(name, points, color, symbol, shift) {
+function dots(name, points, color, symbol, shift, show = fixed) {
   const drawn = points.map((point, row) => ({ ...point, row })).filter((point) => isNumber(point.value));
   return {
     name, mode: "markers", x: drawn.map((point) => point.value), y: drawn.map((point) => point.row + shift),
     error_x: whiskers(drawn, color), marker: { color, symbol, size: 10 },
-    hovertext: drawn.map((point) => `${plain(point.name)}: ${fixed(point.value)}${between(point.low, point.high)}<br>${point.count}`),
+    hovertext: drawn.map((point) => `${plain(point.name)}: ${show(point.value)}${between(point.low, point.high, show)}<br>${point.count}`),
   };
 }
 
@@ -35,17 +36,21 @@ function rowsLayout(labels, title, isPaired, least = 0) {
 }
 
 const CHARTS = {
-  leaderboard({ rows }, letters) {
+  leaderboard({ rows, is_pass_rate }, letters) {
+    const show = is_pass_rate ? percentage : fixed;
     const points = (value, low, high) => rows.map((row) => (
       { name: row.system, value: row[value], low: row[low], high: row[high], count: `${row.n_scored} of ${row.n_total} scored` }));
     const isPaired = rows.some((row) => isNumber(row.human_score));
-    const traces = [dots("The judge's score", points("score", "low", "high"), colour("accent"), "circle", isPaired ? -0.15 : 0)];
-    if (isPaired) traces.push(dots("Human estimate", points("human_score", "human_low", "human_high"), colour("people"), "diamond", 0.15));
+    const traces = [dots("The judge's score", points("score", "low", "high"), colour("accent"), "circle", isPaired ? -0.15 : 0, show)];
+    if (isPaired) traces.push(dots("Human estimate", points("human_score", "human_low", "human_high"), colour("people"), "diamond", 0.15, show));
     const labels = rows.map((row) => short(row.system, letters) + (isNumber(row.score) ? "" : " (no score)"));
-    return [traces, rowsLayout(labels, "Score, with its 95% interval", isPaired)];
+    const axis = scoreAxis(is_pass_rate);
+    const layout = rowsLayout(labels, `${axis.title.text}, with its 95% interval`, isPaired);
+    return [traces, { ...layout, xaxis: { ...axis, ...layout.xaxis } }];
   },
 
-  value({ rows }, letters) {
+  value({ rows, is_pass_rate }, letters) {
+    const show = is_pass_rate ? percentage : fixed;
     const x = rows.map((row) => row.cost);
     const isLog = Math.min(...x) > 0 && Math.max(...x) > 20 * Math.min(...x);
     const middle = isLog ? Math.sqrt(Math.min(...x) * Math.max(...x)) : Math.max(...x) / 2;
@@ -53,11 +58,11 @@ const CHARTS = {
       mode: "markers+text", x, y: rows.map((row) => row.score), cliponaxis: false, marker: { size: 12, color: colour("accent") },
       error_y: whiskers(rows.map((row) => ({ ...row, value: row.score })), colour("accent")),
       text: rows.map((row) => short(row.system, letters)), textposition: x.map((cost) => `middle ${cost > middle ? "left" : "right"}`),
-      hovertext: rows.map((row) => `${plain(row.system)}: ${fixed(row.score)}${between(row.low, row.high)}, for ${row.price} an item`),
+      hovertext: rows.map((row) => `${plain(row.system)}: ${show(row.score)}${between(row.low, row.high, show)}, for ${row.price} an item`),
     };
     const title = { text: `Cost per item, in USD${isLog ? " (log scale)" : ""}` };
     const xaxis = { title, type: isLog ? "log" : "linear", rangemode: "tozero", exponentformat: "none", ...(isLog && { dtick: 1 }) };
-    return [[trace], { height: 340, xaxis, yaxis: { title: { text: "Score" } } }];
+    return [[trace], { height: 340, xaxis, yaxis: scoreAxis(is_pass_rate) }];
   },
 
   agreement({ rows, measure }, letters) {
@@ -96,7 +101,8 @@ const CHARTS = {
     return [[trace], { height: 340, xaxis, yaxis: { title: { text: MEASURES[measure] } } }];
   },
 
-  nights({ lines, breaks }, letters) {
+  nights({ lines, breaks, is_pass_rate }, letters) {
+    const show = is_pass_rate ? percentage : fixed;
     const systems = distinct(lines.map((line) => line.system));
     const traces = lines.map((line) => {
       const index = systems.indexOf(line.system);
@@ -107,12 +113,12 @@ const CHARTS = {
         mode: "lines+markers", x: line.at, y: line.score, error_y: { ...whiskers(points, `${color}66`), thickness: 1.5 },
         line: { color, dash: ["solid", "dash", "dot"][Math.floor(index / LINES.length) % 3] },
         hovertext: points.map(({ value, low, high }, at) => (isNumber(value)
-          ? `${plain(line.system)}, ${line.at[at].slice(0, 16)}<br>${fixed(value)}${between(low, high)}, ${line.n_scored[at]} of ${line.n_total[at]} scored` : "")),
+          ? `${plain(line.system)}, ${line.at[at].slice(0, 16)}<br>${show(value)}${between(low, high, show)}, ${line.n_scored[at]} of ${line.n_total[at]} scored` : "")),
       };
     });
     const line = { color: colour("quiet"), width: 1, dash: "dot" };
     const shapes = breaks.map((at) => ({ type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line }));
-    return [traces, { height: 340 + 6 * systems.length, showlegend: true, shapes, xaxis: { type: "date" }, yaxis: { title: { text: "Score" } } }];
+    return [traces, { height: 340 + 6 * systems.length, showlegend: true, shapes, xaxis: { type: "date" }, yaxis: scoreAxis(is_pass_rate) }];
   },
 };
 

@@ -1,11 +1,12 @@
 """Who is best, and the heat maps of where each system is weak."""
 
-from ...schemas.suite import Suite, in_language
+from ...schemas.base import Scale
+from ...schemas.suite import OVERALL, Suite, in_language
 from ..results import Run
 from ..terminal.cost_and_latency import unit_cost
 from ..terminal.leaderboard import describe_ties, leaderboard_table
 from ..terminal.metrics import metrics_table
-from ..wording import count, figure, interval, listed, scored_count
+from ..wording import count, listed, name_scale, on_scale, scored_count
 from .blocks import Block, Row, card, chart, table, text
 
 _MOST_CELLS = 3000
@@ -19,19 +20,26 @@ def who_is_best(run: Run) -> list[Block]:
     if not rows:
         why = "No judge scored this run, so there is no leaderboard."
         return text(f"{why} Metrics have no interval: `saiten gate` tests a change." if metrics else why) + metrics
+    scale, labels = run.scale_of(), run.label_scale_of()
     drawn = [{name: row.get(name) for name in _DRAWN} for row in rows]
+    if (labels.min, labels.max) != (scale.min, scale.max):  # one axis cannot show both
+        drawn = [row | {"human_score": None} for row in drawn]
+    dots = chart(
+        "leaderboard", "Each system's score with its 95% interval", rows=drawn, is_pass_rate=scale.is_pass_fail
+    )
     is_drawn = any(row["score"] is not None for row in rows)
     is_calibrated = (run.choice("judge") or {}).get("calibration")
     board = card(
-        f"Leaderboard, on a scale of {run.scale}" + (", calibrated" if is_calibrated else ""),
-        chart("leaderboard", "Each system's score with its 95% interval", rows=drawn) if is_drawn else [],
+        f"Leaderboard, {name_scale(scale)}" + (", calibrated" if is_calibrated else ""),
+        dots if is_drawn else [],
         table(*leaderboard_table(run)),
         text(describe_ties(run), "quiet"),
     )
-    return text(_describe_leader(rows), "lead") + _describe_gaps(rows) + board + _quality_against_cost(rows) + metrics
+    lead = text(_describe_leader(rows, scale), "lead")
+    return lead + _describe_gaps(rows) + board + _quality_against_cost(rows, scale) + metrics
 
 
-def _quality_against_cost(rows: list[Row]) -> list[Block]:
+def _quality_against_cost(rows: list[Row], scale: Scale) -> list[Block]:
     """Drawn where at least two systems have both a score and a known cost."""
     drawn = [row for row in rows if row["score"] is not None and row.get("cost_per_item_usd") is not None]
     if len(drawn) < 2:
@@ -44,17 +52,22 @@ def _quality_against_cost(rows: list[Row]) -> list[Block]:
     left_out = [row["system"] for row in rows if row not in drawn]
     return card(
         "Quality against cost",
-        chart("value", "Each system's score with its 95% interval, against its cost per item", rows=points),
+        chart(
+            "value",
+            "Each system's score with its 95% interval, against its cost per item",
+            rows=points,
+            is_pass_rate=scale.is_pass_fail,
+        ),
         text(f"Left out for want of a score or a cost: {listed(left_out)}." if left_out else None, "quiet"),
     )
 
 
-def _describe_leader(rows: list[Row]) -> str:
+def _describe_leader(rows: list[Row], scale: Scale) -> str:
     scored = [row for row in rows if row["score"] is not None]
     if not scored:
         return "No system has a score."
     first, second = scored[0], scored[1]["system"] if len(scored) > 1 else None
-    score = f"{figure(first['score'])} ({scored_count(first)} scored)"
+    score = f"{on_scale(scale, first['score'])} ({scored_count(first)} scored)"
     if second is None:
         return f"{first['system']} scores {score}. No other system has a score to compare."
     if first.get("is_tied_with_next") is not False:
@@ -82,24 +95,32 @@ def heat_maps(run: Run, suite: Suite | None) -> list[Block]:
         shown = codes[: max(1, _MOST_CELLS // len(systems))]
         names = {code: in_language(entry.name, "en") for code, entry in entries.items() if entry.name}
         rest = f"Only {len(shown):,} of {len(codes):,} are shown. The `leaderboard_by_{part}` view has all."
-        heat = _heat_map(run, {(row["system"], row[part]): row for row in rows}, systems, shown)
+        scales = {code: run.scale_of(code if part == "rubric" else OVERALL) for code in shown}
+        heat = _heat_map({(row["system"], row[part]): row for row in rows}, systems, scales)
         legend = [(code, names[code]) for code in shown if names.get(code, code) != code]
         blocks += card(f"By {part}", [heat | {"names": legend}], text(rest, "quiet") if shown != codes else [])
     return blocks
 
 
-def _heat_map(run: Run, cells: dict[tuple[str, str], Row], systems: list[str], codes: list[str]) -> Block:
-    scores = [row["score"] for row in cells.values() if row["score"] is not None]
-    top = max(scores, default=run.scale.max)
-    span = max(top - min(scores, default=top), _LEAST_RANGE * run.scale.span)
+def _heat_map(cells: dict[tuple[str, str], Row], systems: list[str], scales: dict[str, Scale]) -> Block:
+    """`scales` has each column's. Colour goes by a score's place on its own scale, so that columns can be compared."""
+    places = {
+        (system, code): (row["score"] - scales[code].min) / scales[code].span
+        for (system, code), row in cells.items()
+        if code in scales and row["score"] is not None
+    }
+    top = max(places.values(), default=1)
+    span = max(top - min(places.values(), default=top), _LEAST_RANGE)
 
-    def cell(row: Row | None) -> Row | None:
+    def cell(system: str, code: str) -> Row | None:
+        row = cells.get((system, code))
         return row and {
-            "score": figure(row["score"]),
+            "score": on_scale(scales[code], row["score"]),
             "scored": scored_count(row),
-            "interval": interval(row["low"], row["high"]),
-            "heat": None if row["score"] is None else round((top - row["score"]) / span, 2),
+            "interval": on_scale(scales[code], row["low"], row["high"]),
+            "heat": None if row["score"] is None else round((top - places[system, code]) / span, 2),
         }
 
-    rows = [(system, [cell(cells.get((system, code))) for code in codes]) for system in systems]
-    return {"kind": "heat", "codes": codes, "rows": rows}
+    rows = [(system, [cell(system, code) for code in scales]) for system in systems]
+    units = {code: "pass rate" if scale.is_pass_fail else str(scale) for code, scale in scales.items()}
+    return {"kind": "heat", "codes": list(scales), "rows": rows, "units": units if len({*units.values()}) > 1 else {}}

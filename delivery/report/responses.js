@@ -12,6 +12,20 @@ function fixed(value, digits = 2) {
   return isHalf ? value.toLocaleString("en", { ...shown, roundingMode: "halfEven" }) : value.toFixed(digits);
 }
 
+// One fail in 10,000 is not shown as 100%.
+function percentage(rate) {
+  if (rate >= 0.9995 && rate < 1 - 1e-9) return ">99.9%";
+  return rate > 1e-9 && rate < 0.0005 ? "<0.1%" : `${fixed(100 * rate, 1)}%`;
+}
+
+// The rubrics that pass or fail, for the judge and for people, with `overall` if that score is a pass rate.
+const passFail = { judge: [], people: [] };
+
+// One response's score. Between fail and pass it is the share of the repeats, judges, raters or rubrics that passed.
+function showScore(value, rubric, by = "judge") {
+  return passFail[by].includes(rubric) ? ["fail", "pass"][value] ?? `${percentage(value)} pass` : fixed(value);
+}
+
 function parsed(text) {
   try {
     return JSON.parse(text);
@@ -92,8 +106,8 @@ function findCorrections(items) {
 const textBox = (item, ...nodes) => element("div", { className: "text", lang: item.language }, ...nodes);
 const titled = (title, item, text) => [element("h4", {}, title), textBox(item, text)];
 
-function badge(answer, value, metric) {
-  if (isNumber(value)) return element("span", { className: "score" }, metric ? `${metric} ${fixed(value, 4)}` : fixed(value));
+function badge(answer, value, metric, rubric = "overall") {
+  if (isNumber(value)) return element("span", { className: "score" }, metric ? `${metric} ${fixed(value, 4)}` : showScore(value, rubric));
   const failure = answer.failure ?? answer.verdicts.find((verdict) => verdict.failure)?.failure;
   return element("span", { className: "score none" }, failure ? `no score: ${failure}` : "no score");
 }
@@ -102,10 +116,11 @@ function showRubric(answer, rubric, score) {
   const verdicts = answer.verdicts.filter((verdict) => verdict.rubric === rubric);
   const people = answer.people.get(rubric);
   const reasons = verdicts.filter((verdict) => verdict.reason || verdict.failure).map((verdict) => {
-    const who = verdicts.length > 1 ? `${verdict.judge}${verdict.failure ? "" : ` gave ${verdict.score}`}: ` : "";
+    const given = !verdict.failure && passFail.judge.includes(rubric) ? showScore(verdict.score, rubric) : verdict.score;
+    const who = verdicts.length > 1 ? `${verdict.judge}${verdict.failure ? "" : ` gave ${given}`}: ` : "";
     return element("p", { lang: answer.item.language }, who + (verdict.failure ? `failed (${verdict.failure})` : verdict.reason));
   });
-  const figures = ` ${isNumber(score) ? fixed(score) : "no score"}${isNumber(people) ? ` · people ${fixed(people)}` : ""}`;
+  const figures = ` ${isNumber(score) ? showScore(score, rubric) : "no score"}${isNumber(people) ? ` · people ${showScore(people, rubric, "people")}` : ""}`;
   return element("div", { className: "rubric" }, element("b", {}, rubric), figures, ...reasons);
 }
 
@@ -164,6 +179,7 @@ function showEntry(answer, badgeOf, isMarked) {
 }
 
 function startResponses(data) {
+  Object.assign(passFail, data.about.pass_fail);
   const answers = readResponses(data);
   const controls = document.querySelector(".controls");
   const choice = (id, any, values, least = 2) => {
@@ -182,7 +198,7 @@ function startResponses(data) {
 
   const { metric } = data.about;
   const valueOf = (one) => (metric ? one.metrics.get(metric) : rubric() ? one.rubrics.get(rubric()) : one.score);
-  const badgeOf = (one) => badge(one, valueOf(one), metric);
+  const badgeOf = (one) => badge(one, valueOf(one), metric, rubric());
   const folded = (text) => text.normalize("NFKC").toLowerCase();
   const searched = (one) => (one.searched ??= folded(
     [one.item.id, one.item.input, one.item.context, one.response, one.tool_calls, one.failure, one.contexts, one.messages, one.metadata,

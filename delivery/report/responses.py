@@ -10,8 +10,10 @@ from typing import Any
 import orjson
 
 from ...schemas.base import to_json
+from ...schemas.check import CHECK_JUDGE
 from ...schemas.images import without_images
 from ...schemas.records import readable_input
+from ...schemas.suite import OVERALL
 from ...warehouse.sql import literal
 from ..results import Run
 from ..wording import count
@@ -53,7 +55,7 @@ class EmbeddedResponses:
         judges = run.final_scorers()
         self._load("items", split=["test"], is_kept=[True])
         self._rows = {item_id: rows for item_id, rows in self._rows.items() if rows}
-        only = {"scores": {"judge": judges}, "label_scores": {"stage": ["judge"], "judge": judges[:1]}}
+        only = {"scores": {"judge": [*judges, CHECK_JUDGE]}, "label_scores": {"stage": ["judge"], "judge": judges[:1]}}
         for table in list(COLUMNS)[1:]:
             self._load(table, **only.get(table, {}))
 
@@ -101,7 +103,10 @@ class EmbeddedResponses:
                 self._bytes_left += len(self._rows.popitem()[1])
 
     def json(self) -> Iterator[bytes]:
-        about = {"columns": COLUMNS, "metric": self._metric}
+        run, codes = self._run, [*self._run.scales(), OVERALL]
+        by_judge = [code for code in codes if run.scale_of(code).is_pass_fail]
+        by_people = [code for code in codes if run.label_scale_of(code).is_pass_fail]
+        about = {"columns": COLUMNS, "metric": self._metric, "pass_fail": {"judge": by_judge, "people": by_people}}
         yield b'{"about":' + script_json(about) + b',"rows":['
         for number, rows in enumerate(self._rows.values()):
             yield bytes(rows if number else rows[1:])

@@ -78,7 +78,9 @@ def drift_title(rows: list[Row], scale: Scale) -> str:
 def drift_table(rows: list[Row], scale: Scale) -> tuple[list[str], list[list[str]]]:
     """The share that was scored is shown only where it fell."""
     shown = [row for row in rows if row["verdict"] in (_VERDICTS if row["measure"] == "score" else ["drop"])]
-    return ["system", "against", "change", "95% interval", "judge's change", "verdict"], [_cells(row, scale) for row in shown]
+    return ["system", "against", "change", "95% interval", "judge's change", "verdict"], [
+        _cells(row, scale) for row in shown
+    ]
 
 
 def drift_notes(rows: list[Row], scale: Scale) -> list[str]:

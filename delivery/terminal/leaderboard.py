@@ -28,8 +28,8 @@ def leaderboard_table(run: Run) -> tuple[list[str], list[list[str]]]:
     if any(row["human_score"] is not None for row in leaderboard):
         header += ["human estimate", "95% interval"]
         for cells, row in zip(rows, leaderboard, strict=True):
-            cells.append(on_scale(run.label_scale, row["human_score"]))
-            cells.append(on_scale(run.label_scale, row["human_low"], row["human_high"]))
+            cells.append(on_scale(run.label_scale_of(), row["human_score"]))
+            cells.append(on_scale(run.label_scale_of(), row["human_low"], row["human_high"]))
     add_cost_columns(header, rows, leaderboard)
     return header, rows
 

@@ -14,7 +14,7 @@ from ...readers.project import Project
 from ...readers.scores.files import RANDOM
 from ...readers.scores.review_key import ReviewKey, digest, tag
 from ...readers.scores.review_rows import CONTROL_PICTURES, CUT_MARK, NOTES_COLUMN, TURN_MARK
-from ...schemas.base import to_json
+from ...schemas.base import Scale, to_json
 from ...schemas.images import without_images
 from ...schemas.records import Case, Item, Message, as_chat, input_id_of
 
@@ -47,6 +47,14 @@ class Review:
     def is_blind(self) -> bool:
         return self.selection == RANDOM
 
+    @cached_property
+    def scales(self) -> dict[str, Scale]:
+        """The rubrics that people are asked about, with their scales. A check is left out beside any other rubric."""
+        suite = self.project.label_suite(self.stage)
+        rubrics = suite.all_rubrics(self.stage)
+        asked = {code: rubric for code, rubric in rubrics.items() if not rubric.check} or rubrics
+        return {code: suite.scale_of(rubric) for code, rubric in asked.items()}
+
     def cells(self, row: ReviewRow) -> dict[str, str]:
         """By column, in the sheet's order."""
         case, item = row.case, row.case.item
@@ -65,6 +73,10 @@ class Review:
         models = {entry.title for entry in self.project.settings.systems if entry.model}
         is_hidden = self.is_blind and case.system in models  # a model's price would tell the rater which it is
         cells["cost_usd"] = "" if case.cost_usd is None or is_hidden else f"{case.cost_usd:g}"
+        applying = self.project.suite.rubrics_for(self.stage, item.scenario)
+        for code, rubric in self.project.suite.all_rubrics(self.stage).items():
+            if rubric.checklist:
+                cells[f"{code} (criteria)"] = _show_criteria(item.context.get(rubric.checklist)) * (code in applying)
         cells[NOTES_COLUMN] = row.notes
         return {column: fit_to_cell(without_images(text)) for column, text in cells.items()}
 
@@ -115,6 +127,10 @@ def fit_to_cell(text: str) -> str:
 
 def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else to_json(value)
+
+
+def _show_criteria(criteria: Any) -> str:
+    return "\n".join(map(_as_text, criteria)) if isinstance(criteria, list) else _as_text(criteria or "")
 
 
 def _show_turn(message: Message) -> str:

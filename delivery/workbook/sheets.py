@@ -11,6 +11,7 @@ from rich.cells import cell_len
 from ...errors import InputError
 from ...readers.formats.headers import fold
 from ...readers.formats.workbook import KEY_COLUMN
+from ...schemas.base import Scale
 from ...schemas.suite import Rubric, in_language
 from ..files import writing_output
 from ..wording import count
@@ -18,6 +19,7 @@ from .cells import Review, fit_to_cell
 from .layout import STYLES, column_width, row_height
 
 _ENTRIES = {"rater": 12, "comment": 30}
+_CHECKLIST = "Add up the weights of the row's criteria that are met, and divide by the sum of its positive weights."
 
 
 def check_destination(path: Path) -> None:
@@ -64,8 +66,8 @@ def describe_review(review: Review, path: Path) -> str:
 
 def _write_rows(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     suite, rows = review.project.suite, [review.cells(row) for row in review.rows]
-    codes = list(suite.all_rubrics(review.stage))
-    taken = set(map(fold, codes))  # a rubric may be called "language"
+    codes = list(review.scales)
+    taken = set(map(fold, suite.all_rubrics(review.stage)))  # a rubric may be called "language"
     always = ("input", "response") if review.stage == "judge" else ("input",)
     is_constant = {"scenario": len(suite.scenarios) == 1}
     shown = [
@@ -115,26 +117,29 @@ def _write_text(sheet: Any, line: int, at: int, text: str, style: Any) -> None:
 
 def _validation(review: Review, code: str) -> dict[str, Any]:
     """Selecting a cell shows its rubric, in the commonest language."""
-    suite, scale = review.project.suite, review.project.label_scale(review.stage)
+    suite, scale = review.project.suite, review.scales[code]
     language = Counter(row.case.item.language for row in review.rows).most_common(1)[0][0]
     rubrics = (suite.rubrics_for(review.stage, name).get(code) for name in suite.scenarios)
     meanings = {(_name(one, language), in_language(one.description, language).strip()) for one in rubrics if one}
     name, meaning = meanings.pop() if len(meanings) == 1 else ("", "See the Rubrics sheet.")
-    return {
-        "validate": "integer" if scale.is_whole else "decimal",
-        "criteria": "between",
-        "minimum": scale.min,
-        "maximum": scale.max,
+    rule: dict[str, Any] = {"validate": "list", "source": ["pass", "fail"]}
+    if not scale.is_pass_fail:
+        kind = "integer" if scale.is_whole else "decimal"
+        rule = {"validate": kind, "criteria": "between", "minimum": scale.min, "maximum": scale.max}
+    return rule | {
         "input_title": _shorten(name or code, 32),
-        "input_message": _shorten(f"{scale}. {meaning}", 255),
-        "error_message": f"Give {_scale_in_words(review)}, or leave the cell empty.",
+        "input_message": _shorten(f"{str(scale).capitalize()}. {meaning}", 255),
+        "error_message": f"Give {_scale_in_words(scale)}, or leave the cell empty.",
     }
 
 
 def _write_rubrics(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     suite, noun = review.project.suite, "item" if review.stage == "quality" else "response"
+    first, *others = dict.fromkeys(review.scales.values())
+    how = "on each column's scale, given below" if others else f"with {_scale_in_words(first)}"
+    order = "" if first.is_pass_fail and not others else " Higher is better."
     lines = [
-        f"On the Review sheet, score each {noun} in the yellow cells with {_scale_in_words(review)}. Higher is better.",
+        f"On the Review sheet, score each {noun} in the yellow cells {how}.{order}",
         "Grey cells do not apply. Put your name under rater in each row that you score, and any remark under comment.",
         "If you cannot finish, work down from the top: skipping the hard rows would bias the result.",
         "Where a row is too tall to show whole, select the cell and read it in the formula bar.",
@@ -143,22 +148,28 @@ def _write_rubrics(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     sheet.write_string(0, 0, "How to fill this in", styles["title"])
     for line, text in enumerate(lines, 1):
         sheet.write_string(line, 0, text, styles["line"])
-    has_bands = review.project.label_scale(review.stage) == suite.scale  # which are written for the suite's scale
     items = [row.case.item for row in review.rows]
     described: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for language in dict.fromkeys(sorted(item.language for item in items)):
         for scenario in (name for name in suite.scenarios if any(item.scenario == name for item in items)):
             for code, rubric in suite.rubrics_for(review.stage, scenario).items():
-                bands = (f"{band}: {in_language(text, language).strip()}" for band, text in rubric.bands.items())
+                if not (scale := review.scales.get(code)):
+                    continue
+                meanings = [f"Give {_scale_in_words(scale)}."] if others else []
+                meanings += [_CHECKLIST] if rubric.checklist else []
+                if scale == suite.scale_of(rubric):  # for which the bands are written
+                    meanings += [
+                        f"{band}: {in_language(text, language).strip()}" for band, text in rubric.bands.items()
+                    ]
                 texts = (_name(rubric, language), in_language(rubric.description, language).strip())
-                described[code, *texts, "\n".join(bands) if has_bands else ""].append(scenario)
-    order = list(suite.all_rubrics(review.stage))
+                described[code, *texts, "\n".join(meanings)].append(scenario)
+    codes = list(review.scales)
     table = [(*cells, ", ".join(dict.fromkeys(names))) for cells, names in described.items()]
     header = {"Column": 18, "Name": 26, "What it measures": 50, "What the scores mean": 80, "Scenarios": 16}
     for at, (title, width) in enumerate(header.items()):
         sheet.set_column(at, at, width)
         sheet.write_string(len(lines) + 2, at, title, styles["header"])
-    for line, cells in enumerate(sorted(table, key=lambda cells: order.index(cells[0])), len(lines) + 3):
+    for line, cells in enumerate(sorted(table, key=lambda cells: codes.index(cells[0])), len(lines) + 3):
         sheet.set_row(line, row_height(zip(cells, header.values(), strict=True)))
         for at, text in enumerate(cells):
             _write_text(sheet, line, at, fit_to_cell(text), styles["text"])
@@ -171,9 +182,8 @@ def _fit_to_page(sheet: Any) -> None:
     sheet.fit_to_pages(1, 0)
 
 
-def _scale_in_words(review: Review) -> str:
-    scale = review.project.label_scale(review.stage)
-    return f"a {'whole ' if scale.is_whole else ''}number from {scale}"
+def _scale_in_words(scale: Scale) -> str:
+    return str(scale) if scale.is_pass_fail else f"a {'whole ' if scale.is_whole else ''}number from {scale}"
 
 
 def _name(rubric: Rubric, language: str) -> str:

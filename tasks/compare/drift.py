@@ -53,7 +53,8 @@ def watch(run: ActiveRun) -> None:
     about = {"started_at": manifest.started_at, "judging_hash": manifest.judging_hash}
     rows = _compare(run, current, settings) if settings else []
     dropped = sorted({row["system"] for row in rows if row["verdict"] == "drop"})
-    state = {"dropped": dropped, "alarm": describe_alarm(rows, manifest.run_id, Run(run.warehouse, manifest).scale_of())}
+    scale = Run(run.warehouse, manifest).scale_of()
+    state = {"dropped": dropped, "alarm": describe_alarm(rows, manifest.run_id, scale)}
     with Commit(run.warehouse, manifest, "drift") as commit:
         commit.add("history", [about | {key: row[key] for key in _HISTORY} for row in current.leaderboard.values()])
         commit.add("drift", rows)

@@ -45,15 +45,14 @@ def find_regressions(base: Run, new: Run) -> list[PickedText]:
     ]
 
 
-def find_disagreements(run: Run, stage: str, label_scale: Scale) -> list[PickedText]:
+def find_disagreements(run: Run, stage: str, label_scales: dict[str, Scale]) -> list[PickedText]:
     """Where judges differ from each other, from people or from a metric. The three take turns, widest gap first."""
     if not (choice := run.choice(stage)):
         raise InputError(f"No judge scored the {stage} stage of {run.manifest.title}. Leave out --disagreements.")
-    scale = run.scale
-    least, slope = {"stage": stage, "least_gap": _LEAST_GAP * scale.span - 1e-9}, scale.span / label_scale.span
-    people = {"judges": choice["judges"], "slope": slope, "shift": scale.min - slope * label_scale.min}
-    people["scale"] = "" if label_scale == scale else f" on their scale of {label_scale}"
-    queries = {"judges_disagree": least, "people_disagree": least | people}
+    codes = dict.fromkeys([*run.scales(stage), *label_scales])
+    scales = [_scales(code, run.scale_of(code, stage), label_scales.get(code)) for code in codes]
+    least = {"stage": stage, "least_gap": _LEAST_GAP - 1e-9, "scales": scales}
+    queries = {"judges_disagree": least, "people_disagree": least | {"judges": choice["judges"]}}
     if stage == "judge" and run.rows("metrics", ["metric"]):
         queries["metric_disagrees"] = {"least_gap": _LEAST_RANK_GAP}
     with _connect(run) as connection:
@@ -65,6 +64,20 @@ def find_disagreements(run: Run, stage: str, label_scale: Scale) -> list[PickedT
             )
         kinds = [connection.execute(read_sql(__file__, name), values).fetchall() for name, values in queries.items()]
     return [PickedText(*row) for row in chain.from_iterable(zip_longest(*kinds)) if row]
+
+
+def _scales(rubric: str, judged: Scale, labelled: Scale | None) -> dict[str, str | float]:
+    """A rubric's scale and people's, as the queries take them."""
+    labelled = labelled or judged
+    is_same = (labelled.min, labelled.max) == (judged.min, judged.max)
+    return {
+        "rubric": rubric,
+        "lowest": float(judged.min),
+        "span": float(judged.span),
+        "label_lowest": float(labelled.min),
+        "label_span": float(labelled.span),
+        "label_note": "" if is_same else f" on their scale of {labelled}",
+    }
 
 
 def describe_verdicts(run: Run, stage: str, picks: list[PickedText]) -> list[str]:
