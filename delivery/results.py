@@ -54,7 +54,7 @@ class Run:
         return scales.get(rubric, self.scale)
 
     def label_scale_of(self, rubric: str = OVERALL) -> Scale:
-        """The scale of people's scores of responses. `label_scale` stands in for the suite's, not for a rubric's own."""
+        """The scale of people's scores of responses. `label_scale` replaces the suite's, not a rubric's own."""
         given, scale = self.manifest.config.get("judging", {}).get("label_scale"), self.scale_of(rubric)
         is_suites = rubric == OVERALL or (scale.min, scale.max) == (self.scale.min, self.scale.max)
         return Scale.model_validate(given) if given is not None and is_suites else scale

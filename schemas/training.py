@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field
 
+from .base import Scale
+
 
 class Recipe(BaseModel):
     """The flags of `saiten train` that change the weights."""

@@ -5,7 +5,6 @@ import re
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import saiten
 from saiten.cli.main import dispatch
@@ -30,39 +29,6 @@ def desk(tmp_path_factory):
         folder.audit = folder.saiten("audit", "--count", "6").out
     folder.compared = Report.written(folder, "--base", "base")
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a report. The test fails if a page logs anything, or asks for anything but itself."""
-    pages, complaints = [], []
-
-    def visit(report, width=1280, **options):
-        page, url = (
-            browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options),
-            report.path.as_uri(),
-        )
-        pages.append(page)
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("request", lambda request: request.url == url or complaints.append(request.url))
-        page.goto(url)
-        page.wait_for_selector("body[data-ready]")
-        assert page.locator(".chart .main-svg .point >> nth=0").count() == bool(page.locator(".chart").count())
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert complaints == []
 
 
 def listed(page):
