@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ...parsing.criteria import read_criteria
 from ...parsing.tool_calls import TOOL_COLUMNS
 from ...prompts.asking import expected_fields, localise
 from ...prompts.column_names import is_label_name
@@ -76,7 +77,9 @@ class Review:
         applying = self.project.suite.rubrics_for(self.stage, item.scenario)
         for code, rubric in self.project.suite.all_rubrics(self.stage).items():
             if rubric.checklist:
-                cells[f"{code} (criteria)"] = _show_criteria(item.context.get(rubric.checklist)) * (code in applying)
+                cells[f"{code} (criteria)"] = (
+                    _show_criteria(item.context.get(rubric.checklist)) if code in applying else ""
+                )
         cells[NOTES_COLUMN] = row.notes
         return {column: fit_to_cell(without_images(text)) for column, text in cells.items()}
 
@@ -129,8 +132,8 @@ def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else to_json(value)
 
 
-def _show_criteria(criteria: Any) -> str:
-    return "\n".join(map(_as_text, criteria)) if isinstance(criteria, list) else _as_text(criteria or "")
+def _show_criteria(cell: Any) -> str:
+    return "\n".join(f"[{one.weight:+g}] {one.text}" for one in read_criteria(cell))
 
 
 def _show_turn(message: Message) -> str:

@@ -8,7 +8,7 @@ import pytest
 
 from support.projects import Folder
 from support.reports import Report
-from support.review import read_sheet, save
+from support.review import review, save
 
 N = 40
 MIXED = {
@@ -34,13 +34,6 @@ def record(folder, suite, scores, **judging):
 
 def mixed_scores(system, n):
     return {"helpful": 2 + n % 3, "clear": 5 + n % 4, "safe": "×" if system == "b" and n < 10 else "○"}
-
-
-def review_sheet(folder, *options):
-    path = folder.path / f"review{len(options)}.xlsx"
-    result = folder.saiten("review", path, *options)
-    assert result.code == 0, result.err
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -96,14 +89,13 @@ def test_mixed_scales_from_the_workbook_to_the_heat_map(folder, visit):
     heat = [float(cell.get_attribute("style").split(":")[1]) for cell in cells.all()]
     assert heat == [1, 0.69, 0.49]  # 49%, 65% and 75% of their scales, under a best of 100%
 
-    path = review_sheet(folder, "--count", "2")
-    with zipfile.ZipFile(path) as book:
+    rows = review(folder, "blind.xlsx", "--count", "2")
+    with zipfile.ZipFile(folder.path / "blind.xlsx") as book:
         sheet = book.read("xl/worksheets/sheet1.xml").decode()
     rules = re.findall(r'<dataValidation type="(\w+)".*?<formula1>(.*?)</formula1>(?:<formula2>(\d+))?', sheet)
     assert rules == [("whole", "1", "5"), ("whole", "0", "10"), ("list", '"pass,fail"', "")]
     filled = [
-        row | {"helpful": 4, "clear": 9, "safe": verdict}
-        for row, verdict in zip(read_sheet(path), ("pass", False), strict=False)
+        row | {"helpful": 4, "clear": 9, "safe": verdict} for row, verdict in zip(rows, ("pass", False), strict=False)
     ]
     record(folder, MIXED, mixed_scores, labels=save(folder, "back.xlsx", filled)).run()
     assert folder.column("select score from labels where rubric = 'safe' order by 1") == [0, 1]
@@ -123,7 +115,7 @@ def test_calibration_learns_each_graded_scale_and_leaves_passes_and_fails(folder
     unsafe = "select distinct score from response_scores where system = 'b' and item_id in ('q0', 'q9')"
     assert folder.column(unsafe) == [0]
 
-    notes = [row["judge_notes"] for row in read_sheet(review_sheet(folder, "--disagreements"))]
+    notes = [row["judge_notes"] for row in review(folder, "expert.xlsx", "--disagreements")]
     assert "differ on safe" in notes[0]  # one point of pass or fail is more than three of ten
 
 
