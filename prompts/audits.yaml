@@ -64,6 +64,11 @@ pair_prompt:
     {% if attempt > 1 %}これは {{ attempt }} 回目の依頼です。前回の返答には勝者がありませんでした。簡潔に JSON だけで返してください。{% endif %}
 
 # Sentences that add nothing: no fact, no praise of the answer, no offer of help. Each ends as its language joins them.
+criteria:
+  en: Each criterion follows the points that a response gains, or loses, by doing what it describes.
+  zh: 每条细则前面是回答符合该描述时得到或扣除的分数。
+  ja: 各条件の前の数は、回答がその記述に当てはまる場合の加点または減点です。
+
 padding:
   en:
     - "That is what there is to say on this matter. "

@@ -7,11 +7,12 @@ from typing import Any
 
 from ..schemas.base import Strict
 from ..schemas.images import without_images
-from ..schemas.records import Case
-from ..schemas.suite import Suite, Text, in_language
+from ..schemas.records import Case, Criterion
+from ..schemas.suite import Rubric, Suite, Text, in_language
 from ..schemas.yaml_file import YamlFile
 from .asking import strict_object
 from .evidence import Showing, is_conversation
+from .questions import list_criteria
 from .templates import render
 
 WINNERS = ("A", "B", "tie")
@@ -22,6 +23,7 @@ class AuditTexts(Strict):
     """The texts of audits.yaml."""
 
     pair_prompt: Text
+    criteria: Text
     padding: dict[str, list[str]]
 
 
@@ -30,10 +32,19 @@ def audit_texts() -> AuditTexts:
     return YamlFile(Path(__file__).with_name("audits.yaml"), "audits.yaml").validate(AuditTexts)
 
 
-def pair_prompt(suite: Suite, first: Case, second: Case, attempt: int) -> str | list[dict[str, Any]]:
+def pair_prompt(
+    suite: Suite, first: Case, second: Case, attempt: int, criteria: dict[str, list[Criterion]] | None = None
+) -> str | list[dict[str, Any]]:
     """A message's content. Passages that both responses had come once, and a response's own evidence follows it."""
     item, showing = first.item, Showing(first.item.language)
     rubrics, is_shared = suite.judged_rubrics("judge", item.scenario).items(), first.passages == second.passages
+
+    def describe(code: str, rubric: Rubric) -> str:
+        lines = [f"{code}: {in_language(rubric.description, item.language).strip()}"]
+        if listed := (criteria or {}).get(code):
+            weighed = list_criteria((f"{one.weight:+g}", one.text) for one in listed)
+            lines += [in_language(audit_texts().criteria, item.language), weighed]
+        return "\n".join(lines)
 
     def with_evidence(case: Case) -> str:
         response, passages = showing.fenced("response", case.shown), [] if is_shared else showing.passages(case)
@@ -41,7 +52,7 @@ def pair_prompt(suite: Suite, first: Case, second: Case, attempt: int) -> str | 
         return "\n".join([response, *passages, *steps])
 
     values = {
-        "rubrics": "\n".join(f"{code}: {in_language(one.description, item.language).strip()}" for code, one in rubrics),
+        "rubrics": "\n".join(describe(code, one) for code, one in rubrics),
         "input": "\n".join(
             [showing.request(item.input), *(showing.passages(first) if is_shared and first.passages else [])]
         ),

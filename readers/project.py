@@ -39,7 +39,7 @@ class Project:
     def prompt_of(self, entry: Entry) -> str | None:
         return self.prompts[entry.prompt] if entry.prompt else None
 
-    def error(self, key: tuple[str, ...], problem: str) -> InputError:
+    def error(self, key: tuple[str | int, ...], problem: str) -> InputError:
         """A complaint about a key of the project file, with its line."""
         return YamlFile(self.path, self.path.name).error(key, problem)
 

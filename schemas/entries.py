@@ -3,13 +3,20 @@
 import shlex
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from .base import KeyProblem, Strict
 from .model import check_url, check_variable
 from .source import Sources, gather_file_keys
 
 KIND = "kind"  # marks a key that says what kind of system or judge an entry is
+
+
+def _check_function(target: str | None) -> str | None:
+    module, _, name = (target or "").partition(":")
+    if target and (module.endswith(".py") or not all(map(str.isidentifier, f"{module}.{name}".split(".")))):
+        raise ValueError('write it as "module:function". For `correct` in app/main.py, that is "app.main:correct"')
+    return target
 
 
 class Entry(Strict):
@@ -53,12 +60,25 @@ class Entry(Strict):
 class JudgeEntry(Entry):
     """A candidate judge."""
 
+    python: Annotated[str | None, AfterValidator(_check_function), KIND] = None
+    overall_only: bool = False
+    timeout_s: float | None = Field(None, gt=0)
+    max_concurrency: int | None = Field(None, gt=0, le=1024)
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        for key in ("overall_only", "timeout_s", "max_concurrency"):
+            if getattr(self, key) and not self.python:
+                hint = "" if key == "overall_only" else ". A model's goes under `models`"
+                raise KeyProblem((key,), f"here it is only for a `python` judge{hint}")
+        return self
+
 
 class SystemEntry(Entry):
     """What is being evaluated. It may also be a command, a Python function or a URL."""
 
     command: Annotated[list[str], KIND] = []
-    python: Annotated[str | None, KIND] = None
+    python: Annotated[str | None, AfterValidator(_check_function), KIND] = None
     url: Annotated[str | None, KIND] = None
     api_key_env: str | None = None
     timeout_s: float | None = Field(None, gt=0)
@@ -72,14 +92,6 @@ class SystemEntry(Entry):
             raise ValueError('no shell reads a command. To use one, write [sh, -c, "..."]')
         is_list = isinstance(words, list)
         return [str(word).lower() if isinstance(word, bool) else word for word in words] if is_list else words
-
-    @field_validator("python")
-    @classmethod
-    def _check_function(cls, target: str | None) -> str | None:
-        module, _, name = (target or "").partition(":")
-        if target and (module.endswith(".py") or not all(map(str.isidentifier, f"{module}.{name}".split(".")))):
-            raise ValueError('write it as "module:function". For `correct` in app/main.py, that is "app.main:correct"')
-        return target
 
     @field_validator("url")
     @classmethod

@@ -8,11 +8,13 @@ from .base import Scorer, ScorerSetup
 from .checks.scorer import CheckScorer
 from .checks.unasked import UnaskedIn
 from .llm_judge import LlmJudge
+from .python import PythonJudge
 from .recorded import RecordedJudge
 
 KINDS: dict[str, Callable[[ScorerSetup], Scorer]] = {
     "model": LlmJudge,
     "file": RecordedJudge,
+    "python": PythonJudge,
 }
 
 

@@ -13,6 +13,7 @@ from ...prompts.pairwise import pad, pair_prompt, pair_schema
 from ...readers.project import Project
 from ...schemas.records import Case
 from ...scorers.base import Scorer
+from ...scorers.checklist import criteria_of
 from ...scorers.llm_judge import ATTEMPTS
 from ..run.shards import Work
 from ..run.stage import Stage
@@ -82,8 +83,9 @@ async def _compare(project: Project, caller: Caller, judge: Scorer, first: Case,
     model = project.settings.model(model_name)
     schema = pair_schema(_LOCAL_REASON_LENGTH if model.is_local else None)
     requested_by = f"audit/{judge.name}/{first.item.item_id}/{first.response_id}/{second.response_id}"
+    criteria = criteria_of(project.suite, "judge", first.item)
     for attempt in range(ATTEMPTS):
-        messages = [{"role": "user", "content": pair_prompt(project.suite, first, second, attempt + 1)}]
+        messages = [{"role": "user", "content": pair_prompt(project.suite, first, second, attempt + 1, criteria)}]
         try:
             reply = await caller.ask(
                 Request(model, messages, requested_by, schema, attempt=attempt, model_name=model_name)

@@ -82,6 +82,7 @@ def _judged_by(config: dict[str, Any], hashes: dict[str, str]) -> list[Any]:
     for judge in config.get("judging", {}).get("judges", []):
         model = config.get("models", {}).get(judge.get("model"), judge)
         described.append([judge, model.get("model"), model.get("params"), hashes.get(judge.get("prompt"))])
+        described.append(hashes.get(f"python:{judge.get('python')}"))
     return described
 
 

@@ -12,6 +12,7 @@ from ...readers.inputs import Inputs
 from ...readers.project import Project
 from ...schemas.base import hash_text, hash_value
 from ...schemas.hashed import hashed
+from ...scorers.python import hash_python_judges
 from ...scorers.registry import make_checks, make_judges
 
 _LIBRARIES = ("saiten", "prefect", "litellm", "duckdb", "pyarrow", "pandera", "numpy", "scipy", "scikit-learn")
@@ -42,7 +43,7 @@ def _scale_texts(project: Project, stage: str) -> dict[str, Any]:
 
 
 def prompt_hashes(project: Project) -> dict[str, str]:
-    own = {path: hash_text(text) for path, text in project.prompts.items()}
+    own = {path: hash_text(text) for path, text in project.prompts.items()} | hash_python_judges(project)
     texts = _default_texts(_ALL_TEXTS) | _scale_texts(project, "quality") | _scale_texts(project, "judge")
     return {"suite": hash_value(hashed(project.suite)), "defaults": hash_value(texts)} | own
 

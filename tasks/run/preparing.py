@@ -8,6 +8,7 @@ from pathlib import Path
 from ...llm.checks import check_model, check_price
 from ...readers.inputs import Inputs
 from ...readers.project import Project, load_project
+from ...scorers.python import hash_python_judges
 from ...systems.registry import check_systems
 from ..export.teachers import check_teachers
 from .checks import validate_checks
@@ -30,6 +31,7 @@ def prepare(path: str | Path, adapt: Callable[[Project], Project] | None = None)
     check_teachers(project, inputs)
     check_images(project, inputs)
     validate_checks(project, inputs)
+    hash_python_judges(project)  # so that one that cannot be imported stops the run before any call
     return check_systems(project, inputs, str(path)), inputs
 
 
