@@ -10,7 +10,6 @@ from typing import Any
 import orjson
 
 from ...schemas.base import to_json
-from ...schemas.check import CHECK_JUDGE
 from ...schemas.images import without_images
 from ...schemas.records import readable_input
 from ...schemas.suite import OVERALL
@@ -55,7 +54,7 @@ class EmbeddedResponses:
         judges = run.final_scorers()
         self._load("items", split=["test"], is_kept=[True])
         self._rows = {item_id: rows for item_id, rows in self._rows.items() if rows}
-        only = {"scores": {"judge": [*judges, CHECK_JUDGE]}, "label_scores": {"stage": ["judge"], "judge": judges[:1]}}
+        only = {"scores": {"judge": judges}, "label_scores": {"stage": ["judge"], "judge": judges[:1]}}
         for table in list(COLUMNS)[1:]:
             self._load(table, **only.get(table, {}))
 

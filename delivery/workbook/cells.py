@@ -133,7 +133,10 @@ def _as_text(value: Any) -> str:
 
 
 def _show_criteria(cell: Any) -> str:
-    return "\n".join(f"[{one.weight:+g}] {one.text}" for one in read_criteria(cell))
+    try:
+        return "\n".join(f"[{one.weight:+g}] {one.text}" for one in read_criteria(cell))
+    except ValueError:  # the run may be older than the rubric
+        return "This item has no checklist. Leave its score empty."
 
 
 def _show_turn(message: Message) -> str:

@@ -92,7 +92,7 @@ def test_mixed_scales_from_the_workbook_to_the_heat_map(folder, visit):
     rows = review(folder, "blind.xlsx", "--count", "2")
     with zipfile.ZipFile(folder.path / "blind.xlsx") as book:
         sheet = book.read("xl/worksheets/sheet1.xml").decode()
-    rules = re.findall(r'<dataValidation type="(\w+)".*?<formula1>(.*?)</formula1>(?:<formula2>(\d+))?', sheet)
+    rules = re.findall(r'<dataValidation type="(\w+)".*?<formula1>(.*?)(?:\.0)?</formula1>(?:<formula2>(\d+))?', sheet)
     assert rules == [("whole", "1", "5"), ("whole", "0", "10"), ("list", '"pass,fail"', "")]
     filled = [
         row | {"helpful": 4, "clear": 9, "safe": verdict} for row, verdict in zip(rows, ("pass", False), strict=False)
@@ -117,6 +117,19 @@ def test_calibration_learns_each_graded_scale_and_leaves_passes_and_fails(folder
 
     notes = [row["judge_notes"] for row in review(folder, "expert.xlsx", "--disagreements")]
     assert "differ on safe" in notes[0]  # one point of pass or fail is more than three of ten
+
+
+def test_a_workbook_shows_a_checklists_criteria_and_leaves_out_the_checks(folder):
+    rubrics = {"complete": {"checklist": "points"}, "speaks": {"check": {"type": "contains", "value": "says"}}}
+    points = ["Names the dose", {"criterion": "Invents a source", "weight": -2}]
+    settings = ({"rubrics": rubrics}, lambda *_: {"score": 0.5})
+    items = [{"item_id": f"q{n}", "input": f"Question {n}?", "points": points} for n in range(N)]
+    record(folder, *settings).configure(items={"file": folder.write("listed.jsonl", items)}).run()
+    row = review(folder, "blind.xlsx", "--count", "2")[0]
+    assert row["complete (criteria)"] == "[+1] Names the dose\n[-2] Invents a source" and "speaks" not in row
+    record(folder, *settings, labels=save(folder, "back.xlsx", [row | {"complete": 1}])).run()
+    assert folder.sql("select rubric, score from labels") == [{"rubric": "complete", "score": 1}]
+    assert folder.column("select message from latest.notices where kind = 'input'") == []
 
 
 @pytest.mark.parametrize(
