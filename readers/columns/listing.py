@@ -100,6 +100,11 @@ class ColumnListing:
         roles = file.roles
         if name in _FIXED:
             yield _FIXED[name]
+        for code, check in self._project.suite.checks.items():
+            if check.column and fold(check.column) == fold(name):
+                yield f"the expected value of the check {code}"
+            elif check.function and name not in roles["withheld"]:
+                yield f"the function of the check {code}"
         for code, rubric in self._project.suite.rubrics.items():
             if rubric.checklist == name:
                 yield f"the criteria of {code}, for judges"

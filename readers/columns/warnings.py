@@ -107,6 +107,7 @@ def _answers(project: Project, listing: ColumnListing, file: ItemFile, listed: L
             f"list this file under `systems` with `columns: {{response: {answer}}}`."
         )
     is_read = project.suite.metrics or any(keys.intersection(reader.columns) for reader in listing.readers)
+    is_read = is_read or any(check.compares or check.function for check in project.suite.checks.values())
     if keys and listing.shown_to_judges and not (is_read or any(map(listing.shows_key, keys))):
         yield f'no judge\'s prompt shows the answer key "{min(keys)}". Add {{{{ reference }}}} to the prompt.'
 

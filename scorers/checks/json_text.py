@@ -38,6 +38,18 @@ def _timed_pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Ite
         yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
+def _timing_names(keyword: Any) -> Any:
+    """jsonschema matches property names with no time limit, so each match is first tried under one."""
+
+    def validate(validator: Any, rule: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+        for pattern in schema.get("patternProperties", ()) if isinstance(value, dict) else ():
+            for name in value:
+                search(pattern, name)
+        return keyword(validator, rule, value, schema)
+
+    return validate
+
+
 class JsonSchema:
     """A schema that is known to be valid and whole."""
 
@@ -54,7 +66,9 @@ class JsonSchema:
         _check_references(resource, Registry().resolver_with_root(resource))
         # With its $schema, a reference to the root would go back to the draft's own, untimed `pattern`.
         own = {key: value for key, value in schema.items() if key != "$schema"}
-        self._validator = validators.extend(draft, {"pattern": _timed_pattern})(own, registry=Registry())
+        by_name = draft.VALIDATORS.keys() & {"patternProperties", "additionalProperties", "unevaluatedProperties"}
+        timed = {key: _timing_names(draft.VALIDATORS[key]) for key in by_name} | {"pattern": _timed_pattern}
+        self._validator = validators.extend(draft, timed)(own, registry=Registry())
 
     def find_misfit(self, value: Any) -> str | None:
         """Where and how a value does not fit. Raises TimeoutError for a slow `pattern`."""

@@ -1,5 +1,6 @@
 """The checks that need no function of the user's."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 
@@ -12,6 +13,7 @@ from .json_text import JsonSchema, read_strict_json
 from .numbers import final_number
 from .patterns import TIMEOUT_S, compile_pattern, search
 
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)*")
 MOST_TIMEOUTS = 10  # after so many, a pattern is not tried again, or a large run would still take hours
 
 # Whether the response meets the check, and why. None is a response with no answer, which `negate` does not turn round.
@@ -61,8 +63,8 @@ class Rule:
 
     def _within(self, value: float | None, limit: float, column: str, spent: str, most: str) -> Score:
         if value is None:
-            fix = "Give its model a `price`, or" if column == "cost_usd" else "For a recorded system,"
-            return Score(None, None, "missing", f"The response's {column} is unknown. {fix} give that column.")
+            fix = "Give the model a `price`, or have" if column == "cost_usd" else "Have"
+            return Score(None, None, "missing", f"{column} is unknown. {fix} the system or its file report it.")
         is_met = value <= limit * (1 + 1e-12)  # a cost is a sum of floats
         reason = f"{spent.format(value)}, {'within' if is_met else 'over'} {most.format(limit)}"
         return Score(float(is_met != self._check.negate), reason)
@@ -80,7 +82,7 @@ class Rule:
 
     def _contains(self, response: str, item: Item) -> Finding:
         values, text = expected_texts(self._check, item), self._comparable(response)
-        if held := next((value for value in values if self._comparable(value) in text), None):
+        if held := next((value for value in values if _holds(text, self._comparable(value))), None):
             return True, f"contains {quote(held)}"
         return False, f"does not contain {' or '.join(map(quote, values[:3]))}"
 
@@ -113,6 +115,13 @@ class Rule:
         if self._schema and (misfit := self._schema.find_misfit(value)):
             return False, f"does not fit the schema: {misfit}"
         return True, "is JSON that fits the schema" if self._schema else "is JSON"
+
+
+def _holds(text: str, part: str) -> bool:
+    """A number counts only whole: 18 is not in 180, 2.18 or 18,000."""
+    if part not in text or not _PLAIN_NUMBER.fullmatch(part):
+        return part in text
+    return bool(re.search(rf"(?<![0-9])(?<![0-9]\.){re.escape(part)}(?![0-9]|\.0*[1-9]|,[0-9]{{3}})", text))
 
 
 _FINDERS: dict[str, Callable[[Rule, str, Item], Finding]] = {
