@@ -2,7 +2,6 @@
 
 import re
 from string import ascii_uppercase
-from typing import Any
 
 from ...parsing.values import as_text, is_empty
 from ...prompts.column_names import is_answer_key_name, is_label_name
@@ -16,7 +15,7 @@ from .choices import plain
 from .numbers import Number, final_number
 
 _KEY_LABEL = re.compile(r"\(?([A-Za-z]|[0-9]{1,2})(?:[.):]?|[.):]\s.*)", re.DOTALL)
-_LISTED_OPTION = re.compile(r"(?m)^ *\(?([A-Z])[.):] +(\S.*)$")
+_LISTED_OPTION = re.compile(r"(?m)^ *\(?([A-Z1-9])[.):] +(\S.*)$")
 _WORKED_KEY = re.compile(r"#### *(-?[0-9][0-9,.]*)\s*$")  # as GSM8K ends its solutions
 
 
@@ -96,9 +95,9 @@ def expected_options(check: Check, item: Item) -> tuple[list[str], dict[str, str
     """The labels that pass, and every option's text by its label. Where the options are unknown they have no text."""
     values, choices = expected_values(check, item), read_choices(item.context)
     options = (choices and choices.options) or _listed_in(item.input)
-    if labels := [label for value in values if (label := _label_of(value, options))]:
-        unknown: Any = map(str, range(10)) if labels[0].isdigit() else ascii_uppercase[:10]
-        return labels, options or dict.fromkeys([*unknown, *labels], "")
+    labels = [label for value in values if (label := _label_of(value, options))]
+    if labels and (options or not labels[0].isdigit()):
+        return labels, options or dict.fromkeys([*ascii_uppercase[:10], *labels], "")
     if values[0].strip().isdigit():
         raise BadExpected(
             "the expected option is a number, which may count from 0 or from 1. Give its letter, or make its column "
@@ -109,8 +108,10 @@ def expected_options(check: Check, item: Item) -> tuple[list[str], dict[str, str
 
 def _listed_in(question: str) -> dict[str, str]:
     """The options of a question that lists them itself, one to a line."""
-    options = dict(_LISTED_OPTION.findall(question))
-    return options if len(options) > 1 and ascii_uppercase.startswith("".join(options)) else {}
+    listed = dict(_LISTED_OPTION.findall(question))
+    options = {label: text for label, text in listed.items() if label.isalpha()} or listed  # letters before numbers
+    is_in_order = any(labels.startswith("".join(options)) for labels in (ascii_uppercase, "123456789"))
+    return options if len(options) > 1 and is_in_order else {}
 
 
 def _label_of(value: str, options: dict[str, str]) -> str | None:

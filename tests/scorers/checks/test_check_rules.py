@@ -72,7 +72,8 @@ def test_a_number_is_read_back_however_it_is_written():
     frames = ["First 3, then 4. So {}.", r"\boxed{{{}}} after 2 tries", "5 + 6\n#### {}", "答えは{}です", "({})"]
     for _ in range(1000):
         cents = rng.randint(-(10 ** rng.randint(1, 12)), 10 ** rng.randint(1, 12))
-        text = f"{'-' * (cents < 0)}{rng.choice(['', '$'])}{abs(cents) // 100:{rng.choice(['', ','])}}.{abs(cents) % 100:02}"
+        (whole, part), sign = divmod(abs(cents), 100), "-" * (cents < 0) + rng.choice(["", "$"])
+        text = f"{sign}{whole:{rng.choice(['', ','])}}.{part:02}"
         response = rng.choice(frames).format(rng.choice([text, text.translate(wide)]))
         assert final_number(response).value == Fraction(cents, 100), response
 
@@ -181,6 +182,7 @@ PERSON["schema"]["$defs"] = {"n": {"type": "integer"}}
         ("choice", "B or C", MMLU, 0, "several options"),
         ("choice", "A tricky one.", item("A"), 0, "no option"),
         ("choice", "Rome", item("B", question="Which?\nA. Oslo\nB. Rome"), 1, ""),
+        ("choice", "The answer is 2.", item("2", question="Which?\n1. Oslo\n2. Rome"), 1, ""),
         ("json", '```json\n{"a": 1}\n```', None, 1, ""),
         ("json", 'Here: {"a": 1}', None, 0, "is not JSON"),
         ("json", '{"a": 1,}', None, 0, ""),

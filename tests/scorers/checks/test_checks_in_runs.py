@@ -57,6 +57,7 @@ def test_a_judge_is_asked_only_about_the_rest_and_checks_count_in_the_labelled_s
     assert [overall[name] for name in ("q0", "q1", "q18", "q19")] == [5.5, 10, 10, 1]
     sample = folder.sql("select score, human_score from latest.label_scores where rubric = 'overall' order by item_id")
     assert [tuple(row.values()) for row in sample[:2]] == [(5.5, 4.5), (10, 9)]
+    assert not folder.column("select message from latest.notices where message like '%exactness%'")
     assert folder.value("select mae from latest.judge_agreement where judge = 'judge' and rubric = 'all'") == 2
 
 
@@ -67,6 +68,15 @@ def test_a_judge_that_gives_only_an_overall_score_stands_for_the_judged_rubrics(
     )
     project(folder, rubrics, answers("a", [0]), judging={"judges": [{"file": scores}]}).run()
     assert folder.column("select score from latest.response_scores order by item_id limit 2") == pytest.approx([5, 8])
+
+
+def test_people_need_not_label_a_check_for_a_human_score(folder):
+    rubrics = {"clarity": {"description": "It is clear."}, "correct": {"check": "number"}}
+    rows = [{"item_id": f"q{n}", "system": "a"} for n in range(20)]
+    scores = folder.write("scores.csv", [row | {"judge": "j", "clarity": 10} for row in rows])
+    labels = folder.write("labels.csv", [row | {"clarity": 8} for row in rows])
+    project(folder, rubrics, answers("a", range(10)), judging={"judges": [{"file": scores}], "labels": labels}).run()
+    assert folder.value("select human_score from latest.leaderboard") == pytest.approx((8 + 5.5) / 2)
 
 
 def test_a_function_that_raises_or_hangs_and_an_unknown_cost_are_failures(folder):
