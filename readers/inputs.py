@@ -233,7 +233,7 @@ class Inputs:
             raise InputError(f'{project.path.name}: a live and a recorded judge are both "{twice[0]}". Rename one.')
         if scoring.judges and not entries:
             raise InputError(f"{scoring.judges[0].file[0].name}: holds no score. Add a row below the header.")
-        if scoring.labels and not reader.labels.ratings and not self._awaits_items:
+        if scoring.labels and not reader.labels.cases and not self._awaits_items:
             self._problems.note(scoring.labels[0].name, "gives no label that can be used. Fill in some scores.")
         self.labels[stage], self.judges[stage] = reader.labels, entries
         self.recorded_rubrics[stage] = reader.rubrics_by_judge

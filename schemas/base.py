@@ -13,7 +13,7 @@ KINDS = ("manual", "scheduled", "pr", "student")
 FILE_FORMS = ("sql", "lines")  # these may stand in place of any `file`
 FILE_OPTIONS = ("columns", "values", "encoding", "sheet")  # these may stand beside any `file`
 
-Select = Literal["mae", "pearson", "spearman", "order", "panel"]
+Select = Literal["mae", "kappa", "pearson", "spearman", "order", "panel"]
 
 
 class KeyProblem(ValueError):

@@ -12,8 +12,16 @@ def _rounded(scores: np.ndarray) -> np.ndarray:
     return np.round(scores, 9)
 
 
-def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     return np.divide(numerator, denominator, out=np.full(np.shape(numerator), np.nan), where=denominator > 1e-12)
+
+
+def wilson_interval(share: float, error: float, n: int, quantile: float) -> tuple[float, float]:
+    """Wilson's interval at the effective sample size. A share that shows no error counts as one of n."""
+    size = share * (1 - share) / error**2 if error > 1e-9 and 0 < share < 1 else n
+    pull = quantile**2 / size
+    centre, margin = share + pull / 2, float(np.sqrt(pull * share * (1 - share) + pull**2 / 4))
+    return min(max((centre - margin) / (1 + pull), 0), share), max(min((centre + margin) / (1 + pull), 1), share)
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
@@ -75,6 +83,14 @@ class Draws:
         margin = float(drawn.std() * np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.975))
         return self.value - margin, self.value + margin
 
+    def share_interval(self) -> tuple[float, float]:
+        """The same for a share: Wilson's interval, at the sample size that would give the bootstrap's error."""
+        low, high = self.interval()
+        if np.isnan(low):
+            return np.nan, np.nan
+        quantile = float(stdtrit(self.n_items - 1, 0.975))
+        return wilson_interval(self.value, (high - low) / 2 / quantile, self.n_items, quantile)
+
     @property
     def is_clearly_positive(self) -> bool:
         return self.interval()[0] > 1e-9
@@ -88,22 +104,23 @@ class Bootstrap:
         drawn = np.random.default_rng(seed).multinomial(self._n, np.full(self._n, 1 / self._n), DRAWS)
         self._weights = np.vstack([np.ones(self._n), drawn])
 
-    def _sums(self, items: np.ndarray, *columns: np.ndarray) -> np.ndarray:
+    def sums(self, items: np.ndarray, *columns: np.ndarray) -> np.ndarray:
+        """Each column's sum in the sample, and then in each resample."""
         by_item = np.array([np.bincount(items, column, self._n) for column in columns])
         return np.einsum("ci,di->cd", by_item, self._weights)  # BLAS's threads cost more than a product this small
 
     def mean(self, values: np.ndarray, items: np.ndarray) -> Draws:
         is_present = ~np.isnan(values)
         values, items = values[is_present], items[is_present]
-        return Draws(_ratio(*self._sums(items, values, np.ones(len(values)))), len(np.unique(items)))
+        return Draws(ratio(*self.sums(items, values, np.ones(len(values)))), len(np.unique(items)))
 
     def correlation(self, one: np.ndarray, other: np.ndarray, items: np.ndarray, *, of_ranks: bool = False) -> Draws:
         """Pearson's, or Spearman's. The ranks are those of the whole sample in every resample."""
         is_present = ~np.isnan(one + other)
         a, b, items = one[is_present], other[is_present], items[is_present]
         a, b = (_rounded(x - x.mean()) if len(x) else x for x in ((ranks(a), ranks(b)) if of_ranks else (a, b)))
-        n, *sums = self._sums(items, np.ones(len(a)), a, b, a * a, b * b, a * b)
-        mean_a, mean_b, aa, bb, ab = (_ratio(total, n) for total in sums)
+        n, *sums = self.sums(items, np.ones(len(a)), a, b, a * a, b * b, a * b)
+        mean_a, mean_b, aa, bb, ab = (ratio(total, n) for total in sums)
         variances = np.maximum(aa - mean_a**2, 0), np.maximum(bb - mean_b**2, 0)
         spread = np.where(np.minimum(*variances) > 1e-12, np.sqrt(np.multiply(*variances)), 0)
-        return Draws(np.clip(_ratio(ab - mean_a * mean_b, spread), -1, 1), len(np.unique(items)))
+        return Draws(np.clip(ratio(ab - mean_a * mean_b, spread), -1, 1), len(np.unique(items)))

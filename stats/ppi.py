@@ -1,7 +1,9 @@
 """Prediction-powered inference: PPI++ (Angelopoulos, Duchi and Zrnic, 2023), within strata."""
 
 import numpy as np
+from scipy.special import stdtrit
 
+from .agreement import wilson_interval
 from .intervals import Estimate
 
 _MIN_LABELS, _MIN_DEGREES_OF_FREEDOM = 20, 10
@@ -36,6 +38,20 @@ def estimate_with_predictions(labels: np.ndarray, predictions: np.ndarray, strat
     if weight:  # which is itself an estimate
         variance += unexplained * x_means.sum() ** 2 / (x @ x)
     return Estimate(float((y_means - weight * x_means).mean()), float(np.sqrt(variance) / k), n - k - 1, n)
+
+
+def fit_rate(estimate: Estimate) -> tuple[float, float, float]:
+    """A pass rate and its 95% interval: Wilson's at the effective sample size, widened for errors not yet seen.
+
+    A judge that made no mistake on the labels shows no error, though it may make some. So the variance gains
+    that of one more mistake.
+    """
+    value, error, degrees, n = estimate.value, estimate.error, estimate.freedom, estimate.n
+    if np.isnan(value):
+        return np.nan, np.nan, np.nan
+    rate, quantile = float(np.clip(value, 0, 1)), float(stdtrit(degrees, 0.975))
+    is_flat = error < 1e-9 or rate in (0, 1)
+    return rate, *wilson_interval(rate, 0 if is_flat else float(np.hypot(error, 1 / n)), n, quantile)
 
 
 def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

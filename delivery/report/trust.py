@@ -7,13 +7,16 @@ from ...schemas.suite import OVERALL
 from ..results import Run
 from ..terminal.audits import CHANCE_FLAGS, audit_table, describe_unmeasured
 from ..terminal.judges import (
-    LEGEND,
     STAGE_SUBJECTS,
-    agreement_of,
     agreement_table,
     best_by_rubric_table,
+    compared_rows,
     describe_choice,
+    legend,
+    main_measure,
     pairs_table,
+    verdict_table,
+    verdicts_by_rubric_table,
 )
 from ..wording import count, listed
 from .blocks import Block, Row, card, chart, table, text
@@ -35,20 +38,21 @@ def can_it_be_trusted(run: Run) -> list[Block]:
 
 def _stage(run: Run, stage: str) -> list[Block]:
     lead = text(describe_choice(run, stage)) if stage == "quality" else []
-    rows = [row for row in agreement_of(run, stage) if row["n"] or row["kind"] == "judge"]
-    if not any(row["n"] for row in rows):
+    if not (rows := compared_rows(run, stage)):
         return lead
     texts = STAGE_SUBJECTS[stage].lower()
-    measure = "mae" if any(row["mae"] is not None for row in rows) else "spearman"
+    measure = main_measure(rows)
+    is_same_scale = any(row["mae"] is not None for row in rows)
     return [
         *lead,
         *card(
             f"The judges of {texts}, beside baselines and people",
             table(*agreement_table(rows)),
-            text(f"{_BASELINES} {LEGEND}", "quiet"),
+            text(f"{_BASELINES} {legend(rows)}", "quiet"),
         ),
+        *card("Passes and fails", table(*verdict_table(rows)), table(*verdicts_by_rubric_table(run, stage))),
         *card("Agreement with people", _agreement_chart(rows, measure), is_half=True),
-        *card("Judge against people", _against_people(run, stage, measure == "mae"), is_half=True),
+        *card("Judge against people", _against_people(run, stage, is_same_scale), is_half=True),
         *card("Cost against agreement", _cost_chart(rows, measure)),
         *card("The best judge for each rubric", table(*best_by_rubric_table(run, stage)), is_folded=True),
         *card("The judges against each other", table(*pairs_table(run, stage)), is_folded=True),
@@ -56,17 +60,18 @@ def _stage(run: Run, stage: str) -> list[Block]:
 
 
 def _point(row: Row, measure: str) -> Row:
-    return {"value": row[measure]} | {name: row[name] for name in ("judge", "kind", "is_chosen", "n")}
+    n = row["n_pairs" if measure == "order_agreement" else "n"]
+    return {"value": row[measure], "n": n} | {name: row[name] for name in ("judge", "kind", "is_chosen")}
 
 
 def _agreement_chart(rows: list[Row], measure: str) -> list[Block]:
     """People's MAE is between single raters, so it is drawn only beside the judges' MAE against single raters."""
     has_people = measure == "mae" and any(row["kind"] == "human" for row in rows)
-    points = []
+    points, stem = [], measure.removesuffix("_agreement")
     for row in rows:
         if row[measure] is None or (row["kind"] == "human" and not has_people):
             continue
-        point = _point(row, measure) | {"low": row["mae_low"], "high": row["mae_high"]}
+        point = _point(row, measure) | {"low": row.get(f"{stem}_low"), "high": row.get(f"{stem}_high")}
         if row["kind"] == "human":
             point |= {"value": None, "low": None, "high": None, "one_rater": row["mae"]}
         elif has_people:

@@ -1,5 +1,6 @@
 """How well the judges agree with people, for a terminal."""
 
+from collections import defaultdict
 from typing import Any
 
 from ..results import Run
@@ -10,18 +11,48 @@ STAGE_SUBJECTS = {"quality": "Items", "judge": "Responses"}
 CAUTIONS = (
     *("unvalidated", "few_labels", "low_coverage", "tie"),
     *("no_better_than_constant", "orders_worse", "not_calibrated"),
+    *("constant_judge", "misses_fails", "length_orders_better"),
 )
 LEGEND = (
     "MAE and bias are in points, against the mean of the raters. W is Kendall's W, and order is the share of pairs of "
     "responses ordered as people did; chance is 0.5 for both. To compare a judge with the humans row, use the 1 rater "
     "columns. The calibration and the constant are measured on labels that they were not fitted to."
 )
+PAIRS_LEGEND = (
+    "Order is the share of pairs that the judge's scores order as most raters did, with half for equal scores; chance "
+    "is 0.5. Pairs that people tied are left out. To compare a judge with the humans row, use the 1 rater column."
+)
+VERDICT_LEGEND = (
+    "Kappa is agreement with the raters' majority beyond chance: 0 is a judge that passes everything, and 1 is "
+    "perfect. A missed fail is a text that people fail and the judge passes. Brackets hold 95% intervals."
+)
 
 Row = dict[str, Any]
 
 
+def _stage_rows(run: Run, stage: str) -> list[Row]:
+    """A run that was stored before a column existed has None in it."""
+    return [defaultdict(lambda: None, row) for row in run.rows("judge_agreement") if row["stage"] == stage]
+
+
 def agreement_of(run: Run, stage: str, rubric: str = "all") -> list[Row]:
-    return [row for row in run.rows("judge_agreement") if (row["stage"], row["rubric"]) == (stage, rubric)]
+    return [row for row in _stage_rows(run, stage) if row["rubric"] == rubric]
+
+
+def compared_rows(run: Run, stage: str) -> list[Row]:
+    """The rows with something to show, or none where there are no labels."""
+    rows = [row for row in agreement_of(run, stage) if row["n"] or row["n_pairs"] or row["kind"] == "judge"]
+    return rows if any(row["n"] or row["n_pairs"] for row in rows) else []
+
+
+def main_measure(rows: list[Row]) -> str:
+    """The column that says most about these judges."""
+    judges = [row for row in rows if row["kind"] != "human"]
+    return next((name for name in ("kappa", "mae", "spearman", "order_agreement") if _has(judges, name)), "spearman")
+
+
+def _has(rows: list[Row], column: str) -> bool:
+    return any(row.get(column) is not None for row in rows)
 
 
 def final_agreement(run: Run, stage: str) -> Row | None:
@@ -38,8 +69,12 @@ def describe_choice(run: Run, stage: str) -> str:
         return "Responses were scored by checks alone, with no judge."
     row = final_agreement(run, stage) or {}
     shown = {"MAE": "mae", "Spearman": "spearman"} if row.get("mae") is None else {"MAE": "mae"}
+    if row.get("kappa") is not None:
+        shown = {"kappa": "kappa"}
     shown["order agreement"] = "order_agreement"
     figures = ", ".join(f"{name} {row[column]:.3f}" for name, column in shown.items() if row.get(column) is not None)
+    if row.get("recall_fail") is not None:
+        figures += f", catches {row['recall_fail']:.0%} of people's fails"
     who = listed(choice["judges"]) + (", calibrated" if choice["calibration"] else "")
     text = f"{STAGE_SUBJECTS[stage]} were judged by {who}{f' ({figures})' if figures else ''}: {choice['reason']}."
     return text if choice["made_in"] == run.run_id else f"{text} That choice was made in run {choice['made_in']}."
@@ -51,17 +86,24 @@ def describe_judges(run: Run) -> str:
         return (
             f"Run {printable(run.manifest.title)} has judged nothing. Add `judging: {{judges: [...]}}`, and run again."
         )
-    key = wrap(LEGEND) if "labels" in run.manifest.parts else ""
+    key = wrap(legend([row for stage in STAGE_SUBJECTS for row in compared_rows(run, stage)]))
     return printable("\n\n".join(filter(None, [f"Run {run.manifest.title}", *sections, key])))
+
+
+def legend(rows: list[Row]) -> str:
+    if any(row["n"] for row in rows):
+        return f"{LEGEND} {VERDICT_LEGEND}" if _has(rows, "n_true_pass") else LEGEND
+    return PAIRS_LEGEND if rows else ""
 
 
 def _describe_stage(run: Run, stage: str) -> list[str]:
     notices = (row for row in run.rows("notices") if row["stage"] == stage and row["kind"] in CAUTIONS)
     cautions = "\n".join(wrap(row["message"], "- ") for row in notices)
-    rows = [row for row in agreement_of(run, stage) if row["n"] or row["kind"] == "judge"]
-    if not any(row["n"] for row in rows):
+    if not (rows := compared_rows(run, stage)):
         return [wrap(describe_choice(run, stage)), cautions]
     details = {
+        "Passes and fails": verdict_table(rows),
+        "Passes and fails of the chosen judge, by rubric": verdicts_by_rubric_table(run, stage),
         "The best judge for each rubric": best_by_rubric_table(run, stage),
         "The judges against each other": pairs_table(run, stage),
     }
@@ -86,6 +128,10 @@ def agreement_table(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
         "W": lambda row: figure(row["kendall_w"]),
         "order": lambda row: figure(row["order_agreement"]),
     }
+    if not any(row["n"] for row in rows):
+        columns["order"] = lambda row: _with_interval(row, "order_agreement", "order")
+        columns["pairs"] = lambda row: f"{row['n_pairs'] or 0:,}"
+        del columns["scores"]
     if any(row["kind"] == "human" for row in rows):
         columns["1 rater: MAE"] = lambda row: figure(row["mae_one_rater"])
         columns["1 rater: order"] = lambda row: figure(row["order_one_rater"])
@@ -95,16 +141,55 @@ def agreement_table(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
     return list(cells), [list(line) for line in zip(*cells.values(), strict=True)]
 
 
-def best_by_rubric_table(run: Run, stage: str) -> tuple[list[str], list[list[str]]]:
-    rows = [row for row in run.rows("judge_agreement") if row["stage"] == stage and row["rubric"] != "all"]
+def _with_interval(row: Row, column: str, stem: str | None = None, form: str = ".2f") -> str:
+    value, low, high = row[column], row[f"{stem or column}_low"], row[f"{stem or column}_high"]
+    if value is None:
+        return "-"
+    return f"{value:{form}}" if low is None else f"{value:{form}} ({low:{form}} to {high:{form}})"
+
+
+def verdict_table(rows: list[Row], first: str = "judge") -> tuple[list[str], list[list[str]]]:
+    """Kappa, the recalls and the confusion matrix, for the rows that have them."""
+    counts = {
+        "both pass": "true_pass",
+        "both fail": "true_fail",
+        "missed fail": "false_pass",
+        "false fail": "false_fail",
+    }
     lines = [
-        [best["rubric"], best["judge"], figure(best["mae"], 3), figure(best["spearman"]), ", ".join(tied)]
+        [row[first], _with_interval(row, "kappa")]
+        + [_with_interval(row, name, form=".0%") for name in ("recall_fail", "recall_pass")]
+        + ["-" if row[f"n_{name}"] is None else f"{row[f'n_{name}']:,}" for name in counts.values()]
+        for row in rows
+        if row["n_true_pass"] is not None or row["kappa"] is not None
+    ]
+    return [first, "kappa", "fails caught", "passes kept", *counts], lines
+
+
+def verdicts_by_rubric_table(run: Run, stage: str) -> tuple[list[str], list[list[str]]]:
+    """Empty where one rubric is all that was labelled."""
+    rows = [row for row in _stage_rows(run, stage) if row["is_chosen"]]
+    rows = [row for row in rows if row["rubric"] not in ("all", "overall")]
+    return verdict_table(rows if len(rows) > 1 else [], "rubric")
+
+
+def best_by_rubric_table(run: Run, stage: str) -> tuple[list[str], list[list[str]]]:
+    rows = [row for row in _stage_rows(run, stage) if row["rubric"] != "all"]
+    shown = {"MAE": "mae", "Spearman": "spearman"} if any(row["n"] for row in rows) else {"order": "order_agreement"}
+    shown |= {"kappa": "kappa"} if _has(rows, "kappa") else {}
+    lines = [
+        [
+            best["rubric"],
+            best["judge"],
+            *(figure(best[c], 3 if c == "mae" else 2) for c in shown.values()),
+            ", ".join(tied),
+        ]
         for best in rows
         if best["is_best"]
         for tied in [[r["judge"] for r in rows if r["rubric"] == best["rubric"] and r["is_tied"] and r is not best]]
     ]
     has_several = sum(row["kind"] == "judge" for row in agreement_of(run, stage)) > 1
-    return ["rubric", "best judge", "MAE", "Spearman", "tied with it"], lines if has_several else []
+    return ["rubric", "best judge", *shown, "tied with it"], lines if has_several else []
 
 
 def pairs_table(run: Run, stage: str) -> tuple[list[str], list[list[str]]]:

@@ -17,6 +17,7 @@ from ..items import ITEM_COLUMNS
 from ..problems import BadRow, Problems
 from ..rows import Row
 from ..scratch import RecordedScore, Scratch
+from .preferences import PREFERENCE_COLUMNS, Preference, find_sides, is_preference, read_winner
 from .review_rows import REVIEW_COLUMNS, ReviewRows
 from .score_cells import PASS_FAIL_FORMS, OffScale, is_pass_or_fail, read_score
 from .scored_text import TextFinder, fits, text_key
@@ -26,6 +27,7 @@ _TWO_NUMBERS = re.compile(r"(\d{1,9})[,，](\d{1,9})")
 _COLUMNS = (
     *(*ITEM_COLUMNS, "tools", "system", "response", "tool_calls", *REPORTED_COLUMNS),
     *("rater", "judge", "rubric", "score", "reason", "repeat", "comment", "selection", *REVIEW_COLUMNS),
+    *PREFERENCE_COLUMNS,
 )
 
 
@@ -46,6 +48,7 @@ class Labels:
     cases: list[Case] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)  # for each case, the key that its labels are matched by
     ratings: list[Rating] = field(default_factory=list)
+    preferences: list[Preference] = field(default_factory=list)
     # For each case of a random review workbook, the systems whose response it was when it was review_key.
     drawn_from: dict[int, set[str]] = field(default_factory=dict)
     settled: set[int] = field(default_factory=set)  # the cases whose evidence, or lack of it, is known
@@ -88,6 +91,9 @@ class Labels:
                     found.settled.add(new)
                 copies[old].append(new)
         found.ratings = [rating._replace(case=new) for rating in self.ratings for new in copies[rating.case]]
+        found.preferences = [
+            one._replace(a=a, b=b) for one in self.preferences for a in copies[one.a] for b in copies[one.b]
+        ]
         return found
 
     @property
@@ -96,13 +102,27 @@ class Labels:
         return [rating for rating in self.ratings if rating.selection == RANDOM]
 
     @property
+    def random_preferences(self) -> list[Preference]:
+        return [one for one in self.preferences if one.selection == RANDOM]
+
+    @property
+    def random_numbers(self) -> list[int]:
+        """The places in `cases` of those that were sampled at random, and then scored or compared."""
+        compared = (number for one in self.random_preferences for number in (one.a, one.b))
+        return sorted({*(rating.case for rating in self.random_ratings), *compared})
+
+    @property
     def random_cases(self) -> list[Case]:
-        return [self.cases[number] for number in sorted({rating.case for rating in self.random_ratings})]
+        return [self.cases[number] for number in self.random_numbers]
 
 
 def _may_repeat(row: Row, case: Case, key: str) -> bool:
     """Repeated ids are a mistake. A repeated text is not, since raters may be shown identical answers."""
     return key == text_key(case) or not is_empty(row.values.get("response"))
+
+
+def _rater_and_selection(row: Row) -> tuple[str | None, str]:
+    return as_id(row.values.get("rater")), (as_id(row.values.get("selection")) or RANDOM).lower()
 
 
 class ScoreReader:
@@ -131,13 +151,18 @@ class ScoreReader:
 
     def add_label(self, row: Row, scale: Scale) -> None:
         """`scale` is people's, for the overall score and for the rubrics that have none of their own."""
+        if is_preference(row.values, (*self._codes, "score")):
+            self._add_preference(row)
+            return
         review_key = self.review_rows.key_of(row)
         if not (scores := list(self._given_scores(row))):
             return
         self.review_rows.check_scored(row, review_key)
         exact = {"input": review_key.input, "response": review_key.response} if review_key else {}
         case, key = self._finder.find(self._stage, self._without_scores(row) | exact)
-        rater, selection = as_id(row.values.get("rater")), (as_id(row.values.get("selection")) or RANDOM).lower()
+        if self._has_failed(row, case, key):
+            return
+        rater, selection = _rater_and_selection(row)
         if review_key and review_key.selection != RANDOM:  # even if the column was edited or removed
             selection = review_key.selection
         for rubric, value in self._applicable(row, case, scores):
@@ -178,6 +203,26 @@ class ScoreReader:
         score = read_score(value, scale, takes_words=rubric == OVERALL and self._has_pass_rate and scale == SHARE)
         self._note_comma(row, value, score, scale)
         return score
+
+    def _add_preference(self, row: Row) -> None:
+        if self._stage != "judge":
+            raise BadRow("compares two responses, and these are labels of items. Name it under judging.labels.")
+        if (winner := read_winner(row.values)) is None:
+            return
+        sides = find_sides(row.values, self._finder)
+        if any(self._has_failed(row, case, key) for case, key in sides):
+            return
+        code = self._code(as_id(row.values.get("rubric")) or OVERALL)
+        rater, selection = _rater_and_selection(row)
+        for rubric, _ in self._applicable(row, sides[0][0], [(code, winner)]):
+            a, b = (self._case_number(case, key) for case, key in sides)
+            self.labels.preferences.append(Preference(a, b, rater, rubric, winner, selection))
+            self.labels.settled |= {at for at, (case, key) in zip((a, b), sides, strict=True) if key != text_key(case)}
+
+    def _has_failed(self, row: Row, case: Case, key: str) -> bool:
+        if has_failed := self._finder.has_failed(case, key):
+            self._problems.note(row, "labels a response that failed, which no judge can score. The label is not used.")
+        return has_failed
 
     def finish_labels(self) -> None:
         self.review_rows.finish()

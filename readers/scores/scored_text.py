@@ -66,6 +66,11 @@ class TextFinder:
             return own, own_key(own)
         raise self._explain(item, system)
 
+    def has_failed(self, case: Case, key: str) -> bool:
+        """Whether what `find` gave is a response that was recorded as a failure."""
+        recorded = self._scratch.answer(case.item.item_id, case.system) if case.system else None
+        return bool(recorded and recorded.failure) and key == own_key(case)
+
     def writers_of(self, key: ReviewKey) -> list[str]:
         """The project's systems that had given this response when the review workbook was made."""
         words_id = response_id_of(key.input, key.response, key.tool_calls)

@@ -13,7 +13,7 @@ from .results import (
 )
 from .runs import Calls, Failures, Notices, Rubrics, Runs, Stages
 from .scores import CriterionScores, FinalScores, ItemScores, LabelRows, LabelScores, ResponseScores, Scores
-from .trust import Audits, JudgeAgreement, JudgePairs
+from .trust import Audits, JudgeAgreement, JudgePairs, PreferenceRows
 
 TABLES: dict[str, type[Table]] = {
     view_name(table): table
@@ -28,6 +28,7 @@ TABLES: dict[str, type[Table]] = {
         Scores,
         CriterionScores,
         LabelRows,
+        PreferenceRows,
         LabelScores,
         FinalScores,
         ResponseScores,

@@ -2,7 +2,7 @@
 
 # pyright: reportIncompatibleVariableOverride=false
 
-from .base import Table, number, optional, required
+from .base import Table, number, optional, required, row_number
 from .scores import SCORING_STAGES
 
 
@@ -16,7 +16,7 @@ class JudgeAgreement(Table):
         "human row compares the raters with each other.",
         isin=["judge", "panel", "calibrated", "baseline", "human"],
     )
-    rubric: str = required("A rubric's code, all (every rubric pooled) or overall.")
+    rubric: str = required("A rubric's code, all (every judged rubric pooled, on one scale) or overall.")
     n: int = required("How many scores were compared, one per text and rubric.", ge=0)
     mae: float = number("The mean absolute error; null where the labels are on another scale.")
     mae_low: float = number("The lower end of its 95% interval, resampling items.")
@@ -26,6 +26,22 @@ class JudgeAgreement(Table):
     spearman: float = number("Spearman's rank correlation.")
     kendall_w: float = number("Kendall's W between the two rankings of an item's responses. Chance is 0.5.")
     order_agreement: float = number("The share of pairs of responses to one item ordered as people did. Chance is 0.5.")
+    order_low: float = number("The lower end of its 95% interval, resampling items.")
+    order_high: float = number("The upper end of its 95% interval.")
+    n_pairs: int = optional("How many pairs that is of: those that people ordered, by scores or by preference.", ge=0)
+    kappa: float = number("Cohen's kappa against the raters' majority, on the rubrics that pass or fail. Chance is 0.")
+    kappa_low: float = number("The lower end of its 95% interval, resampling items.")
+    kappa_high: float = number("The upper end of its 95% interval.")
+    recall_pass: float = number("The share of people's passes that the judge passes too.")
+    recall_pass_low: float = number("The lower end of its 95% interval.")
+    recall_pass_high: float = number("The upper end of its 95% interval.")
+    recall_fail: float = number("The share of people's fails that the judge fails too.")
+    recall_fail_low: float = number("The lower end of its 95% interval.")
+    recall_fail_high: float = number("The upper end of its 95% interval.")
+    n_true_pass: int = optional("The confusion matrix: people pass it, and so does the judge.", ge=0)
+    n_false_fail: int = optional("People pass it, and the judge fails it.", ge=0)
+    n_false_pass: int = optional("People fail it, and the judge passes it.", ge=0)
+    n_true_fail: int = optional("People fail it, and so does the judge.", ge=0)
     mae_one_rater: float = number("The MAE against single raters, to compare with the human row.")
     order_one_rater: float = number("The order agreement with single raters, to compare with the human row.")
     cost_usd: float = number("What scoring the labelled sample costs at list prices, cached or not.")
@@ -53,6 +69,25 @@ class JudgePairs(Table):
     class Config:
         name = "judge_pairs"
         unique = ["run_id", "stage", "judge", "other_judge"]
+
+
+class PreferenceRows(Table):
+    """One row per choice that a person made between two responses. The judges' scores of both are in label_scores."""
+
+    item_id: str = required("The item, or a hash of the input where it is not one of this run's.")
+    system_a: str = optional("The system that the label names first, if any.")
+    system_b: str = optional("The system that it names second.")
+    response_id_a: str = required("The first response's response_id.")
+    response_id_b: str = required("The second response's.")
+    rater: str = optional("Who chose.")
+    rubric: str = required("What they were compared on: overall, or a rubric's code.")
+    winner: str = required("a, b or tie.", isin=["a", "b", "tie"])
+    selection: str = required("How the pair was chosen for labelling: random, or another reason.")
+    row_id: int = row_number()
+
+    class Config:
+        name = "preferences"
+        unique = ["run_id", "row_id"]
 
 
 class Audits(Table):

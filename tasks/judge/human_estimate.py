@@ -7,12 +7,14 @@ import numpy as np
 
 from ...delivery.wording import listed
 from ...schemas.base import Scale
+from ...schemas.records import Case
 from ...stats.intervals import fit_to_scale
 from ...stats.overall import or_none
-from ...stats.ppi import estimate_with_predictions, labels_needed
+from ...stats.ppi import estimate_with_predictions, fit_rate, labels_needed
 from ..review.order import draw_order
 from ..run.stage import Stage
-from ..validate.labelled import mean_ratings
+from ..validate.labelled import beside_checks, mean_ratings
+from .score_grid import Grid
 from .score_table import ScoreTable
 
 _COLUMNS = ("human_score", "human_low", "human_high")
@@ -47,9 +49,11 @@ class _Label:
 def estimate_human_scores(stage: Stage, table: ScoreTable) -> dict[str, dict[str, float | None]]:
     """The human_ columns of each system that has them. Where test items have labels, a notice explains the others."""
     labels, estimates, refused = _find_labels(stage, table), {}, defaultdict(list)
+    suite = stage.project.label_suite("judge")
+    scale, is_rate = suite.overall_scale, suite.scale.is_pass_fail or suite.has_pass_rate()
     for name, system in table.systems.items() if labels else ():
         try:
-            estimates[name] = _estimate(table, system, _sample_of(system, labels), stage.project.label_scale("judge"))
+            estimates[name] = _estimate(table, system, _sample_of(system, labels), scale, is_rate)
         except _NoEstimate as reason:
             refused[str(reason)].append(name)
     for reason, names in refused.items():
@@ -60,7 +64,10 @@ def estimate_human_scores(stage: Stage, table: ScoreTable) -> dict[str, dict[str
 def _find_labels(stage: Stage, table: ScoreTable) -> list[_Label]:
     labels = stage.run.inputs.labels["judge"]
     ratings = mean_ratings(labels.random_ratings, len(labels.cases))
-    overall = table.grid.table(ratings, table.grid.applies([one.item.scenario for one in labels.cases]))[:, -1]
+    grid = Grid(stage.project.label_suite("judge"), "judge")
+    checked = [_checks_of(table, case) for case in labels.cases]
+    applies = grid.without_unknown_checks(grid.applies([one.item.scenario for one in labels.cases]), checked)
+    overall = grid.table(list(map(beside_checks, ratings, checked)), applies)[:, -1]
     tested = (row[:3] for row in stage.run.inputs.scratch.outline() if row[0] in table.items)
     turns = {item_id: turn for turn, item_id in enumerate(draw_order(tested))} if labels.drawn_from else {}
     found = []
@@ -74,6 +81,15 @@ def _find_labels(stage: Stage, table: ScoreTable) -> list[_Label]:
             turn = turns.get(case.item.item_id, 0)
             found.append(_Label(item, systems, writers, score, number in labels.drawn_from, turn))
     return found
+
+
+def _checks_of(table: ScoreTable, case: Case) -> dict[str, float]:
+    """What the checks gave a labelled text in this run."""
+    places, system = table.labelled_places[case.response_id], table.systems.get(case.system or "")
+    if not (place := next((one for one in places if one[0] == system), places[0] if places else None)):
+        return {}
+    cells = zip(table.grid.rubrics, table.grid.is_check, table.raw[place][:-1].tolist(), strict=True)
+    return {code: score for code, is_check, score in cells if is_check and not np.isnan(score)}
 
 
 def _sample_of(system: int, labels: list[_Label]) -> list[_Label]:
@@ -110,7 +126,9 @@ def _doubt_about(unnamed: list[_Label], system: int, covered: set[int]) -> str |
     return _SHARED if elsewhere and sum(is_shared) > _MOST_SHARED * len(is_shared) else None
 
 
-def _estimate(table: ScoreTable, system: int, sample: list[_Label], scale: Scale) -> dict[str, float | None]:
+def _estimate(
+    table: ScoreTable, system: int, sample: list[_Label], scale: Scale, is_rate: bool
+) -> dict[str, float | None]:
     scores: dict[int, list[float]] = defaultdict(list)
     for label in sample:
         if not np.isnan(label.score):
@@ -121,7 +139,7 @@ def _estimate(table: ScoreTable, system: int, sample: list[_Label], scale: Scale
     raw = np.interp(table.raw[system, :, -1], (table.scale.min, table.scale.max), (scale.min, scale.max))
     among = table.is_answered[system]
     found = estimate_with_predictions(human[among], raw[among], table.scenarios[among])
-    shown = fit_to_scale(found, scale.min, scale.max)
+    shown = fit_rate(found) if is_rate else fit_to_scale(found, scale.min, scale.max)
     return dict(zip(_COLUMNS, map(or_none, shown), strict=True))
 
 

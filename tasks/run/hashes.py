@@ -95,5 +95,9 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
         judged_by["evidence"] = describe_evidence(shown)
     candidates = [[judge.name, *judge.identity()] for judge in judges]
     ratings = sorted((labels.keys[one.case], one.rater or "", one.rubric, one.score) for one in labels.random_ratings)
+    if preferences := labels.random_preferences:
+        judged_by["preferences"] = sorted(
+            (labels.keys[one.a], labels.keys[one.b], one.rater or "", one.rubric, one.winner) for one in preferences
+        )
     options = {key: value for key, value in hashed(scoring).items() if key in _CHOICE_OPTIONS}
     return hash_value([judged_by, candidates, ratings, options, scoring.select or suite.select])

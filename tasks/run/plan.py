@@ -23,7 +23,8 @@ from ..export.answers import find_flaw, find_leaked_items
 from ..export.teachers import find_earlier_teacher_choice
 from ..generate import items as generating
 from ..generate.seeds import GenerationSeed, make_seeds
-from ..validate.choosing import find_earlier_choice, find_fresh_judges, selected_by
+from ..validate.choosing import find_earlier_choice, find_fresh_judges
+from ..validate.criteria import selected_by
 from .call_count import UNKNOWN_WORD, CallCount
 from .hashes import selection_key
 from .lifecycle import Options, client_settings, describe_new_run, find_unfinished
@@ -111,9 +112,9 @@ def _plan_choice(
             count.add(stage, judge.requests(case), is_fresh=judge.name in fresh)
     if earlier:
         return [judge for judge in candidates if judge.name in earlier.judges]
-    if selected_by(project, stage) == "panel":
+    if selected_by(project, inputs, stage) == "panel":
         return candidates
-    if inputs.labels[stage].random_ratings:
+    if inputs.labels[stage].random_cases:
         candidates.sort(key=lambda judge: -_price_of(project, judge.model_name))
     return candidates[:1]
 

@@ -1,6 +1,6 @@
 """The rows of `judge_agreement` and `judge_pairs`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -10,14 +10,18 @@ import numpy as np
 from ...delivery.wording import listed
 from ...schemas.images import without_images
 from ...schemas.suite import OVERALL, POOLED
+from ...stats.agreement import Draws
 from ...stats.calibration import constant_out_of_fold
 from ...stats.overall import or_none
+from ...stats.verdicts import Confusion
 from .calibrating import Trial
 from .comparing import Comparison, against_each, against_mean, among_raters
 from .labelled import Sample
 from .ranking import rank
 
 _ON_ONE_SCALE = ("mae", "mae_low", "mae_high", "bias", "mae_one_rater")
+_OF_ORDER = ("n", "n_pairs", "order_agreement", "order_low", "order_high", "order_one_rater")
+_COUNTS = ("true_pass", "false_fail", "false_pass", "true_fail")
 
 
 @dataclass(frozen=True)
@@ -50,32 +54,55 @@ def list_predictors(sample: Sample, trial: Trial) -> list[Predictor]:
         Predictor("panel", "panel", sample.panel, sample.cost_of(sample.members), f"Of {listed(sample.members)}."),
         Predictor("calibrated", "calibrated", trial.table, sample.cost_of(trial.judges), calibrated),
         Predictor("constant", "baseline", constant_table(sample), 0, "The median label of the scenario and rubric."),
-        Predictor("length", "baseline", lengths[:, None] + 0 * sample.human, 0, "The longer response wins."),
+        Predictor(
+            "length", "baseline", lengths[:, None] + np.zeros(sample.human.shape), 0, "The longer response wins."
+        ),
     ]
 
 
 def agreement_rows(
-    sample: Sample, predictors: list[Predictor], select: str, chosen: tuple[str, str]
+    sample: Sample, predictors: list[Predictor], select: Callable[[str], str], chosen: tuple[str, str]
 ) -> Iterator[dict[str, Any]]:
-    """`chosen` is a name and its kind."""
-    mean, (single, rows), (raters, rated) = against_mean(sample), against_each(sample), among_raters(sample)
-    labelled = [code for code, at in sample.grid.columns.items() if not np.isnan(sample.human[:, at]).all()]
-    hidden = {} if sample.is_same_scale else dict.fromkeys(_ON_ONE_SCALE)
-    for rubric in [POOLED, *sorted(labelled, key=lambda code: code != OVERALL)]:
-        tied = rank(sample, mean, select, rubric).tied
+    """`select` gives the criterion for a rubric, and `chosen` is a name and its kind."""
+    mean, (single, rows), humans = against_mean(sample), against_each(sample), _Humans(sample)
+    for rubric in [POOLED, *sorted(sample.labelled_rubrics, key=lambda code: code != OVERALL)]:
+        tied = rank(sample, mean, select(rubric), rubric).tied
+        hidden = {} if mean.is_same_scale(rubric) else dict.fromkeys(_ON_ONE_SCALE)
         for one in predictors:
             row = {"judge": one.name, "kind": one.kind, "rubric": rubric, "is_chosen": (one.name, one.kind) == chosen}
             figures = _figures(mean, one.table, rubric) | _against_one(single, one.table[rows], rubric) | hidden
+            figures |= _order_figures(sample, *mean.credits(one.table, rubric))
             if (one.name, one.kind) == ("length", "baseline"):
-                figures = {name: figures[name] for name in ("n", "order_agreement", "order_one_rater")}
+                figures = {name: figures[name] for name in _OF_ORDER}
+            elif confusion := mean.confusion(one.table, rubric):
+                figures |= _verdict_figures(confusion)
             if one.kind == "judge" and tied:
                 row |= {"is_tied": one.name in tied, "is_best": one.name == tied[0]}
             yield row | figures | {"cost_usd": one.cost_usd, "detail": one.detail}
-        figures = _figures(raters, rated, rubric) | _against_one(raters, rated, rubric) | hidden
-        detail = "One rater against another." if len(rated) else "None: no text has two raters."
-        row = {"judge": "humans", "kind": "human", "rubric": rubric, "is_chosen": False, "detail": detail}
-        n = len(raters.cells(rated, rubric)[0]) // 2  # each pair was taken both ways round
-        yield row | figures | {"n": n, "bias": None}
+        yield humans.row(rubric) | hidden
+
+
+class _Humans:
+    """The raters against each other."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._sample, self._votes = sample, sample.votes.by_rater()
+        self._both_ways, self._one_way = among_raters(sample), among_raters(sample, both_ways=False)
+
+    def row(self, rubric: str) -> dict[str, Any]:
+        sample, (raters, rated), (one_way, first) = self._sample, self._both_ways, self._one_way
+        votes = self._votes if rubric == POOLED else self._votes[self._votes.columns == sample.grid.columns[rubric]]
+        credits, items = raters.credits(rated, rubric)
+        order = _order_figures(
+            sample, np.hstack([credits, votes.peer_credits()]), np.hstack([items, sample.items[votes.first]])
+        )
+        figures = _figures(raters, rated, rubric) | order | {"bias": None}
+        figures |= {"mae_one_rater": figures["mae"], "order_one_rater": figures["order_agreement"]}
+        figures |= {name: -(-figures[name] // 2) for name in ("n", "n_pairs")}  # each was taken both ways round
+        if (confusion := raters.confusion(rated, rubric)) and (once := one_way.confusion(first, rubric)):
+            figures |= _recalls(confusion) | _kappa(once)
+        detail = "One rater against another." if len(rated) or order["n_pairs"] else "None: no text has two raters."
+        return {"judge": "humans", "kind": "human", "rubric": rubric, "is_chosen": False, "detail": detail} | figures
 
 
 def _figures(comparison: Comparison, table: np.ndarray, rubric: str) -> dict[str, Any]:
@@ -87,9 +114,35 @@ def _figures(comparison: Comparison, table: np.ndarray, rubric: str) -> dict[str
         "mae_high": high,
         **{name: comparison.measure(name, table, rubric).value for name in ("bias", "pearson", "spearman")},
         "kendall_w": comparison.kendall_w(table, rubric),
-        "order_agreement": comparison.measure("order", table, rubric).value,
     }
     return {"n": len(comparison.cells(table, rubric)[0])} | {name: or_none(value) for name, value in figures.items()}
+
+
+def _with_interval(name: str, value: float, interval: tuple[float, float]) -> dict[str, Any]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), map(or_none, (value, *interval)), strict=True))
+
+
+def _share(name: str, draws: Draws) -> dict[str, Any]:
+    return _with_interval(name, draws.value, draws.share_interval())
+
+
+def _order_figures(sample: Sample, credits: np.ndarray, items: np.ndarray) -> dict[str, Any]:
+    figures = _share("order", sample.bootstrap.mean(credits, items))
+    return {"order_agreement": figures.pop("order"), "n_pairs": int((~np.isnan(credits)).sum())} | figures
+
+
+def _kappa(confusion: Confusion) -> dict[str, Any]:
+    return _with_interval("kappa", confusion.kappa.value, confusion.kappa_interval())
+
+
+def _recalls(confusion: Confusion) -> dict[str, Any]:
+    passes, fails = confusion.recall(of_passes=True), confusion.recall(of_passes=False)
+    return _share("recall_pass", passes) | _share("recall_fail", fails)
+
+
+def _verdict_figures(confusion: Confusion) -> dict[str, Any]:
+    counts = {f"n_{name}": getattr(confusion, name) for name in _COUNTS}
+    return counts | _kappa(confusion) | _recalls(confusion) if any(counts.values()) else {}
 
 
 def _against_one(comparison: Comparison, table: np.ndarray, rubric: str) -> dict[str, float | None]:
@@ -98,9 +151,9 @@ def _against_one(comparison: Comparison, table: np.ndarray, rubric: str) -> dict
 
 def pair_rows(sample: Sample) -> Iterator[dict[str, Any]]:
     for one, other in combinations(sample.judges, 2):
-        figures = _figures(
-            Comparison(sample, sample.judges[other], sample.items, sample.items), sample.judges[one], POOLED
-        )
+        grids = sample.grid, sample.grid
+        comparison = Comparison(sample, sample.judges[other], sample.items, sample.items, grids=grids)
+        figures = _figures(comparison, sample.judges[one], POOLED)
         yield {"judge": one, "other_judge": other} | {
             key: figures[key] for key in ("n", "mae", "spearman", "kendall_w")
         }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...delivery.wording import count, listed
+from ...schemas.suite import POOLED
 from .agreement import Predictor
 from .comparing import Comparison
 from .labelled import Sample
@@ -42,9 +43,12 @@ class Cautions:
         checks = {
             "few_labels": self._few_labels(),
             "low_coverage": self._low_coverage(ranking),
+            "constant_judge": self._constant_judges(ranking),
             "tie": self._tie(ranking),
             "no_better_than_constant": self._constant(is_calibrated),
+            "misses_fails": self._verdicts(),
             "orders_worse": self._order(),
+            "length_orders_better": self._length(),
         }
         yield from ((kind, text) for kind, text in checks.items() if text)
 
@@ -65,6 +69,51 @@ class Cautions:
             "few to be compared. The `failures` view says why."
         )
 
+    def _constant_judges(self, ranking: Ranking) -> str | None:
+        if not (names := ranking.constant):
+            return None
+        fact = f"In the {self._stage} stage {listed(names)} gave every labelled text the same score"
+        if self._raw.kind == "panel":
+            return f"{fact}, which adds nothing to a panel. Change the list under {self._section}.judges."
+        if self._raw.name in names:
+            return f"{fact}, so nothing shows that it can tell good from bad. Try another judge or prompt."
+        return f"{fact}, and {'was' if len(names) == 1 else 'were'} passed over: such scores tell no two texts apart."
+
+    def _verdicts(self) -> str | None:
+        """For a pass/fail judge."""
+        confusion = self._comparison.confusion(self._raw.table)
+        if not confusion or not confusion.kappa.n_items:
+            return None
+        fails = confusion.true_fail + confusion.false_pass
+        if not confusion.has_both_labels:
+            missing = "pass" if fails else "fail"
+            return (
+                f"{self._who} is untested on texts that should {missing}: no label that it is compared with is a "
+                f"{missing}. To add some, {how_to_label(self._stage, 'more')}"
+            )
+        caught = f"it catches {confusion.true_fail:,} of people's {count(fails, 'fail')}"
+        if confusion.kappa_interval()[0] <= 0:
+            return (
+                f"{self._who} is not shown to agree with people better than chance: its kappa is "
+                f"{confusion.kappa.value:.2f}, and {caught}. Label more texts, or try another judge or prompt."
+            )
+        if confusion.true_fail < confusion.false_pass:
+            return f"{self._who} passes most of what people fail: {caught}. Try another judge or a stricter prompt."
+        return None
+
+    def _length(self) -> str | None:
+        """Against preferences, which have no constant to beat."""
+        if not self._sample.votes:
+            return None
+        length = next(one for one in self._predictors if (one.name, one.kind) == ("length", "baseline"))
+        own, longer = self._comparison.merits("order", {"own": self._raw.table, "length": length.table}).values()
+        if not (longer - own).is_clearly_positive:
+            return None
+        return (
+            f"{self._who} orders responses worse than their length does: it agrees with people on {own.value:.0%} of "
+            f"pairs, and always taking the longer response on {longer.value:.0%}. Try another judge or prompt."
+        )
+
     def _tie(self, ranking: Ranking) -> str | None:
         if len(ranking.tied) < 2 or self._raw.kind == "panel":
             return None
@@ -74,6 +123,8 @@ class Cautions:
         )
 
     def _constant(self, is_calibrated: bool) -> str | None:
+        if set(self._comparison.columns(POOLED, self._raw.table)) <= self._sample.pass_fail_columns:
+            return None  # where most labels pass, a useful judge can have a higher MAE than passing everything
         calibrated, constant = (
             next(one for one in self._predictors if one.kind == kind) for kind in ("calibrated", "baseline")
         )

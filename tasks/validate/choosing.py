@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
-from ...readers.project import Project
 from ...warehouse.manifest import Manifest
 from ..run.hashes import selection_key
 from ..run.stage import Stage
@@ -11,15 +11,9 @@ from .agreement import agreement_rows, list_predictors, pair_rows
 from .calibrating import Trial
 from .cautions import Cautions
 from .comparing import Comparison, against_mean
+from .criteria import CRITERIA, selected_by
 from .labelled import Sample, score_sample
 from .ranking import MIN_COVERAGE, Ranking, rank
-
-_CRITERIA = {
-    "mae": "the lowest MAE",
-    "pearson": "the highest Pearson correlation",
-    "spearman": "the highest Spearman correlation",
-    "order": "the highest order agreement",
-}
 
 
 @dataclass(frozen=True)
@@ -33,6 +27,7 @@ class Choice:
     made_in: str | None = None  # the run
     calibration: str | None = None  # the file that it is fitted on
     calibration_refusal: str | None = None
+    has_varied: bool = False  # whether a run has seen these judges give two labelled texts different scores
 
     @property
     def name_and_kind(self) -> tuple[str, str]:
@@ -48,8 +43,18 @@ def choose_judge(stage: Stage) -> Choice:
         earlier = find_earlier_choice(alike, stage.name, key)
     sample = score_sample(stage, find_fresh_judges(run.manifest.kind, earlier, run.inputs.judges[stage.name]))
     comparison = against_mean(sample)
-    ranking = rank(sample, comparison, selected_by(stage.project, stage.name))
-    choice = earlier or replace(_choose(stage, key, sample, comparison, ranking), made_in=run.manifest.run_id)
+    select = selected_by(stage.project, run.inputs, stage.name)
+    ranking = rank(sample, comparison, select)
+    if earlier and _is_overturned(stage, earlier, ranking):
+        stage.notice(
+            "constant_judge",
+            f"{earlier.judges[0]}, which run {earlier.made_in} chose, is no longer the {stage.name} stage's judge. "
+            "Scores from now on cannot be compared with those that it gave.",
+        )
+        earlier = None
+    choice = earlier or replace(_choose(stage, key, select, sample, comparison, ranking), made_in=run.manifest.run_id)
+    if any(comparison.spread(sample.judges[name]) > 0 for name in choice.judges):
+        choice = replace(choice, has_varied=True)
     calibrates = stage.name == "judge" and stage.project.settings.judging.calibrate
     trial = Trial(sample, choice.judges if calibrates else sample.members, stage.suite.scale)
     if calibrates and not earlier:
@@ -73,8 +78,10 @@ def _shows_live_evidence(stage: Stage, choice: Choice) -> bool:
     return bool(now - as_read)
 
 
-def selected_by(project: Project, stage: str) -> str:
-    return project.settings.scoring(stage).select or project.suite.select
+def _is_overturned(stage: Stage, earlier: Choice, ranking: Ranking) -> bool:
+    """A constant judge does not stay chosen. One that turns constant overnight is the drift check's to report."""
+    has_drifted = earlier.has_varied and stage.run.manifest.kind == "scheduled"
+    return not earlier.is_panel and earlier.judges[0] in ranking.passed_over and not has_drifted
 
 
 def find_fresh_judges(run_kind: str, earlier: Choice | None, candidates: Iterable[str]) -> list[str]:
@@ -89,21 +96,22 @@ def find_earlier_choice(runs: list[Manifest], stage: str, key: str) -> Choice | 
     return next((Choice(**choice) for choice in stored if choice and choice["key"] == key), None)
 
 
-def _choose(stage: Stage, key: str, sample: Sample, comparison: Comparison, ranking: Ranking) -> Choice:
-    select = selected_by(stage.project, stage.name)
+def _choose(stage: Stage, key: str, select: str, sample: Sample, comparison: Comparison, ranking: Ranking) -> Choice:
     if select == "panel":
         return Choice(key, sample.members, "`select: panel` takes their mean", is_panel=True)
     if not sample.cases:
         return Choice(key, list(sample.judges)[:1], "it is listed first, and there are no labels to check it against")
-    if not ranking.able:
-        fullest = max(sample.judges, key=lambda name: comparison.coverage(sample.judges[name]))
+    left = [name for name in sample.judges if name not in ranking.passed_over]
+    among = ", among the candidates whose scores vary" if ranking.passed_over else ""
+    if not (able := [name for name in left if name in ranking.able]):
+        fullest = max(left, key=lambda name: comparison.coverage(sample.judges[name]))
         return Choice(
-            key, [fullest], f"it gave the most of the labelled scores, though under {MIN_COVERAGE:.0%} of them"
+            key, [fullest], f"it gave the most of the labelled scores{among}, though under {MIN_COVERAGE:.0%} of them"
         )
     if not ranking.tied:
-        return Choice(key, ranking.able[:1], "it is listed first, and these labels give no figure to choose by")
-    merit = f"{_CRITERIA[ranking.metric]} against the labels"
-    merit += "" if ranking.metric == select else f" (they give no figure for `select: {select}`)"
+        return Choice(key, able[:1], f"it is listed first{among}, and these labels give no figure to choose by")
+    merit = f"{CRITERIA[ranking.metric].merit} against the labels"
+    merit += among if ranking.metric == select else f" (they give no figure for `select: {select}`){among}"
     costs = {name: cost for name in ranking.tied if (cost := sample.costs[name]) is not None}
     if stage.project.settings.scoring(stage.name).prefer_cheaper and costs and len(ranking.tied) > 1:
         return Choice(key, [min(costs, key=costs.__getitem__)], f"it is the cheapest of those tied for {merit}")
@@ -112,7 +120,8 @@ def _choose(stage: Stage, key: str, sample: Sample, comparison: Comparison, rank
 
 def _report(stage: Stage, sample: Sample, trial: Trial, choice: Choice, ranking: Ranking) -> None:
     predictors, where = list_predictors(sample, trial), {"stage": stage.name}
-    rows = agreement_rows(sample, predictors, selected_by(stage.project, stage.name), choice.name_and_kind)
+    select = partial(selected_by, stage.project, stage.run.inputs, stage.name)
+    rows = agreement_rows(sample, predictors, select, choice.name_and_kind)
     stage.write("judge_agreement", (where | row for row in rows))
     stage.write("judge_pairs", (where | row for row in pair_rows(sample)))
     chosen = next(one for one in predictors if (one.name, one.kind) == choice.name_and_kind)

@@ -3,37 +3,79 @@
 import numpy as np
 
 from ...schemas.suite import OVERALL, POOLED
-from ...stats.agreement import Bootstrap, Draws, Pairs
+from ...stats.agreement import Draws, Pairs
 from ...stats.overall import mean_of_present
+from ...stats.verdicts import Confusion
+from ...stats.votes import Votes
+from ..judge.score_grid import Grid
+from .criteria import CRITERIA
 from .labelled import Sample
 
 
 class Comparison:
     """People's table, ready for others with the same rows. A `rubric` is a code, all or overall."""
 
-    def __init__(self, sample: Sample, human: np.ndarray, items: np.ndarray, groups: np.ndarray) -> None:
-        """Texts are ranked within `groups`, and resampled by `items`."""
+    def __init__(
+        self,
+        sample: Sample,
+        human: np.ndarray,
+        items: np.ndarray,
+        groups: np.ndarray,
+        votes: Votes | None = None,
+        grids: tuple[Grid, Grid] | None = None,
+    ) -> None:
+        """Texts are ranked within `groups`, and resampled by `items`. `grids` has the others' scales, then people's."""
         self.human, self._sample, self._items, self._pairs = human, sample, items, Pairs(groups)
-        self._bootstrap: Bootstrap = sample.bootstrap
+        self._votes, self._bootstrap = votes or Votes.of([]), sample.bootstrap
+        self._grids = grids or (sample.grid, sample.label_grid)
+        self._overall = sample.grid.columns[OVERALL]
+        self._rated = [at for at in sample.judged_columns if not np.isnan(human[:, at]).all()]
 
     def columns(self, rubric: str, *tables: np.ndarray) -> list[int]:
-        """`all` is every rubric's cells, or the overall scores where one side has nothing else."""
-        if rubric == POOLED and not any(np.isnan(table[:, :-1]).all() for table in (self.human, *tables)):
-            return list(range(len(self._sample.grid.rubrics)))
-        return [self._sample.grid.columns[OVERALL if rubric == POOLED else rubric]]
+        """`all` is the cells of every rubric but the checks, or the overall scores where one side has nothing else."""
+        judged = self._sample.judged_columns
+        if rubric == POOLED and self._rated and not any(np.isnan(table[:, judged]).all() for table in tables):
+            return self._rated
+        return [self._overall if rubric == POOLED else self._sample.grid.columns[rubric]]
 
     def cells(self, table: np.ndarray, rubric: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The table's scores, people's, and their items, on the cells that both scored."""
+        """The table's scores, people's, and their items, on the cells that both scored.
+
+        Rubrics with different scales are first put on the scale of the overall score.
+        """
         columns = self.columns(rubric, table)
-        rows, at = np.nonzero(~np.isnan(table[:, columns] + self.human[:, columns]))
-        return table[:, columns][rows, at], self.human[:, columns][rows, at], self._items[rows]
+        sides = [table[:, columns], self.human[:, columns]]
+        if any(len({(grid.scales[at].min, grid.scales[at].max) for at in columns}) > 1 for grid in self._grids):
+            rules = (grid.rule for grid in self._grids)
+            sides = [rule.shifts[columns] + rule.slopes[columns] * one for rule, one in zip(rules, sides, strict=True)]
+        rows, at = np.nonzero(~np.isnan(sides[0] + sides[1]))
+        return sides[0][rows, at], sides[1][rows, at], self._items[rows]
+
+    def confusion(self, table: np.ndarray, rubric: str = POOLED) -> Confusion | None:
+        """On the rubrics that pass or fail, if there are any."""
+        if not (columns := [at for at in self.columns(rubric, table) if at in self._sample.pass_fail_columns]):
+            return None
+        items = np.repeat(self._items, len(columns))
+        return Confusion(table[:, columns].ravel(), self.human[:, columns].ravel(), items, self._bootstrap)
+
+    def credits(self, table: np.ndarray, rubric: str = POOLED) -> tuple[np.ndarray, np.ndarray]:
+        """The credit for each pair that people ordered, and its item. Their preference replaces their two scores."""
+        (column,) = self.columns(OVERALL if rubric == POOLED else rubric)
+        pairs, votes, n = self._pairs, self._votes_on(rubric), len(self.human)
+        is_voted = np.isin(pairs.first * n + pairs.second, (votes.first * n + votes.second)[votes.columns == column])
+        credits = np.hstack([pairs.credits(table[:, column], self.human[:, column])[~is_voted], votes.credits(table)])
+        return credits, self._items[np.hstack([pairs.first[~is_voted], votes.first])]
+
+    def _votes_on(self, rubric: str) -> Votes:
+        return self._votes if rubric == POOLED else self._votes[self._votes.columns == self.columns(rubric)[0]]
 
     def measure(self, metric: str, table: np.ndarray, rubric: str = POOLED) -> Draws:
-        """`metric` is mae, bias, pearson, spearman or order. The order of `all` is that of the overall scores."""
+        """`metric` is bias or one of CRITERIA. The order of `all` is that of the overall scores."""
         if metric == "order":
-            (column,) = self.columns(OVERALL if rubric == POOLED else rubric)
-            credits = self._pairs.credits(table[:, column], self.human[:, column])
-            return self._bootstrap.mean(credits, self._items[self._pairs.first])
+            return self._bootstrap.mean(*self.credits(table, rubric))
+        if metric == "kappa":
+            confusion = self.confusion(table, rubric)
+            return confusion.kappa if confusion else self._bootstrap.mean(np.empty(0), self._items[:0])
         scores, human, items = self.cells(table, rubric)
         if metric in ("pearson", "spearman"):
             return self._bootstrap.correlation(scores, human, items, of_ranks=metric == "spearman")
@@ -43,20 +85,46 @@ class Comparison:
         values = [self._pairs.kendall_w(table[:, at], self.human[:, at]) for at in self.columns(rubric, table)]
         return float(mean_of_present(np.array(values)))
 
+    def is_same_scale(self, rubric: str = POOLED) -> bool:
+        """A rubric with a scale of its own is labelled on it, whatever `label_scale` says."""
+        if self._sample.is_same_scale or rubric == POOLED:
+            return self._sample.is_same_scale
+        own, theirs = (grid.scales[grid.columns[rubric]] for grid in self._grids)
+        return own == theirs
+
+    def can_rank_by(self, metric: str, rubric: str = POOLED) -> bool:
+        """Against labels that all pass, or all fail, every judge has a kappa of 0 or none."""
+        if metric == "kappa":
+            confusion = self.confusion(self.human, rubric)
+            return bool(confusion and confusion.has_both_labels)
+        return not CRITERIA[metric].is_error or self.is_same_scale(rubric)
+
     def merits(self, metric: str, tables: dict[str, np.ndarray], rubric: str = POOLED) -> dict[str, Draws]:
         """Each table's figure on the cells that all of them scored, signed so that more is better."""
         is_shared = ~np.isnan(list(tables.values())).any(axis=0)
         figures = {name: self.measure(metric, np.where(is_shared, one, np.nan), rubric) for name, one in tables.items()}
-        return {name: -draws if metric == "mae" else draws for name, draws in figures.items()}
+        return {name: -draws if CRITERIA[metric].is_error else draws for name, draws in figures.items()}
 
     def coverage(self, table: np.ndarray, rubric: str = POOLED) -> float:
-        """The share of the labelled cells that the table has."""
-        labelled = int((~np.isnan(self.human[:, self.columns(rubric, table)])).sum())
-        return len(self.cells(table, rubric)[0]) / max(labelled, 1)
+        """The share of the labelled cells, and of the compared pairs, that the table has."""
+        labelled, votes = int((~np.isnan(self.human[:, self.columns(rubric, table)])).sum()), self._votes_on(rubric)
+        compared = int((~np.isnan(table[votes.first, votes.columns] + table[votes.second, votes.columns])).sum())
+        return (len(self.cells(table, rubric)[0]) + compared) / max(labelled + len(votes), 1)
+
+    def spread(self, table: np.ndarray, rubric: str = POOLED) -> float:
+        """The widest range of a judge's own scores on a rubric that it is compared on. NaN without two scores.
+
+        An overall score that varies only because a check does is no work of the judge's.
+        """
+        columns = {*self.columns(rubric, table), *self._votes_on(rubric).columns.tolist()}
+        if self._overall in columns and not np.isnan(table[:, self._sample.judged_columns]).all():
+            columns = self._sample.judged_columns
+        scores = (table[~np.isnan(table[:, at]), at] for at in columns)
+        return max((round(float(np.ptp(some)), 9) for some in scores if len(some) > 1), default=np.nan)
 
 
 def against_mean(sample: Sample) -> Comparison:
-    return Comparison(sample, sample.human, sample.items, sample.items)
+    return Comparison(sample, sample.human, sample.items, sample.items, sample.votes.by_majority())
 
 
 def against_each(sample: Sample) -> tuple[Comparison, np.ndarray]:
@@ -64,22 +132,26 @@ def against_each(sample: Sample) -> tuple[Comparison, np.ndarray]:
     shape = (len(sample.raters), *sample.human.shape)
     tables = np.array(sample.raters).reshape(shape)
     whose, rows = np.nonzero(~np.isnan(tables).all(axis=2))
-    items = sample.items[rows]
-    return Comparison(sample, tables[whose, rows], items, whose * len(sample.cases) + items), rows
+    human, groups = tables[whose, rows], whose * len(sample.cases) + sample.items[rows]
+    if sample.votes:  # they are about the sample's own rows, so those go first, without scores and each in a group
+        own = np.arange(len(sample.cases))
+        human = np.vstack([np.full(sample.human.shape, np.nan), human])
+        rows, groups = np.hstack([own, rows]), np.hstack([-1 - own, groups])
+    return Comparison(sample, human, sample.items[rows], groups, sample.votes.by_rater()), rows
 
 
-def among_raters(sample: Sample) -> tuple[Comparison, np.ndarray]:
-    """Each rater against each other one, both ways round, with the table of the side that plays the judge."""
+def among_raters(sample: Sample, *, both_ways: bool = True) -> tuple[Comparison, np.ndarray]:
+    """Each rater against each other one, with the table of the side that plays the judge."""
     has_rated = [~np.isnan(table).all(axis=1) for table in sample.raters]
     meetings = [
         (a, b, rows)
         for a, rated_a in enumerate(has_rated)
         for b, rated_b in enumerate(has_rated)
-        if a != b and len(rows := np.flatnonzero(rated_a & rated_b))
+        if (a != b if both_ways else a < b) and len(rows := np.flatnonzero(rated_a & rated_b))
     ]
     none, items = sample.human[:0], sample.items
     judged = np.vstack([none, *(sample.raters[a][rows] for a, _, rows in meetings)])
     human = np.vstack([none, *(sample.raters[b][rows] for _, b, rows in meetings)])
     of_item = np.hstack([items[:0], *(items[rows] for *_, rows in meetings)])
     groups = np.hstack([items[:0], *(at * len(items) + items[rows] for at, (*_, rows) in enumerate(meetings))])
-    return Comparison(sample, human, of_item, groups), judged
+    return Comparison(sample, human, of_item, groups, grids=(sample.label_grid, sample.label_grid)), judged

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...parsing.verdicts import Score
 from ...readers.inputs import Inputs
-from ...readers.scores.files import Rating
+from ...readers.scores.files import Labels, Rating
 from ...schemas.check import CHECK_JUDGE
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
@@ -17,6 +17,7 @@ from ...scorers.base import Scorer
 from ...scorers.registry import make_checks, make_judges
 from ...stats.agreement import Bootstrap
 from ...stats.overall import or_none
+from ...stats.votes import Votes
 from ..judge.score_grid import Grid
 from ..judge.scoring import Verdicts, average_judges, average_repeats, check_scores, record_failures, score
 from ..run.stage import Stage
@@ -36,6 +37,29 @@ class Sample:
     panel: np.ndarray
     costs: dict[str, float | None]  # of scoring the sample once, at list prices
     is_same_scale: bool
+    label_grid: Grid  # with the scales that people used
+    votes: Votes  # their preferences
+
+    @cached_property
+    def judged_columns(self) -> list[int]:
+        """Every rubric but the checks."""
+        return np.flatnonzero(~self.grid.is_check).tolist()
+
+    @cached_property
+    def pass_fail_columns(self) -> set[int]:
+        """Where people and judges both say pass or fail. The overall score does if every rater's is 0 or 1."""
+        pairs = zip(self.grid.scales, self.label_grid.scales, strict=True)
+        own = {at for at, scales in enumerate(pairs) if all(scale.is_pass_fail for scale in scales)}
+        overall = self.grid.columns[OVERALL]
+        is_whole = all(np.isin(one[~np.isnan(one[:, overall]), overall], (0, 1)).all() for one in self.raters)
+        is_rate = all((grid.scales[-1].min, grid.scales[-1].max) == (0, 1) for grid in (self.grid, self.label_grid))
+        is_verdict = is_whole and is_rate and all(self.grid.scales[at].is_pass_fail for at in self.judged_columns)
+        return own - {overall} | ({overall} if is_verdict else set())
+
+    @property
+    def labelled_rubrics(self) -> list[str]:
+        is_labelled = ~np.isnan(self.human).all(axis=0) & [*~self.grid.is_check, True]
+        return [code for code, at in self.grid.columns.items() if is_labelled[at] or at in self.votes.columns]
 
     @cached_property
     def items(self) -> np.ndarray:
@@ -68,11 +92,11 @@ def panel_members(candidates: list[Scorer]) -> list[str]:
 
 
 def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
-    """Writes `labels` and `label_scores`. The judges in `fresh` ignore earlier runs' replies."""
+    """Writes `labels`, `preferences` and `label_scores`. The judges in `fresh` ignore earlier runs' replies."""
     labels = stage.run.inputs.labels[stage.name]
     candidates = make_judges(stage.project, stage.run.inputs, stage.name, is_labelled_sample=True)
     grid, ratings = Grid(stage.suite, stage.name), labels.random_ratings
-    numbers = sorted({rating.case for rating in ratings})
+    label_grid, numbers = Grid(stage.project.label_suite(stage.name), stage.name), labels.random_numbers
     cases = [labels.cases[number] for number in numbers]
     verdicts = _score_in_order(stage, [*candidates, *make_checks(stage.project, stage.name)], cases, fresh)
     checked = [check_scores(found) if grid.is_check.any() else {} for found in verdicts]
@@ -80,7 +104,9 @@ def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
 
     def table_of(some: list[Rating]) -> np.ndarray:
         means = mean_ratings(some, len(labels.cases))
-        return grid.table([beside_checks(means[at], one) for at, one in zip(numbers, checked, strict=True)], applies)
+        return label_grid.table(
+            [beside_checks(means[at], one) for at, one in zip(numbers, checked, strict=True)], applies
+        )
 
     def mean_of(judges: list[str]) -> np.ndarray:
         return grid.with_checks([average_judges(found, judges) for found in verdicts], checked, applies)
@@ -92,13 +118,34 @@ def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
     ]
     judges = {one.name: mean_of([one.name]) for one in candidates}
     costs = {name: _cost_of(verdicts, name) for name in judges}
-    is_same_scale = stage.project.label_scale(stage.name) == stage.suite.scale
     sample = Sample(
-        grid, cases, applies, table_of(ratings), raters, judges, members, mean_of(members), costs, is_same_scale
+        grid,
+        cases,
+        applies,
+        table_of(ratings),
+        raters,
+        judges,
+        members,
+        mean_of(members),
+        costs,
+        is_same_scale=stage.project.label_scale(stage.name) == stage.suite.scale,
+        label_grid=label_grid,
+        votes=_votes_of(labels, grid),
     )
     for row, found in enumerate(verdicts):
         _write_label_scores(stage, sample, row, found)
     return sample
+
+
+def _votes_of(labels: Labels, grid: Grid) -> Votes:
+    """Each vote that names no rater counts as another person's."""
+    rows, raters = {number: row for row, number in enumerate(labels.random_numbers)}, dict[str | int, int]()
+    return Votes.of(
+        [
+            (rows[one.a], rows[one.b], grid.columns[one.rubric], one.vote, raters.setdefault(one.rater or at, at))
+            for at, one in enumerate(labels.random_preferences)
+        ]
+    )
 
 
 def _score_in_order(
@@ -142,6 +189,14 @@ def write_labels(stage: Stage) -> None:
         for one in labels.ratings
     )
     stage.write("labels", rows)
+    choices = (
+        {"item_id": a.item.item_id, "system_a": a.system, "system_b": b.system}
+        | {"response_id_a": a.response_id, "response_id_b": b.response_id}
+        | {"rater": one.rater, "rubric": one.rubric, "winner": one.winner, "selection": one.selection}
+        for one in labels.preferences
+        for a, b in [(labels.cases[one.a], labels.cases[one.b])]
+    )
+    stage.write("preferences", choices)
 
 
 def _write_label_scores(stage: Stage, sample: Sample, row: int, verdicts: Verdicts) -> None:

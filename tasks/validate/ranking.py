@@ -1,11 +1,12 @@
 """Which candidate is best on the labelled sample, and which cannot be told from it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...schemas.suite import POOLED
 from .comparing import Comparison
+from .criteria import CRITERIA, FALLBACKS
 from .labelled import Sample
 
 MIN_COVERAGE = 0.9
@@ -16,18 +17,24 @@ class Ranking:
     """`tied` starts with the best. It is empty where no candidate scored enough, or nothing could be measured."""
 
     metric: str
-    tied: list[str] = field(default_factory=list)
-    able: list[str] = field(default_factory=list)
+    tied: list[str]
+    able: list[str]  # scored enough of the sample to be compared
+    constant: list[str]  # gave every text the same score
+    passed_over: list[str]  # the constant ones, if another candidate's scores vary
 
 
 def rank(sample: Sample, comparison: Comparison, select: str, rubric: str = POOLED) -> Ranking:
     """By `select`, or by the next figure that these labels allow: MAE needs one scale, and order needs pairs."""
-    able = {name: one for name, one in sample.judges.items() if comparison.coverage(one, rubric) >= MIN_COVERAGE}
-    metrics = [one for one in (select, "mae", "spearman") if one != "panel" and (one != "mae" or sample.is_same_scale)]
-    for metric in metrics if able else ():
-        merits = comparison.merits(metric, able, rubric)
-        if measured := [name for name in able if not np.isnan(merits[name].value)]:
+    able = [name for name, one in sample.judges.items() if comparison.coverage(one, rubric) >= MIN_COVERAGE]
+    spreads = {name: comparison.spread(one, rubric) for name, one in sample.judges.items()}
+    constant = [name for name, spread in spreads.items() if spread == 0]
+    passed_over = constant if any(spread > 0 for spread in spreads.values()) else []
+    tables = {name: sample.judges[name] for name in able if name not in passed_over}
+    metrics = [one for one in (select, *FALLBACKS) if one in CRITERIA and comparison.can_rank_by(one, rubric)]
+    for metric in metrics if tables else ():
+        merits = comparison.merits(metric, tables, rubric)
+        if measured := [name for name in tables if not np.isnan(merits[name].value)]:
             best, *others = sorted(measured, key=lambda name: -round(merits[name].value, 9))
             tied = [name for name in others if not (merits[best] - merits[name]).is_clearly_positive]
-            return Ranking(metric, [best, *tied], list(able))
-    return Ranking(metrics[0], able=list(able))
+            return Ranking(metric, [best, *tied], able, constant, passed_over)
+    return Ranking(metrics[0], [], able, constant, passed_over)
