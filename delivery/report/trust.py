@@ -41,13 +41,13 @@ def _stage(run: Run, stage: str) -> list[Block]:
     if not (rows := compared_rows(run, stage)):
         return lead
     texts = STAGE_SUBJECTS[stage].lower()
-    measure = main_measure(rows)
+    measure = main_measure(run, stage)
     is_same_scale = any(row["mae"] is not None for row in rows)
     return [
         *lead,
         *card(
             f"The judges of {texts}, beside baselines and people",
-            table(*agreement_table(rows)),
+            table(*agreement_table(run, rows)),
             text(f"{_BASELINES} {legend(rows)}", "quiet"),
         ),
         *card("Passes and fails", table(*verdict_table(rows)), table(*verdicts_by_rubric_table(run, stage))),

@@ -45,10 +45,14 @@ def compared_rows(run: Run, stage: str) -> list[Row]:
     return rows if any(row["n"] or row["n_pairs"] for row in rows) else []
 
 
-def main_measure(rows: list[Row]) -> str:
-    """The column that says most about these judges."""
-    judges = [row for row in rows if row["kind"] != "human"]
-    return next((name for name in ("kappa", "mae", "spearman", "order_agreement") if _has(judges, name)), "spearman")
+def main_measure(run: Run, stage: str) -> str:
+    """The column that says most about a stage's judges. Kappa does if no graded rubric is labelled."""
+    rows = [row for row in _stage_rows(run, stage) if row["kind"] == "judge"]
+    rubrics = [row for row in rows if row["n"] and row["rubric"] not in ("all", "overall")]
+    pooled = [row for row in rows if row["rubric"] == "all"]
+    if _has(pooled, "kappa") and all(row["n_true_pass"] is not None for row in rubrics):
+        return "kappa"
+    return next((name for name in ("mae", "spearman", "order_agreement") if _has(pooled, name)), "spearman")
 
 
 def _has(rows: list[Row], column: str) -> bool:
@@ -69,7 +73,7 @@ def describe_choice(run: Run, stage: str) -> str:
         return "Responses were scored by checks alone, with no judge."
     row = final_agreement(run, stage) or {}
     shown = {"MAE": "mae", "Spearman": "spearman"} if row.get("mae") is None else {"MAE": "mae"}
-    if row.get("kappa") is not None:
+    if main_measure(run, stage) == "kappa":
         shown = {"kappa": "kappa"}
     shown["order agreement"] = "order_agreement"
     figures = ", ".join(f"{name} {row[column]:.3f}" for name, column in shown.items() if row.get(column) is not None)
@@ -107,12 +111,12 @@ def _describe_stage(run: Run, stage: str) -> list[str]:
         "The best judge for each rubric": best_by_rubric_table(run, stage),
         "The judges against each other": pairs_table(run, stage),
     }
-    tables = [text_table(*agreement_table(rows))]
+    tables = [text_table(*agreement_table(run, rows))]
     tables += [f"{title}\n{text_table(header, lines)}" for title, (header, lines) in details.items() if lines]
     return [wrap(describe_choice(run, stage)), *tables, cautions]
 
 
-def agreement_table(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
+def agreement_table(run: Run, rows: list[Row]) -> tuple[list[str], list[list[str]]]:
     """Without the columns that no row has."""
     columns = {
         "judge": lambda row: row["judge"],
@@ -128,9 +132,10 @@ def agreement_table(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
         "W": lambda row: figure(row["kendall_w"]),
         "order": lambda row: figure(row["order_agreement"]),
     }
-    if not any(row["n"] for row in rows):
+    if "preferences" in run.manifest.parts:
         columns["order"] = lambda row: _with_interval(row, "order_agreement", "order")
         columns["pairs"] = lambda row: f"{row['n_pairs'] or 0:,}"
+    if not any(row["n"] for row in rows):
         del columns["scores"]
     if any(row["kind"] == "human" for row in rows):
         columns["1 rater: MAE"] = lambda row: figure(row["mae_one_rater"])
@@ -169,7 +174,7 @@ def verdict_table(rows: list[Row], first: str = "judge") -> tuple[list[str], lis
 def verdicts_by_rubric_table(run: Run, stage: str) -> tuple[list[str], list[list[str]]]:
     """Empty where one rubric is all that was labelled."""
     rows = [row for row in _stage_rows(run, stage) if row["is_chosen"]]
-    rows = [row for row in rows if row["rubric"] not in ("all", "overall")]
+    rows = [row for row in rows if row["rubric"] not in ("all", "overall") and row["n_true_pass"] is not None]
     return verdict_table(rows if len(rows) > 1 else [], "rubric")
 
 

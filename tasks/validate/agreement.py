@@ -93,12 +93,12 @@ class _Humans:
         sample, (raters, rated), (one_way, first) = self._sample, self._both_ways, self._one_way
         votes = self._votes if rubric == POOLED else self._votes[self._votes.columns == sample.grid.columns[rubric]]
         credits, items = raters.credits(rated, rubric)
-        order = _order_figures(
-            sample, np.hstack([credits, votes.peer_credits()]), np.hstack([items, sample.items[votes.first]])
-        )
+        peers = votes.peer_credits()
+        order = _order_figures(sample, np.hstack([credits, peers]), np.hstack([items, sample.items[votes.first]]))
+        order["n_pairs"] = -(-int((~np.isnan(credits)).sum()) // 2) + len(votes[~np.isnan(peers)].by_majority())
         figures = _figures(raters, rated, rubric) | order | {"bias": None}
         figures |= {"mae_one_rater": figures["mae"], "order_one_rater": figures["order_agreement"]}
-        figures |= {name: -(-figures[name] // 2) for name in ("n", "n_pairs")}  # each was taken both ways round
+        figures["n"] //= 2  # each pair of raters was taken both ways round
         if (confusion := raters.confusion(rated, rubric)) and (once := one_way.confusion(first, rubric)):
             figures |= _recalls(confusion) | _kappa(once)
         detail = "One rater against another." if len(rated) or order["n_pairs"] else "None: no text has two raters."

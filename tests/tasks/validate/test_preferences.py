@@ -61,6 +61,7 @@ def test_preferences_choose_the_judge_that_orders_pairs_as_most_raters_do(folder
     assert 0.85 < rows["sharp"]["order_low"] < 1
     assert rows["length"]["order_agreement"] == rows["wordy"]["order_agreement"] == pytest.approx(9 / 39)
     assert rows["humans"]["order_agreement"] == pytest.approx((9 + 30 / 3) / 39)
+    assert rows["humans"]["n_pairs"] == 39
     assert folder.value("select count(*) from preferences") == 120
     assert re.search(r"length +0\.23 \(0\.\d\d to 0\.\d\d\) +39", folder.saiten("judges").out)
     assert folder.saiten("report", "--out", folder.path / "report.html").code == 0
