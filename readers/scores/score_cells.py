@@ -9,9 +9,9 @@ from ...schemas.base import Scale, to_json
 PASS_FAIL_FORMS = "pass or fail, yes or no, true or false, 1 or 0, ○ or ×"
 # A spreadsheet saves TRUE in its own language, and a Japanese keyboard offers several circles and crosses.
 # A tick and the letter x are left out: each means yes in some countries and no in others.
-_PASSES = "pass yes true wahr vrai verdadero verdadeiro vero ○ ◯ 〇 ⭕ ⚪"
-_FAILS = "fail no false falsch faux falso × ✕ ✖ ✗ ✘ ☓ ❌"
-_WORDS = dict.fromkeys(_PASSES.split(), 1.0) | dict.fromkeys(_FAILS.split(), 0.0)
+_PASSES: str = "pass yes true wahr vrai verdadero verdadeiro vero ○ ◯ 〇 ⭕ ⚪"
+_FAILS: str = "fail no false falsch faux falso × ✕ ✖ ✗ ✘ ☓ ❌"
+_WORDS: dict[str, float] = dict.fromkeys(_PASSES.split(), 1.0) | dict.fromkeys(_FAILS.split(), 0.0)
 
 
 class OffScale(ValueError):
