@@ -26,9 +26,7 @@ class PythonJudge(Scorer):
         return [*self._function.identity(), self.is_overall_only]
 
     async def score(self, case: Case, caller: Caller) -> list[Verdict]:
-        if not (codes := list(self._suite.judged_rubrics(self._stage, case.item.scenario))):
-            return [Verdict({}, cost_usd=0.0)]
-        codes = [OVERALL] if self.is_overall_only else codes
+        codes = [OVERALL] if self.is_overall_only else list(self._suite.judged_rubrics(self._stage, case.item.scenario))
         try:
             scores = self._read(await self._function.call(case, caller), codes)
         except CallFailed as failure:

@@ -115,9 +115,10 @@ class Evidence:
                     cells.update({} if row[column] is None else {row["rubric"]: row[column]})
         authors, scales = _sole_authors(self._own.values()), self._scales()
         for (judge, key), (judged, human) in found.items():
+            human = {code: float(np.interp(score, *scales[code])) for code, score in human.items() if code in scales}
             if pair := self._compare(self.facts[key].scenario, judged, human):
                 named = key if key.system else authors.get(key, key)
-                self.labelled[judge][named] = pair[0], float(np.interp(pair[1], *scales))
+                self.labelled[judge][named] = pair
 
     def _compare(self, scenario: str, judged: dict[str, float], human: dict[str, float]) -> tuple[float, float] | None:
         """Both overall scores. Where people rated only some rubrics, both means over those."""
@@ -125,13 +126,23 @@ class Evidence:
             return None if (own := self.overall(scenario, [judged])) is None else (own, theirs)
         if not human or human.keys() - judged.keys() - {OVERALL}:
             return None
-        return float(np.mean([judged[code] for code in human])), float(np.mean(list(human.values())))
+        return self._mean({code: judged[code] for code in human}), self._mean(human)
 
-    def _scales(self) -> tuple[list[float], list[float]]:
-        """The ends of the labels' scale, and of the suite's."""
-        scale, given = self._run.project.suite.scale, self._run.manifest.config["judging"].get("label_scale")
-        theirs = scale if given is None else Scale.model_validate(given)
-        return [theirs.min, theirs.max], [scale.min, scale.max]
+    def _mean(self, scores: dict[str, float]) -> float:
+        """On the overall scale, since the rubrics' own may differ."""
+        rule, columns = self._grid.rule, [self._grid.columns[code] for code in scores]
+        return float(np.mean(rule.shifts[columns] + rule.slopes[columns] * list(scores.values())))
+
+    def _scales(self) -> dict[str, tuple[list[float], list[float]]]:
+        """For each judged rubric and for overall, the ends of the labels' scale and of the judge's."""
+        suite, given = self._run.project.suite, self._run.manifest.config["judging"].get("label_scale")
+        labelled = suite if given is None else suite.model_copy(update={"scale": Scale.model_validate(given)})
+        theirs = labelled.scales("judge")
+        return {
+            code: ([theirs[code].min, theirs[code].max], [scale.min, scale.max])
+            for code, scale in suite.scales("judge").items()
+            if code not in suite.checks
+        }
 
 
 def _sole_authors(keys: Iterable[Key]) -> dict[Key, Key]:

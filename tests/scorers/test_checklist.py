@@ -6,6 +6,7 @@ from saiten.parsing.criteria import read_criteria, share_met
 from saiten.parsing.verdicts import read_verdict
 from saiten.prompts.asking import item_values
 from saiten.prompts.judging import JudgePrompt
+from saiten.prompts.pairwise import pair_prompt
 from saiten.schemas.base import PASS_FAIL, Scale
 from saiten.schemas.records import Case, Criterion, Item
 from saiten.schemas.suite import Suite
@@ -128,3 +129,9 @@ def test_one_call_scores_the_rubrics_and_every_criterion(folder, provider):
     stored = folder.sql("select weight, score from latest.criterion_scores where item_id = 'Unsure' order by position")
     assert [tuple(row.values()) for row in stored] == [(1, 1), (3, None), (-2, 1)]
     assert folder.value("select score from latest.response_scores where item_id = 'Sure'") == pytest.approx(13 / 3)
+
+
+def test_the_position_audit_shows_the_criteria_with_their_weights():
+    case = Case(Item("q", "default", "en", "How much?"), "s", "Two.")
+    text = pair_prompt(Suite.model_validate(SUITE), case, case, 1, {"complete": read_criteria(POINTS)})
+    assert "+1: Names the dose\n+3: Names the interval\n-2: Invents" in text
