@@ -52,6 +52,10 @@ def load_suite(path: Path, shown: str) -> Suite:
     _check_judge_prompt(file, "quality_prompt", suite.quality_prompt, "input")
     for code, scenario in suite.scenarios.items():
         _check_scenario(file, code, scenario)
+    qualities = {("scenarios", code, "quality"): one.quality for code, one in suite.scenarios.items()}
+    for place, rubrics in ({("quality",): suite.quality} | qualities).items():
+        for code in (code for code, rubric in rubrics.items() if rubric.checklist):
+            raise file.error((*place, code, "checklist"), "a checklist scores responses. Move it under `rubrics`.")
     has_quality = suite.quality or all(scenario.quality for scenario in suite.scenarios.values())
     quality = suite.quality if has_quality else defaults().quality
     return suite.model_copy(update={"name": suite.name or path.stem, "quality": quality})

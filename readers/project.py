@@ -129,6 +129,11 @@ def _check_against_suite(file: YamlFile, settings: Settings, suite: Suite) -> No
         able = [code for code, scenario in suite.scenarios.items() if scenario.generate]
         if not able:
             raise file.error(("items", "generate"), "no scenario of the suite has `generate`. Use `file` instead.")
+        for code in set(able).intersection(generate.scenarios or able):
+            spec = suite.scenarios[code].generate
+            for column in set(suite.checklists("judge", code).values()).difference(spec.fields if spec else ()):
+                problem = f'items of "{code}" would have no criteria. Add "{column}" to its `generate.fields`.'
+                raise file.error(("items", "generate"), problem)
         for index, code in enumerate(generate.scenarios or []):
             if code not in able:
                 place = ("items", "generate", "scenarios", index)

@@ -129,6 +129,16 @@ def test_one_call_scores_the_rubrics_and_every_criterion(folder, provider):
     stored = folder.sql("select weight, score from latest.criterion_scores where item_id = 'Unsure' order by position")
     assert [tuple(row.values()) for row in stored] == [(1, 1), (3, None), (-2, 1)]
     assert folder.value("select score from latest.response_scores where item_id = 'Sure'") == pytest.approx(13 / 3)
+    assert folder.saiten("audit").code == 0
+
+
+def test_a_checklist_that_could_have_no_criteria_is_refused(folder):
+    scenarios = {"chat": {"generate": {"prompt": "Write one.", "fields": ["input"]}}}
+    folder.configure(items={"generate": {"model": "openai/writer", "count": 2}})
+    folder.write("suite.yaml", SUITE | {"scenarios": scenarios})
+    assert 'Add "points" to its `generate.fields`' in folder.run(code=2).err
+    folder.write("suite.yaml", SUITE | {"quality": {"sound": {"checklist": "points"}}})
+    assert "a checklist scores responses" in folder.run(code=2).err
 
 
 def test_the_position_audit_shows_the_criteria_with_their_weights():
