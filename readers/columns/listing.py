@@ -91,6 +91,8 @@ class ColumnListing:
             is_sent = bool(self.programs) and name not in hidden and not REFERENCE.fullmatch(name)
             if is_sent:
                 uses.append(f"sent to {', '.join(self.programs)} as a field")
+            if file.source.sql and name in file.roles["withheld"]:  # that entry's file is listed apart
+                uses.append("left to the entry that reads it as a response, a label or a score")
             column.item_name, column.uses = name, list(dict.fromkeys(column.uses + uses))
             column.reaches_system |= is_sent or any(reader.kind == "system" for reader in readers)
             column.is_expected_unread |= name not in file.filled or fold(name) == "metadata"

@@ -33,6 +33,13 @@ def test_every_column_of_every_file_is_listed_and_a_run_repeats_the_warnings(fol
         assert 'out.csv: nothing reads the column "tokens"' in printed
 
 
+def test_a_querys_column_that_a_system_reads_is_not_offered_as_the_answer_key(folder):
+    folder.write("log.csv", [{"input": "Two and two?", "output": "Five."}])
+    system = {"name": "old", "file": "log.csv", "columns": {"response": "output"}}
+    out = folder.configure(items={"sql": "from 'log.csv'"}, systems=[system]).saiten("check").out
+    assert "left to the entry that reads it" in out and "{reference: output}" not in out
+
+
 def test_show_prints_what_a_run_then_sends(folder, provider):
     folder.write("items.jsonl", [{"input": "Which?", "choices": ["x", "y"], "answer": "B"}])
     program = {"name": "app", "command": [sys.executable, folder.write("echo.py", ECHO)]}
