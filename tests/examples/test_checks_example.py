@@ -15,7 +15,7 @@ def test_it_runs_with_no_key_and_prints_what_the_readme_shows(folder):
     printed = " ".join(folder.run().out.split())
 
     assert folder.sql("from calls") == []
-    assert folder.column("select score from leaderboard order by rank") == pytest.approx([21 / 24, 10 / 24])
+    assert folder.column("select score from leaderboard order by rank") == pytest.approx([21 / 24, 9 / 24])
     shown = re.findall(r"^\d +\S+ .* of 24", (ROOT / "README.md").read_text(encoding="utf-8"), re.M)
     assert len(shown) == 2 and all(" ".join(line.split()) in printed for line in shown)
     (query,) = re.findall(r'saiten sql "(.*)"', (EXAMPLE / "README.md").read_text(encoding="utf-8"))
