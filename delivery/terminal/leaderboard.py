@@ -38,8 +38,8 @@ def describe_ties(run: Run) -> str:
     """Which systems are not significantly ahead of the next. Empty where there are none to compare."""
     pairs = [pair for pair in pairwise(run.rows("leaderboard")) if pair[0].get("is_tied_with_next") is not None]
     if ties := [_describe_tie(run.scale_of(), *pair) for pair in pairs if pair[0]["is_tied_with_next"]]:
-        return f"Neighbours that cannot be told apart by the judge's scores, item by item: {'; '.join(ties)}."
-    return "By the judge's scores, item by item, each system is clearly ahead of the next." if pairs else ""
+        return f"Neighbours that cannot be told apart, item by item: {'; '.join(ties)}."
+    return "Item by item, each system is clearly ahead of the next." if pairs else ""
 
 
 def _describe_tie(scale: Scale, upper: dict[str, Any], lower: dict[str, Any]) -> str:

@@ -10,7 +10,7 @@ import yaml
 from saiten.cli import scaffold
 from saiten.cli.main import dispatch
 from saiten.prompts.suite import built_in_suites
-from support.projects import SUITE, served
+from support.projects import SUITE, served, verdict
 
 
 @pytest.fixture
@@ -63,6 +63,7 @@ def test_init_writes_edubench_here_by_default(saiten):
 def test_the_custom_project_runs(saiten, provider):
     saiten("init", "--suite", "custom")
     serve_models("saiten.yaml", provider)
+    provider.reply = lambda body: verdict(body, 1) if "response_format" in body else None  # 1 is on every scale
     assert "2 of 2" in saiten("run").out
 
 
