@@ -64,6 +64,9 @@ class Scale(Strict):
             raise ValueError(f"min ({self.min:g}) must be less than max ({self.max:g})")
         return self
 
+    def __hash__(self) -> int:  # pydantic gives a frozen model one, which a type checker does not see
+        return hash((self.min, self.max, self.is_pass_fail))
+
     @property
     def span(self) -> float:
         return self.max - self.min

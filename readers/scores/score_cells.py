@@ -11,7 +11,7 @@ PASS_FAIL_FORMS = "pass or fail, yes or no, true or false, 1 or 0, ○ or ×"
 # A tick and the letter x are left out: each means yes in some countries and no in others.
 _PASSES: str = "pass yes true wahr vrai verdadero verdadeiro vero ○ ◯ 〇 ⭕ ⚪"
 _FAILS: str = "fail no false falsch faux falso × ✕ ✖ ✗ ✘ ☓ ❌"
-_WORDS: dict[str, float] = dict.fromkeys(_PASSES.split(), 1.0) | dict.fromkeys(_FAILS.split(), 0.0)
+_WORDS: dict[str, float] = {word: score for words, score in ((_PASSES, 1.0), (_FAILS, 0.0)) for word in words.split()}
 
 
 class OffScale(ValueError):
