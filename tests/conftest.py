@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -17,6 +18,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 for _name in [name for name in os.environ if name.startswith(("PREFECT_API_", "PREFECT_PROFILE"))]:
     del os.environ[_name]
 os.environ.update(PREFECT_API_URL="", PREFECT_PROFILES_PATH=str(Path(__file__).with_name("no-profiles.toml")))
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now. Walking their objects in every garbage collection costs a fifth of the time."""
+    gc.collect()
+    gc.freeze()
 
 
 def _hide_own_settings(patch):

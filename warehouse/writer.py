@@ -11,7 +11,7 @@ import pyarrow
 import pyarrow.parquet as pq
 
 from ..schemas.base import to_json
-from ..schemas.tables.base import arrow_schema, key_of
+from ..schemas.tables.base import arrow_schema, key_of, validate
 from ..schemas.tables.registry import TABLES
 from .manifest import Manifest
 from .store import Warehouse
@@ -53,7 +53,7 @@ class _Part:
                 row_ids = pyarrow.array(self._next_row_id + np.arange(len(group)))
                 group = group.set_column(group.column_names.index("row_id"), "row_id", row_ids)
                 self._next_row_id += len(group)
-            self._model.validate(group)
+            validate(self._model, group)
             self._writer = self._writer or pq.ParquetWriter(self._draft, group.schema, compression="zstd")
             self._writer.write_table(group)
             self._n_groups += 1
@@ -66,7 +66,7 @@ class _Part:
             hashes = np.concatenate([batch["key"] for batch in hashed])
             ordered = np.sort(hashes)
             if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
-                self._model.validate(file.read().filter(np.isin(hashes, repeated)))
+                validate(self._model, file.read().filter(np.isin(hashes, repeated)))
 
     def finish(self) -> None:
         self._flush()

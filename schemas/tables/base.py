@@ -1,6 +1,7 @@
 """The base of every stored table. One declaration gives the checks, the Arrow and SQL types and the comments."""
 
 import sys
+from copy import copy
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -71,3 +72,21 @@ def key_of(table: type[Table]) -> list[str]:
 
 def view_name(table: type[Table]) -> str:
     return str(table.to_schema().name)
+
+
+def validate(table: type[Table], rows: pyarrow.Table) -> None:
+    """Raises pandera's error if a row breaks a rule of the table.
+
+    pandera takes milliseconds for each column, however few the rows, and that is most of a small run's time. So it is
+    spared the columns that Arrow's own record of their type and their nulls shows to be valid.
+    """
+    schema = copy(table.to_schema())
+    schema.columns = {name: column for name, column in schema.columns.items() if _may_fail(table, name, rows)}
+    schema.validate(rows)
+
+
+def _may_fail(table: type[Table], name: str, rows: pyarrow.Table) -> bool:
+    if name not in rows.column_names or rows[name].type != columns_of(table)[name][0]:
+        return True
+    column, n_null = table.to_schema().columns[name], rows[name].null_count
+    return bool((n_null and not column.nullable) or (column.checks and n_null < len(rows)))

@@ -14,6 +14,7 @@ from ...delivery.data_card import data_card, describe_drops
 from ...delivery.results import Run
 from ...schemas.base import to_json
 from ...schemas.project import Export
+from ...schemas.tables.base import validate
 from ...schemas.tables.items import ExportRows
 from ...warehouse.writer import to_table
 from ..run.stage import Stage
@@ -110,7 +111,7 @@ def _tools(example: Example) -> list[Any]:
 
 def _twin(group: list[Example], keys: tuple[str, ...], survey: _Survey) -> pyarrow.Table:
     origins = to_table("export_rows", "", [example.origin for example in group])
-    ExportRows.validate(origins)
+    validate(ExportRows, origins)
     table = origins.drop_columns(
         ["run_id", "format", *(() if "rejected" in keys else ("rejected_system", "rejected_score"))]
     )

@@ -6,14 +6,14 @@ import pandera.errors
 import pyarrow
 import pytest
 
-from saiten.schemas.tables.base import arrow_schema, key_of
+from saiten.schemas.tables.base import arrow_schema, key_of, validate
 from saiten.schemas.tables.registry import TABLES
 from saiten.warehouse import writer
 from saiten.warehouse.store import Warehouse
 from saiten.warehouse.writer import Commit, to_table
 from support.data import ROOT
 
-NUMBERED = ["calls", "failures", "label_scores", "labels"]
+NUMBERED = ["calls", "failures", "label_scores", "labels", "preferences"]
 
 
 @pytest.fixture
@@ -41,9 +41,19 @@ def test_every_table_has_a_key_and_refuses_a_doubled_row(table):
     assert key_of(model)[0] == "run_id"
     assert not any(columns[name].nullable for name in key_of(model))
     assert ("row_id" in key_of(model)) == (table in NUMBERED)
-    model.validate(pyarrow.concat_tables([one, to_table(table, "another run", [valid_row(table)])]))
+    validate(model, pyarrow.concat_tables([one, to_table(table, "another run", [valid_row(table)])]))
     with pytest.raises(pandera.errors.SchemaError, match="not unique"):
-        model.validate(pyarrow.concat_tables([one, one]))
+        validate(model, pyarrow.concat_tables([one, one]))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("item_id", pyarrow.array([None], "string")), ("score", [float("nan")]), ("reason", [1])],
+)
+def test_a_null_a_wrong_type_or_a_wrong_value_is_refused(name, values):
+    rows = to_table("scores", "run", [valid_row("scores")])
+    with pytest.raises(pandera.errors.SchemaError):
+        validate(TABLES["scores"], rows.set_column(rows.column_names.index(name), name, [values]))
 
 
 def test_a_row_doubled_in_a_later_row_group_commits_nothing(released, monkeypatch):
