@@ -118,7 +118,8 @@ def notifying(notice: Notice) -> Iterator[None]:
         notice.post("crashed", repr(error))
         raise
     if run := notice.run:
-        notice.post("failed" if run.failed_check else run.status, run.failed_check)
+        detail = "\n".join(filter(None, [run.failed_check, run.drift_warning])) or None
+        notice.post("failed" if run.failed_check else run.status, detail)
 
 
 def read_address(variable: str) -> str:

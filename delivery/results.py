@@ -8,6 +8,7 @@ from ..schemas.base import PASS_FAIL, SHARE, Scale
 from ..schemas.check import CHECK_JUDGE
 from ..schemas.suite import OVERALL
 from ..warehouse import catalog
+from ..warehouse.comparable import ScoringHashes
 from ..warehouse.manifest import Manifest
 from ..warehouse.store import Warehouse
 
@@ -74,6 +75,14 @@ class Run:
     @property
     def drift_alarm(self) -> str | None:
         return self.manifest.state.get("drift", {}).get("alarm")
+
+    @property
+    def drift_warning(self) -> str | None:
+        """That a change of judge left nothing to compare with, and what to do."""
+        return self.manifest.state.get("drift", {}).get("unwatched")
+
+    def is_comparable_with(self, other: "Run") -> bool:
+        return ScoringHashes(self.warehouse.runs()).are_comparable(self.manifest, other.manifest)
 
     def sql(self, query: str) -> "pyarrow.Table":
         """Query the whole warehouse, as `saiten sql` does. Filter on `run_id` for this run alone."""

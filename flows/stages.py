@@ -12,7 +12,7 @@ from ..tasks.generate.items import generate_items, store_file_items
 from ..tasks.generate.quality import drop_low_items, score_items
 from ..tasks.judge.leaderboard import write_leaderboards
 from ..tasks.judge.metrics import write_metrics
-from ..tasks.judge.responses import choose_checks, judging_hash, score_responses
+from ..tasks.judge.responses import choose_checks, record_hashes, score_responses
 from ..tasks.judge.score_table import ScoreTable
 from ..tasks.run.stage import ActiveRun
 from ..tasks.validate.choosing import choose_judge
@@ -56,7 +56,7 @@ def judge(run: ActiveRun) -> None:
             choice = choose_judge(stage) if run.inputs.judges["judge"] else choose_checks(stage)
             scored = score_responses(stage, choice, committed_responses(run), count_committed_responses(run))
             write_leaderboards(stage, table := ScoreTable(stage, scored))
-            stage.changes["judging_hash"] = judging_hash(stage, choice, not table.is_answered.any(axis=1).all())
+            record_hashes(stage, choice, not table.is_answered.any(axis=1).all())
         else:
             write_labels(stage)
         write_metrics(stage)

@@ -30,6 +30,8 @@ class Manifest(BaseModel):
     git_sha: str | None = None
     is_dirty: bool | None = None
     judging_hash: str | None = None
+    scoring_hash: str | None = None
+    rejudged_from: str | None = None
     tags: dict[str, str] = {}
     scale_min: float
     scale_max: float
@@ -41,6 +43,11 @@ class Manifest(BaseModel):
     @property
     def title(self) -> str:
         return f"{self.name} ({self.run_id})" if self.name else self.run_id
+
+    @property
+    def original_kind(self) -> str:
+        """The kind of the run that collected its responses."""
+        return self.state.get("original_kind", self.kind)
 
     @property
     def is_mainline(self) -> bool:

@@ -4,6 +4,7 @@ from itertools import groupby
 
 from ...schemas.base import Scale
 from ...schemas.comparison import ChangedResponse, GateResult
+from ...warehouse.comparable import ScoringHashes
 from ..results import Run
 from ..terminal.drift import drift_notes, drift_table, drift_title
 from ..terminal.gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
@@ -26,7 +27,7 @@ def what_changed(run: Run, gate: GateResult | str | None) -> list[Block]:
     rows, scale = run.rows("drift"), run.scale_of()
     notes = (text(note, "quiet") for note in drift_notes(rows, scale))
     drift = card(drift_title(rows, scale), table(*drift_table(rows, scale)), *notes)
-    return blocks + text(run.drift_alarm, "bad") + _history(run) + drift
+    return blocks + text(run.drift_alarm, "bad") + text(run.drift_warning, "warning") + _history(run) + drift
 
 
 def _gate(run: Run, result: GateResult) -> list[Block]:
@@ -62,23 +63,34 @@ def _history(run: Run) -> list[Block]:
     warehouse.fetch(part for night in nights for part in night.parts["history"])
     lines, cells, starts = [], [], []
     scales = {night.judging_hash: Run(warehouse, night).scale_of() for night in nights}
-    for judging_hash, alike in groupby(nights, lambda night: night.judging_hash):
+    has_raw_line = False
+    for scoring_hash, group in groupby(nights, ScoringHashes(warehouse.runs()).of):
+        alike = list(group)
+        scale = scales[alike[0].judging_hash]
         by_night = {f"{one.started_at:%Y-%m-%d %H:%M:%S.%f}": list(warehouse.rows(one, "history")) for one in alike}
+        if len({(Run(warehouse, one).choice("judge") or {}).get("calibration") for one in alike}) > 1:
+            by_night, has_raw_line = {at: list(map(_as_raw, rows)) for at, rows in by_night.items()}, True
         starts.append(next(iter(by_night)))
         lines += _lines(by_night)
-        cells += [_cells(at, row, judging_hash, scales[judging_hash]) for at, rows in by_night.items() for row in rows]
+        cells += [_cells(at, row, scoring_hash, scale) for at, rows in by_night.items() for row in rows]
     note = f"{count(len(nights), 'scheduled run')} up to this one, with 95% intervals."
     if len(earlier) > len(nights):
         note += f" The `history` view has the {len(earlier) - len(nights):,} before them too."
     if len(starts) > 1:
         note += " At a dotted line the judging changed: scores on its two sides cannot be compared."
+    if has_raw_line:
+        note += " Where the calibration changed along a line, the line shows raw scores, with no interval."
     is_pass_rate = all(scale.is_pass_fail for scale in scales.values())
     drawn = chart("nights", "Each system's score over time", lines=lines, breaks=starts[1:], is_pass_rate=is_pass_rate)
-    header = ["started (UTC)", "system", "score", "95% interval", "scored", "judging_hash"]
+    header = ["started (UTC)", "system", "score", "95% interval", "scored", "scoring_hash"]
     figures = table(header, sorted(cells, key=lambda row: row[0], reverse=True))
     return card("Scheduled runs", drawn, text(note, "quiet")) + card(
         "Scheduled runs, as a table", figures, is_folded=True
     )
+
+
+def _as_raw(row: Row) -> Row:
+    return row | {"score": row["raw_score"], "low": None, "high": None}
 
 
 def _lines(by_night: dict[str, list[Row]]) -> list[Row]:
@@ -92,6 +104,6 @@ def _lines(by_night: dict[str, list[Row]]) -> list[Row]:
     ]
 
 
-def _cells(at: str, row: Row, judging_hash: str | None, scale: Scale) -> list[str]:
+def _cells(at: str, row: Row, scoring_hash: str | None, scale: Scale) -> list[str]:
     figures = [on_scale(scale, row["score"]), on_scale(scale, row["low"], row["high"]), scored_count(row)]
-    return [at[:16], row["system"], *figures, judging_hash or "-"]
+    return [at[:16], row["system"], *figures, scoring_hash or "-"]

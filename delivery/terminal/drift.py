@@ -30,6 +30,16 @@ def describe_alarm(rows: list[Row], run_id: str, scale: Scale) -> str | None:
     return f"Drift: {falls} To accept this level, set drift.baseline to {run_id}."
 
 
+def describe_unwatched(systems: list[str], run_id: str, n_nights: int) -> str:
+    """The command has a line of its own, which is never wrapped."""
+    name = f"{run_id}-rejudged"
+    return (
+        f"Drift is not being watched for {listed(systems)}: the judging changed, so earlier runs cannot be compared. "
+        f"It resumes once {n_nights} scheduled runs have the new judging. To have the next run compared, run this, "
+        f"and set drift.baseline to {name}:\n  saiten rejudge {run_id} --name {name}"
+    )
+
+
 def _describe_drop(row: Row, scale: Scale) -> str:
     now, before = row["value"], row["value"] - row["change"]
     if row["measure"] == "scored_share":

@@ -35,7 +35,9 @@ def _leaderboard(run: Run) -> str:
 def _drift(run: Run) -> str:
     if "drift" in run.manifest.config and run.manifest.kind != "scheduled":
         return "Drift is not checked: only scheduled runs are compared. To make one now, add --kind scheduled."
-    return "\n".join(filter(None, [describe_drift(run.rows("drift"), run.scale_of()), wrap(run.drift_alarm or "")]))
+    warning, _, command = (run.drift_warning or "").rpartition("\n")
+    parts = [describe_drift(run.rows("drift"), run.scale_of()), wrap(run.drift_alarm or ""), wrap(warning), command]
+    return "\n".join(filter(None, parts))
 
 
 def _metrics(run: Run) -> str:

@@ -16,7 +16,8 @@ class History(Table):
     raw_score: float = number("The score before calibration.")
     n_scored: int = required("The responses that have a score.", ge=0)
     n_total: int = required("The test items that it was asked.", ge=0)
-    judging_hash: str = required("Compare only runs that have the same value.")
+    judging_hash: str = required("Compare `score` only between runs that have the same value.")
+    scoring_hash: str = optional("Compare `raw_score` between runs that share this or `judging_hash`.")
 
     class Config:
         name = "history"

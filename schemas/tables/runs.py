@@ -2,7 +2,7 @@
 
 # pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
 
-from ..base import KINDS, STAGES
+from ..base import KINDS, REJUDGE, STAGES
 from .base import Table, Timestamp, number, optional, required, row_number
 
 
@@ -10,7 +10,7 @@ class Runs(Table):
     """One row per run."""
 
     name: str = optional("The name given with --name.")
-    kind: str = required("manual, scheduled, pr or student.", isin=KINDS)
+    kind: str = required("manual, scheduled, pr, student or rejudge.", isin=[*KINDS, REJUDGE])
     suite: str = required("The suite's name.")
     status: str = required(
         "running, stopped, failed (too many failures), partial (--until) or complete.",
@@ -29,6 +29,8 @@ class Runs(Table):
     config: str = required("The project file's settings, as JSON.")
     prompt_hashes: str = required("A hash of the suite and of each prompt file, as a JSON object.")
     versions: str = required("The versions of Saiten, Python and the main libraries, as a JSON object.")
+    scoring_hash: str = optional("A hash of the rubrics and chosen scorers. Raw scores compare if it is equal.")
+    rejudged_from: str = optional("For `saiten rejudge`, the id of the run whose items and responses it has.")
 
     class Config:
         name = "runs"

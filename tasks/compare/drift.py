@@ -6,13 +6,14 @@ from itertools import islice
 from typing import Any
 
 from ...delivery.results import Run
-from ...delivery.terminal.drift import describe_alarm
+from ...delivery.terminal.drift import describe_alarm, describe_unwatched
 from ...delivery.wording import count
 from ...errors import InputError, suggest
 from ...readers.project import Project
 from ...schemas.project import Drift
 from ...stats.drift import FEWEST_NIGHTS, FEWEST_SCORES, Change, compare_nights, find_cause, has_moved
 from ...stats.gate import TOLERANCE_SHARE
+from ...warehouse.comparable import ScoringHashes
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
@@ -20,7 +21,7 @@ from ..run.stage import ActiveRun
 from .judged_run import JudgedRun, measure_judge_change
 
 _HISTORY = ("system", "score", "low", "high", "raw_score", "n_scored", "n_total")
-_OTHER_HASH = "another judging_hash: the rubrics, judges or labels have changed"
+_OTHER_HASH = "another judging_hash and scoring_hash: the rubrics or the chosen judges have changed"
 
 
 def check_baseline(project: Project, kind: str, name: str | None) -> None:
@@ -51,10 +52,11 @@ def watch(run: ActiveRun) -> None:
         return
     current = JudgedRun(run.warehouse, manifest)
     about = {"started_at": manifest.started_at, "judging_hash": manifest.judging_hash}
-    rows = _compare(run, current, settings) if settings else []
+    about["scoring_hash"] = manifest.scoring_hash
+    rows, unwatched = _compare(run, current, settings) if settings else ([], None)
     dropped = sorted({row["system"] for row in rows if row["verdict"] == "drop"})
     scale = Run(run.warehouse, manifest).scale_of()
-    state = {"dropped": dropped, "alarm": describe_alarm(rows, manifest.run_id, scale)}
+    state = {"dropped": dropped, "alarm": describe_alarm(rows, manifest.run_id, scale), "unwatched": unwatched}
     with Commit(run.warehouse, manifest, "drift") as commit:
         commit.add("history", [about | {key: row[key] for key in _HISTORY} for row in current.leaderboard.values()])
         commit.add("drift", rows)
@@ -73,7 +75,8 @@ class _DriftTest:
     skip_reason: str | None
 
 
-def _compare(run: ActiveRun, current: JudgedRun, settings: Drift) -> list[dict[str, Any]]:
+def _compare(run: ActiveRun, current: JudgedRun, settings: Drift) -> tuple[list[dict[str, Any]], str | None]:
+    """The rows of `drift`, and a warning if a change of judging left a system with nothing to be compared with."""
     earlier, span = run.earlier_runs(), run.project.suite.scale.span
     runs = [
         JudgedRun(run.warehouse, one)
@@ -86,21 +89,48 @@ def _compare(run: ActiveRun, current: JudgedRun, settings: Drift) -> list[dict[s
     baseline = baseline_manifest and JudgedRun(run.warehouse, baseline_manifest)
     # A system that is gone from the logs has no score in this run, and must still be reported.
     systems = dict.fromkeys([*current.leaderboard, *(name for one in runs[:1] for name in one.leaderboard)])
+    hashes = ScoringHashes([run.manifest, *earlier])
+    unlike = [one for one in (baseline, *runs) if one and not hashes.are_comparable(one.manifest, run.manifest)]
     found = [
-        one for system in systems for one in _compare_system(system, current, runs, baseline, settings.window, span)
+        one
+        for system in systems
+        for one in _compare_system(system, current, runs, baseline, set(unlike), settings.window, span)
     ]
     tolerance = TOLERANCE_SHARE * span if settings.tolerance is None else settings.tolerance
     n_tests = len({(one.system, one.reference) for one in found if one.change})
-    return [_row(one, current, tolerance if one.measure == "score" else TOLERANCE_SHARE, n_tests) for one in found]
+    rows = [_row(one, current, tolerance if one.measure == "score" else TOLERANCE_SHARE, n_tests) for one in found]
+    return rows, _warn_if_unwatched(found, unlike, baseline)
+
+
+def _warn_if_unwatched(found: list[_DriftTest], unlike: list[JudgedRun], baseline: JudgedRun | None) -> str | None:
+    """The run to rejudge is the baseline, or else the newest night that did not drop."""
+    windows = (one for one in found if one.reference == "window" and len(one.runs) < FEWEST_NIGHTS)
+    lacking = {one.system for one in windows} - {one.system for one in found if one.change}
+    systems = sorted(name for name in lacking if any(one.n_scored(name) >= FEWEST_SCORES for one in unlike))
+    if not systems:
+        return None
+    best = max(
+        unlike,
+        key=lambda one: (
+            one is baseline,
+            sum(one.n_scored(name) >= FEWEST_SCORES and not one.has_dropped(name) for name in systems),
+        ),
+    )
+    return describe_unwatched(systems, best.manifest.run_id, FEWEST_NIGHTS)
 
 
 def _compare_system(
-    system: str, current: JudgedRun, runs: list[JudgedRun], baseline: JudgedRun | None, size: int, span: float
+    system: str,
+    current: JudgedRun,
+    runs: list[JudgedRun],
+    baseline: JudgedRun | None,
+    unlike: set[JudgedRun],
+    size: int,
+    span: float,
 ) -> Iterator[_DriftTest]:
-    judging_hash = current.manifest.judging_hash
     if baseline and baseline.has_dropped(system):  # making a dropped run the baseline accepts its level
         runs = [one for one in runs if one.manifest.started_at >= baseline.manifest.started_at]
-    comparable = [one for one in runs if one.manifest.judging_hash == judging_hash]
+    comparable = [one for one in runs if one not in unlike]
     # A run that dropped would lower the window's mean and widen its spread, and so hide the next drop.
     usable = (
         one for one in comparable if not one.has_dropped(system) or (baseline and one.manifest == baseline.manifest)
@@ -108,7 +138,7 @@ def _compare_system(
     window = list(islice((one for one in usable if one.n_scored(system) >= FEWEST_SCORES), size))
     references = [("window", window, _window_problem(len(window), len(runs) - len(comparable)))]
     if baseline:
-        references.append(("baseline", [baseline], _baseline_problem(system, baseline, judging_hash)))
+        references.append(("baseline", [baseline], _baseline_problem(system, baseline, baseline in unlike)))
     for reference, chosen, problem in references:
         for measure, width in (("score", span), ("scored_share", 1.0)):
             now, change, skip_reason = current.night(system, measure), None, problem
@@ -130,9 +160,9 @@ def _window_problem(n_runs: int, n_unlike: int) -> str | None:
     return f"{problem}. {count(n_unlike, 'other')} had {_OTHER_HASH}" if n_unlike else problem
 
 
-def _baseline_problem(system: str, baseline: JudgedRun, judging_hash: str | None) -> str | None:
-    if baseline.manifest.judging_hash != judging_hash:
-        return f"it has {_OTHER_HASH}. Set drift.baseline to a run made after that change"
+def _baseline_problem(system: str, baseline: JudgedRun, is_unlike: bool) -> str | None:
+    if is_unlike:
+        return f"it has {_OTHER_HASH}. Replace it with the result of `saiten rejudge {baseline.manifest.run_id}`"
     if (n := baseline.n_scored(system)) < FEWEST_SCORES:
         return f"it has {count(n, 'scored response')} of this system, and {FEWEST_SCORES} are needed"
     return None

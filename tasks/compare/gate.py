@@ -38,10 +38,7 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
         )
     tolerance = round(TOLERANCE_SHARE * span, 12) if tolerance is None else tolerance
     result = GateResult("fail", _identify(base), _identify(new), measure, tolerance, pass_rates=pass_rates)
-    is_judged, has_same_judging = (
-        "judge" in new.manifest.stages,
-        new.manifest.judging_hash == base.manifest.judging_hash,
-    )
+    is_judged, has_same_judging = "judge" in new.manifest.stages, new.is_comparable_with(base)
     if new.status == "failed" or not is_judged:
         why = new.manifest.status_detail or "It has not finished the judge stage."
         result.problems.append(f"The new run's status is {new.status}. {why}")
@@ -84,13 +81,23 @@ def _find_measure(base: Run) -> str:
 
 
 def _explain_hashes(base: Run, new: Run) -> str:
-    hashes = " and ".join(run.manifest.judging_hash or "none" for run in (base, new))
+    opening = (
+        f"Runs {base.manifest.title} and {new.manifest.title} were judged differently, so their scores cannot be "
+        "compared: neither their scoring_hash nor their judging_hash is equal."
+    )
+    before, after = (run.manifest.state.get("judge", {}) for run in (base, new))
+    if "scoring_key" in before and before["scoring_key"] == after.get("scoring_key"):
+        kinds = sorted(set(before.get("evidence", ())) ^ set(after.get("evidence", ())))
+        return (
+            f"{opening} The judge is the same, but only in one run was it shown: {listed(kinds)}.\n"
+            "Rejudging cannot add what a run did not store. Run the base's systems again, so that both give the same."
+        )
+    name = f"{base.run_id}-rejudged"
     return (
-        f"Runs {base.manifest.title} and {new.manifest.title} were judged differently (judging_hash {hashes}), so "
-        "their scores cannot be compared. Their rubrics, judges, judges' prompts, labels or `judging` settings "
-        "differ, or only one's judge was shown an answer key, passages, a trace or images.\n"
-        "Run the base's systems again with the new run's suite and `judging` section: cached replies are reused. "
-        "In a pull request, merge the change to the judging on its own first."
+        f"{opening} Their rubrics, chosen judges, judges' prompts or `repeats` differ.\n"
+        "Score the base's stored responses with today's judging, which asks no system, and compare with that:\n"
+        f"  saiten rejudge {base.run_id} --name {name}\n  saiten gate {name} {new.run_id}\n"
+        "If the judging has changed since the new run too, rejudge both."
     )
 
 
@@ -173,6 +180,10 @@ def _note_caveats(result: GateResult, base: Run, new: Run, by_system: dict[str, 
         notes.append("The base and the new run are the same run.")
     elif base.status == "failed":
         notes.append(f"The base run failed: {base.manifest.status_detail}")
+    if source := base.manifest.rejudged_from:
+        notes.append(
+            f"The base is run {source}, rejudged. The verdict is about the systems, not the change of judging."
+        )
     if added := sorted({row["system"] for row in new.rows("leaderboard") + new.rows("metrics")} - by_system.keys()):
         notes.append(f"The base has no {listed(added)} to compare with.")
     if reworded := max((int(columns["has_new_input"].sum()) for columns in by_system.values()), default=0):

@@ -50,6 +50,14 @@ class JudgedRun:
         )
         return [row for row in rows if row["score"] is not None]
 
+    @property
+    def shows_examples(self) -> bool:
+        """Whether a chosen judge has labelled examples in its prompt."""
+        chosen, entries = self.manifest.state["judge"]["choice"]["judges"], self.manifest.config.get("judging", {})
+        return any(
+            one.get("examples") and one.get("name", one.get("model")) in chosen for one in entries.get("judges", [])
+        )
+
     def n_scored(self, system: str) -> int:
         return self.leaderboard.get(system, {}).get("n_scored", 0)
 
@@ -65,7 +73,13 @@ class JudgedRun:
 
 
 def measure_judge_change(current: JudgedRun, reference: list[JudgedRun]) -> Estimate | None:
-    """How the judge's scores of the same texts changed. An item's texts are averaged, being correlated."""
+    """How the judge's scores of the same texts changed. An item's texts are averaged, being correlated.
+
+    Only texts that were labelled both times count, so added labels move nothing. But they do change the examples
+    that a judge is shown beside a labelled text, so such a judge is compared only where the labels are the same.
+    """
+    if current.shows_examples:
+        reference = [one for one in reference if one.manifest.judging_hash == current.manifest.judging_hash]
     by_item = defaultdict(list)
     for key, score in current.labelled.items():
         if before := [night.labelled[key] for night in reference if key in night.labelled]:

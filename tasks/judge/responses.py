@@ -14,7 +14,7 @@ from ...schemas.records import Case
 from ...schemas.suite import OVERALL
 from ...scorers.checklist import criterion_rows
 from ...scorers.registry import make_checks
-from ..run.hashes import checks_key
+from ..run.hashes import checks_key, scoring_key
 from ..run.stage import Stage
 from ..validate.calibrating import Calibrator
 from ..validate.choosing import Choice
@@ -37,20 +37,25 @@ def choose_checks(stage: Stage) -> Choice:
     return choice
 
 
-def judging_hash(stage: Stage, choice: Choice, has_silent_system: bool) -> str:
-    """Called once the responses are scored, since it holds the kinds of evidence that the judge was shown.
+def record_hashes(stage: Stage, choice: Choice, has_silent_system: bool) -> None:
+    """Called once the responses are scored, since both hashes hold the kinds of evidence that the judge was shown.
 
     A scheduled run keeps the kinds of the one before, and so does a run in which a system answered nothing. Otherwise
     an outage, or a night without images, could not be compared with anything.
     """
-    kinds = set(stage.state.get("evidence", ()))
-    if has_silent_system or stage.run.manifest.kind == "scheduled":
-        states = (run.state.get("judge", {}) for run in stage.run.earlier_runs() if run.kind == stage.run.manifest.kind)
-        before = next((state for state in states if state.get("choice", {}).get("key") == choice.key), {})
-        kinds.update(before.get("evidence", ()))
+    key = stage.state["scoring_key"] = scoring_key(stage.project, stage.run.inputs, choice.judges)
+    kinds, run_kind = set(stage.state.get("evidence", ())), stage.run.manifest.original_kind
+    if has_silent_system or run_kind == "scheduled":
+        states = (run.state.get("judge", {}) for run in stage.run.earlier_runs() if run.original_kind == run_kind)
+        alike = (
+            one for one in states if one.get("scoring_key") == key or one.get("choice", {}).get("key") == choice.key
+        )
+        kinds.update(next(alike, {}).get("evidence", ()))
     if kinds:
         stage.state["evidence"] = sorted(kinds)
-    return hash_value([choice.key, choice.judges, bool(choice.calibration), *describe_evidence(kinds)])
+    evidence = describe_evidence(kinds)
+    stage.changes["judging_hash"] = hash_value([choice.key, choice.judges, bool(choice.calibration), *evidence])
+    stage.changes["scoring_hash"] = hash_value([key, *evidence])
 
 
 def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: int) -> Iterator[Scored]:

@@ -1,6 +1,7 @@
 """What a run is made from: its provenance, and the hashes that say what may be resumed, reused or compared."""
 
 import platform
+from collections.abc import Collection
 from importlib.metadata import version
 from typing import Any
 
@@ -76,9 +77,9 @@ def checks_key(project: Project) -> str:
     return hash_value([hashed(suite.scale), suite.overall, rubrics, _code_of_checks(project, "judge")])
 
 
-def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
-    """Names all that the choice of a judge depends on. While it stays the same, so does the choice."""
-    suite, scoring, labels = project.suite, project.settings.scoring(stage), inputs.labels[stage].as_read
+def _describe_judging(project: Project, inputs: Inputs, stage: str) -> dict[str, Any]:
+    """What decides a stage's scores, whichever judge gives them."""
+    suite = project.suite
     judged_by = {
         "scale": hashed(suite.scale),
         "overall": suite.overall,
@@ -90,6 +91,22 @@ def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
         judged_by["changed"] = changed
     if code := _code_of_checks(project, stage):
         judged_by["checks"] = code
+    return judged_by
+
+
+def scoring_key(project: Project, inputs: Inputs, chosen: Collection[str]) -> str:
+    """Names all that decides the raw scores of responses, but for the kinds of evidence that they bring."""
+    judges = {one.name: one.identity() for one in make_judges(project, inputs, "judge") if one.name in chosen}
+    if not judges:
+        return checks_key(project)
+    repeats = project.settings.judging.repeats
+    return hash_value([_describe_judging(project, inputs, "judge"), sorted(judges.items()), repeats])
+
+
+def selection_key(project: Project, inputs: Inputs, stage: str) -> str:
+    """Names all that the choice of a judge depends on. While it stays the same, so does the choice."""
+    suite, scoring, labels = project.suite, project.settings.scoring(stage), inputs.labels[stage].as_read
+    judged_by = _describe_judging(project, inputs, stage)
     judges, cases = make_judges(project, inputs, stage), labels.random_cases
     if shown := {kind for judge in judges for case in cases for kind in judge.evidence_shown(case)}:
         judged_by["evidence"] = describe_evidence(shown)

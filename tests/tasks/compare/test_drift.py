@@ -122,7 +122,7 @@ def test_a_quiet_night_is_not_compared_and_stays_out_of_the_window(watched):
 
 def test_changed_judging_is_said_and_never_shown_as_no_drift(watched):
     folder, _ = watched
-    folder.configure(judging={"judges": ["judge"]}, drift={"baseline": "night-0"})
+    folder.configure(judging={"judges": ["judge"], "repeats": 2}, drift={"baseline": "night-0"})
     out = run_night(folder, lines(30, 3, "new"))
 
     assert "4 others had another judging_hash" in out and "baseline (bot): it has another judging_hash" in out
