@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from ..schemas.base import to_json
 from ..schemas.records import Case, Criterion, Item
-from ..schemas.suite import Rubric, Suite, in_language
+from ..schemas.suite import OVERALL, Rubric, Suite, in_language
 from .asking import expected_fields, item_values, localise
 from .column_names import is_answer_key_name, is_label_name
 from .evidence import Showing, as_variable, is_conversation
+from .examples import LabelledExample, ShownExample, show_examples
 from .question_parts import input_for
 from .questions import Questions, ends_of, how_to_score, scale_texts, shared_scale
 from .suite import built_in_suites, defaults, load_suite
@@ -56,6 +57,7 @@ class JudgePrompt:
         self._opening = "" if "rubrics" in self._variables else f"{described}\n\n"
         self._format = in_language((defaults() if shared else scale_texts()).verdict_format, language)
         self._ending = self._ask_for(self._plain)
+        self._shown: dict[tuple[LabelledExample, ...], str] = {}
 
     def questions(self, criteria: dict[str, list[Criterion]]) -> Questions:
         """What is asked about an item whose checklists have these criteria."""
@@ -65,8 +67,26 @@ class JudgePrompt:
         values = {"codes": ", ".join(questions.names), "has_criteria": bool(questions.checklists)}
         return "\n\n".join([*questions.show_criteria(self._language), render(self._format, self._fixed | values)])
 
-    def fill(self, case: Case, questions: Questions | None = None) -> FilledPrompt:
-        """A built-in template shows the evidence after the request. A user's own shows only what it names."""
+    def show(self, examples: tuple[LabelledExample, ...]) -> str:
+        """Each example has only the kinds of evidence that this prompt shows for the text to be scored."""
+        if examples not in self._shown:
+            evidence = self._variables | ({"contexts", "messages"} if self._is_built_in else set())
+            shown = [ShownExample(one, evidence, self._answer_to(one.case.item)) for one in examples]
+            self._shown[examples] = show_examples(shown, {*self.rubrics, OVERALL}, self._language) if shown else ""
+        return self._shown[examples]
+
+    def _answer_to(self, item: Item) -> str:
+        if "reference" in self._variables and item.reference:
+            return "\n".join(item.reference)
+        if "expected" in self._variables:
+            return self._expected(item, Showing(self._language))
+        return "\n".join(_key_from_other_columns(self._suite, item)) if self._is_built_in else ""
+
+    def fill(self, case: Case, questions: Questions | None = None, examples: str = "") -> FilledPrompt:
+        """A built-in template shows the evidence after the request. A user's own shows only what it names.
+
+        `examples`, from `show`, come before all that differs from case to case, so that a provider can cache them.
+        """
         item, showing = case.item, Showing(self._language)
         known = localise(self._suite, item.context | item_values(self._suite, item), item.language)
         # A labelled text from outside the run has no context, and is judged without it.
@@ -94,6 +114,10 @@ class JudgePrompt:
         for name in (name for name in data if name in self._variables):
             values[name] = showing.fenced(name, data[name]) if data[name] or name == "response" else ""
         text = self._opening + render(self._template, values)
+        if examples:
+            rubrics = f"{self._fixed['rubrics']}\n\n"
+            head = rubrics if text.startswith(rubrics) else ""
+            text = f"{head}{examples}\n\n{text.removeprefix(head)}"
         if in_turns:
             text += f"\n\n{showing.say('conversation')}"
         ending = self._ask_for(questions) if questions and questions.checklists else self._ending

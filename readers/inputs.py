@@ -207,10 +207,10 @@ class Inputs:
         return names
 
     def _read_labels(self, stage: str, reader: ScoreReader, finder: LabelFinder) -> None:
-        add_label = partial(reader.add_label, scale=self._project.label_scale(stage))
         items_change = any(map(is_dated, self._project.settings.items.file))
         for source in self._project.settings.scoring(stage).labels:
             finder.stands_alone = items_change and not is_dated(source)
+            add_label = partial(reader.add_label, scale=self._project.label_scale(stage), is_dated=is_dated(source))
             self._read(self._score_rows([source], reader, "label"), add_label)
         reader.finish_labels()
         finder.stands_alone = False

@@ -10,6 +10,7 @@ from .model import check_url, check_variable
 from .source import Sources, gather_file_keys
 
 KIND = "kind"  # marks a key that says what kind of system or judge an entry is
+MOST_EXAMPLES = 32
 
 
 def _check_function(target: str | None) -> str | None:
@@ -61,12 +62,15 @@ class JudgeEntry(Entry):
     """A candidate judge."""
 
     python: Annotated[str | None, AfterValidator(_check_function), KIND] = None
+    examples: int = Field(0, ge=0, le=MOST_EXAMPLES, strict=True)
     overall_only: bool = False
     timeout_s: float | None = Field(None, gt=0)
     max_concurrency: int | None = Field(None, gt=0, le=1024)
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
+        if self.examples and not self.model:
+            raise KeyProblem(("examples",), "only a model has a prompt to show examples in. Remove it from this judge")
         for key in ("overall_only", "timeout_s", "max_concurrency"):
             if getattr(self, key) and not self.python:
                 hint = "" if key == "overall_only" else ". A model's goes under `models`"

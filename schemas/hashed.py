@@ -55,7 +55,7 @@ KEYS: dict[type[BaseModel], Keys] = {
         when_set=" ".join(["name prompt", *SystemEntry.kinds()]), never="api_key_env timeout_s max_concurrency"
     ),
     JudgeEntry: Keys(
-        when_set=" ".join(["name prompt overall_only", *JudgeEntry.kinds()]), never="timeout_s max_concurrency"
+        when_set=" ".join(["name prompt overall_only examples", *JudgeEntry.kinds()]), never="timeout_s max_concurrency"
     ),
     Scoring: Keys(when_set=_SCORING),
     Quality: Keys(when_set=f"{_SCORING} min_score"),

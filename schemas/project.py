@@ -59,6 +59,14 @@ class Scoring(Strict):
     prefer_cheaper: bool = False
     repeats: int = Field(default=1, ge=1, le=100)
 
+    @model_validator(mode="after")
+    def _check_examples(self) -> Self:
+        for index, judge in enumerate(self.judges):
+            if judge.examples and not self.labels:
+                problem = "examples are labelled texts, and there are none. Name a file under `labels`, or remove this"
+                raise KeyProblem(("judges", index, "examples"), problem)
+        return self
+
 
 class Quality(Scoring):
     """Scoring the items."""

@@ -10,6 +10,7 @@ from ..llm.cost.prices import compute_cost, find_price
 from ..llm.types import CallFailed, Reply, Request
 from ..parsing.verdicts import Score, read_verdict
 from ..prompts.evidence import with_note
+from ..prompts.examples import LabelledExample
 from ..prompts.judging import JudgePrompt
 from ..prompts.questions import Questions
 from ..readers.scores.scored_text import own_key
@@ -18,6 +19,8 @@ from ..schemas.images import without_images
 from ..schemas.records import Case
 from .base import Scorer, ScorerSetup, Verdict
 from .checklist import criteria_of, score_checklists
+from .examples.judge_examples import examples_for
+from .examples.selection import ExampleSet
 
 ATTEMPTS = 3
 _LOCAL_MAX_TOKENS = 1024
@@ -35,9 +38,11 @@ class LlmJudge(Scorer):
         self._own_prompt, self._repeats = project.prompt_of(setup.entry), project.settings.scoring(setup.stage).repeats
         self._price = find_price(self._model)
         self._prompts: dict[tuple[str, str], JudgePrompt] = {}
+        self._examples = examples_for(setup) if setup.entry.examples else None
 
     def identity(self) -> list[Any]:
-        return [describe_model(self._model, self._base_dir), self._own_prompt]
+        examples = [{"examples": self._examples.digest}] if self._examples else []
+        return [describe_model(self._model, self._base_dir), self._own_prompt, *examples]
 
     def requests(self, case: Case) -> Sequence[Request]:
         prompt = self._prompt_for(case)
@@ -47,7 +52,8 @@ class LlmJudge(Scorer):
         # A small model writes on until the token limit cuts its JSON, unless each reason has a greatest length.
         tokens_each = (self._model.max_output_tokens or _LOCAL_MAX_TOKENS) // count
         schema = questions.schema(max(40, tokens_each - 30) if self._model.is_local else None)
-        messages = [{"role": "user", "content": prompt.fill(case, questions).content}]
+        content = prompt.fill(case, questions, prompt.show(self._examples_for(case))).content
+        messages = [{"role": "user", "content": content}]
         requested_by = f"{self.name}/{own_key(case)}/{case.response_id}"
         about = {"model_name": self.model_name, "guessed_output_tokens": _GUESSED_TOKENS_PER_RUBRIC * count}
         return [Request(self._model, messages, requested_by, schema, sample=n, **about) for n in range(self._repeats)]
@@ -72,6 +78,9 @@ class LlmJudge(Scorer):
         prompt = self._prompt_for(case)
         return prompt.fill(case).evidence if case.may_have_evidence and prompt.rubrics else set()
 
+    def _examples_for(self, case: Case) -> ExampleSet:
+        return self._examples.by_scenario[case.item.scenario].for_item(case.item) if self._examples else ()
+
     def _prompt_for(self, case: Case) -> JudgePrompt:
         key = (case.item.scenario, case.item.language)
         if key not in self._prompts:
@@ -81,7 +90,7 @@ class LlmJudge(Scorer):
     async def _ask(self, case: Case, questions: Questions, first: Request, caller: Caller) -> Verdict:
         """Ask again, twice at most, while a rubric is unscored. The first score that is read for a rubric is kept."""
         prompt, request, verdict = self._prompt_for(case), first, Verdict({}, cost_usd=0.0)
-        judged = _material_of(case)
+        judged = "\n".join([_material_of(case), *map(_material_of_example, self._examples_for(case))])
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 reply = await caller.ask(request)
@@ -114,3 +123,8 @@ def _material_of(case: Case) -> str:
     steps = (step.get("content") for step in case.trace)
     extras = [one if isinstance(one, str) else to_json(one) for one in (*steps, case.metadata) if one]
     return "\n".join(without_images([case.item.input, case.shown, *case.passages, *extras]))
+
+
+def _material_of_example(example: LabelledExample) -> str:
+    comments = (comment for score in example.scores.values() for comment in score.comments)
+    return "\n".join([_material_of(example.case), *comments])

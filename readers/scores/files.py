@@ -39,6 +39,8 @@ class Rating(NamedTuple):
     rubric: str
     score: float
     selection: str  # RANDOM, or why the case was picked for review
+    comment: str = ""
+    is_dated: bool = False  # whether its file is another each day
 
 
 @dataclass
@@ -149,7 +151,7 @@ class ScoreReader:
         self._seen_columns: set[str] = set(self.columns)
         self._comma_notes: dict[str, str] = {}  # one for each file, with its first such cell as the example
 
-    def add_label(self, row: Row, scale: Scale) -> None:
+    def add_label(self, row: Row, scale: Scale, *, is_dated: bool = False) -> None:
         """`scale` is people's, for the overall score and for the rubrics that have none of their own."""
         if is_preference(row.values, (*self._codes, "score")):
             self._add_preference(row)
@@ -165,6 +167,8 @@ class ScoreReader:
         rater, selection = _rater_and_selection(row)
         if review_key and review_key.selection != RANDOM:  # even if the column was edited or removed
             selection = review_key.selection
+        remarks = (as_text(row.values.get(name)) for name in ("comment", "reason") if name not in self._codes)
+        comment = "\n".join(filter(None, remarks)).strip()
         for rubric, value in self._applicable(row, case, scores):
             score = self._read_label(row, rubric, value, scale)
             number = self._case_number(case, key)
@@ -175,7 +179,7 @@ class ScoreReader:
                 )
             if first != row.where:
                 self._problems.note(row, "rates a text that the same rater has rated already. The mean is used.")
-            self.labels.ratings.append(Rating(number, rater, rubric, score, selection))
+            self.labels.ratings.append(Rating(number, rater, rubric, score, selection, comment, is_dated))
             if key != text_key(case) or (review_key and review_key.has_all_evidence):
                 self.labels.settled.add(number)
             if review_key and selection == RANDOM:

@@ -12,6 +12,7 @@ from ...llm.client import Client
 from ...readers.inputs import Inputs
 from ...readers.project import Project, load_project
 from ...schemas.records import Item
+from ...scorers.examples.judge_examples import describe_examples
 from ...stats.bias import FEWEST_ITEMS
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
@@ -64,7 +65,13 @@ def prepare_audit(path: str | Path, options: AuditOptions) -> tuple[Project, Inp
     _check_unchanged(project, run)
     check_models(project, (judge.model for judge in project.settings.judging.judges if judge.model), str(path))
     generated = map(Item.from_row, warehouse.rows(run, "items")) if project.settings.items.generate else None
-    return project, Inputs(project, project.day_of(run.started_at), generated), run
+    inputs = Inputs(project, project.day_of(run.started_at), generated)
+    if describe_examples(project, inputs, "judge") != run.state["judge"].get("examples", {}):
+        raise InputError(
+            f"The labels now give a judge other examples than it had in run {run.title}, so an audit would measure "
+            "another prompt.\nRun `saiten run` first, or restore the labels of that run."
+        )
+    return project, inputs, run
 
 
 def _check_unchanged(project: Project, run: Manifest) -> None:

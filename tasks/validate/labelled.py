@@ -14,6 +14,7 @@ from ...schemas.check import CHECK_JUDGE
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
 from ...scorers.base import Scorer
+from ...scorers.examples.judge_examples import describe_examples
 from ...scorers.registry import make_checks, make_judges
 from ...stats.agreement import Bootstrap
 from ...stats.overall import or_none
@@ -112,6 +113,8 @@ def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
         return grid.with_checks([average_judges(found, judges) for found in verdicts], checked, applies)
 
     write_labels(stage)
+    if examples := describe_examples(stage.project, stage.run.inputs, stage.name):
+        stage.state["examples"] = examples
     members = panel_members(candidates)
     raters = [
         table_of([one for one in ratings if one.rater == rater]) for rater in dict.fromkeys(r.rater for r in ratings)

@@ -1,0 +1,1 @@
+"""Choosing the labelled texts that a judge with `examples` is shown."""

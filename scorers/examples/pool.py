@@ -1,0 +1,46 @@
+"""The labelled texts that can be examples."""
+
+from collections import defaultdict
+from statistics import fmean
+
+from ...prompts.examples import HumanScore, LabelledExample
+from ...readers.project import Project
+from ...readers.scores.files import Labels, Rating
+from ...readers.scores.scored_text import text_key
+from ...schemas.base import hash_text
+from ...schemas.images import without_images
+from ...schemas.records import Case, as_chat
+from ...schemas.suite import OVERALL
+from ..checklist import criteria_of
+
+
+def list_examples(project: Project, labels: Labels, stage: str) -> list[LabelledExample]:
+    """One for each distinct text, in a shuffled order that depends neither on the files' order nor on the others.
+
+    Labels from a dated file are left out, since they would give the judge another prompt each day.
+    """
+    by_text = defaultdict[str, list[Rating]](list)
+    for rating in labels.ratings:
+        if not rating.is_dated:
+            by_text[text_key(labels.cases[rating.case])].append(rating)
+    theirs, judged = project.label_suite(stage).scales(stage), project.suite.scales(stage)
+    examples = []
+    for key in sorted(by_text, key=hash_text):
+        case = min((labels.cases[one.case] for one in by_text[key]), key=lambda one: one.item.item_id)
+        scores = {}
+        for code in (*project.suite.judged_rubrics(stage, case.item.scenario), OVERALL):
+            if ratings := [one for one in by_text[key] if one.rubric == code]:
+                comments = tuple(sorted({without_images(one.comment) for one in ratings if one.comment}))
+                mean, scale = fmean(one.score for one in ratings), theirs[code]
+                if not (judged[code].is_pass_fail and mean == (scale.min + scale.max) / 2):  # a tie is no verdict
+                    scores[code] = HumanScore(mean, scale, judged[code], comments)
+        if scores and not _has_image(case):
+            examples.append(LabelledExample(case, scores, criteria_of(project.suite, stage, case.item)))
+    return examples
+
+
+def _has_image(case: Case) -> bool:
+    """Images are sent after the prompt's text, where they would be paid for in full on every call."""
+    item = case.item
+    parts = [as_chat(item.input) or item.input, item.reference, item.context, case.shown, case.passages, case.trace]
+    return without_images(parts) != parts
