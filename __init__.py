@@ -9,7 +9,7 @@ from .errors import InputError, RunStopped
 if TYPE_CHECKING:
     from .delivery.results import Run
 
-__all__ = ["InputError", "Run", "RunStopped", "run"]
+__all__ = ["InputError", "Run", "RunStopped", "rejudge", "run"]
 
 
 def run(
@@ -29,6 +29,16 @@ def run(
     from .tasks.run.lifecycle import Options
 
     return run_project(path, Options(name, kind, until, fresh, {str(k): str(v) for k, v in (tags or {}).items()}))
+
+
+def rejudge(run: str, path: str | Path = "saiten.yaml", *, name: str | None = None) -> "Run":
+    """Score a stored run's responses under today's judging, in a new run, as `saiten rejudge` does.
+
+    `run` is an id or a name. No system is asked. Raises as `saiten.run` does.
+    """
+    from .flows.rejudge import rejudge_run
+
+    return rejudge_run(path, run, name)
 
 
 def __getattr__(name: str) -> object:

@@ -34,6 +34,7 @@ def run_deployed(
     tags: dict[str, str] | None = None,
     commit: str | None = None,
     webhook_env: str | None = None,
+    rejudge: str | None = None,
 ) -> State:
     """Evaluate a Saiten project. `webhook_env` is used only if the project file can no longer be read."""
     context = FlowRunContext.get()
@@ -45,7 +46,7 @@ def run_deployed(
             return Cancelled(name="Skipped", message="A later scheduled run is already due.")
         try:
             with _interrupted_once():
-                message, code = _run(flow_run, Path(config), kind, name, tags or {}, commit, webhook_env)
+                message, code = _run(flow_run, Path(config), kind, name, tags or {}, commit, webhook_env, rejudge)
         except InputError as error:
             message, code = str(error), 2
         except (RunStopped, KeyboardInterrupt) as error:
@@ -82,12 +83,14 @@ def _run(
     tags: dict[str, str],
     commit: str | None,
     webhook_env: str | None,
+    rejudge: str | None,
 ) -> tuple[str, int]:
     from ..delivery.terminal.summary import summarise
     from ..readers.project import locate_warehouse
     from ..tasks.run.checkout import checked_out
     from ..tasks.run.lifecycle import Options
     from .pipeline import run_project
+    from .rejudge import rejudge_base
 
     due_at = flow_run.expected_start_time if flow_run.auto_scheduled else None
     options = Options(name, "scheduled" if due_at else kind, tags=tags, slot=due_at)
@@ -98,4 +101,5 @@ def _run(
             os.environ["SAITEN_WAREHOUSE"] = locate_warehouse(config)
             config = held.enter_context(checked_out(config, commit))
         run = run_project(config, options, webhook_env)
-        return summarise(run), int(bool(run.failed_check))
+        base = rejudge_base(config, rejudge, run)
+        return "\n\n".join(summarise(one) for one in (run, base) if one), int(bool(run.failed_check))

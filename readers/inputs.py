@@ -36,6 +36,8 @@ from .splits import sample_and_split
 class Inputs:
     """A project's items, recorded responses, labels and recorded scores."""
 
+    is_stored = False  # whether the items and responses are an earlier run's, so that no system is asked
+
     def __init__(self, project: Project, today: date, generated: Iterable[Item] | None = None) -> None:
         """Where items are generated, the other files are read twice: for their form first, and then with the items."""
         self._project, self._today, self._parser = project, today, ItemParser(project.suite)
@@ -46,7 +48,7 @@ class Inputs:
         self.judges: dict[str, dict[str, JudgeEntry]] = {}
         self.recorded_rubrics: dict[str, dict[str, set[str]]] = {}
         self.columns, self._item_files = ColumnListing(project), list[ItemFile]()
-        self.logs = Logs(project, today, self._problems)
+        self.logs = self._open_logs()
         with closing(self.logs):
             self._load_items(generated)
             self.systems = self._load_responses()  # each name, in order, with its entry
@@ -65,22 +67,34 @@ class Inputs:
         """A system that is read from the items' own logs was asked only the requests on its lines."""
         return self.systems[system] not in self.logs.own_systems or bool(self.scratch.place_of_answer(item_id, system))
 
+    @property
+    def asks_every_item(self) -> bool:
+        return not self.logs.own_systems
+
     def changed_variables(self, stage: str) -> list[str]:
         """The variables of a stage's judge prompts that the first release filled otherwise from these items.
 
         They go into the hashes, so that scores from before and after are not compared.
         """
+        return sorted(judge_variables(self._project, stage).intersection(self.describe_columns()["changed"]))
+
+    def describe_columns(self) -> dict[str, list[str]]:
+        """What a run keeps about its item files, so that it can be rejudged without them."""
         changed = set[str]()
         for file in self._item_files:
             # A log's requests differ from day to day anyway, and one odd line must not end its history.
             changed |= file.changes - ({"input"} if is_dated(file.source) else set())
             if any(map(is_answer_name, file.roles["withheld"])) or any(map(is_new_key_name, file.roles["key"])):
                 changed.add("expected")
-        return sorted(changed & judge_variables(self._project, stage))
+        withheld = {name for file in self._item_files for name in file.roles["withheld"]}
+        return {"changed": sorted(changed), "withheld": sorted(withheld)}
 
     def digest(self, sources: Iterable[FileSource]) -> str:
         """Names the content of files, and how they are read."""
         return hash_value([fingerprint(source, self._project.base_dir, self._today) for source in sources])
+
+    def _open_logs(self) -> Logs:
+        return Logs(self._project, self._today, self._problems)
 
     def _rows(self, sources: list[FileSource], columns: Collection[str]) -> Iterator[Row]:
         for source in sources:
@@ -129,7 +143,7 @@ class Inputs:
         sample_and_split(settings, self.scratch)
         if project.settings.systems and not self.scratch.count_items("test"):
             raise InputError(f'{settings.file[0].name}: every item\'s split is "train". Mark some as "test".')
-        withheld = {name for file in self._item_files for name in file.roles["withheld"]}
+        withheld = self.describe_columns()["withheld"]
         return check_prompts(project, loader.context_counts, loader.n_items, withheld, self._parser.columns)
 
     def _listed(

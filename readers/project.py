@@ -36,6 +36,12 @@ class Project:
         """A copy with these sections of the project file replaced. They are not validated again."""
         return replace(self, settings=self.settings.model_copy(update=changes))
 
+    def without_texts(self) -> Self:
+        """A copy that names no items and no systems."""
+        return self.with_settings(
+            systems=[], items=self.settings.items.model_copy(update={"file": [], "generate": None})
+        )
+
     def prompt_of(self, entry: Entry) -> str | None:
         return self.prompts[entry.prompt] if entry.prompt else None
 
@@ -57,7 +63,8 @@ class Project:
         return self.suite.model_copy(update={"scale": self.label_scale(stage)})
 
 
-def load_project(path: str | Path) -> Project:
+def load_project(path: str | Path, *, asks_systems: bool = True) -> Project:
+    """Unless `asks_systems`, a system's prompt file may be gone."""
     file = _open(path)
     settings, base_dir = file.validate(Settings), Path(path).absolute().parent
     try:
@@ -68,6 +75,12 @@ def load_project(path: str | Path) -> Project:
     _place_sources(file, settings)
     if settings.publish and settings.publish.to:
         _place_of(file, ("publish", "to"), settings.publish.to, base_dir)
+    if not asks_systems:
+        systems = [
+            one if os.path.isfile(base_dir / (one.prompt or "")) else one.model_copy(update={"prompt": None})  # noqa: PTH113
+            for one in settings.systems
+        ]
+        settings = settings.model_copy(update={"systems": systems})
     prompts = _read_prompts(file, settings, base_dir)
     return Project(Path(path).absolute(), settings, suite, prompts, _warehouse_of(file, settings, base_dir))
 

@@ -44,6 +44,11 @@ class Scratch:
     def close(self) -> None:
         self._db.close()
 
+    def forget_texts(self) -> None:
+        """Remove the items and responses. The recorded scores stay."""
+        for table in ("items", "other_inputs", "bodies", "answers"):
+            self._db.execute(f"delete from {table}")
+
     def add_item(self, item: Item, place: str = "", other_inputs: Iterable[str | None] = ()) -> None:
         """An item with an empty split waits for `set_splits`. It is also found by each of `other_inputs`."""
         row = (item.item_id, input_id_of(item.input), item.position, item.scenario, item.language, item.split)

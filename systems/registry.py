@@ -27,7 +27,8 @@ KINDS: dict[str, Callable[[SystemSetup], System]] = {
 def make_systems(project: Project, inputs: Inputs) -> dict[str, System]:
     """The project's systems by name, in its order."""
     return {
-        name: KINDS[entry.kind](SystemSetup(name, entry, project, inputs)) for name, entry in inputs.systems.items()
+        name: KINDS["file" if inputs.is_stored else entry.kind](SystemSetup(name, entry, project, inputs))
+        for name, entry in inputs.systems.items()
     }
 
 

@@ -68,11 +68,12 @@ jobs:
         run: |
           git checkout --quiet --force --detach "$BASE_SHA"
           saiten run -c "$PROJECT_FILE" --kind pr --name "$BASE_RUN" --until judge
+      # If it changes the judging, --rejudge then runs `saiten rejudge` on the base, so that both have one judge.
       - name: Evaluate the pull request
         id: new
         run: |
           git checkout --quiet --force --detach "$NEW_SHA"
-          saiten run -c "$PROJECT_FILE" --kind pr --name "$NEW_RUN" --until judge
+          saiten run -c "$PROJECT_FILE" --kind pr --name "$NEW_RUN" --until judge --rejudge "$BASE_RUN"
       - name: Compare and comment
         if: ${{ !cancelled() && steps.start.outcome == 'success' }}
         run: saiten gate "$BASE_RUN" "$NEW_RUN" -c "$PROJECT_FILE" --comment

@@ -49,6 +49,7 @@ def trigger(
     name: str | None = None,
     kind: Literal["manual", "scheduled", "pr", "student"] | None = None,
     tag: Tags = None,
+    rejudge: str | None = None,
     deployment: Deployment = None,
 ) -> int:
     """Start a run of the served or deployed project, wait for it, and exit with its exit code.
@@ -61,9 +62,12 @@ def trigger(
         A name for the run, which other commands accept in place of its id.
     kind
         By default manual, or pr with --commit.
+    rejudge
+        The base of a gate. If this run turns out to be judged differently, `saiten rejudge` is then run on that
+        base, and the result takes its name.
     """
     from ...flows.orchestration.nightly import trigger_project
 
-    summary, code = trigger_project(config, deployment, commit, name, kind, parse_tags(tag))
+    summary, code = trigger_project(config, deployment, commit, name, kind, parse_tags(tag), rejudge)
     print(summary)
     return code

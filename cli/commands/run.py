@@ -61,6 +61,7 @@ def run(
     until: Literal["generate", "quality", "collect", "judge", "export"] | None = None,
     fresh: bool = False,
     tag: Tags = None,
+    rejudge: str | None = None,
 ) -> int:
     """Run the evaluation, or resume it if it was left unfinished.
 
@@ -74,11 +75,36 @@ def run(
         Stop after this stage.
     fresh
         Ask the systems for new responses to the test items, instead of reusing cached ones.
+    rejudge
+        The base of a gate. If this run turns out to be judged differently, `saiten rejudge` is then run on that
+        base, and the result takes its name.
     """
     from ...delivery.terminal.summary import summarise
     from ...flows.pipeline import run_project
+    from ...flows.rejudge import rejudge_base
     from ...tasks.run.lifecycle import Options
 
     result = run_project(config, Options(name, kind, until, fresh, parse_tags(tag)))
+    print(summarise(result))
+    if base := rejudge_base(config, rejudge, result):
+        print(f"\n{summarise(base)}")
+    return int(bool(result.failed_check))
+
+
+@app.command
+def rejudge(run: str, /, *, config: Config = DEFAULT_CONFIG, name: str | None = None) -> int:
+    """Score a stored run's responses under today's judging, in a new run. No system is asked.
+
+    Parameters
+    ----------
+    run
+        The id or name of the run whose items and responses are scored.
+    name
+        A name for the new run, which other commands accept in place of its id.
+    """
+    from ...delivery.terminal.summary import summarise
+    from ...flows.rejudge import rejudge_run
+
+    result = rejudge_run(config, run, name)
     print(summarise(result))
     return int(bool(result.failed_check))

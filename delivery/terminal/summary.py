@@ -23,7 +23,8 @@ def headline(run: Run) -> str:
         "partial": "is partial: the same command without --until continues it.",
         "failed": f"FAILED: {manifest.status_detail}",
     }
-    return wrap(f"Run {manifest.title} {ending.get(run.status, f'is {run.status}.')}")
+    source = f" It has the responses of run {manifest.rejudged_from}, rejudged." if manifest.rejudged_from else ""
+    return wrap(f"Run {manifest.title} {ending.get(run.status, f'is {run.status}.')}{source}")
 
 
 def _leaderboard(run: Run) -> str:

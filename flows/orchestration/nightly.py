@@ -80,7 +80,13 @@ def deploy_project(path: Path, pool: str, deployment: str | None) -> str:
 
 
 def trigger_project(
-    path: Path, deployment: str | None, commit: str | None, name: str | None, kind: str | None, tags: dict[str, str]
+    path: Path,
+    deployment: str | None,
+    commit: str | None,
+    name: str | None,
+    kind: str | None,
+    tags: dict[str, str],
+    rejudge: str | None = None,
 ) -> tuple[str, int]:
     commit = None if commit is None else check_commit(commit)
     target = _check_name(deployment) if deployment else _name_deployment(load_project(path), None)
@@ -95,7 +101,7 @@ def trigger_project(
     from . import deployments
 
     request = {"name": name, "kind": kind or ("pr" if commit else "manual"), "commit": commit, "tags": tags}
-    return deployments.trigger(target, request)
+    return deployments.trigger(target, request | ({"rejudge": rejudge} if rejudge else {}))
 
 
 def _name_deployment(project: Project, given: str | None) -> str:

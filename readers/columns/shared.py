@@ -7,6 +7,7 @@ from datetime import date
 
 from ...parsing.passages import PASSAGE_COLUMNS
 from ...prompts.templates import variables_of
+from ...schemas.project import Settings
 from ...schemas.source import FileSource
 from ...schemas.suite import OVERALL
 from ..formats.expressions import as_expression
@@ -70,6 +71,13 @@ def find_shared(project: Project, items: FileSource, today: date) -> SharedColum
         ):
             shared.taken |= _read_as(source, [*names, *SCORE_PARTS, "response", "tool_calls"])
     return shared
+
+
+def find_recorded_columns(settings: Settings) -> set[str]:
+    """The columns that recorded systems read from the items' own files, told from the settings alone."""
+    paths = {path for source in settings.items.file for path in source.file}
+    sources = (source for entry in settings.systems for source in entry.file if paths.intersection(source.file))
+    return {name for source in sources for name in _read_as(source, RESPONSE_PARTS)}
 
 
 def _read_as(source: FileSource, ours: Iterable[str]) -> set[str]:

@@ -21,7 +21,7 @@ class Runs(Table):
     finished_at: Timestamp = optional("When it last ended; null while it runs.")
     git_sha: str = optional("The commit of the project's repository; null outside one.")
     is_dirty: bool = optional("Whether tracked files had uncommitted changes.")
-    judging_hash: str = optional("A hash of the rubrics, judges, labels and chosen judge. Runs compare if it is equal.")
+    judging_hash: str = optional("A hash of the rubrics, judges, labels and chosen judge. All scores compare if equal.")
     tags: str = required("The --tag values, as a JSON object.")
     scale_min: float = required("The lowest score of the suite's scale.")
     scale_max: float = required("The highest score of the suite's scale.")

@@ -30,7 +30,7 @@ class ScoreTable:
         self.raw = self.final = np.full((len(self.systems), len(self.items), len(self.grid.columns)), np.nan)
         self.is_answered = np.zeros(self.raw.shape[:2], dtype=bool)
         self.is_asked = np.ones(self.raw.shape[:2], dtype=bool)
-        if stage.run.inputs.logs.own_systems:
+        if not stage.run.inputs.asks_every_item:
             self.is_asked[:] = [[stage.run.inputs.is_asked(item, name) for item in self.items] for name in self.systems]
         # For each labelled text, every system and item at which it came in this run.
         self.labelled_places: dict[str | None, list[tuple[int, int]]] = {

@@ -20,6 +20,10 @@ def check_images(project: Project, inputs: Inputs) -> None:
         if entry.model and (problem := explain_no_images(entry.model, project.settings.model(entry.model))):
             items = filter(_has_image_part, inputs.scratch.items())
             _refuse((inputs.scratch.place_of(item.item_id) or item.item_id for item in items), problem)
+    check_judges_take_images(project, inputs)
+
+
+def check_judges_take_images(project: Project, inputs: Inputs) -> None:
     for stage in ("quality", "judge"):
         for judge in make_judges(project, inputs, stage):
             if (name := judge.model_name) and (problem := explain_no_images(name, project.settings.model(name))):

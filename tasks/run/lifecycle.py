@@ -12,7 +12,7 @@ from ...errors import InputError, RunStopped, suggest
 from ...llm.client import Client, ClientSettings
 from ...readers.inputs import Inputs
 from ...readers.project import Project
-from ...schemas.base import KINDS, STAGES
+from ...schemas.base import KINDS, REJUDGE, STAGES, hash_text
 from ...schemas.suite import Suite
 from ...warehouse import catalog
 from ...warehouse.bucket import StorageError
@@ -40,6 +40,7 @@ class Options:
     fresh: bool = False
     tags: dict[str, str] = field(default_factory=dict)
     slot: datetime | None = None  # when a schedule was due to start it
+    source: Manifest | None = None  # the run whose responses are rejudged
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -86,7 +87,7 @@ def _describe_rubrics(suite: Suite) -> list[dict[str, Any]]:
 def describe_new_run(project: Project, inputs: Inputs, options: Options) -> Manifest:
     now, (git_sha, is_dirty) = datetime.now(UTC), read_commit(project.base_dir)
     slot = _name_slot(project, options)
-    return Manifest(
+    new = Manifest(
         run_id=f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
         resume_key=resume_key(project, inputs, options.name, options.kind, options.is_fresh, git_sha, *slot),
         rubrics=_describe_rubrics(project.suite),
@@ -102,7 +103,23 @@ def describe_new_run(project: Project, inputs: Inputs, options: Options) -> Mani
         config=project.settings.model_dump(mode="json", exclude_defaults=True),
         prompt_hashes=prompt_hashes(project),
         versions=library_versions(),
+        state={"item_columns": inputs.describe_columns()},
     )
+    return _as_rejudged(new, options.source) if options.source else new
+
+
+def _as_rejudged(new: Manifest, source: Manifest) -> Manifest:
+    """Its commit, tags, items and systems are those that made the responses."""
+    config = new.config | {key: source.config[key] for key in ("items", "systems") if key in source.config}
+    config["models"] = source.config.get("models", {}) | new.config.get("models", {})
+    changes = source.model_dump(include={"git_sha", "is_dirty", "tags"}) | {
+        "kind": REJUDGE,
+        "rejudged_from": source.run_id,
+        "resume_key": hash_text(new.resume_key, source.run_id),
+        "state": new.state | {"original_kind": source.original_kind},
+        "config": config,
+    }
+    return new.model_copy(update=changes)
 
 
 def find_unfinished(warehouse: Warehouse, new: Manifest) -> list[Manifest]:

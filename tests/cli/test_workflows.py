@@ -107,6 +107,17 @@ def test_a_regression_is_blocked_and_only_its_own_outputs_are_paid_for(project, 
     assert b"<html" in b"".join(job.artifacts.values())
 
 
+def test_a_pull_request_that_changes_the_judge_has_its_base_rejudged(project, actions, provider, monkeypatch):
+    base = set_up(project, "github")
+    project.configure(models=served(provider, "better", api_key_env="JUDGE_KEY"), judging={"judges": ["better"]})
+    head = propose(project, "Wrong.")
+
+    job = actions.pull_request(base, head)
+
+    assert job.failed == ["Compare and comment"] and "gate: fail" in comment_of(actions), job.log
+    assert runs_in(job.home / "temp/warehouse", project, monkeypatch) == [("pr", base), ("pr", head), ("rejudge", base)]
+
+
 def test_a_pass_is_withdrawn_when_the_next_commit_breaks(project, actions):
     base = set_up(project, "github")
     earlier = PullRequest(7, base, base, REPOSITORY, "my evals/saiten.yaml", TOKEN)
@@ -173,6 +184,7 @@ print(json.dumps(sys.argv[1:])) if sys.argv[1] == "trigger" else main()
 
     asked = [app.parse_args(json.loads(line))[1].arguments for line in job.log.splitlines() if line.startswith('["')]
     assert [(one["commit"], one["kind"]) for one in asked] == [(base, "pr"), (head, "pr")]
+    assert asked[1]["rejudge"] == asked[0]["name"]
     assert str(asked[0]["config"]) == "my evals/saiten.yaml" and "not compared" in comment_of(actions)
 
 

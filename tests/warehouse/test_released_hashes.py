@@ -13,6 +13,8 @@ from pydantic import create_model
 
 from saiten.schemas.hashed import KEYS, hashed
 from saiten.schemas.suite import Rubric
+from saiten.warehouse.comparable import ScoringHashes
+from saiten.warehouse.store import Warehouse
 from support.data import ROOT
 from support.projects import Folder
 from support.released import answer_for_address, hashes_of
@@ -44,6 +46,12 @@ def test_a_new_run_on_a_released_warehouse_makes_no_call_and_the_gate_compares_t
     gate = json.loads(project.saiten("gate", "first", "second", "--json").out)
     assert gate["problems"] == []
     assert {system["change"] for system in gate["systems"]} == {0}
+
+    assert project.saiten("rejudge", "first", "--name", "again").code == 0 and provider.requests == []
+    assert project.value("select count(distinct scoring_hash) from runs") == 1
+    warehouse = Warehouse(str(project.results))
+    relabelled = warehouse.find_run("again").model_copy(update={"judging_hash": "other labels"})
+    assert ScoringHashes(warehouse.runs()).are_comparable(warehouse.find_run("first"), relabelled)
 
 
 def test_a_run_that_the_release_left_stopped_is_resumed(project):

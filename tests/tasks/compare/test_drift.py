@@ -120,13 +120,39 @@ def test_a_quiet_night_is_not_compared_and_stays_out_of_the_window(watched):
     assert len(outcome(folder)["reference_runs"]) == 4 and outcome(folder)["verdict"] == "steady"
 
 
-def test_changed_judging_is_said_and_never_shown_as_no_drift(watched):
+def test_an_added_label_keeps_the_window_and_the_check_of_the_judge(watched):
+    folder, provider = watched
+    labels = [{"system": "bot", "overall": 7} | line for line in [*lines(6, tag="labelled"), *lines(3, 6, "added")]]
+    folder.write("labels.csv", labels)
+    provider.reply = judge_by_number(-3)
+    run_night(
+        folder, [row | {"response": row["response"] + "!"} for row in lines(30, tag=3)], "--name", "labelled", code=1
+    )
+
+    row = outcome(folder)
+    assert (len(row["reference_runs"]), row["cause"], row["judge_change"]) == (3, "judge", -3)
+    assert folder.value("select [count(distinct judging_hash), count(distinct scoring_hash)] from history") == [2, 1]
+    manual = (ROOT / "docs" / "queries.md").read_text(encoding="utf-8")
+    worse, nightly = re.findall(r"## [67]\..*?```sql\n(.*?)```", manual, re.DOTALL)
+    assert folder.sql(nightly)[-1]["change"] == -3 and len(folder.sql(worse)) == 20
+    assert folder.saiten("gate", "night-3", "labelled").code == 1
+
+
+def test_changed_judging_is_said_and_never_shown_as_no_drift(watched, monkeypatch):
     folder, _ = watched
     folder.configure(judging={"judges": ["judge"], "repeats": 2}, drift={"baseline": "night-0"})
-    out = run_night(folder, lines(30, 3, "new"))
+    with Webhook() as hook:
+        monkeypatch.setenv("HOOK", hook.url)
+        out = run_night(folder.configure(notify={"webhook_env": "HOOK"}), lines(30, 3, "new"))
 
     assert "4 others had another judging_hash" in out and "baseline (bot): it has another judging_hash" in out
     assert set(folder.column(f"select verdict {TONIGHT}")) == {"not_compared"}
+    assert "Drift is not being watched" in out and "Drift is not being watched" in hook.posts[0]["text"]
+    source, name = re.search(r"saiten rejudge (\S+) --name (\S+)", out).groups()
+    shutil.rmtree(folder.path / "logs")
+    assert folder.configure(notify=None, drift={"baseline": name}).saiten("rejudge", source, "--name", name).code == 0
+    assert "not being watched" not in run_night(folder, lines(30, 3, "next"), code=1)
+    assert outcome(folder, "baseline")["change"] == -5 and folder.value("select count(*) from history") == 6
 
 
 def test_a_baseline_must_exist_before_any_call_and_serves_from_the_first_night(folder, provider):

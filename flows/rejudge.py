@@ -1,0 +1,44 @@
+"""The flow that scores a stored run's responses under today's judging."""
+
+from pathlib import Path
+
+from ..delivery.report.page import leave_report
+from ..delivery.results import Run
+from ..readers.inputs import Inputs
+from ..readers.project import Project
+from ..schemas.records import Item
+from ..tasks.run.lifecycle import Options, open_run
+from ..tasks.run.rejudging import prepare_rejudging
+from .orchestration.engine import call_as_flow, check_cluster, check_server, open_executor
+from .stages import collect, judge
+
+
+def rejudge_run(path: str | Path, run: str, name: str | None = None) -> Run:
+    check_server()
+    project, inputs, source = prepare_rejudging(path, run)
+    check_cluster(project.settings)
+    return call_as_flow("rejudge", name, lambda: _rejudge(project, inputs, Options(name, source=source)))
+
+
+def rejudge_base(path: str | Path, base: str | None, new: Run) -> Run | None:
+    """Rejudge a gate's base under the same name, if the new run could not be compared with it."""
+    if not base or new.failed_check or "judge" not in new.manifest.stages:
+        return None
+    stored = Run(new.warehouse, new.warehouse.find_run(base))
+    return None if new.is_comparable_with(stored) else rejudge_run(path, base, stored.manifest.name)
+
+
+def _rejudge(project: Project, inputs: Inputs, options: Options) -> Run:
+    assert options.source
+    with open_run(project, inputs, options, open_executor) as run:
+        if "generate" not in run.manifest.stages:
+            with run.stage("generate") as stage:
+                stage.write(
+                    "items", (Item.from_row(row).to_row() for row in run.warehouse.rows(options.source, "items"))
+                )
+                stage.n_total = inputs.scratch.count_items()
+        collect(run)  # every system is now a recorded one
+        judge(run)
+    result = Run(run.warehouse, run.manifest)
+    result.report = leave_report(result, project.suite)
+    return result

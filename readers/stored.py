@@ -1,0 +1,137 @@
+"""A stored run's items and responses, beside today's labels and recorded scores."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ..errors import InputError
+from ..schemas.entries import SystemEntry
+from ..schemas.project import Settings
+from ..schemas.records import Answer, Case, Item
+from ..schemas.source import FileSource
+from ..warehouse.manifest import Manifest
+from ..warehouse.store import Warehouse
+from .columns.prompt_use import check_prompts
+from .columns.shared import find_recorded_columns
+from .formats.headers import fold
+from .inputs import Inputs
+from .logs import Logs
+from .project import Project
+from .scores.scored_text import own_key
+
+
+class StoredInputs(Inputs):
+    """What `saiten rejudge` reads.
+
+    A label that names a text by its ids means the text in today's files, so those are read first, as a run reads them.
+    Only if they cannot be read does it mean the stored text.
+    """
+
+    is_stored = True
+
+    def __init__(self, project: Project, warehouse: Warehouse, source: Manifest) -> None:
+        self._warehouse, self._source, self._unread = warehouse, source, None
+        day, no_systems = project.day_of(source.started_at), project.with_settings(systems=[])
+        try:
+            super().__init__(project, day, self._stored_items() if project.settings.items.generate else None)
+        except InputError as error:
+            self._unread = str(error).partition("\n")[0]
+            super().__init__(no_systems, day, ())
+            self._note_unread()
+        else:
+            self._project = no_systems
+            self.scratch.forget_texts()
+            self._add_items()
+            self.systems = self._add_responses(self.systems)
+
+    def is_asked(self, item_id: str, system: str) -> bool:
+        return self.scratch.place_of_answer(item_id, system) is not None
+
+    @property
+    def asks_every_item(self) -> bool:
+        return False
+
+    def describe_columns(self) -> dict[str, list[str]]:
+        """What today's files do not tell comes from the run itself, or else from the newest run that says."""
+        own = super().describe_columns()
+        stated = (run.state.get("item_columns") for run in (self._source, *self._warehouse.runs()))
+        if self._unread:
+            own["changed"] = next(filter(None, stated), own)["changed"]
+        if stored := self._source.state.get("item_columns"):
+            withheld = stored["withheld"]
+        else:
+            withheld = find_recorded_columns(Settings.model_validate(self._source.config))
+        return own | {"withheld": sorted({*own["withheld"], *withheld})}
+
+    def _open_logs(self) -> Logs:
+        return (
+            Logs(self._project.without_texts(), self._today, self._problems) if self._unread else super()._open_logs()
+        )
+
+    def _load_items(self, generated: Iterable[Item] | None) -> None:
+        return self._add_items() if self._unread else super()._load_items(generated)
+
+    def _load_responses(self) -> dict[str, SystemEntry]:
+        return self._add_responses({}) if self._unread else super()._load_responses()
+
+    def _note_unread(self) -> None:
+        labels = self.labels["judge"]
+        has_ids = any(key == own_key(case) for case, key in zip(labels.cases, labels.keys, strict=True))
+        if has_ids or self.recorded_rubrics["judge"]:
+            self.notes.append(
+                f"Labels and recorded scores that give only ids were matched with the texts of run {self._source.title}"
+                f", which is wrong if they were written for others. Today's files could not be used: {self._unread}"
+            )
+
+    def _stored_items(self) -> Iterable[Item]:
+        return map(Item.from_row, self._warehouse.rows(self._source, "items"))
+
+    def _add_items(self) -> None:
+        suite, counts, dropped = self._project.suite, Counter[str](), []
+        withheld = set(map(fold, self.describe_columns()["withheld"]))
+        for item in self._stored_items():
+            if item.dropped_reason:
+                dropped.append(item.item_id)
+            elif item.split == "test":
+                self._check_item(item)
+            counts.update(item.context.keys())
+            hidden = tuple(name for name in item.context if fold(name) in withheld)
+            self.scratch.add_item(replace(item, withheld=hidden), f'run {self._source.title}, item "{item.item_id}"')
+        self.scratch.set_aside(dropped)
+        if suite.needing_judge:
+            check_prompts(self._project, counts, self.scratch.count_items(), (), self._parser.columns)
+
+    def _check_item(self, item: Item) -> None:
+        suite, where = self._project.suite, f'Run {self._source.title} cannot be rejudged: item "{item.item_id}"'
+        if item.scenario not in suite.scenarios:
+            raise InputError(f'{where} is of the scenario "{item.scenario}", which the suite lacks. Add it again.')
+        if missing := set(suite.checklists("judge", item.scenario).values()) - item.context.keys():
+            raise InputError(f'{where} was stored without "{min(missing)}", which a checklist reads. Run it again.')
+
+    def _add_responses(self, todays: dict[str, SystemEntry]) -> dict[str, SystemEntry]:
+        """Those to test items. The rest were collected for an export."""
+        read, source, names = self._warehouse, self._source, set[str]()
+        failures = read.rows_where(source, "failures", ["item_id", "system", "detail"], stage=["collect"])
+        details = {(row["item_id"], row["system"]): row["detail"] for row in failures}
+        for row in read.rows(source, "responses"):
+            item, system = self.scratch.item(row["item_id"]), row["system"]
+            if item and item.split == "test":
+                answer = _answer_of(row, details.get((item.item_id, system)))
+                response_id = None if answer.failure else Case.of(item, system, answer).response_id
+                self.scratch.add_answer(item.item_id, system, response_id, answer, f"run {source.title}")
+                names.add(system)
+        entries = map(SystemEntry.model_validate, source.config.get("systems", []))
+        live = {entry.title: entry for entry in entries if not entry.file}
+        recorded = SystemEntry(file=[FileSource(file=[f"run {source.title}"])])
+        order = dict.fromkeys([*todays, *live, *sorted(names)])
+        return {name: live.get(name, recorded) for name in order if name in names}
+
+
+def _answer_of(row: dict, detail: str | None) -> Answer:
+    """Runs of the first release lack the columns from `contexts` on."""
+    messages, metadata = (row.get(name) and json.loads(row[name]) for name in ("messages", "metadata"))
+    return Answer(
+        *(row["response"], row["tool_calls"], row["reasoning"], row["finish_reason"], row["failure"], detail),
+        *(row.get("contexts"), messages, metadata, row.get("cost_usd"), row.get("latency_ms")),
+    )
