@@ -24,7 +24,7 @@ LABEL = "run-eval"
 _BATCH_FOLDER = "cloud-batch"
 _BARE_NAMES = {"claude": "anthropic", "gpt": "openai"}
 _KEYLESS = ("local", "hosted_vllm", "ollama", "ollama_chat", "bedrock", "vertex_ai")
-_ONE_JUDGE = re.compile(r"(?m)^judging:\n(?:  #.*\n)*  judges: \[large\]\n")
+_ONE_JUDGE = re.compile(r"(?m)^judging:\n(?:  #.*\n)*  judges: \[large\]\n(?:  select: .*\n)?")
 _PANEL = """\
 judging:
   # The gate uses the mean of these, since one judge can miss a real drop. A judge may favour its own model's answers.

@@ -14,7 +14,7 @@ REJUDGE = "rejudge"  # the kind of run that only `saiten rejudge` makes
 FILE_FORMS = ("sql", "lines")  # these may stand in place of any `file`
 FILE_OPTIONS = ("columns", "values", "encoding", "sheet")  # these may stand beside any `file`
 
-Select = Literal["mae", "kappa", "pearson", "spearman", "order", "panel"]
+Select = Literal["mae", "adjusted_mae", "kappa", "pearson", "spearman", "order", "panel"]
 
 
 class KeyProblem(ValueError):

@@ -11,12 +11,13 @@ STAGE_SUBJECTS = {"quality": "Items", "judge": "Responses"}
 CAUTIONS = (
     *("unvalidated", "few_labels", "low_coverage", "tie"),
     *("no_better_than_constant", "orders_worse", "not_calibrated"),
-    *("constant_judge", "misses_fails", "length_orders_better"),
+    *("constant_judge", "misses_fails", "length_orders_better", "adjusted_mae_disagrees"),
 )
 LEGEND = (
-    "MAE and bias are in points, against the mean of the raters. W is Kendall's W, and order is the share of pairs of "
+    "MAE and bias are in points, against the mean of the raters. Adjusted is the MAE that is left once a judge's "
+    "harshness and its use of the scale are taken out. W is Kendall's W, and order is the share of pairs of "
     "responses ordered as people did; chance is 0.5 for both. To compare a judge with the humans row, use the 1 rater "
-    "columns. The calibration and the constant are measured on labels that they were not fitted to."
+    "columns. The adjustment, the calibration and the constant are measured on labels that they were not fitted to."
 )
 PAIRS_LEGEND = (
     "Order is the share of pairs that the judge's scores order as most raters did, with half for equal scores; chance "
@@ -55,6 +56,10 @@ def main_measure(run: Run, stage: str) -> str:
     return next((name for name in ("mae", "spearman", "order_agreement") if _has(pooled, name)), "spearman")
 
 
+def _selects_adjusted(run: Run, stage: str) -> bool:
+    return (run.choice(stage) or {}).get("metric") == "adjusted_mae"
+
+
 def _has(rows: list[Row], column: str) -> bool:
     return any(row.get(column) is not None for row in rows)
 
@@ -73,6 +78,8 @@ def describe_choice(run: Run, stage: str) -> str:
         return "Responses were scored by checks alone, with no judge."
     row = final_agreement(run, stage) or {}
     shown = {"MAE": "mae", "Spearman": "spearman"} if row.get("mae") is None else {"MAE": "mae"}
+    if _selects_adjusted(run, stage):
+        shown["adjusted MAE"] = "adjusted_mae"
     if main_measure(run, stage) == "kappa":
         shown = {"kappa": "kappa"}
     shown["order agreement"] = "order_agreement"
@@ -126,6 +133,7 @@ def agreement_table(run: Run, rows: list[Row]) -> tuple[list[str], list[list[str
         "scores": lambda row: f"{row['n']:,}",
         "MAE": lambda row: figure(row["mae"], 3),
         "95% interval": lambda row: interval(row["mae_low"], row["mae_high"]),
+        "adjusted": lambda row: figure(row["adjusted_mae"], 3),
         "bias": lambda row: figure(row["bias"], signed=True),
         "Pearson": lambda row: figure(row["pearson"]),
         "Spearman": lambda row: figure(row["spearman"]),
@@ -181,12 +189,13 @@ def verdicts_by_rubric_table(run: Run, stage: str) -> tuple[list[str], list[list
 def best_by_rubric_table(run: Run, stage: str) -> tuple[list[str], list[list[str]]]:
     rows = [row for row in _stage_rows(run, stage) if row["rubric"] != "all"]
     shown = {"MAE": "mae", "Spearman": "spearman"} if any(row["n"] for row in rows) else {"order": "order_agreement"}
+    shown |= {"adjusted MAE": "adjusted_mae"} if _selects_adjusted(run, stage) else {}
     shown |= {"kappa": "kappa"} if _has(rows, "kappa") else {}
     lines = [
         [
             best["rubric"],
             best["judge"],
-            *(figure(best[c], 3 if c == "mae" else 2) for c in shown.values()),
+            *(figure(best[c], 3 if c.endswith("mae") else 2) for c in shown.values()),
             ", ".join(tied),
         ]
         for best in rows

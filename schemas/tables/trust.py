@@ -21,6 +21,12 @@ class JudgeAgreement(Table):
     mae: float = number("The mean absolute error; null where the labels are on another scale.")
     mae_low: float = number("The lower end of its 95% interval, resampling items.")
     mae_high: float = number("The upper end of its 95% interval.")
+    adjusted_mae: float = number(
+        "The MAE that is left, out of fold, after fitting one offset for each rubric and one slope that is not "
+        "negative. It is in points of the labels' scale."
+    )
+    adjusted_mae_low: float = number("The lower end of its 95% interval, resampling items.")
+    adjusted_mae_high: float = number("The upper end of its 95% interval.")
     bias: float = number("The mean of judge minus human.")
     pearson: float = number("Pearson's correlation.")
     spearman: float = number("Spearman's rank correlation.")

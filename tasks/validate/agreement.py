@@ -71,7 +71,7 @@ def agreement_rows(
         for one in predictors:
             row = {"judge": one.name, "kind": one.kind, "rubric": rubric, "is_chosen": (one.name, one.kind) == chosen}
             figures = _figures(mean, one.table, rubric) | _against_one(single, one.table[rows], rubric) | hidden
-            figures |= _order_figures(sample, *mean.credits(one.table, rubric))
+            figures |= _order_figures(sample, *mean.credits(one.table, rubric)) | _adjusted(mean, one.table, rubric)
             if (one.name, one.kind) == ("length", "baseline"):
                 figures = {name: figures[name] for name in _OF_ORDER}
             elif confusion := mean.confusion(one.table, rubric):
@@ -120,6 +120,12 @@ def _figures(comparison: Comparison, table: np.ndarray, rubric: str) -> dict[str
 
 def _with_interval(name: str, value: float, interval: tuple[float, float]) -> dict[str, Any]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), map(or_none, (value, *interval)), strict=True))
+
+
+def _adjusted(comparison: Comparison, table: np.ndarray, rubric: str) -> dict[str, Any]:
+    error = comparison.measure("adjusted_mae", table, rubric)
+    low, high = error.interval()
+    return _with_interval("adjusted_mae", error.value, (np.maximum(low, 0), high))
 
 
 def _share(name: str, draws: Draws) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from ...schemas.suite import POOLED
 from .agreement import Predictor
 from .comparing import Comparison
 from .labelled import Sample
-from .ranking import MIN_COVERAGE, Ranking
+from .ranking import MIN_COVERAGE, Ranking, rank
 
 ENOUGH_ITEMS = 30
 SECTIONS = {"quality": "quality", "judge": "judging"}
@@ -45,6 +45,7 @@ class Cautions:
             "low_coverage": self._low_coverage(ranking),
             "constant_judge": self._constant_judges(ranking),
             "tie": self._tie(ranking),
+            "adjusted_mae_disagrees": self._adjusted(ranking),
             "no_better_than_constant": self._constant(is_calibrated),
             "misses_fails": self._verdicts(),
             "orders_worse": self._order(),
@@ -122,6 +123,23 @@ class Cautions:
             f"apart. Under {self._section}, `prefer_cheaper: true` takes the cheapest and `select: panel` takes all."
         )
 
+    def _adjusted(self, ranking: Ranking) -> str | None:
+        if ranking.metric != "mae" or self._raw.kind == "panel" or self._raw.name not in ranking.tied:
+            return None
+        adjusted = rank(self._sample, self._comparison, "adjusted_mae")
+        if adjusted.metric != "adjusted_mae" or (best := adjusted.tied[0]) in (self._raw.name, ranking.tied[0]):
+            return None
+        tables = {name: self._sample.judges[name] for name in (best, self._raw.name)}
+        other, own = self._comparison.merits("adjusted_mae", tables).values()
+        if not (other - own).value > 1e-9:
+            return None
+        doubt = "" if (other - own).is_clearly_positive else ", a gap that may be chance"
+        return (
+            f"MAE and adjusted MAE disagree on the {self._stage} stage's judge. Once each judge's harshness is taken "
+            f"out, {best} is closer to people than {self._raw.name}: {-other.value:.3f} against {-own.value:.3f}"
+            f"{doubt}. To choose by that, set `select: adjusted_mae` under {self._section}."
+        )
+
     def _constant(self, is_calibrated: bool) -> str | None:
         if set(self._comparison.columns(POOLED, self._raw.table)) <= self._sample.pass_fail_columns:
             return None  # where most labels pass, a useful judge can have a higher MAE than passing everything
@@ -134,6 +152,13 @@ class Cautions:
         if not self._sample.is_same_scale or not own > 1e-9 or own < blind:
             return None
         cure = "Try another judge or prompt."
+        if not is_calibrated and self._comparison.rises_with_labels(final.table):
+            adjusted = self._comparison.merits("adjusted_mae", {"final": final.table, "constant": constant.table})
+            if (adjusted["final"] - adjusted["constant"]).is_clearly_positive:
+                cure = (
+                    f"Its adjusted MAE is {-adjusted['final'].value:.2f}, so it tells good from bad, but its scores "
+                    "are not the ones that people would give."
+                )
         if self._stage == "judge" and not is_calibrated:
             fitted = self._comparison.measure("mae", calibrated.table).value
             if fitted < blind:

@@ -28,6 +28,7 @@ class Choice:
     calibration: str | None = None  # the file that it is fitted on
     calibration_refusal: str | None = None
     has_varied: bool = False  # whether a run has seen these judges give two labelled texts different scores
+    metric: str | None = None  # the figure that the candidates were ranked by
 
     @property
     def name_and_kind(self) -> tuple[str, str]:
@@ -52,7 +53,9 @@ def choose_judge(stage: Stage) -> Choice:
             "Scores from now on cannot be compared with those that it gave.",
         )
         earlier = None
-    choice = earlier or replace(_choose(stage, key, select, sample, comparison, ranking), made_in=run.manifest.run_id)
+    choice = earlier or replace(
+        _choose(stage, key, select, sample, comparison, ranking), made_in=run.manifest.run_id, metric=ranking.metric
+    )
     if any(comparison.spread(sample.judges[name]) > 0 for name in choice.judges):
         choice = replace(choice, has_varied=True)
     calibrates = stage.name == "judge" and stage.project.settings.judging.calibrate
@@ -110,11 +113,17 @@ def _choose(stage: Stage, key: str, select: str, sample: Sample, comparison: Com
         )
     if not ranking.tied:
         return Choice(key, able[:1], f"it is listed first{among}, and these labels give no figure to choose by")
+    if ranking.unrelated:
+        among = ", among the candidates whose scores rise with people's"
     merit = f"{CRITERIA[ranking.metric].merit} against the labels"
     merit += among if ranking.metric == select else f" (they give no figure for `select: {select}`){among}"
     costs = {name: cost for name in ranking.tied if (cost := sample.costs[name]) is not None}
     if stage.project.settings.scoring(stage.name).prefer_cheaper and costs and len(ranking.tied) > 1:
         return Choice(key, [min(costs, key=costs.__getitem__)], f"it is the cheapest of those tied for {merit}")
+    if ranking.metric == "adjusted_mae":
+        raw = rank(sample, comparison, "mae")
+        if raw.metric == "mae" and raw.tied[:1] != ranking.tied[:1]:
+            merit += f", though {raw.tied[0]} has the lowest raw MAE"
     return Choice(key, ranking.tied[:1], f"it has {merit}" if len(sample.judges) > 1 else "it is the only candidate")
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...schemas.suite import OVERALL, POOLED
+from ...stats.adjustment import adjust_out_of_fold, fit_slope
 from ...stats.agreement import Draws, Pairs
 from ...stats.overall import mean_of_present
 from ...stats.verdicts import Confusion
@@ -38,8 +39,8 @@ class Comparison:
             return self._rated
         return [self._overall if rubric == POOLED else self._sample.grid.columns[rubric]]
 
-    def cells(self, table: np.ndarray, rubric: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The table's scores, people's, and their items, on the cells that both scored.
+    def cells(self, table: np.ndarray, rubric: str) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The table's scores, people's, and the numbers of their rubrics and items, on the cells that both scored.
 
         Rubrics with different scales are first put on the scale of the overall score.
         """
@@ -49,7 +50,7 @@ class Comparison:
             rules = (grid.rule for grid in self._grids)
             sides = [rule.shifts[columns] + rule.slopes[columns] * one for rule, one in zip(rules, sides, strict=True)]
         rows, at = np.nonzero(~np.isnan(sides[0] + sides[1]))
-        return sides[0][rows, at], sides[1][rows, at], self._items[rows]
+        return sides[0][rows, at], sides[1][rows, at], at, self._items[rows]
 
     def confusion(self, table: np.ndarray, rubric: str = POOLED) -> Confusion | None:
         """On the rubrics that pass or fail, if there are any."""
@@ -76,10 +77,15 @@ class Comparison:
         if metric == "kappa":
             confusion = self.confusion(table, rubric)
             return confusion.kappa if confusion else self._bootstrap.mean(np.empty(0), self._items[:0])
-        scores, human, items = self.cells(table, rubric)
+        scores, human, rubrics, items = self.cells(table, rubric)
         if metric in ("pearson", "spearman"):
             return self._bootstrap.correlation(scores, human, items, of_ranks=metric == "spearman")
-        return self._bootstrap.mean(np.abs(scores - human) if metric == "mae" else scores - human, items)
+        if metric == "adjusted_mae":
+            scores = adjust_out_of_fold(scores, human, rubrics, items)
+        return self._bootstrap.mean(scores - human if metric == "bias" else np.abs(scores - human), items)
+
+    def rises_with_labels(self, table: np.ndarray, rubric: str = POOLED) -> bool:
+        return fit_slope(*self.cells(table, rubric)) > 0
 
     def kendall_w(self, table: np.ndarray, rubric: str) -> float:
         values = [self._pairs.kendall_w(table[:, at], self.human[:, at]) for at in self.columns(rubric, table)]
@@ -97,7 +103,7 @@ class Comparison:
         if metric == "kappa":
             confusion = self.confusion(self.human, rubric)
             return bool(confusion and confusion.has_both_labels)
-        return not CRITERIA[metric].is_error or self.is_same_scale(rubric)
+        return not CRITERIA[metric].needs_same_scale or self.is_same_scale(rubric)
 
     def merits(self, metric: str, tables: dict[str, np.ndarray], rubric: str = POOLED) -> dict[str, Draws]:
         """Each table's figure on the cells that all of them scored, signed so that more is better."""

@@ -11,11 +11,13 @@ class Criterion(NamedTuple):
     """One value of `select`."""
 
     merit: str  # what the best judge has
-    is_error: bool = False  # less is better, and the labels must be on the judge's scale
+    is_error: bool = False  # less is better
+    needs_same_scale: bool = False  # the labels must be on the judge's scale
 
 
 CRITERIA = {
-    "mae": Criterion("the lowest MAE", is_error=True),
+    "mae": Criterion("the lowest MAE", is_error=True, needs_same_scale=True),
+    "adjusted_mae": Criterion("the lowest adjusted MAE", is_error=True),
     "kappa": Criterion("the highest kappa"),
     "pearson": Criterion("the highest Pearson correlation"),
     "spearman": Criterion("the highest Spearman correlation"),

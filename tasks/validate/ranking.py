@@ -21,6 +21,7 @@ class Ranking:
     able: list[str]  # scored enough of the sample to be compared
     constant: list[str]  # gave every text the same score
     passed_over: list[str]  # the constant ones, if another candidate's scores vary
+    unrelated: tuple[str, ...] = ()  # have a slope of 0, so their adjusted MAE is a constant's and does not count
 
 
 def rank(sample: Sample, comparison: Comparison, select: str, rubric: str = POOLED) -> Ranking:
@@ -33,8 +34,10 @@ def rank(sample: Sample, comparison: Comparison, select: str, rubric: str = POOL
     metrics = [one for one in (select, *FALLBACKS) if one in CRITERIA and comparison.can_rank_by(one, rubric)]
     for metric in metrics if tables else ():
         merits = comparison.merits(metric, tables, rubric)
-        if measured := [name for name in tables if not np.isnan(merits[name].value)]:
+        is_adjusted = metric == "adjusted_mae"
+        unrelated = [name for name in tables if is_adjusted and not comparison.rises_with_labels(tables[name], rubric)]
+        if measured := [name for name in tables if not np.isnan(merits[name].value) and name not in unrelated]:
             best, *others = sorted(measured, key=lambda name: -round(merits[name].value, 9))
             tied = [name for name in others if not (merits[best] - merits[name]).is_clearly_positive]
-            return Ranking(metric, [best, *tied], able, constant, passed_over)
+            return Ranking(metric, [best, *tied], able, constant, passed_over, tuple(unrelated))
     return Ranking(metrics[0], [], able, constant, passed_over)

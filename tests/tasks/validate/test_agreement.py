@@ -1,4 +1,5 @@
 import random
+from itertools import count
 
 import pytest
 
@@ -38,6 +39,7 @@ def test_the_lowest_mae_is_chosen_and_the_summary_says_what_is_wrong_with_it(fol
     summary = rate(folder, BLUNT_AND_SHARP)
     assert chosen(folder) == "blunt"
     assert "sharp orders responses clearly better than blunt" in summary and "`select: order`" in summary
+    assert "sharp is closer to people than blunt: 0.000" in summary and "`select: adjusted_mae`" in summary
     assert (pooled(folder, "bias")["sharp"], pooled(folder, "kendall_w")["sharp"]) == (2, 1)
     assert pooled(folder, "order_agreement")["constant"] == 0.5
     assert pooled(folder, "mae")["length"] is None
@@ -49,6 +51,18 @@ def test_the_lowest_mae_is_chosen_and_the_summary_says_what_is_wrong_with_it(fol
 def test_select_changes_the_choice(folder, select):
     assert "does not beat a constant" in rate(folder, BLUNT_AND_SHARP, select=select)
     assert chosen(folder) == "sharp"
+
+
+def test_adjusted_mae_chooses_a_harsh_judge_that_tells_good_from_bad(folder):
+    judges = {"reversed": lambda truth, _: 11 - truth, "blunt": lambda truth, rng: 5 + (truth + rng.random() * 6 > 8)}
+    judges["harsh"] = lambda truth, _, calls=count(): truth / 3 if next(calls) else None  # noqa: B008
+    summary = rate(folder, judges, select="adjusted_mae")
+    errors = pooled(folder, "adjusted_mae")
+    assert chosen(folder) == "harsh" and errors["harsh"] == pytest.approx(0, abs=1e-9)
+    assert errors["reversed"] > errors["blunt"] > 1
+    assert "adjusted MAE 0.000" in summary and "though blunt has the lowest raw MAE" in summary
+    assert "does not beat a constant" in summary and "`calibrate: true`" in summary
+    assert " adjusted " in folder.saiten("judges").out
 
 
 def test_the_panel_is_the_mean_of_those_that_scored(folder):
@@ -90,6 +104,7 @@ def test_overall_labels_on_another_scale_give_no_mae(folder):
     assert chosen(folder) == "sharp"
     assert folder.value("select count(mae) + count(bias) from judge_agreement") == 0
     assert pooled(folder, "spearman")["sharp"] > 0.9
+    assert pooled(folder, "adjusted_mae")["sharp"] < 0.3 < pooled(folder, "adjusted_mae")["blunt"]
 
 
 def test_labels_singled_out_for_review_enter_no_figure(folder):

@@ -24,6 +24,7 @@ systems:
 # The judge needs no references. Remove this section to compute only the metrics.
 judging:
   judges: [large]
+  select: adjusted_mae   # with labels, choose the judge that is closest to them once its harshness is taken out
   # After a run, `saiten review --out labels.xlsx` writes a sheet for people to fill in. Or name a file of your own:
   # labels: ratings.csv             # human ratings, to choose among several judges: input, response, overall
   # label_scale: {min: 1, max: 3}   # if they are not from 1 to 4
