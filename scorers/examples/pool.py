@@ -7,7 +7,7 @@ from ...prompts.examples import HumanScore, LabelledExample
 from ...readers.project import Project
 from ...readers.scores.files import Labels, Rating
 from ...readers.scores.scored_text import text_key
-from ...schemas.base import hash_text
+from ...schemas.base import hash_value
 from ...schemas.images import without_images
 from ...schemas.records import Case, as_chat
 from ...schemas.suite import OVERALL
@@ -20,12 +20,13 @@ def list_examples(project: Project, labels: Labels, stage: str) -> list[Labelled
     Labels from a dated file are left out, since they would give the judge another prompt each day.
     """
     by_text = defaultdict[str, list[Rating]](list)
+    keys = [_key_of(case) for case in labels.cases]
     for rating in labels.ratings:
         if not rating.is_dated:
-            by_text[text_key(labels.cases[rating.case])].append(rating)
+            by_text[keys[rating.case]].append(rating)
     theirs, judged = project.label_suite(stage).scales(stage), project.suite.scales(stage)
     examples = []
-    for key in sorted(by_text, key=hash_text):
+    for key in sorted(by_text):
         case = min((labels.cases[one.case] for one in by_text[key]), key=lambda one: one.item.item_id)
         scores = {}
         for code in (*project.suite.judged_rubrics(stage, case.item.scenario), OVERALL):
@@ -37,6 +38,12 @@ def list_examples(project: Project, labels: Labels, stage: str) -> list[Labelled
         if scores and not _has_image(case):
             examples.append(LabelledExample(case, scores, criteria_of(project.suite, stage, case.item)))
     return examples
+
+
+def _key_of(case: Case) -> str:
+    """The same words deserve another score under another answer key, so they are another example."""
+    item = case.item
+    return hash_value([text_key(case), item.scenario, item.reference, item.context.get("tools"), case.passages])
 
 
 def _has_image(case: Case) -> bool:
