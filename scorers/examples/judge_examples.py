@@ -15,7 +15,7 @@ from ...warehouse.store import Warehouse
 from ..base import ScorerSetup
 from .mistakes import find_mistakes
 from .pool import list_examples
-from .selection import ScenarioExamples
+from .selection import Candidates, ScenarioExamples
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,9 @@ def _choose(setup: ScorerSetup) -> JudgeExamples:
     earlier = (run.state.get(stage, {}).get("examples", {}).get(judge_key) for run in warehouse.runs())
     kept = next(filter(None, earlier), None)
     mistakes = kept["mistakes"] if kept else find_mistakes(setup, pool, warehouse)
+    candidates = Candidates(pool, mistakes)
     by_scenario = {
-        scenario: ScenarioExamples(pool, scenario, {*rubrics, OVERALL}, mistakes, n)
+        scenario: candidates.for_scenario(scenario, {*rubrics, OVERALL}, n)
         for scenario in suite.scenarios
         if (rubrics := suite.judged_rubrics(stage, scenario))
     }

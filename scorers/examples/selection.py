@@ -1,6 +1,7 @@
 """Which examples each text is shown."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
@@ -16,9 +17,10 @@ ERROR_STEPS = 5  # a judge's error is counted in whole fifths of the scale
 _LEVELS = 10
 
 ExampleSet = tuple[LabelledExample, ...]
+ItemNames = set[tuple[str, str]]
 
 
-def _names_of(item: Item) -> set[tuple[str, str]]:
+def _names_of(item: Item) -> ItemNames:
     """Two items that share either name are one item."""
     return {("id", item.item_id), ("input", normalise_exactly(item.input))}
 
@@ -27,58 +29,35 @@ def _length_of(case: Case) -> int:
     return len(to_json([case.item.input, case.item.reference, case.shown, case.passages, case.trace]))
 
 
-class ScenarioExamples:
-    """A scenario's usual examples, and for each of their items, those that are chosen without that item's labels.
+class Candidates:
+    """The texts that can be examples. `errors` says how wrong the judge was about each, where that is known."""
 
-    Leaving out an item that was not chosen changes nothing. So every item is scored with the examples that the other
-    items' labels alone would give, which is leave-one-item-out cross-validation.
-    """
-
-    def __init__(
-        self, pool: list[LabelledExample], scenario: str, rubrics: Collection[str], errors: Mapping[str, int], n: int
-    ) -> None:
-        candidates = _Candidates([one for one in pool if one.scores.keys() & rubrics], scenario, rubrics, errors)
-        self.usual = candidates.choose(n, set())
-        items = (_names_of(one.case.item) for one in self.usual)
-        self._without = [(names, candidates.choose(n, names)) for names in items]
-
-    @property
-    def all_sets(self) -> list[ExampleSet]:
-        return [self.usual, *(examples for _, examples in self._without)]
-
-    def for_item(self, item: Item) -> ExampleSet:
-        own = _names_of(item)
-        for names, examples in self._without:
-            if names & own:  # it may have one example's id and another's input
-                return tuple(one for one in examples if not _names_of(one.case.item) & own)
-        return self.usual
-
-
-class _Candidates:
-    """The examples that have a score on one of a scenario's rubrics."""
-
-    def __init__(
-        self, pool: list[LabelledExample], scenario: str, rubrics: Collection[str], errors: Mapping[str, int]
-    ) -> None:
+    def __init__(self, pool: list[LabelledExample], errors: Mapping[str, int]) -> None:
         self._pool, self._names = pool, [_names_of(one.case.item) for one in pool]
-        shares = (fmean(score.share for code, score in one.scores.items() if code in rubrics) for one in pool)
-        self._shares = np.fromiter(shares, float)
         self._is_long = np.array([_length_of(one.case) > LONG_TEXT for one in pool])
-        self._is_foreign = np.array([one.case.item.scenario != scenario for one in pool])
+        self._scenarios = np.array([one.case.item.scenario for one in pool], dtype=str)
         self._errors = np.array([errors.get(text_key(one.case), 0) for one in pool])
         self._is_bare = np.array([not any(score.comments for score in one.scores.values()) for one in pool])
         self._inputs = np.array([hash(dict(names)["input"]) for names in self._names], dtype=np.int64)
 
-    def choose(self, n: int, left_out: set[tuple[str, str]]) -> ExampleSet:
+    def for_scenario(self, scenario: str, rubrics: Collection[str], n: int) -> "ScenarioExamples":
+        """Only a text with a score on one of `rubrics` is chosen."""
+        scored = ([score.share for code, score in one.scores.items() if code in rubrics] for one in self._pool)
+        shares = np.array([fmean(some) if some else -1 for some in scored], dtype=float)
+        usual = self._choose(scenario, shares, n, set())
+        items = (_names_of(one.case.item) for one in usual)
+        return ScenarioExamples(usual, [(names, self._choose(scenario, shares, n, names)) for names in items])
+
+    def _choose(self, scenario: str, shares: np.ndarray, n: int, left_out: ItemNames) -> ExampleSet:
         """One at a time, by the first of these preferences that tells two apart, and then by the pool's order."""
-        left = np.flatnonzero([not names & left_out for names in self._names])
-        bands, levels = np.minimum(self._shares * n, n - 1).astype(int), np.rint(self._shares * _LEVELS).astype(int)
-        chosen: list[int] = []
+        left = np.flatnonzero((shares >= 0) & np.array([names.isdisjoint(left_out) for names in self._names], bool))
+        bands, levels = np.clip(shares * n, 0, n - 1).astype(int), np.rint(shares * _LEVELS).astype(int)
+        is_foreign, chosen = self._scenarios != scenario, list[int]()
         while len(chosen) < n and len(left):
             best = left
             for cost in (
                 self._is_long,
-                self._is_foreign,
+                is_foreign,
                 np.bincount(bands[chosen], minlength=n)[bands],
                 -self._errors,
                 np.isin(levels, levels[chosen]),
@@ -89,3 +68,26 @@ class _Candidates:
             chosen.append(best[0])
             left = left[left != best[0]]
         return tuple(self._pool[at] for at in sorted(chosen))
+
+
+@dataclass(frozen=True)
+class ScenarioExamples:
+    """A scenario's usual examples, and for each of their items, those that are chosen without that item's labels.
+
+    Leaving out an item that was not chosen changes nothing. So every item is scored with the examples that the other
+    items' labels alone would give, which is leave-one-item-out cross-validation.
+    """
+
+    usual: ExampleSet
+    without: list[tuple[ItemNames, ExampleSet]]
+
+    @property
+    def all_sets(self) -> list[ExampleSet]:
+        return [self.usual, *(examples for _, examples in self.without)]
+
+    def for_item(self, item: Item) -> ExampleSet:
+        own = _names_of(item)
+        for names, examples in self.without:
+            if names & own:  # it may have one example's id and another's input
+                return tuple(one for one in examples if not _names_of(one.case.item) & own)
+        return self.usual

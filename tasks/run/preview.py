@@ -14,7 +14,7 @@ from ...scorers.registry import make_judges
 from ...systems.registry import make_systems
 from ...systems.turns import Dialogue
 from ...warehouse.store import Warehouse
-from ..generate.items import generation_request, name_items, read_item
+from ..generate.items import find_earlier_items, generation_key, generation_request, name_items, read_item
 from ..generate.seeds import make_seeds
 from .lifecycle import client_settings
 
@@ -25,6 +25,9 @@ def preview_requests(project: Project, inputs: Inputs) -> tuple[str, list[ShownR
     with closing(Client(client_settings(project, Warehouse(project.warehouse), ""), read_only=True)) as client:
         if generate := project.settings.items.generate:
             item = _first_generated(project, generate, client, shown)
+            warehouse, key = Warehouse(project.warehouse), generation_key(project, generate)
+            # A judge's examples may be labels that name items of an earlier run.
+            inputs = inputs.with_generated(find_earlier_items(warehouse, warehouse.runs(), key, generate.count))
         else:
             item = next(inputs.scratch.items("test"), None) or next(inputs.scratch.items())
         for judge in make_judges(project, inputs, "quality"):

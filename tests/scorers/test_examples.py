@@ -1,5 +1,6 @@
 """`examples` on a judge."""
 
+import json
 import pickle
 import random
 import re
@@ -9,10 +10,10 @@ import pytest
 from saiten.prompts.examples import HumanScore, LabelledExample
 from saiten.schemas.base import Scale
 from saiten.schemas.records import Answer, Case, Item
-from saiten.scorers.examples.selection import ScenarioExamples
+from saiten.scorers.examples.selection import Candidates
 from saiten.scorers.registry import make_judges
 from saiten.tasks.run.preparing import prepare
-from support.projects import SUITE, prompt_of, prompts_to, served, verdict
+from support.projects import SUITE, generating, prompt_of, prompts_to, served, verdict
 
 TAUGHT = {"name": "taught", "model": "cheap", "examples": 4}
 END = "That is the end of the examples."
@@ -62,7 +63,7 @@ def test_a_judge_learns_from_its_mistakes_out_of_fold_and_keeps_its_examples(fol
         return verdict(body, 1 + (truth(n) + 4) % 10 if n in wrong and not shown else truth(n))
 
     provider.reply = reply
-    configure(folder, provider, [], ["cheap"]).configure(judging={"judges": ["cheap"]}).run()
+    configure(folder, provider, [], ["cheap"]).configure(judging={"judges": ["cheap"]}).run("--name", "plain")
     provider.requests.clear()
     configure(folder, provider, labels(range(20)), ["cheap", TAUGHT], select="panel")
     plan = folder.saiten("check", "--show").out
@@ -82,9 +83,11 @@ def test_a_judge_learns_from_its_mistakes_out_of_fold_and_keeps_its_examples(fol
     maes = "select mae from judge_agreement where judge = '{}' and rubric = 'overall'"
     assert (folder.value(maes.format("taught")), folder.value(maes.format("cheap"))) == (0, 1)
 
-    folder.run()
+    assert folder.saiten("rejudge", "plain").code == 0
     assert len(provider.requests) == 50
-    assert len(set(folder.column("select judging_hash from runs order by started_at")[1:])) == 1
+    plain, taught, rejudged = folder.sql("select judging_hash, scoring_hash from runs order by started_at")
+    assert plain["scoring_hash"] != taught["scoring_hash"]
+    assert taught == rejudged
     assert folder.saiten("audit", "--count", "10").code == 0
     padded = [numbers_in(one) for one in prompts_to(provider, "cheap")[50:] if END in one]
     assert padded
@@ -118,14 +121,14 @@ def test_each_item_gets_what_the_other_items_labels_would_give():
         items = [Item(f"q{n}", rng.choice("ab"), "en", f"Question {n % 9}") for n in range(rng.randint(1, 12))]
         cases = [Case.of(item, None, Answer(f"{item.item_id} {n}")) for item in items for n in range(rng.randint(1, 3))]
         pool = [LabelledExample(one, {"r": HumanScore(rng.randint(1, 10), scale, scale, ())}, {}) for one in cases]
-        rest = ("a", {"r"}, {one.response_id: rng.randint(0, 2) for one in cases}, n := rng.randint(1, 6))
-        examples = ScenarioExamples(pool, *rest)
+        errors, n = {one.response_id: rng.randint(0, 2) for one in cases}, rng.randint(1, 6)
+        examples = Candidates(pool, errors).for_scenario("a", {"r"}, n)
         assert len(examples.usual) == min(n, len(pool))
         n_own = sum(one.case.item.scenario == "a" for one in pool)
         assert sum(one.case.item.scenario == "a" for one in examples.usual) == min(n, n_own)
         for item in items:
             others = [one for one in pool if one.case.item.input != item.input]
-            assert examples.for_item(item) == ScenarioExamples(others, *rest).usual
+            assert examples.for_item(item) == Candidates(others, errors).for_scenario("a", {"r"}, n).usual
 
 
 @pytest.mark.parametrize(("language", "title"), [("en", "Example 1"), ("zh", "示例 1"), ("ja", "例 1")])
@@ -148,17 +151,23 @@ def test_examples_are_fenced_and_on_the_judges_scales(folder, provider, language
     assert 'only 1 for the scenario "default"' in "".join(vars(folder.saiten("check"))[part] for part in ("out", "err"))
 
 
-def test_the_quality_judge_takes_examples(folder, provider):
-    provider.reply = lambda body: verdict(body, 10)
-    folder.write_items(8)
-    rows = [{"item_id": f"q{n}", "content_quality": 2 if n == 5 else 9 + n % 2} for n in range(8)]
-    quality = {"judges": ["cheap"], "labels": folder.write("labels.csv", rows)}
-    folder.configure(models=served(provider, "cheap"), quality=quality).run()
+def test_the_quality_judge_takes_generated_items_as_examples(folder, provider):
+    written = iter(["Are fees due?", "Where is my parcel?", "How do I log in?", "Can I return shoes?"])
+    provider.reply = lambda body: (
+        verdict(body, 10) if body["model"] == "judge" else json.dumps({"question": next(written), "answer": "Yes."})
+    )
+    generating(folder, provider, 4, scenarios=["refund"]).configure(quality={"judges": ["judge"]}).run()
+    items = folder.sql("select item_id, input from items order by position")
+    rows = [{"item_id": one["item_id"], "sound": 2 if one is items[2] else 10} for one in items]
+    judge = TAUGHT | {"model": "judge", "examples": 1}
+    folder.configure(quality={"judges": [judge], "labels": folder.write("labels.csv", rows)})
     provider.requests.clear()
-    folder.configure(quality=quality | {"judges": [TAUGHT | {"examples": 1}]}).run()
-    asked = [re.findall(r"Question (\d)", one) for one in prompts_to(provider, "cheap")]
-    assert len(asked) == 8
-    assert all((shown == "5") == (scored != "5") for shown, scored in asked)
+    plan = folder.saiten("check", "--show").out
+    folder.run()
+    prompts, wrong = prompts_to(provider, "judge"), items[2]["input"]
+    assert len(prompts) == 4
+    assert sum(one in plan for one in prompts) == 1
+    assert all((wrong in shown) != (wrong in scored) for shown, _, scored in (one.partition(END) for one in prompts))
 
 
 IMAGE = "data:image/png;base64," + "A" * 40
