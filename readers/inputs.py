@@ -28,6 +28,7 @@ from .project import Project
 from .responses import RESPONSE_COLUMNS, has_response, load_response, system_of
 from .rows import Row, fingerprint, read_rows
 from .scores.files import Labels, ScoreReader
+from .scores.label_warnings import warn_about_quotes, warn_about_scale
 from .scores.log_labels import LabelFinder
 from .scratch import Scratch
 from .splits import sample_and_split
@@ -222,10 +223,14 @@ class Inputs:
 
     def _read_labels(self, stage: str, reader: ScoreReader, finder: LabelFinder) -> None:
         items_change = any(map(is_dated, self._project.settings.items.file))
+        by_file = {}
         for source in self._project.settings.scoring(stage).labels:
+            start = len(reader.labels.ratings)
             finder.stands_alone = items_change and not is_dated(source)
             add_label = partial(reader.add_label, scale=self._project.label_scale(stage), is_dated=is_dated(source))
             self._read(self._score_rows([source], reader, "label"), add_label)
+            by_file.setdefault(source.name, []).extend(reader.labels.ratings[start:])
+        warn_about_scale(self._project, stage, by_file, self._problems)
         reader.finish_labels()
         finder.stands_alone = False
 
@@ -249,6 +254,7 @@ class Inputs:
             raise InputError(f"{scoring.judges[0].file[0].name}: holds no score. Add a row below the header.")
         if scoring.labels and not reader.labels.cases and not self._awaits_items:
             self._problems.note(scoring.labels[0].name, "gives no label that can be used. Fill in some scores.")
+        warn_about_quotes(project, stage, entries, reader.labels, self._problems)
         self.labels[stage], self.judges[stage] = reader.labels, entries
         self.recorded_rubrics[stage] = reader.rubrics_by_judge
 

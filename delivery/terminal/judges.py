@@ -11,7 +11,7 @@ STAGE_SUBJECTS = {"quality": "Items", "judge": "Responses"}
 CAUTIONS = (
     *("unvalidated", "few_labels", "low_coverage", "tie"),
     *("no_better_than_constant", "orders_worse", "not_calibrated"),
-    *("constant_judge", "misses_fails", "length_orders_better", "adjusted_mae_disagrees"),
+    *("constant_judge", "misses_fails", "length_orders_better", "adjusted_mae_disagrees", "quotes_labels"),
 )
 LEGEND = (
     "MAE and bias are in points, against the mean of the raters. Adjusted is the MAE that is left once a judge's "

@@ -102,7 +102,7 @@ class LabelScores(_Verdicts):
     score: float = number("The mean over the repeats; null after a failure.")
     reason: str = optional("The judge's reason.")
     failure: str = optional("Why there is no score.")
-    human_score: float = number("The mean of people's labels for the same text and rubric.")
+    human_score: float = number("The mean of people's labels for it; null if the judge's prompt quotes the text.")
     row_id: int = row_number()
 
     class Config:

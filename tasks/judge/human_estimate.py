@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...delivery.wording import listed
+from ...readers.scores.quoted import find_quoted
 from ...schemas.base import Scale
 from ...schemas.records import Case
 from ...stats.intervals import fit_to_scale
@@ -70,9 +71,13 @@ def _find_labels(stage: Stage, table: ScoreTable) -> list[_Label]:
     overall = grid.table(list(map(beside_checks, ratings, checked)), applies)[:, -1]
     tested = (row[:3] for row in stage.run.inputs.scratch.outline() if row[0] in table.items)
     turns = {item_id: turn for turn, item_id in enumerate(draw_order(tested))} if labels.drawn_from else {}
+    chosen = stage.state["choice"]["judges"]
+    judges = {name: entry for name, entry in stage.run.inputs.judges["judge"].items() if name in chosen}
+    # A judge that was shown a text's score makes no error on it, which would hide its errors on the others.
+    quoted = {at for places in find_quoted(stage.project, "judge", judges, labels.cases).values() for at in places}
     found = []
     for number, (case, rated, score) in enumerate(zip(labels.cases, ratings, overall, strict=True)):
-        if rated and (item := table.items.get(case.item.item_id)) is not None:
+        if rated and number not in quoted and (item := table.items.get(case.item.item_id)) is not None:
             places = table.labelled_places[case.response_id]
             # Two items may ask the same. A label then counts once, for its own item if it can.
             writers = dict(places) | {system: at for system, at in places if at == item}

@@ -61,7 +61,7 @@ class Trial:
         sample = self._sample
         cells, where = _cells_of(sample.grid, sample.cases, self._tables)
         human = _pooled(sample.grid, sample.human)[where]
-        has_label = ~np.isnan(human)
+        has_label = ~np.isnan(human) & ~sample.is_quoted(self.judges)[where[0]]
         return cells[has_label], human[has_label], tuple(at[has_label] for at in where)
 
     @property

@@ -9,9 +9,8 @@ from ...schemas.suite import POOLED
 from .agreement import Predictor
 from .comparing import Comparison
 from .labelled import Sample
-from .ranking import MIN_COVERAGE, Ranking, rank
+from .ranking import ENOUGH_ITEMS, MIN_COVERAGE, Ranking, quotes_too_many, rank
 
-ENOUGH_ITEMS = 30
 SECTIONS = {"quality": "quality", "judge": "judging"}
 
 
@@ -29,6 +28,7 @@ class Cautions:
     ) -> None:
         self._sample, self._comparison, self._predictors, self._raw = sample, comparison, predictors, raw
         self._stage, self._section = stage, SECTIONS[stage]
+        self._is_quoted = sample.is_quoted(sample.members if raw.kind == "panel" else [raw.name])
         self._who = f"The {stage} stage's {'panel' if raw.kind == 'panel' else f'judge, {raw.name},'}"
 
     def find(self, ranking: Ranking, is_calibrated: bool) -> Iterator[tuple[str, str]]:
@@ -40,9 +40,17 @@ class Cautions:
                 f"To check it, {how_to_label(self._stage)}",
             )
             return
+        if self._is_quoted.all():
+            yield (
+                "unvalidated",
+                f"{self._who} is unvalidated: its prompt quotes every labelled text. "
+                f"To check it on others, {how_to_label(self._stage, 'more')}",
+            )
+            return
         checks = {
             "few_labels": self._few_labels(),
             "low_coverage": self._low_coverage(ranking),
+            "quotes_labels": self._quotes(),
             "constant_judge": self._constant_judges(ranking),
             "tie": self._tie(ranking),
             "adjusted_mae_disagrees": self._adjusted(ranking),
@@ -54,7 +62,7 @@ class Cautions:
         yield from ((kind, text) for kind, text in checks.items() if text)
 
     def _few_labels(self) -> str | None:
-        if (n_items := self._sample.n_items) >= ENOUGH_ITEMS:
+        if (n_items := len(np.unique(self._sample.items[~self._is_quoted]))) >= ENOUGH_ITEMS:
             return None
         return (
             f"There are too few labels to tell how good the {self._stage} stage's judges are: "
@@ -63,11 +71,20 @@ class Cautions:
         )
 
     def _low_coverage(self, ranking: Ranking) -> str | None:
-        if not (unable := [name for name in self._sample.judges if name not in ranking.able]):
+        unable = [name for name in self._sample.judges if name not in ranking.able]
+        if not (unable := [name for name in unable if not quotes_too_many(self._sample, name)]):
             return None
         return (
             f"In the {self._stage} stage {listed(unable)} scored under {MIN_COVERAGE:.0%} of the labelled cells, too "
             "few to be compared. The `failures` view says why."
+        )
+
+    def _quotes(self) -> str | None:
+        if not (names := [name for name in self._sample.judges if quotes_too_many(self._sample, name)]):
+            return None
+        return (
+            f"In the {self._stage} stage {listed(names)} cannot be compared with other judges: too few labelled items "
+            "are left once the texts that the prompt quotes are left out."
         )
 
     def _constant_judges(self, ranking: Ranking) -> str | None:

@@ -13,7 +13,7 @@ from .cautions import Cautions
 from .comparing import Comparison, against_mean
 from .criteria import CRITERIA, selected_by
 from .labelled import Sample, score_sample
-from .ranking import MIN_COVERAGE, Ranking, rank
+from .ranking import MIN_COVERAGE, Ranking, quotes_too_many, rank
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Choice:
     calibration_refusal: str | None = None
     has_varied: bool = False  # whether a run has seen these judges give two labelled texts different scores
     metric: str | None = None  # the figure that the candidates were ranked by
+    leaves_out_quoted: bool = False  # the first release chose, and calibrated, on texts that a prompt quotes
 
     @property
     def name_and_kind(self) -> tuple[str, str]:
@@ -46,6 +47,8 @@ def choose_judge(stage: Stage) -> Choice:
     comparison = against_mean(sample)
     select = selected_by(stage.project, run.inputs, stage.name)
     ranking = rank(sample, comparison, select)
+    if earlier and sample.quoted and not earlier.leaves_out_quoted:
+        earlier = None
     if earlier and _is_overturned(stage, earlier, ranking):
         stage.notice(
             "constant_judge",
@@ -56,6 +59,7 @@ def choose_judge(stage: Stage) -> Choice:
     choice = earlier or replace(
         _choose(stage, key, select, sample, comparison, ranking), made_in=run.manifest.run_id, metric=ranking.metric
     )
+    choice = replace(choice, leaves_out_quoted=bool(sample.quoted))
     if any(comparison.spread(sample.judges[name]) > 0 for name in choice.judges):
         choice = replace(choice, has_varied=True)
     calibrates = stage.name == "judge" and stage.project.settings.judging.calibrate
@@ -106,6 +110,8 @@ def _choose(stage: Stage, key: str, select: str, sample: Sample, comparison: Com
         return Choice(key, list(sample.judges)[:1], "it is listed first, and there are no labels to check it against")
     left = [name for name in sample.judges if name not in ranking.passed_over]
     among = ", among the candidates whose scores vary" if ranking.passed_over else ""
+    if all(quotes_too_many(sample, name) for name in left):
+        return Choice(key, left[:1], "it is listed first, and its prompt quotes too many labelled texts to check it")
     if not (able := [name for name in left if name in ranking.able]):
         fullest = max(left, key=lambda name: comparison.coverage(sample.judges[name]))
         return Choice(

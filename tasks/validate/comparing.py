@@ -117,6 +117,12 @@ class Comparison:
         compared = int((~np.isnan(table[votes.first, votes.columns] + table[votes.second, votes.columns])).sum())
         return (len(self.cells(table, rubric)[0]) + compared) / max(labelled + len(votes), 1)
 
+    def without(self, is_left_out: np.ndarray) -> "Comparison":
+        """Without people's scores of some texts, and their preferences about them."""
+        votes = self._votes[~(is_left_out[self._votes.first] | is_left_out[self._votes.second])]
+        human = np.where(is_left_out[:, None], np.nan, self.human)
+        return Comparison(self._sample, human, self._items, self._pairs.groups, votes, self._grids)
+
     def spread(self, table: np.ndarray, rubric: str = POOLED) -> float:
         """The widest range of a judge's own scores on a rubric that it is compared on. NaN without two scores.
 

@@ -10,6 +10,7 @@ import numpy as np
 from ...parsing.verdicts import Score
 from ...readers.inputs import Inputs
 from ...readers.scores.files import Labels, Rating
+from ...readers.scores.quoted import find_quoted
 from ...schemas.check import CHECK_JUDGE
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
@@ -40,6 +41,11 @@ class Sample:
     is_same_scale: bool
     label_grid: Grid  # with the scales that people used
     votes: Votes  # their preferences
+    quoted: dict[str, list[int]]  # the rows that a judge's prompt quotes. They are NaN in its table
+
+    def is_quoted(self, judges: list[str]) -> np.ndarray:
+        """For each text, whether any of these judges' prompts quotes it."""
+        return np.isin(np.arange(len(self.cases)), [row for name in judges for row in self.quoted.get(name, ())])
 
     @cached_property
     def judged_columns(self) -> list[int]:
@@ -102,6 +108,7 @@ def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
     verdicts = _score_in_order(stage, [*candidates, *make_checks(stage.project, stage.name)], cases, fresh)
     checked = [check_scores(found) if grid.is_check.any() else {} for found in verdicts]
     applies = grid.without_unknown_checks(grid.applies([case.item.scenario for case in cases]), checked)
+    quoted = find_quoted(stage.project, stage.name, stage.run.inputs.judges[stage.name], cases)
 
     def table_of(some: list[Rating]) -> np.ndarray:
         means = mean_ratings(some, len(labels.cases))
@@ -110,7 +117,9 @@ def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
         )
 
     def mean_of(judges: list[str]) -> np.ndarray:
-        return grid.with_checks([average_judges(found, judges) for found in verdicts], checked, applies)
+        table = grid.with_checks([average_judges(found, judges) for found in verdicts], checked, applies)
+        table[[row for name in judges for row in quoted.get(name, ())]] = np.nan
+        return table
 
     write_labels(stage)
     if examples := describe_examples(stage.project, stage.run.inputs, stage.name):
@@ -134,6 +143,7 @@ def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
         is_same_scale=stage.project.label_scale(stage.name) == stage.suite.scale,
         label_grid=label_grid,
         votes=_votes_of(labels, grid),
+        quoted=quoted,
     )
     for row, found in enumerate(verdicts):
         _write_label_scores(stage, sample, row, found)
@@ -215,7 +225,7 @@ def _write_label_scores(stage: Stage, sample: Sample, row: int, verdicts: Verdic
             results = results | {OVERALL: Score(overall, None)}
         rows = (
             {"judge": judge, "rubric": code, "score": result.score, "reason": result.reason, "failure": result.failure}
-            | {"human_score": human[code], **name}
+            | {"human_score": None if row in sample.quoted.get(judge, ()) else human[code], **name}
             for code, result in results.items()
         )
         stage.write("label_scores", rows)

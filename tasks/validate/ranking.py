@@ -10,6 +10,7 @@ from .criteria import CRITERIA, FALLBACKS
 from .labelled import Sample
 
 MIN_COVERAGE = 0.9
+ENOUGH_ITEMS = 30
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,19 @@ class Ranking:
     unrelated: tuple[str, ...] = ()  # have a slope of 0, so their adjusted MAE is a constant's and does not count
 
 
+def quotes_too_many(sample: Sample, judge: str) -> bool:
+    """Candidates are compared on the texts that none quotes, so one must not take most of a small sample away."""
+    return len(np.unique(sample.items[~sample.is_quoted([judge])])) < min(ENOUGH_ITEMS, sample.n_items / 2)
+
+
+def _is_able(sample: Sample, comparison: Comparison, judge: str, rubric: str) -> bool:
+    unquoted = comparison.without(sample.is_quoted([judge])) if judge in sample.quoted else comparison
+    return not quotes_too_many(sample, judge) and unquoted.coverage(sample.judges[judge], rubric) >= MIN_COVERAGE
+
+
 def rank(sample: Sample, comparison: Comparison, select: str, rubric: str = POOLED) -> Ranking:
     """By `select`, or by the next figure that these labels allow: MAE needs one scale, and order needs pairs."""
-    able = [name for name, one in sample.judges.items() if comparison.coverage(one, rubric) >= MIN_COVERAGE]
+    able = [name for name in sample.judges if _is_able(sample, comparison, name, rubric)]
     spreads = {name: comparison.spread(one, rubric) for name, one in sample.judges.items()}
     constant = [name for name, spread in spreads.items() if spread == 0]
     passed_over = constant if any(spread > 0 for spread in spreads.values()) else []
