@@ -7,6 +7,7 @@ suite: rag
 # Any name that litellm knows. Keys are read from the provider's usual variable, here OPENAI_API_KEY.
 models:
   large: {model: openai/gpt-4o}
+  small: {model: openai/gpt-4o-mini}
 
 items:
   file: items.jsonl   # each has `input`, and perhaps an answer key in `reference`
