@@ -9,7 +9,6 @@ from ..errors import InputError
 from ..schemas.entries import SystemEntry
 from ..schemas.project import Settings
 from ..schemas.records import Answer, Case, Item
-from ..schemas.source import FileSource
 from ..warehouse.manifest import Manifest
 from ..warehouse.store import Warehouse
 from .columns.prompt_use import check_prompts
@@ -123,7 +122,7 @@ class StoredInputs(Inputs):
                 names.add(system)
         entries = map(SystemEntry.model_validate, source.config.get("systems", []))
         live = {entry.title: entry for entry in entries if not entry.file}
-        recorded = SystemEntry(file=[FileSource(file=[f"run {source.title}"])])
+        recorded = SystemEntry.model_validate({"file": f"run {source.title}"})
         order = dict.fromkeys([*todays, *live, *sorted(names)])
         return {name: live.get(name, recorded) for name in order if name in names}
 

@@ -204,6 +204,21 @@ def test_labels_on_another_scale_and_a_calibrated_panel(folder, provider, visit,
     assert report.chart("agreement")["measure"] == ("mae" if is_calibrated else "spearman")
 
 
+def test_nights_that_differ_only_in_calibration_are_joined_in_raw_scores(folder):
+    folder.write_items(60)
+    rows = [{"item_id": f"q{n}", "system": "bot", "response": f"Answer {n}."} for n in range(60)]
+    said, rated = (
+        [row | dict.fromkeys(("accuracy", "clarity"), low + n % 5) for n, row in enumerate(rows)] for low in (6, 2)
+    )
+    judging = {"judges": [{"name": "kind", "file": folder.write("said.csv", said)}]}
+    folder.configure(systems=[{"file": "said.csv"}], judging=judging).run("--kind", "scheduled")
+    labels = folder.write("labels.csv", rated)
+    folder.configure(judging=judging | {"labels": labels, "calibrate": True}).run("--kind", "scheduled")
+
+    assert folder.column("select round(score) from history order by started_at") == [8, 4]
+    assert [line["score"] for line in Report.written(folder).chart("nights")["lines"]] == [[8, 8]]
+
+
 def test_nights_that_were_judged_differently_are_never_joined_nor_compared(folder):
     recorded(folder, rows(6))
     for name in ("one", "two", "three"):
