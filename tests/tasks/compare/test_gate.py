@@ -83,7 +83,7 @@ def test_runs_that_were_judged_differently_are_not_compared(based):
     record(based, "new", {"ours": varied(), "other": [5] * N})
     result = based.saiten("gate", "base", "new")
     assert (result.code, result.out) == (2, "")
-    assert "Run the base's systems again" in result.err
+    assert "saiten rejudge " in result.err
     assert based.saiten("gate", "base", "base", "--tolerance", "nan").code == 2
 
 
