@@ -1,7 +1,7 @@
 // The charts, drawn by plotly.js from the data inside each .chart element.
 
 const LINES = ["#4c7be0", "#e0812b", "#2ea56f", "#d6548f", "#8f6ae0", "#20a4b8", "#b39416", "#d9564a", "#7d8799", "#7aa832"];
-const MEASURES = { kappa: "Cohen's kappa (higher is better)", order_agreement: "Pairs ordered as people did (chance is 0.5)", mae: "MAE (lower is better)", spearman: "Spearman (higher is better)" };
+const MEASURES = { kappa: "Cohen's kappa (higher is better)", order_agreement: "Pairs ordered as people did (chance is 0.5)", mae: "MAE (lower is better)", adjusted_mae: "Adjusted MAE (lower is better)", spearman: "Spearman (higher is better)" };
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 // Plotly reads some HTML in its labels, links included, so names are escaped.

@@ -43,14 +43,15 @@ def _stage(run: Run, stage: str) -> list[Block]:
     texts = STAGE_SUBJECTS[stage].lower()
     measure = main_measure(run, stage)
     is_same_scale = any(row["mae"] is not None for row in rows)
+    scores = card(
+        f"The judges of {texts}, beside baselines and people",
+        table(*agreement_table(run, rows)),
+        text(f"{_BASELINES} {legend(rows)}", "quiet"),
+    )
+    verdicts = card("Passes and fails", table(*verdict_table(rows)), table(*verdicts_by_rubric_table(run, stage)))
     return [
         *lead,
-        *card(
-            f"The judges of {texts}, beside baselines and people",
-            table(*agreement_table(run, rows)),
-            text(f"{_BASELINES} {legend(rows)}", "quiet"),
-        ),
-        *card("Passes and fails", table(*verdict_table(rows)), table(*verdicts_by_rubric_table(run, stage))),
+        *(verdicts + scores if measure == "kappa" else scores + verdicts),
         *card("Agreement with people", _agreement_chart(rows, measure), is_half=True),
         *card("Judge against people", _against_people(run, stage, is_same_scale), is_half=True),
         *card("Cost against agreement", _cost_chart(rows, measure)),

@@ -25,7 +25,8 @@ PAIRS_LEGEND = (
 )
 VERDICT_LEGEND = (
     "Kappa is agreement with the raters' majority beyond chance: 0 is a judge that passes everything, and 1 is "
-    "perfect. A missed fail is a text that people fail and the judge passes. Brackets hold 95% intervals."
+    "perfect. A missed fail is a text that people fail and the judge passes. Texts on which the raters split "
+    "evenly are left out of these counts. Brackets hold 95% intervals."
 )
 
 Row = dict[str, Any]
@@ -53,6 +54,8 @@ def main_measure(run: Run, stage: str) -> str:
     pooled = [row for row in rows if row["rubric"] == "all"]
     if _has(pooled, "kappa") and all(row["n_true_pass"] is not None for row in rubrics):
         return "kappa"
+    if _selects_adjusted(run, stage) and _has(pooled, "adjusted_mae"):
+        return "adjusted_mae"
     return next((name for name in ("mae", "spearman", "order_agreement") if _has(pooled, name)), "spearman")
 
 
@@ -118,8 +121,9 @@ def _describe_stage(run: Run, stage: str) -> list[str]:
         "The best judge for each rubric": best_by_rubric_table(run, stage),
         "The judges against each other": pairs_table(run, stage),
     }
-    tables = [text_table(*agreement_table(run, rows))]
-    tables += [f"{title}\n{text_table(header, lines)}" for title, (header, lines) in details.items() if lines]
+    tables = [f"{title}\n{text_table(header, lines)}" for title, (header, lines) in details.items() if lines]
+    place = 1 if main_measure(run, stage) == "kappa" else 0  # a pass/fail judge's MAE misleads, so it comes second
+    tables.insert(place, text_table(*agreement_table(run, rows)))
     return [wrap(describe_choice(run, stage)), *tables, cautions]
 
 
@@ -158,7 +162,7 @@ def _with_interval(row: Row, column: str, stem: str | None = None, form: str = "
     value, low, high = row[column], row[f"{stem or column}_low"], row[f"{stem or column}_high"]
     if value is None:
         return "-"
-    return f"{value:{form}}" if low is None else f"{value:{form}} ({low:{form}} to {high:{form}})"
+    return f"{value:z{form}}" if low is None else f"{value:z{form}} ({low:z{form}} to {high:z{form}})"
 
 
 def verdict_table(rows: list[Row], first: str = "judge") -> tuple[list[str], list[list[str]]]:
@@ -203,7 +207,8 @@ def best_by_rubric_table(run: Run, stage: str) -> tuple[list[str], list[list[str
         for tied in [[r["judge"] for r in rows if r["rubric"] == best["rubric"] and r["is_tied"] and r is not best]]
     ]
     has_several = sum(row["kind"] == "judge" for row in agreement_of(run, stage)) > 1
-    return ["rubric", "best judge", *shown, "tied with it"], lines if has_several else []
+    is_one_rubric = len(lines) <= 2 and len({tuple(line[1:]) for line in lines}) == 1  # beside the overall score
+    return ["rubric", "best judge", *shown, "tied with it"], lines if has_several and not is_one_rubric else []
 
 
 def pairs_table(run: Run, stage: str) -> tuple[list[str], list[list[str]]]:

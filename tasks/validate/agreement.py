@@ -96,7 +96,7 @@ class _Humans:
         peers = votes.peer_credits()
         order = _order_figures(sample, np.hstack([credits, peers]), np.hstack([items, sample.items[votes.first]]))
         order["n_pairs"] = -(-int((~np.isnan(credits)).sum()) // 2) + len(votes[~np.isnan(peers)].by_majority())
-        figures = _figures(raters, rated, rubric) | order | {"bias": None}
+        figures: dict[str, Any] = _figures(raters, rated, rubric) | order | {"bias": None}
         figures |= {"mae_one_rater": figures["mae"], "order_one_rater": figures["order_agreement"]}
         figures["n"] //= 2  # each pair of raters was taken both ways round
         if (confusion := raters.confusion(rated, rubric)) and (once := one_way.confusion(first, rubric)):

@@ -65,7 +65,7 @@ class Sample:
 
     @property
     def labelled_rubrics(self) -> list[str]:
-        is_labelled = ~np.isnan(self.human).all(axis=0) & [*~self.grid.is_check, True]
+        is_labelled = ~np.isnan(self.human).all(axis=0) & np.append(~self.grid.is_check, True)
         return [code for code, at in self.grid.columns.items() if is_labelled[at] or at in self.votes.columns]
 
     @cached_property

@@ -108,6 +108,9 @@ def test_texts_that_a_prompt_quotes_are_left_out_of_all_that_is_measured_on_that
     assert (rows["all"], rows["half"], rows["m"]) == ((0, None, False), (40, 2, False), (80, 1, True))
     assert rows["panel"][0] == rows["calibrated"][0] == 0
 
+    configure(folder, rated(TRUTH), judges=[quoting("half", 20)], calibrate=True).run()
+    assert agreement()["calibrated"][0] == 40
+
     configure(folder, rated(TRUTH), judges=[quoting("all", 40)], calibrate=True)
     assert "is unvalidated: its prompt quotes every labelled text" in said(folder.run())
     assert folder.value("select human_score from latest.leaderboard") is None

@@ -38,7 +38,7 @@ def test_kappa_chooses_the_judge_that_catches_fails_and_labels_correct_its_pass_
     (board,) = folder.sql("select score, human_score from leaderboard")
     assert board == pytest.approx({"score": 46 / 60, "human_score": 0.9})
     shown = " ".join(folder.saiten("judges").out.split())
-    assert "the highest kappa" in shown
+    assert "the highest kappa" in shown and shown.index("fails caught") < shown.index("Pearson")
     assert "catches 100% of people's fails" in shown
     assert folder.saiten("report", "--out", folder.path / "report.html").code == 0
     assert "fails caught" in (folder.path / "report.html").read_text()
