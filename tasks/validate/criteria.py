@@ -7,7 +7,7 @@ from ...readers.project import Project
 from ...schemas.suite import OVERALL, POOLED
 
 
-class Criterion(NamedTuple):
+class ChoiceRule(NamedTuple):
     """One value of `select`."""
 
     merit: str  # what the best judge has
@@ -16,12 +16,12 @@ class Criterion(NamedTuple):
 
 
 CRITERIA = {
-    "mae": Criterion("the lowest MAE", is_error=True, needs_same_scale=True),
-    "adjusted_mae": Criterion("the lowest adjusted MAE", is_error=True),
-    "kappa": Criterion("the highest kappa"),
-    "pearson": Criterion("the highest Pearson correlation"),
-    "spearman": Criterion("the highest Spearman correlation"),
-    "order": Criterion("the highest order agreement"),
+    "mae": ChoiceRule("the lowest MAE", is_error=True, needs_same_scale=True),
+    "adjusted_mae": ChoiceRule("the lowest adjusted MAE", is_error=True),
+    "kappa": ChoiceRule("the highest kappa"),
+    "pearson": ChoiceRule("the highest Pearson correlation"),
+    "spearman": ChoiceRule("the highest Spearman correlation"),
+    "order": ChoiceRule("the highest order agreement"),
 }
 FALLBACKS = ("mae", "spearman", "order")  # in turn, where the labels give no figure for `select`
 
