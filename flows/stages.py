@@ -10,6 +10,7 @@ from ..tasks.export.files import write_export
 from ..tasks.export.teachers import choose_teachers
 from ..tasks.generate.items import generate_items, store_file_items
 from ..tasks.generate.quality import drop_low_items, score_items
+from ..tasks.judge.averaging import record_averaging
 from ..tasks.judge.leaderboard import write_leaderboards
 from ..tasks.judge.metrics import write_metrics
 from ..tasks.judge.responses import choose_checks, record_hashes, score_responses
@@ -52,10 +53,11 @@ def judge(run: ActiveRun) -> None:
     """Score every response with the judge closest to the labels, rank the systems, and work out the metrics."""
     with run.stage("judge") as stage:
         attach_live_evidence(run.inputs, committed_responses(run))
+        inputs = record_averaging(stage)
         if run.inputs.judges["judge"] or stage.suite.checks:
             choice = choose_judge(stage) if run.inputs.judges["judge"] else choose_checks(stage)
             scored = score_responses(stage, choice, committed_responses(run), count_committed_responses(run))
-            write_leaderboards(stage, table := ScoreTable(stage, scored))
+            write_leaderboards(stage, table := ScoreTable(stage, scored, inputs))
             record_hashes(stage, choice, not table.is_answered.any(axis=1).all())
         else:
             write_labels(stage)

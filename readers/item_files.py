@@ -71,7 +71,7 @@ class ItemLoader:
             if has_id:
                 problems.refuse(row, f'item_id "{item.item_id}" is also at {place}. Give each item its own.')
                 return False
-            problems.note(row, "repeats an earlier item. Both are kept, and so count twice.")
+            problems.note(row, "repeats an earlier item. Both are kept, and count as one.")
             repeats[item.item_id] += 1
             item.item_id += f"-{repeats[item.item_id] + 1}"
         if system := as_id(row.values.get("system")):

@@ -34,6 +34,7 @@ class SystemChange(ScoreChange):
     n_changed: int
     verdict: str
     items_needed: int | None
+    n_inputs: int = 0  # the distinct inputs among the paired items
 
 
 @dataclass

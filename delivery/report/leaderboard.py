@@ -66,12 +66,17 @@ def _describe_leader(rows: list[Row], scale: Scale) -> str:
     scored = [row for row in rows if row["score"] is not None]
     if not scored:
         return "No system has a score."
-    first, second = scored[0], scored[1]["system"] if len(scored) > 1 else None
+    if not (ranked := [row for row in scored if row["rank"]]):
+        return "No system has a rank: too many responses or scores failed."
+    first, second = ranked[0], ranked[1]["system"] if len(ranked) > 1 else None
     score = f"{on_scale(scale, first['score'])} ({scored_count(first)} scored)"
     if second is None:
-        return f"{first['system']} scores {score}. No other system has a score to compare."
+        return (
+            f"{first['system']} scores {score}. No other system has a {'rank' if scored[1:] else 'score'} to compare."
+        )
     if first.get("is_tied_with_next") is not False:
-        return f"{first['system']} has the highest score, {score}, but the judge cannot tell it from {second}."
+        place = "has the highest score," if first["score"] >= max(row["score"] for row in scored) else "is first, with"
+        return f"{first['system']} {place} {score}, but the judge cannot tell it from {second}."
     return f"{first['system']} leads with {score}, and by the judge's scores is clearly ahead of {second}."
 
 

@@ -29,7 +29,8 @@ def explain_verdict(result: GateResult) -> list[str]:
             fall = percentage_points(-one.change) if is_pass_rate else figure(-one.change, _digits(result))
             reasons.append(f"{one.system} fell by {fall}, which is significant and more than {allowed}.")
         elif one.verdict == "inconclusive":
-            more = f"About {one.items_needed or 0:,} items would settle it, in place of {one.n_paired:,}."
+            items = "items" if one.n_inputs == one.n_paired else "distinct inputs"
+            more = f"About {one.items_needed or 0:,} {items} would settle it, in place of {one.n_inputs:,}."
             if one.items_needed is None:
                 more = (
                     "Too few items are scored in both runs."

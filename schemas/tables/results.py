@@ -7,7 +7,7 @@ from .base import Table, number, optional, required
 
 class _SystemScore(Table):
     system: str = required("The system.")
-    score: float = number("The mean over scenarios of the mean score.")
+    score: float = number("The mean score over scenarios, or over items if the suite's `average` says so.")
     low: float = number("The lower end of its 95% interval; null with too few items.")
     high: float = number("The upper end of its 95% interval.")
     raw_score: float = number("The score before calibration.")
@@ -18,7 +18,7 @@ class _SystemScore(Table):
 class Leaderboard(_SystemScore):
     """One row per system, on the test items."""
 
-    rank: int = optional("1 for the highest score; null if nothing was scored.")
+    rank: int = optional("1 for the best, by paired comparison; null with no score, or over max_failure_rate.")
     human_score: float = number("The score that people would give, estimated from a labelled random sample, if any.")
     human_low: float = number("The lower end of that estimate's 95% interval.")
     human_high: float = number("The upper end of that estimate's 95% interval.")

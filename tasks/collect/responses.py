@@ -44,10 +44,9 @@ def collect(
     ask, n_cut_off = partial(_answer, is_fresh, stage.project.suite.needs_passages), 0
     for (item, system, _), answer in stage.map("", ask, units, total):
         stage.write("responses", [answer.to_row(item, system)])
-        stage.n_total += 1
+        stage.count(system, bool(answer.failure), 1)
         n_cut_off += answer.finish_reason == "length"
         if answer.failure:
-            stage.n_failed += 1
             stage.fail(answer.failure, answer.detail or "", item_id=item.item_id, system=system)
         yield item, system, answer
     if n_cut_off:

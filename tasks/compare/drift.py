@@ -18,7 +18,7 @@ from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
 from ..run.stage import ActiveRun
-from .judged_run import JudgedRun, measure_judge_change
+from .judged_run import JudgedRun, measure_judge_change, pool_scenarios
 
 _HISTORY = ("system", "score", "low", "high", "raw_score", "n_scored", "n_total")
 _OTHER_HASH = "another judging_hash and scoring_hash: the rubrics or the chosen judges have changed"
@@ -139,13 +139,17 @@ def _compare_system(
     references = [("window", window, _window_problem(len(window), len(runs) - len(comparable)))]
     if baseline:
         references.append(("baseline", [baseline], _baseline_problem(system, baseline, baseline in unlike)))
+    averaging = current.averaging  # tonight's, for the earlier nights too
     for reference, chosen, problem in references:
         for measure, width in (("score", span), ("scored_share", 1.0)):
-            now, change, skip_reason = current.night(system, measure), None, problem
+            now, change, skip_reason = current.night(system, measure, averaging), None, problem
             if not skip_reason and (n := len(now.values)) < FEWEST_SCORES:
                 skip_reason = f"too few responses: this run has {n} to compare, and {FEWEST_SCORES} are needed"
+                skip_reason += ". Repeats of an input count as one" if n < current.n_scored(system) else ""
             if not skip_reason:
-                before, recent = ([one.night(system, measure) for one in some] for some in (chosen, window))
+                before, recent = ([one.night(system, measure, averaging) for one in some] for some in (chosen, window))
+                if averaging.average == "items":
+                    now, before, recent = pool_scenarios(now, before, recent)
                 change = compare_nights(now, before, recent, width)
                 skip_reason = (
                     None if change else "too few of this run's responses are in scenarios that the earlier runs have"

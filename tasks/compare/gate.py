@@ -15,11 +15,13 @@ from ...schemas.suite import OVERALL
 from ...stats.gate import TOLERANCE_SHARE, Decision, corrected_level, decide
 from ...stats.intervals import estimate_mean
 from ...stats.overall import or_none
+from ..judge.averaging import Averaging
 from ..validate.cautions import how_to_label
 from .pairing import SCORE, Columns, pair_runs
 
 _MORE_UNSCORED = 0.05  # of the base's items
 _MANY_CHANGED = 0.2
+_MOST_OTHER_QUESTIONS = 0.5  # of the base's items
 _WEAK_ORDER_AGREEMENT = 0.65  # on EduBench, judges under this passed a half-point drop that the panel, at 0.69, caught
 
 
@@ -46,15 +48,16 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
             return result
     if not has_same_judging:
         raise InputError(_explain_hashes(base, new))
+    averaging = Averaging.of_run(new.manifest)
     with pair_runs(base, new, measure) as pairing:
         by_system = pairing.by_system()
         result.level = corrected_level(len(by_system))
-        result.systems = [_check_system(result, name, columns, span) for name, columns in by_system.items()]
+        result.systems = [_check_system(result, name, columns, averaging, span) for name, columns in by_system.items()]
         for part, changes in (("scenario", result.by_scenario), ("rubric", result.by_rubric)):
             for (system, name), columns in pairing.by_part(part):
                 own_span = new.scale_of(name).span if part == "rubric" else span
-                decision = _decide(columns, own_span, tolerance * own_span / span, 0.95)
-                changes.append(PartChange(system, part=name, **_figures(columns, decision)))
+                decision = _decide(columns, averaging, own_span, tolerance * own_span / span, 0.95)
+                changes.append(PartChange(system, part=name, **_figures(columns, averaging, decision)))
         result.metrics = pairing.metrics()
         result.regressions, result.gains = (pairing.examples(sign, n_examples) for sign in (-1, 1))
     result.cost_and_latency = compare_costs(base.rows("leaderboard"), new.rows("leaderboard"))
@@ -101,29 +104,37 @@ def _explain_hashes(base: Run, new: Run) -> str:
     )
 
 
-def _decide(columns: Columns, span: float, tolerance: float, level: float) -> Decision:
+def _decide(columns: Columns, averaging: Averaging, span: float, tolerance: float, level: float) -> Decision:
     differences = columns["new"] - columns["base"]
     paired = differences[~np.isnan(differences)]
     if "is_changed" in columns and len(paired) and not paired.any() and not columns["is_changed"].any():
         return Decision("pass", 0, 0, 0)  # the same outputs with the same scores leave nothing to estimate
-    return decide(differences, columns["scenario"], span, tolerance, level)
+    units = averaging.units(columns["input_number"], columns["scenario"])
+    return decide(*units.sample(differences), span, tolerance, level)
 
 
-def _figures(columns: Columns, decision: Decision) -> dict[str, Any]:
+def _figures(columns: Columns, averaging: Averaging, decision: Decision) -> dict[str, Any]:
     is_paired = ~np.isnan(columns["new"] - columns["base"])
-    means = (estimate_mean(columns[side][is_paired], columns["scenario"][is_paired]).value for side in ("base", "new"))
+    units = averaging.units(columns["input_number"], columns["scenario"])
+    means = (estimate_mean(*units.sample(np.where(is_paired, columns[side], np.nan))).value for side in ("base", "new"))
     values = map(or_none, (*means, decision.change, decision.low, decision.high))
     return dict(zip(("base", "new", "change", "low", "high"), values, strict=True), n_paired=int(is_paired.sum()))
 
 
-def _check_system(result: GateResult, system: str, columns: Columns, span: float) -> SystemChange:
-    decision, n = _decide(columns, span, result.tolerance, result.level), len(columns["base"])
+def _check_system(result: GateResult, system: str, columns: Columns, averaging: Averaging, span: float) -> SystemChange:
+    decision, n = _decide(columns, averaging, span, result.tolerance, result.level), len(columns["base"])
     missing, before, after = columns["item_id"][columns["is_missing"]], *(np.isnan(columns[s]) for s in ("base", "new"))
-    problem = None
+    problem, others = None, columns["item_id"][columns["is_other_question"]]
+    unpaired = (
+        f"{len(others):,} of {system}'s {n:,} items have the same item_id in both runs but a different input"
+        f"{f', such as {others[0]}' if len(others) else ''}. They are other questions, and are not paired."
+    )
     if len(missing) == n:
         problem = f"The new run has no response from {system} to any of the base's test items."
     elif len(missing):
         problem = f"The new run lacks {len(missing):,} of {system}'s {n:,} test items, such as {missing[0]}."
+    elif len(others) > _MOST_OTHER_QUESTIONS * n:
+        problem = f"{unpaired} Run both versions on the same items."
     elif after.sum() - before.sum() > _MORE_UNSCORED * n:
         problem = (
             f"The new run left {after.sum():,} of {system}'s {n:,} items unscored, and the base {before.sum():,}. "
@@ -134,6 +145,8 @@ def _check_system(result: GateResult, system: str, columns: Columns, span: float
             f"{system} has no score now for {count(lost, 'item')} that the base scored. Those are left out, and "
             "failures tend to hide poor responses."
         )
+    if 0 < len(others) <= _MOST_OTHER_QUESTIONS * n:
+        result.notes.append(unpaired)
     unseen = sorted(set(columns["scenario"]) - set(columns["scenario"][~before & ~after]))
     if unseen and not problem and result.measure == SCORE and not (before | after).all():
         result.notes.append(
@@ -142,7 +155,8 @@ def _check_system(result: GateResult, system: str, columns: Columns, span: float
     result.problems += [problem] if problem else []
     verdict, needed = ("fail", None) if problem else (decision.verdict, decision.items_needed)
     counts = {"n_total": n, "n_changed": int(columns["is_changed"].sum()), "items_needed": needed}
-    return SystemChange(system, verdict=verdict, **counts, **_figures(columns, decision))
+    counts["n_inputs"] = len(set(columns["input_number"][~before & ~after].tolist()))
+    return SystemChange(system, verdict=verdict, **counts, **_figures(columns, averaging, decision))
 
 
 def _note_judge(result: GateResult, new: Run) -> None:
@@ -186,8 +200,16 @@ def _note_caveats(result: GateResult, base: Run, new: Run, by_system: dict[str, 
         )
     if added := sorted({row["system"] for row in new.rows("leaderboard") + new.rows("metrics")} - by_system.keys()):
         notes.append(f"The base has no {listed(added)} to compare with.")
-    if reworded := max((int(columns["has_new_input"].sum()) for columns in by_system.values()), default=0):
-        notes.append(f"The input of {count(reworded, 'item')} differs between the runs. They are paired by item_id.")
+    if reworded := max((int(columns["is_reworded"].sum()) for columns in by_system.values()), default=0):
+        notes.append(f"The prompt around the question of {count(reworded, 'item')} differs between the runs.")
+    if repeats := next((one for one in result.systems if one.n_inputs < one.n_paired), None):
+        notes.append(
+            f"The {repeats.n_paired:,} paired items of {repeats.system} have only "
+            f"{count(repeats.n_inputs, 'distinct input')}. Items with the same input count as one."
+        )
+    was, now = (Averaging.of_run(run.manifest).average for run in (base, new))
+    if was != now:
+        notes.append(f"The base was averaged over {was}. Here both runs are averaged over {now}, as the new one is.")
     if revised := max((int(columns["has_new_reference"].sum()) for columns in by_system.values()), default=0):
         notes.append(
             f"The references or expected calls of {count(revised, 'item')} differ between the runs, which can move "

@@ -8,8 +8,11 @@ import numpy as np
 from ...schemas.suite import OVERALL
 from ...stats.drift import Night
 from ...stats.intervals import Estimate, estimate_mean
+from ...stats.units import Units
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
+from ..judge.averaging import Averaging
+from .questions import stored_test_items
 
 _FEWEST_LABELLED = 5
 
@@ -19,18 +22,30 @@ class JudgedRun:
 
     def __init__(self, warehouse: Warehouse, manifest: Manifest) -> None:
         self._warehouse, self.manifest = warehouse, manifest
+        self.averaging = Averaging.of_run(manifest)
 
     @cached_property
     def leaderboard(self) -> dict[str, dict]:
         return {row["system"]: row for row in self._warehouse.rows(self.manifest, "leaderboard")}
 
     @cached_property
-    def _scores(self) -> dict[str, list[tuple[float, str]]]:
-        scores = defaultdict(list)
-        for row in self._warehouse.rows(self.manifest, "response_scores", ["system", "scenario", "split", "raw_score"]):
-            if row["split"] == "test" and row["raw_score"] is not None:
-                scores[row["system"]].append((row["raw_score"], row["scenario"]))
-        return scores
+    def _scores(self) -> dict[tuple[str, str], float]:
+        rows = self._warehouse.rows(self.manifest, "response_scores", ["system", "item_id", "raw_score"])
+        return {(row["system"], row["item_id"]): row["raw_score"] for row in rows if row["raw_score"] is not None}
+
+    @cached_property
+    def _items(self) -> dict[str, tuple[str, str]]:
+        """The input's key and the scenario of each test item."""
+        items = stored_test_items(self._warehouse, self.manifest)
+        return {item.item_id: (self.averaging.input_key(item), item.scenario) for item in items}
+
+    @cached_property
+    def _asked(self) -> dict[str, list[str]]:
+        asked = defaultdict(list)
+        for row in self._warehouse.rows(self.manifest, "responses", ["system", "item_id"]):
+            if row["item_id"] in self._items:
+                asked[row["system"]].append(row["item_id"])
+        return asked
 
     @cached_property
     def labelled(self) -> dict[tuple[str, str], float]:
@@ -39,7 +54,8 @@ class JudgedRun:
 
     @cached_property
     def labelled_items(self) -> dict[str, str]:
-        return {row["response_id"]: row["item_id"] for row in self._label_rows}
+        """For each labelled text, what names its item. Test items with the same input share it."""
+        return {row["response_id"]: self._items.get(row["item_id"], [row["item_id"]])[0] for row in self._label_rows}
 
     @cached_property
     def _label_rows(self) -> list[dict]:
@@ -64,12 +80,37 @@ class JudgedRun:
     def has_dropped(self, system: str) -> bool:
         return system in self.manifest.state.get("drift", {}).get("dropped", [])
 
-    def night(self, system: str, measure: str) -> Night:
-        if measure == "score":
-            scores = self._scores[system]
-            return Night(np.array([score for score, _ in scores]), np.array([name for _, name in scores], dtype=str))
-        n_total = self.leaderboard.get(system, {}).get("n_total", 0)
-        return Night((np.arange(n_total) < self.n_scored(system)).astype(float), np.zeros(n_total, dtype=int))
+    def night(self, system: str, measure: str, averaging: Averaging) -> Night:
+        """A value for each distinct input. A score's stratum is its scenario."""
+        item_ids = self._asked[system]
+        inputs, scenarios = (np.array([self._items[one][at] for one in item_ids], dtype=str) for at in (0, 1))
+        scores = np.array([self._scores.get((system, one), np.nan) for one in item_ids])
+        if measure != "score":
+            units = Units(inputs, np.zeros(len(inputs), dtype=int))
+            return Night(units.means((~np.isnan(scores)).astype(float)), units.strata)
+        units = averaging.units(inputs, scenarios)
+        means = units.means(scores)
+        return Night(means[~np.isnan(means)], scenarios[units.first][~np.isnan(means)])
+
+
+def pool_scenarios(
+    tonight: Night, reference: list[Night], window: list[Night]
+) -> tuple[Night, list[Night], list[Night]]:
+    """The same nights in one stratum each, so that every item weighs the same.
+
+    Scores are moved to tonight's mix of scenarios, so that a night with more of a hard one does not look like a drop.
+    Scenarios that tonight or the reference lacks are left out.
+    """
+    values, strata = (np.concatenate(parts) for parts in zip(*reference, strict=True))
+    levels = {name: values[strata == name].mean() for name in np.intersect1d(strata, tonight.strata).tolist()}
+    mix = np.mean([levels[name] for name in tonight.strata.tolist() if name in levels] or [0])
+
+    def pool(night: Night) -> Night:
+        moved = night.values + np.array([mix - levels.get(name, np.nan) for name in night.strata.tolist()])
+        moved = moved[~np.isnan(moved)]
+        return Night(moved, np.zeros(len(moved), dtype=int))
+
+    return pool(tonight), list(map(pool, reference)), list(map(pool, window))
 
 
 def measure_judge_change(current: JudgedRun, reference: list[JudgedRun]) -> Estimate | None:

@@ -1,5 +1,6 @@
 -- One row per test response of the base run, beside the new run's response to the same item from the same system.
--- $measure is 'score', for the raw overall score, or the name of a metric.
+-- $measure is 'score', for the raw overall score, or the name of a metric. An item whose id now belongs to another
+-- question has no values. `questions` has a row for each test item of the base.
 create temp table response_pairs as
 with measured as (
     select run_id, item_id, system, raw_score as value from response_scores where $measure = 'score'
@@ -8,18 +9,19 @@ with measured as (
 ),
 test_responses as (
     select run_id, item_id, system, scenario, response_id, value,
-        hash(input) as input_hash,
         hash(reference, context -> 'expected_calls') as expected_hash
     from responses
     join items using (run_id, item_id)
     left join measured using (run_id, item_id, system)
     where split = 'test'
 )
-select item_id, system, b.scenario, b.value as base, n.value as new,
+select item_id, system, b.scenario, input_number, is_other_question, is_reworded,
+    if(is_other_question, null, b.value) as base,
+    if(is_other_question, null, n.value) as new,
     n.run_id is null as is_missing,
-    coalesce(b.input_hash != n.input_hash, false) as has_new_input,
-    coalesce(b.expected_hash != n.expected_hash, false) as has_new_reference,
-    not is_missing and b.response_id is distinct from n.response_id as is_changed
+    not is_other_question and coalesce(b.expected_hash != n.expected_hash, false) as has_new_reference,
+    not is_missing and not is_other_question and b.response_id is distinct from n.response_id as is_changed
 from (from test_responses where run_id = $base) b
+join questions using (item_id)
 left join (from test_responses where run_id = $new) n using (item_id, system)
 order by system, item_id

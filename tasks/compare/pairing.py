@@ -13,6 +13,8 @@ from ...schemas.images import without_images
 from ...schemas.records import readable_input, shown_response
 from ...warehouse import catalog
 from ...warehouse.sql import read_sql
+from ..judge.averaging import Averaging
+from .questions import match_questions
 
 SCORE = "score"
 Columns = dict[str, np.ndarray]
@@ -63,6 +65,7 @@ def pair_runs(base: Run, new: Run, measure: str = SCORE) -> Iterator[Pairing]:
     """`measure` is the raw overall score, or a metric's name."""
     runs, ids = {run.run_id: run.manifest for run in (new, base)}, {"base": base.run_id, "new": new.run_id}
     with catalog.connect_to_runs(new.warehouse, list(runs.values())) as connection:
+        connection.register("questions", match_questions(base, new, Averaging.of_run(new.manifest)))
         connection.execute(read_sql(__file__, "pair_responses"), ids | {"measure": measure})
         connection.execute(read_sql(__file__, "pair_rubrics"), ids)
         yield Pairing(connection, base, new)

@@ -1,7 +1,7 @@
 """What people would have given each system, from labels on a random sample of its responses."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ...delivery.wording import listed
 from ...readers.scores.quoted import find_quoted
 from ...schemas.base import Scale
 from ...schemas.records import Case
-from ...stats.intervals import fit_to_scale
+from ...stats.intervals import Estimate, fit_to_scale
 from ...stats.overall import or_none
 from ...stats.ppi import estimate_with_predictions, fit_rate, labels_needed
 from ..review.order import draw_order
@@ -20,6 +20,7 @@ from .score_table import ScoreTable
 
 _COLUMNS = ("human_score", "human_low", "human_high")
 _MOST_SHARED = 0.1  # of a sample whose labels name no system: the texts that another system wrote too
+_MOST_MISSED = 0.05  # of the items, under `average: items`: those in scenarios with no label
 _CHANGED = (
     "some labelled responses are no longer in this run, and the ones that stayed the same are no random sample of it. "
     "Label the new responses to those items, or replace the labels with a new sample. If the labels came from "
@@ -140,21 +141,47 @@ def _estimate(
             scores[label.writers[system]].append(label.score)
     human = np.full(len(table.items), np.nan)
     human[list(scores)] = [np.mean(values) for values in scores.values()]
-    _check_spread(table, ~np.isnan(human))
     raw = np.interp(table.raw[system, :, -1], (table.scale.min, table.scale.max), (scale.min, scale.max))
     among = table.is_answered[system]
-    found = estimate_with_predictions(human[among], raw[among], table.scenarios[among])
+    units = table.averaging.units(table.inputs[among], table.scenarios[among])
+    human, raw, scenarios = units.means(human[among]), units.means(raw[among]), table.scenarios[among][units.first]
+    if table.averaging.average == "items":
+        scenarios = _merge_unlabelled(scenarios, ~np.isnan(human))
+        _check_spread(table, scenarios, scenarios[~np.isnan(human)])
+        found = _estimate_over_items(human, raw, scenarios)
+    else:
+        _check_spread(table, table.scenarios, scenarios[~np.isnan(human)])
+        found = estimate_with_predictions(human, raw, scenarios)
     shown = fit_rate(found) if is_rate else fit_to_scale(found, scale.min, scale.max)
     return dict(zip(_COLUMNS, map(or_none, shown), strict=True))
 
 
-def _check_spread(table: ScoreTable, is_labelled: np.ndarray) -> None:
-    scenarios = set(table.scenarios.tolist())
-    if is_labelled.sum() < (needed := labels_needed(len(scenarios))):
+def _merge_unlabelled(scenarios: np.ndarray, is_labelled: np.ndarray) -> np.ndarray:
+    """Scenarios so small that a random sample can miss them join the largest one."""
+    is_missed = ~np.isin(scenarios, scenarios[is_labelled])
+    if not 0 < is_missed.sum() <= _MOST_MISSED * len(scenarios):
+        return scenarios
+    return np.where(is_missed, np.bincount(scenarios[~is_missed]).argmax(), scenarios)
+
+
+def _estimate_over_items(human: np.ndarray, raw: np.ndarray, scenarios: np.ndarray) -> Estimate:
+    """Each scenario weighs as its items do, whatever its share of the labels. Unequal shares widen the interval."""
+    _, groups, sizes = np.unique(scenarios, return_inverse=True, return_counts=True)
+    weights, shares = sizes / sizes.sum(), np.bincount(groups, ~np.isnan(human)) / (~np.isnan(human)).sum()
+    factors = (weights * len(sizes))[groups]
+    value = estimate_with_predictions(human * factors, raw * factors, groups).value
+    pooled = estimate_with_predictions(human, raw, np.zeros_like(groups))
+    return replace(pooled, value=value, error=pooled.error * float(np.sqrt((weights**2 / shares).sum())))
+
+
+def _check_spread(table: ScoreTable, wanted: np.ndarray, labelled: np.ndarray) -> None:
+    """`wanted` holds the scenarios that need a label, and `labelled` the scenario of each labelled input."""
+    scenarios = set(wanted.tolist())
+    if len(labelled) < (needed := labels_needed(len(scenarios))):
         raise _NoEstimate(
             f"too few responses are labelled. It takes {needed} of a system's responses to test items, drawn at random "
-            "and labelled on every rubric or overall."
+            "and labelled on every rubric or overall. Items with the same input count as one."
         )
-    unlabelled = scenarios - set(table.scenarios[is_labelled].tolist())
+    unlabelled = scenarios - set(labelled.tolist())
     if names := [name for name, number in table.scenario_names.items() if number in unlabelled]:
         raise _NoEstimate(f"no response is labelled in {listed(names)}. Label some from every scenario.")

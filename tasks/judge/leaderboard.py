@@ -1,23 +1,32 @@
 """The leaderboards: each system's score on the test items, overall and by scenario, rubric and language."""
 
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ...delivery.wording import listed
+from ...delivery.wording import listed, on_scale
+from ...schemas.base import PASS_FAIL
+from ...stats.gate import TOLERANCE_SHARE
+from ..run.failure_rate import find_failing_systems
 from ..run.stage import Stage
 from .cost_and_latency import measure_systems
 from .human_estimate import estimate_human_scores
 from .score_table import ScoreTable
 
+_ROUNDING = 1e-9
+
 
 def write_leaderboards(stage: Stage, table: ScoreTable) -> None:
     rows = sorted(map(table.summarise, table.systems), key=lambda row: (row["score"] is None, -(row["score"] or 0)))
-    ranked = [row for row in rows if row["score"] is not None]
-    for row in ranked:
-        row["rank"] = 1 + sum(other["score"] > row["score"] + 1e-9 for other in ranked)
+    failing = find_failing_systems(stage.run.manifest.state | {stage.name: stage.state}, stage.project.settings)
+    ranked = _rank([row for row in rows if row["score"] is not None and row["system"] not in failing], table)
+    rows = ranked + [row for row in rows if "rank" not in row]
+    _explain_ranks(stage, rows, failing)
+    _compare_averages(stage, table, rows)
     for row, below in pairwise(ranked):
         row |= table.lead(row["system"], below["system"])
     human, measured = estimate_human_scores(stage, table), measure_systems(stage.run)
@@ -28,6 +37,53 @@ def write_leaderboards(stage: Stage, table: ScoreTable) -> None:
             stage.write(f"leaderboard_by_{key}", parts)
             if key == "scenario":
                 _warn_of_gaps(stage, value, parts)
+
+
+def _rank(by_score: list[dict[str, Any]], table: ScoreTable) -> list[dict[str, Any]]:
+    """In order, so that none is behind the next on the items scored for both. With none in common, scores decide."""
+
+    def gap(row: dict[str, Any], other: dict[str, Any]) -> float:
+        lead = table.lead(row["system"], other["system"])["lead"]
+        return row["score"] - other["score"] if lead is None else lead
+
+    ranked: list[dict[str, Any]] = []
+    for row in by_score:  # an insertion sort keeps that promise even where three leads go round in a circle
+        at = len(ranked)
+        while at and gap(row, ranked[at - 1]) > _ROUNDING:
+            at -= 1
+        ranked.insert(at, row)
+    for at, row in enumerate(ranked):
+        row["rank"] = ranked[at - 1]["rank"] if at and gap(ranked[at - 1], row) <= _ROUNDING else at + 1
+    return ranked
+
+
+def _explain_ranks(stage: Stage, rows: list[dict[str, Any]], failing: dict[str, str]) -> None:
+    for row in rows:
+        if row["score"] is not None and (why := failing.get(row["system"])):
+            stage.notice("no_rank", f"{why} It has no rank, because its score leaves out the items that failed.")
+    for row, below in pairwise(row for row in rows if "rank" in row):
+        if below["score"] > row["score"] + _ROUNDING:
+            stage.notice(
+                "paired_rank",
+                f"{below['system']} has a higher score than {row['system']}, but over other items. Ranks go by the "
+                "items that are scored for both.",
+            )
+
+
+def _compare_averages(stage: Stage, table: ScoreTable, rows: list[dict[str, Any]]) -> None:
+    """Where the suite does not say how to average, and that moves a score by more than the gate would tolerate."""
+    both = [(row["system"], row["score"], table.mean_over_items(row["system"])) for row in rows if row["n_scored"]]
+    if stage.suite.average or all(abs(one - other) <= TOLERANCE_SHARE * table.scale.span for _, one, other in both):
+        return
+    show = partial(on_scale, PASS_FAIL if stage.suite.has_pass_rate() else table.scale)
+    sizes = Counter(table.scenarios.tolist()).values()
+    figures = "; ".join(f"{system} {show(one)} and {show(other)}" for system, one, other in both)
+    stage.notice(
+        "average",
+        f"Every scenario weighs the same in the score, though they have from {min(sizes):,} to {max(sizes):,} items. "
+        f"The average over scenarios and the average over items differ: {figures}. Choose one with `average: items` "
+        "or `average: scenarios` in the suite. No call is paid for again.",
+    )
 
 
 def _parts(table: ScoreTable) -> Iterator[tuple[str, str, np.ndarray, int]]:

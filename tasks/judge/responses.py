@@ -131,8 +131,7 @@ def _write_final_scores(stage: Stage, grid: Grid, scored: Scored, is_overall_onl
             for at in [grid.columns[code]]
         ]
         stage.write("final_scores", rows)
-        stage.n_total += len(rows)
-        stage.n_failed += sum(row["raw_score"] is None for row in rows)
+        stage.count(system or "", sum(row["raw_score"] is None for row in rows), len(rows))
         about = {"scenario": item.scenario, "language": item.language, "split": item.split}
         overall = {"item_id": item.item_id, "system": system, "raw_score": raw[-1], "score": final[-1]}
         stage.write("response_scores", [overall | about])

@@ -8,6 +8,7 @@ import numpy as np
 from ...stats.intervals import bounded_mean, estimate_mean, fit_to_scale
 from ...stats.overall import or_none
 from ..run.stage import Stage
+from .averaging import Averaging
 from .responses import Scored
 from .score_grid import Grid
 
@@ -15,7 +16,8 @@ from .score_grid import Grid
 class ScoreTable:
     """The test responses' scores, as arrays of system by item by column. NaN is unscored."""
 
-    def __init__(self, stage: Stage, scored: Iterable[Scored]) -> None:
+    def __init__(self, stage: Stage, scored: Iterable[Scored], inputs: dict[str, int]) -> None:
+        """`inputs` has a number for each test item's id, which repeats share."""
         self.grid, self.scale = Grid(stage.suite, "judge"), stage.suite.overall_scale
         self.systems = {name: index for index, name in enumerate(stage.run.inputs.systems)}
         self.items: dict[str, int] = {}
@@ -27,6 +29,9 @@ class ScoreTable:
                 scenarios.append(self.scenario_names[scenario])
                 languages.append(self.language_names.setdefault(language, len(self.language_names)))
         self.scenarios, self.languages = np.array(scenarios, dtype=int), np.array(languages, dtype=int)
+        self.inputs = np.array([inputs[item_id] for item_id in self.items], dtype=int)
+        self.averaging = Averaging.of_project(stage.project)
+        self.units = self.averaging.units(self.inputs, self.scenarios)
         self.raw = self.final = np.full((len(self.systems), len(self.items), len(self.grid.columns)), np.nan)
         self.is_answered = np.zeros(self.raw.shape[:2], dtype=bool)
         self.is_asked = np.ones(self.raw.shape[:2], dtype=bool)
@@ -49,24 +54,29 @@ class ScoreTable:
                     self.labelled_places[response.response_id].append((system, item))
 
     def summarise(self, system: str, among: np.ndarray | slice = slice(None), column: int = -1) -> dict[str, Any]:
-        at, strata = self.systems[system], self.scenarios[among]
+        at, units = self.systems[system], self.averaging.units(self.inputs[among], self.scenarios[among])
         values, scale = self.final[at, among, column], self.grid.scales[column]
-        score, low, high = bounded_mean(values, strata, scale.min, scale.max)
+        score, low, high = bounded_mean(*units.sample(values), scale.min, scale.max)
         return {
             "system": system,
             "score": or_none(score),
             "low": or_none(low),
             "high": or_none(high),
-            "raw_score": or_none(estimate_mean(self.raw[at, among, column], strata).value),
+            "raw_score": or_none(estimate_mean(*units.sample(self.raw[at, among, column])).value),
             "n_scored": int((~np.isnan(values)).sum()),
             "n_total": int(self.is_asked[at, among].sum()),
         }
+
+    def mean_over_items(self, system: str) -> float:
+        """The score that `average: items` would give."""
+        units = Averaging("items").units(self.inputs, self.scenarios)
+        return estimate_mean(*units.sample(self.final[self.systems[system], :, -1])).value
 
     def lead(self, system: str, other: str) -> dict[str, Any]:
         """From the differences on the items that are scored for both. A lead that is not shown is a tie."""
         differences = self.final[self.systems[system], :, -1] - self.final[self.systems[other], :, -1]
         width = self.scale.span
-        lead, low, high = fit_to_scale(estimate_mean(differences, self.scenarios), -width, width)
+        lead, low, high = fit_to_scale(estimate_mean(*self.units.sample(differences)), -width, width)
         return {
             "lead": or_none(lead),
             "lead_low": or_none(low),

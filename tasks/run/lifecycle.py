@@ -20,6 +20,7 @@ from ...warehouse.locks import try_lock
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import SEGMENTS, Warehouse
 from ...warehouse.writer import remove_leftovers, update_run
+from .failure_rate import find_failing_systems
 from .hashes import library_versions, prompt_hashes, resume_key
 from .repository import read_commit
 from .reuse import import_replies
@@ -195,6 +196,8 @@ def _judge_outcome(run: ActiveRun) -> tuple[str, str | None]:
             )
         if row["stage"] == "collect" and not row["n_total"]:
             return "failed", "No test item was left to ask. The `items` view says why each was dropped."
+    if failing := find_failing_systems(run.manifest.state, settings):
+        return "failed", " ".join(failing.values())
     return "complete" if set(settings.stages) <= set(run.manifest.stages) else "partial", None
 
 

@@ -80,6 +80,12 @@ class Stage:
         detail = f"{detail}\nThe reply: {raw_reply}" if raw_reply else detail
         self.write("failures", [{"stage": self.name, "kind": kind, "detail": detail, "raw_reply": raw_reply, **where}])
 
+    def count(self, system: str, n_failed: int, n_total: int) -> None:
+        """Add to the stage's failure rate, and to the system's own."""
+        self.n_failed, self.n_total = self.n_failed + n_failed, self.n_total + n_total
+        own = self.state.setdefault("failures", {}).setdefault(system, [0, 0])
+        own[:] = own[0] + n_failed, own[1] + n_total
+
     def notice(self, kind: str, message: str) -> None:
         if message not in self._said:
             self._said.add(message)

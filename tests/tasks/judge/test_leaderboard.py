@@ -62,11 +62,11 @@ def test_pairing_tells_apart_systems_whose_intervals_overlap(folder):
     assert set(human_scores(folder).values()) == {None}
 
 
-def test_a_rank_that_is_owed_to_lost_items_is_no_lead(folder):
+def test_a_score_that_is_owed_to_lost_items_does_not_rank_first(folder):
     out = configure(folder, {"a": 0, "b": 0.5}, is_scored=lambda system, n: system == "b" or QUALITY[n] > 6).run().out
     top = folder.sql("from leaderboard where rank = 1")[0]
-    assert (top["system"], top["is_tied_with_next"]) == ("a", True)
-    assert "reverse their order" in " ".join(out.split())
+    assert (top["system"], top["is_tied_with_next"]) == ("b", False)
+    assert "a has a higher score than b, but over other items" in " ".join(out.split())
 
 
 def test_systems_with_no_item_in_common_cannot_be_told_apart(folder):

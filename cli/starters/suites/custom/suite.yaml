@@ -2,6 +2,7 @@
 name: custom
 scale: {min: 1, max: 10}   # of the overall score, and of each rubric that has no scale of its own
 overall: mean              # a response's overall score is the weighted mean of its rubric scores; or use min
+average: items             # every item weighs the same in a system's score; or use scenarios
 
 # Keep each rubric to a single question.
 rubrics:

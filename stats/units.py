@@ -1,0 +1,33 @@
+"""The independent units of a sample: items with the same input count as one. A missing value is NaN."""
+
+import numpy as np
+
+
+class Units:
+    """One unit for each input and stratum. Every mean and interval is made from units, never from items."""
+
+    def __init__(self, inputs: np.ndarray, strata: np.ndarray) -> None:
+        (names, of_input), (kinds, of_stratum) = (np.unique(one, return_inverse=True) for one in (inputs, strata))
+        _, first, self._of_item = np.unique(of_stratum * len(names) + of_input, return_index=True, return_inverse=True)
+        self.first, self.strata = first, strata[first]  # each unit's first item, and its stratum
+        self._n_crossed = len(kinds) if len(first) == len(names) * len(kinds) else 1
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """Each unit's mean, from a value for each item."""
+        sums, counts = (np.bincount(self._of_item, one) for one in (np.nan_to_num(values), ~np.isnan(values)))
+        return np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)
+
+    def sample(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values and strata that an interval takes.
+
+        Strata that all hold the same inputs are not independent, so each input then gives one value: its mean over
+        them. A gap takes its stratum's mean, which leaves the mean over strata as it is.
+        """
+        means = self.means(values)
+        if self._n_crossed < 2 or np.isnan(means).all():
+            return means, self.strata
+        table = means.reshape(self._n_crossed, -1)
+        is_there = ~np.isnan(table)
+        table = table[np.ix_(is_there.any(axis=1), is_there.any(axis=0))]
+        means = np.where(np.isnan(table), np.nanmean(table, axis=1, keepdims=True), table).mean(axis=0)
+        return means, np.zeros(len(means), dtype=int)

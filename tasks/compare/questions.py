@@ -1,0 +1,43 @@
+"""Which test items of two runs ask the same question."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ...delivery.results import Run
+from ...schemas.records import Item, input_id_of
+from ...warehouse.manifest import Manifest
+from ...warehouse.store import Warehouse
+from ..judge.averaging import Averaging
+
+if TYPE_CHECKING:
+    import pyarrow
+
+
+def stored_test_items(warehouse: Warehouse, run: Manifest) -> Iterator[Item]:
+    return (Item.from_row(row) for row in warehouse.rows(run, "items") if row["split"] == "test")
+
+
+def match_questions(base: Run, new: Run, averaging: Averaging) -> "pyarrow.Table":
+    """A row for each test item of the base. Repeats share an `input_number`.
+
+    A question may come with another prompt or other passages, since those can be the change under test. But where
+    items share their words, as in "Summarise this", the rest is the question, and must be the same too.
+    """
+    import pyarrow
+
+    before, after = (
+        {
+            item.item_id: (averaging.question_key(item), averaging.input_key(item), input_id_of(item.input))
+            for item in stored_test_items(run.warehouse, run.manifest)
+        }
+        for run in (base, new)
+    )
+    n_variants = Counter(question for question, _, _ in set(before.values()))
+    numbers, rows = {}, []
+    for item_id, keys in before.items():
+        (question, whole, text), (new_question, new_whole, new_text) = keys, after.get(item_id, keys)
+        is_other = question != new_question or (whole != new_whole and n_variants[question] > 1)
+        rows.append((item_id, numbers.setdefault(whole, len(numbers)), is_other, text != new_text and not is_other))
+    types = {"item_id": "string", "input_number": "int64", "is_other_question": "bool", "is_reworded": "bool"}
+    return pyarrow.table({name: pyarrow.array([row[at] for row in rows], types[name]) for at, name in enumerate(types)})

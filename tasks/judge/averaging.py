@@ -1,0 +1,77 @@
+"""How a run's scores are averaged, and which of its items ask the same."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from ...prompts.suite import prompt_fields
+from ...prompts.templates import variables_of
+from ...readers.project import Project
+from ...schemas.base import hash_value
+from ...schemas.records import Item, as_chat, input_id_of
+from ...stats.units import Units
+from ...warehouse.manifest import Manifest
+from ..run.stage import Stage
+
+_ALWAYS_ASKED = ("contexts", "tools", "expected_calls")
+
+
+@dataclass(frozen=True)
+class Averaging:
+    """It is stored with the run, for the gate and drift. It changes no request, and so costs no call."""
+
+    average: str = "scenarios"
+    columns: list[str] = field(default_factory=list)  # those that any prompt names
+    fields: dict[str, list[str]] = field(default_factory=dict)  # for a scenario whose prompt makes the input from them
+
+    @classmethod
+    def of_project(cls, project: Project) -> Self:
+        suite = project.suite
+        named = {
+            name: {column for language in suite.languages for column in prompt_fields(scenario, language)}
+            for name, scenario in suite.scenarios.items()
+        }
+        columns = set().union(*named.values(), *map(variables_of, project.prompts.values()))
+        fields = {name: sorted(names) for name, names in named.items() if names and "input" not in names}
+        return cls(suite.average or "scenarios", sorted(columns - {"input"}), fields)
+
+    @classmethod
+    def of_run(cls, run: Manifest) -> Self:
+        return cls(**run.state.get("judge", {}).get("averaging", {}))
+
+    def units(self, inputs: np.ndarray, scenarios: np.ndarray) -> Units:
+        return Units(inputs, np.zeros(len(inputs), dtype=int) if self.average == "items" else scenarios)
+
+    def input_key(self, item: Item) -> str:
+        """Equal for repeats: the same input, turns and images, with the same passages, tools and answer key.
+
+        Another column counts only if a prompt names it, so that a row number or a time does not hide a repeat.
+        """
+        asked = {name: item.context[name] for name in (*_ALWAYS_ASKED, *self.columns) if name in item.context}
+        return hash_value([input_id_of(item.input), asked, item.reference])
+
+    def question_key(self, item: Item) -> str:
+        """The question alone, without what a new version may change: the prompt around it, or the passages found."""
+        names = self.fields.get(item.scenario)
+        if names and all(name in item.context for name in names):
+            return hash_value([item.context[name] for name in names])
+        chat: list[Any] = as_chat(item.input) or [{"role": "user", "content": item.input}]
+        said = [(one["role"], one.get("content")) for one in chat if one["role"] != "system"]
+        return hash_value([(role, input_id_of(text) if isinstance(text, str) else text) for role, text in said])
+
+
+def record_averaging(stage: Stage) -> dict[str, int]:
+    """Stores the run's averaging. Returns a number for each test item's id, which repeats share."""
+    averaging, numbers = Averaging.of_project(stage.project), {}
+    stage.state["averaging"] = asdict(averaging)
+    items = stage.run.inputs.scratch.items("test")
+    inputs = {item.item_id: numbers.setdefault(averaging.input_key(item), len(numbers)) for item in items}
+    if len(numbers) < len(inputs):
+        stage.notice(
+            "repeated_inputs",
+            f"The {len(inputs):,} test items have only {len(numbers):,} distinct "
+            f"input{'s' * (len(numbers) > 1)}. Items with the same input are averaged, and count as one in every "
+            "score and interval.",
+        )
+    return inputs
