@@ -62,6 +62,7 @@ def support_desk(folder, provider, **judging):
     folder.write("items.jsonl", items)
     models = served(provider, "sharp", price={"input": 5, "output": 20})
     return folder.configure(
+        max_failure_rate=0.1,
         suite=folder.write("suite.yaml", SUITE | {"scenarios": {"refund": {"name": "Money back"}, "advice": {}}}),
         models=models | served(provider, "kind", price={"input": 1, "output": 2}),
         systems=[{"file": "answers.jsonl"}],
