@@ -14,7 +14,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
-from saiten.stats.intervals import bounded_mean, estimate_mean, fit_to_scale
+from saiten.stats.intervals import bounded_change, bounded_mean, estimate_mean, fit_to_scale
 from saiten.stats.ppi import estimate_with_predictions
 
 LOWEST, HIGHEST = 1, 10
@@ -65,7 +65,7 @@ def simulate(human: np.ndarray, raw: np.ndarray, scenarios: np.ndarray, trials: 
         scores = [bounded_mean(row[drawn], strata, LOWEST, HIGHEST) for row in raw]
         record("score", scores, true_raw)
         record("score, against the humans' mean", scores, true_human)
-        record("lead", [fit_to_scale(estimate_mean(lead[drawn], strata), -width, width) for lead in leads], true_leads)
+        record("lead", [bounded_change(lead[drawn], strata, width) for lead in leads], true_leads)
         for n in LABELLED:
             labels = np.where(np.arange(len(drawn)) < n, human[:, drawn], np.nan)
             for name, predictions in (("human_score", raw[:, drawn]), ("labels alone", np.zeros(raw.shape))):

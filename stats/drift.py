@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .gate import is_regression
-from .intervals import Estimate, estimate_mean
+from .intervals import Estimate, estimate_from_groups, estimate_mean, split_by, unseen_change
+from .tails import Tails, measure_tails
 
 FEWEST_NIGHTS = 3
 FEWEST_SCORES = 10
@@ -29,10 +30,11 @@ class Change:
 
     value: float
     difference: Estimate
+    ends: tuple[float, float]  # between which a score that was not seen may lie
 
     def interval(self, n_tests: int) -> tuple[float, float]:
         """Together, `n_tests` of these hold 95% of the time (Bonferroni)."""
-        return self.difference.interval(1 - 0.05 / n_tests)
+        return self.difference.interval(1 - 0.05 / n_tests, self.ends)
 
     def verdict(self, tolerance: float, n_tests: int) -> str:
         low, high = self.interval(n_tests)
@@ -62,7 +64,20 @@ def compare_nights(tonight: Night, reference: Sequence[Night], window: Sequence[
     difference = now.value - float(np.mean([one.value for one in before]))
     is_shared = np.isin(tonight.strata, np.concatenate([night.strata for night in reference]))
     value = estimate_mean(tonight.values[is_shared], tonight.strata[is_shared]).value
-    return Change(value, Estimate(difference, float(np.sqrt(variance)), freedom, now.n))
+    tails = _measure_tails(tonight, reference)
+    reach = unseen_change(span)
+    ends = min(tails.least, tails.most - reach), max(tails.most, tails.least + reach)
+    return Change(value, Estimate(difference, float(np.sqrt(variance)), freedom, now.n, tails), ends)
+
+
+def _measure_tails(tonight: Night, reference: Sequence[Night]) -> Tails:
+    """Of tonight's strata less the same strata of the reference, whose nights are taken together."""
+    before = Night(*map(np.concatenate, zip(*reference, strict=True)))
+    now, earlier = (
+        split_by(np.where(np.isin(one.strata, other.strata), one.values, np.nan), one.strata)
+        for one, other in ((tonight, before), (before, tonight))
+    )
+    return measure_tails(now + earlier, np.repeat([1, -1], len(now)) / len(now))
 
 
 def _centre(nights: list[Night], reference: Sequence[Night], span: float) -> list[Estimate]:
@@ -77,7 +92,8 @@ def _centre(nights: list[Night], reference: Sequence[Night], span: float) -> lis
     estimates = []
     for values, strata in nights:
         names, numbers = np.unique(strata, return_inverse=True)
-        found = estimate_mean(values - np.array([levels.get(name, np.nan) for name in names])[numbers], numbers)
+        centred = values - np.array([levels.get(name, np.nan) for name in names])[numbers]
+        found = estimate_from_groups(split_by(centred, numbers))
         error = np.fmax(found.error, _MIN_ITEM_SPREAD * span / np.sqrt(max(found.n, 1)))
         estimates.append(Estimate(found.value, float(error), max(1.0, found.freedom), found.n))
     return estimates

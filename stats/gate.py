@@ -5,7 +5,7 @@ from math import ceil
 
 import numpy as np
 
-from .intervals import Estimate, estimate_mean
+from .intervals import Estimate, change_interval, estimate_change
 
 TOLERANCE_SHARE = 0.02  # of the scale's range
 _ROUNDING = 1e-9
@@ -33,9 +33,8 @@ def is_regression(change: float, high: float, tolerance: float) -> bool:
 
 def decide(differences: np.ndarray, strata: np.ndarray, span: float, tolerance: float, level: float) -> Decision:
     """`differences` are new minus base, on a scale `span` wide."""
-    estimate = estimate_mean(differences, strata)
-    change, margin = estimate.value, _margin(estimate, span, level)
-    low, high = np.clip([change - margin, change + margin], -span, span).tolist()
+    estimate = estimate_change(differences, strata)
+    change, (low, high) = estimate.value, change_interval(estimate, span, level)
     if is_regression(change, high, tolerance):
         return Decision("fail", change, low, high)
     if low >= -tolerance:
@@ -43,19 +42,20 @@ def decide(differences: np.ndarray, strata: np.ndarray, span: float, tolerance: 
     return Decision("inconclusive", change, low, high, _items_needed(estimate, span, tolerance, level))
 
 
-def _margin(estimate: Estimate, span: float, level: float) -> float:
-    """The t margin, widened for one unseen item that moves by half the scale: a few equal differences prove little."""
-    return float(np.hypot(estimate.interval(level)[1] - estimate.value, span / 2 / max(estimate.n, 1)))
-
-
 def _items_needed(estimate: Estimate, span: float, tolerance: float, level: float) -> int | None:
     """How many items in all would give a verdict, if the change and its spread stayed as they are."""
-    gap = -estimate.value if estimate.value < -tolerance - _ROUNDING else estimate.value + tolerance
-    if np.isnan(estimate.error) or gap <= _ROUNDING:
+    is_drop = estimate.value < -tolerance - _ROUNDING
+    gap = -estimate.value if is_drop else estimate.value + tolerance
+    if not (tails := estimate.tails) or np.isnan(estimate.error) or gap <= _ROUNDING:
         return None
-    n = estimate.n
+    n, step = estimate.n, 1.05
     while True:
-        n = ceil(n * 1.05)
-        error, freedom = estimate.error * (estimate.n / n) ** 0.5, estimate.freedom * n / estimate.n
-        if _margin(replace(estimate, error=error, freedom=freedom, n=n), span, level) < gap:
+        n = ceil(n * step)
+        times = n / estimate.n
+        grown = replace(tails, sizes=tails.sizes * times, skew=tails.skew / times, n_unusual=tails.n_unusual * times)
+        larger = Estimate(estimate.value, estimate.error / times**0.5, estimate.freedom * times, n, grown)
+        low, high = change_interval(larger, span, level)
+        margin = high - estimate.value if is_drop else estimate.value - low
+        if margin <= gap:
             return n
+        step = min(max(margin / gap, 1.05), 1.5)  # a margin shrinks about as 1/n at the fastest

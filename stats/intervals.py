@@ -1,14 +1,15 @@
 """The mean over strata of the mean within each, with its uncertainty. A missing value is NaN."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-DRAWS = 2000
+from .tails import Tails, measure_tails, typical_size
+
 _Z = 1.96
-# Outside these sizes Student's t is used: a smaller stratum makes the bootstrap degenerate, and above it they agree.
-_FEWEST_TO_RESAMPLE, _MOST_TO_RESAMPLE = 8, 2000
+# To show its skew, a sample needs this many values, and this many both in each stratum and unusual.
+_FEWEST_IN_ALL, _FEWEST_OF_A_KIND = 50, 8
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,14 @@ class Estimate:
     error: float
     freedom: float
     n: int
+    tails: Tails | None = field(default=None, compare=False, repr=False)
 
-    def interval(self, level: float = 0.95) -> tuple[float, float]:
-        margin = self.error * float(stdtrit(self.freedom, (1 + level) / 2))
-        return self.value - margin, self.value + margin
+    def interval(self, level: float = 0.95, ends: tuple[float, float] | None = None) -> tuple[float, float]:
+        """Student's interval. Given the `ends` of the scale, each side also reaches as far as the tails require."""
+        below = above = self.error * float(stdtrit(self.freedom, (1 + level) / 2))
+        if ends and self.tails and not np.isnan(below):
+            below, above = (max(below, margin) for margin in self.tails.margins(self.error, level, *ends))
+        return self.value - below, self.value + above
 
     @property
     def p_value(self) -> float:
@@ -40,8 +45,12 @@ def split_by(values: np.ndarray, strata: np.ndarray) -> list[np.ndarray]:
 
 
 def estimate_mean(values: np.ndarray, strata: np.ndarray) -> Estimate:
-    """With Welch's degrees of freedom. A stratum of one value borrows the variance within the others."""
     groups = split_by(values, strata)
+    return replace(estimate_from_groups(groups), tails=measure_tails(groups) if groups else None)
+
+
+def estimate_from_groups(groups: list[np.ndarray]) -> Estimate:
+    """With Welch's degrees of freedom, and no tails. A stratum of one value borrows the variance within the others."""
     if not groups:
         return Estimate(np.nan, np.nan, np.nan, 0)
     sizes, means = np.array([len(group) for group in groups]), np.array([group.mean() for group in groups])
@@ -56,29 +65,31 @@ def estimate_mean(values: np.ndarray, strata: np.ndarray) -> Estimate:
     return Estimate(value, float(np.sqrt(shares.sum()) / k), float(freedom), n)
 
 
-def mean_interval(values: np.ndarray, strata: np.ndarray, seed: int = 0) -> tuple[float, float, float]:
-    """The mean and its 95% interval, by a studentised bootstrap within strata.
+def estimate_change(differences: np.ndarray, strata: np.ndarray) -> Estimate:
+    """`estimate_mean` of paired differences. A change that was seen in one direction may also come in the other."""
+    estimate = estimate_mean(differences, strata)
+    if not estimate.tails:
+        return estimate
+    changes = np.abs(differences[np.abs(differences) > 1e-9])
+    size = typical_size(changes)
+    return replace(estimate, tails=replace(estimate.tails, least=-size, most=size, n_unusual=len(changes)))
 
-    Scores pile up at the top of a scale, and at 22 values a stratum a percentile bootstrap covers only 92%.
-    """
-    estimate, groups = estimate_mean(values, strata), split_by(values, strata)
-    if not estimate.error > 1e-9 or estimate.n > _MOST_TO_RESAMPLE or min(map(len, groups)) < _FEWEST_TO_RESAMPLE:
-        return estimate.value, *estimate.interval()
-    rng = np.random.default_rng(seed)
-    means, variances = np.zeros(DRAWS), np.zeros(DRAWS)
-    for group in groups:
-        drawn = np.sort(group)[rng.integers(len(group), size=(DRAWS, len(group)))]
-        means += drawn.mean(axis=1)
-        variances += drawn.var(axis=1, ddof=1) / len(group)
-    if (variances < 1e-18).mean() > 0.01:  # nearly all values are equal, so many draws have no spread to divide by
-        return estimate.value, *estimate.interval()
-    pivots = (means - estimate.value * len(groups)) / np.sqrt(np.maximum(variances, 1e-18))
-    upper, lower = np.quantile(pivots, [0.975, 0.025])
-    return (
-        estimate.value,
-        estimate.value - float(upper) * estimate.error,
-        estimate.value - float(lower) * estimate.error,
-    )
+
+def unseen_change(span: float) -> float:
+    """How far an item is taken to move where none was seen to: half the scale, or all of a scale from 0 to 1."""
+    return max(span / 2, min(span, 1))
+
+
+def change_interval(change: Estimate, span: float, level: float = 0.95) -> tuple[float, float]:
+    """The interval of a mean difference between scores on a scale `span` wide."""
+    low, high = np.clip(change.interval(level, (-unseen_change(span), unseen_change(span))), -span, span).tolist()
+    return low, high
+
+
+def bounded_change(differences: np.ndarray, strata: np.ndarray, span: float) -> tuple[float, ...]:
+    """The mean of paired differences and its 95% interval."""
+    change = estimate_change(differences, strata)
+    return change.value, *change_interval(change, span)
 
 
 def interval_without_spread(value: float, n: int, lowest: float, highest: float) -> tuple[float, float]:
@@ -87,27 +98,32 @@ def interval_without_spread(value: float, n: int, lowest: float, highest: float)
     return value - unseen * (value - lowest), value + unseen * (highest - value)
 
 
-def fit_to_scale(estimate: Estimate, lowest: float, highest: float) -> tuple[float, ...]:
-    """The value and Student's 95% interval as they are shown: inside the scale, and never of zero width."""
-    low, high = estimate.interval()
-    if high - low < 1e-9:
-        low, high = interval_without_spread(estimate.value, estimate.n, lowest, highest)
-    return tuple(np.clip([estimate.value, low, high], lowest, highest).tolist())
+def fit_to_scale(estimate: Estimate, lowest: float, highest: float, room: float = 1) -> tuple[float, ...]:
+    """A mean score and its 95% interval, inside the scale, with `room` for that many more scores at its far end.
+
+    A judge that gives nearly everything 8 to 10 now and then gives a 1, and a sample that holds no such score shows
+    no sign of it.
+    """
+    value, (low, high) = estimate.value, estimate.interval(ends=(lowest, highest))
+    if tails := estimate.tails:
+        (least, most), weight = tails.limits(lowest, highest), room * (tails.weights / tails.sizes).max()
+        if value - lowest >= highest - value:
+            low = value - np.hypot(value - low, weight * (least - lowest))
+        else:
+            high = value + np.hypot(high - value, weight * (highest - most))
+    return tuple(np.clip([value, low, high], lowest, highest).tolist())
 
 
 def bounded_mean(values: np.ndarray, strata: np.ndarray, lowest: float, highest: float) -> tuple[float, ...]:
-    """`mean_interval` of scores on a scale, with room for one more score at the scale's far end.
-
-    A judge that gives nearly everything 9 now and then gives a 1. No resampling of a sample that holds no such score
-    can show it, and without this room the interval covered 87% for such a judge.
-    """
+    """The mean of scores and its 95% interval. Where there are enough to show their skew, the short side is cut."""
     estimate = estimate_mean(values, strata)
-    if not estimate.error > 1e-9:
-        return fit_to_scale(estimate, lowest, highest)
-    value, low, high = mean_interval(values, strata)
-    room = _Z * max(value - lowest, highest - value) / estimate.n
-    if value - lowest >= highest - value:
-        low = value - np.hypot(value - low, room)
-    else:
-        high = value + np.hypot(high - value, room)
-    return tuple(np.clip([value, low, high], lowest, highest).tolist())
+    value, low, high = fit_to_scale(estimate, lowest, highest, _Z)
+    tails = estimate.tails
+    if tails and estimate.n >= _FEWEST_IN_ALL and min(tails.n_unusual, tails.sizes.min()) >= _FEWEST_OF_A_KIND:
+        short = estimate.interval()[1] - value - _Z**2 * abs(tails.skew) / 2
+        below, above = tails.unseen_margins(0.95, lowest, highest)
+        if tails.skew < 0 and value - lowest >= highest - value:
+            high = min(high, value + max(short, above))
+        elif tails.skew > 0 and value - lowest < highest - value:
+            low = max(low, value - max(short, below))
+    return value, low, high

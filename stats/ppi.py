@@ -1,10 +1,13 @@
 """Prediction-powered inference: PPI++ (Angelopoulos, Duchi and Zrnic, 2023), within strata."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import stdtrit
 
 from .agreement import wilson_interval
-from .intervals import Estimate
+from .intervals import Estimate, split_by
+from .tails import measure_tails
 
 _MIN_LABELS, _MIN_DEGREES_OF_FREEDOM = 20, 10
 
@@ -37,7 +40,12 @@ def estimate_with_predictions(labels: np.ndarray, predictions: np.ndarray, strat
     variance = y @ y / (n - k) * (1 / sizes).sum() + unexplained * (1 / sampled - 1 / sizes).sum()
     if weight:  # which is itself an estimate
         variance += unexplained * x_means.sum() ** 2 / (x @ x)
-    return Estimate(float((y_means - weight * x_means).mean()), float(np.sqrt(variance) / k), n - k - 1, n)
+    # A row without a label counts as far as the judge explains the labels, allowing for one more large mistake.
+    tails = measure_tails(split_by(labels, groups))
+    mistake = (tails.most - tails.least) ** 2
+    share = (unexplained * (n - k - 1) + mistake) / (y @ y + mistake) if mistake else 1.0
+    tails = replace(tails, sizes=1 / (share / sampled + (1 - share) / sizes), skew=tails.skew * share)
+    return Estimate(float((y_means - weight * x_means).mean()), float(np.sqrt(variance) / k), n - k - 1, n, tails)
 
 
 def fit_rate(estimate: Estimate) -> tuple[float, float, float]:
@@ -51,7 +59,9 @@ def fit_rate(estimate: Estimate) -> tuple[float, float, float]:
         return np.nan, np.nan, np.nan
     rate, quantile = float(np.clip(value, 0, 1)), float(stdtrit(degrees, 0.975))
     is_flat = error < 1e-9 or rate in (0, 1)
-    return rate, *wilson_interval(rate, 0 if is_flat else float(np.hypot(error, 1 / n)), n, quantile)
+    low, high = wilson_interval(rate, 0 if is_flat else float(np.hypot(error, 1 / n)), n, quantile)
+    below, above = estimate.tails.margins(error, 0.95, 0, 1) if estimate.tails else (0, 0)
+    return rate, max(min(low, rate - below), 0), min(max(high, rate + above), 1)
 
 
 def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from ...readers.project import Project
 from ...schemas.project import Drift
 from ...stats.drift import FEWEST_NIGHTS, FEWEST_SCORES, Change, compare_nights, find_cause, has_moved
 from ...stats.gate import TOLERANCE_SHARE
+from ...stats.intervals import change_interval
 from ...warehouse.comparable import ScoringHashes
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
@@ -183,7 +184,7 @@ def _row(one: _DriftTest, current: JudgedRun, tolerance: float, n_tests: int) ->
     row |= {"low": max(low, -span), "high": min(high, span)}
     if one.measure == "score":
         if judge := measure_judge_change(current, one.runs):
-            row |= dict(zip(("judge_low", "judge_high"), judge.interval(), strict=True))
+            row |= dict(zip(("judge_low", "judge_high"), change_interval(judge, span), strict=True))
             row |= {"judge_change": judge.value, "has_judge_moved": bool(has_moved(judge, tolerance))}
         row["cause"] = find_cause(one.change.difference, judge, tolerance) if verdict == "drop" else None
     return row

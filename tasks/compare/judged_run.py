@@ -7,7 +7,7 @@ import numpy as np
 
 from ...schemas.suite import OVERALL
 from ...stats.drift import Night
-from ...stats.intervals import Estimate, estimate_mean
+from ...stats.intervals import Estimate, estimate_change
 from ...stats.units import Units
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
@@ -127,4 +127,4 @@ def measure_judge_change(current: JudgedRun, reference: list[JudgedRun]) -> Esti
             by_item[current.labelled_items[key[0]]].append(score - np.mean(before))
     if len(by_item) < _FEWEST_LABELLED:
         return None
-    return estimate_mean(np.array([np.mean(changes) for changes in by_item.values()]), np.zeros(len(by_item)))
+    return estimate_change(np.array([np.mean(changes) for changes in by_item.values()]), np.zeros(len(by_item)))

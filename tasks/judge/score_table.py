@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...stats.intervals import bounded_mean, estimate_mean, fit_to_scale
+from ...stats.intervals import bounded_change, bounded_mean, estimate_mean
 from ...stats.overall import or_none
 from ..run.stage import Stage
 from .averaging import Averaging
@@ -75,8 +75,7 @@ class ScoreTable:
     def lead(self, system: str, other: str) -> dict[str, Any]:
         """From the differences on the items that are scored for both. A lead that is not shown is a tie."""
         differences = self.final[self.systems[system], :, -1] - self.final[self.systems[other], :, -1]
-        width = self.scale.span
-        lead, low, high = fit_to_scale(estimate_mean(*self.units.sample(differences)), -width, width)
+        lead, low, high = bounded_change(*self.units.sample(differences), self.scale.span)
         return {
             "lead": or_none(lead),
             "lead_low": or_none(low),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from saiten.stats.intervals import bounded_mean, estimate_mean, mean_interval
+from saiten.stats.intervals import bounded_mean, estimate_mean
 
 
 def test_the_interval_covers_about_95_percent_on_skewed_scores():
@@ -29,18 +29,18 @@ def test_every_stratum_weighs_the_same_and_a_missing_value_nothing():
 def test_a_small_sample_gets_students_interval():
     values = np.array([3.0, 9, 8, 10, 7])
     expected, estimate = stats.ttest_1samp(values, 0), estimate_mean(values, np.zeros(5))
-    assert mean_interval(values, np.zeros(5))[1:] == pytest.approx(tuple(expected.confidence_interval()))
+    assert estimate.interval() == pytest.approx(tuple(expected.confidence_interval()))
     assert estimate.p_value == pytest.approx(expected.pvalue)
 
 
 def test_the_order_of_the_values_does_not_move_the_interval():
     values, strata = np.random.default_rng(1).uniform(1, 10, 40), np.arange(40) % 2
-    assert mean_interval(values, strata) == pytest.approx(mean_interval(values[::-1], strata[::-1]))
+    assert bounded_mean(values, strata, 1, 10) == pytest.approx(bounded_mean(values[::-1], strata[::-1], 1, 10))
 
 
 def test_one_value_has_no_interval_and_none_has_no_mean():
-    assert mean_interval(np.array([7.0]), np.zeros(1)) == pytest.approx((7, np.nan, np.nan), nan_ok=True)
-    assert np.isnan(mean_interval(np.array([np.nan]), np.zeros(1))).all()
+    assert bounded_mean(np.array([7.0]), np.zeros(1), 1, 10) == pytest.approx((7, np.nan, np.nan), nan_ok=True)
+    assert np.isnan(bounded_mean(np.array([np.nan]), np.zeros(1), 1, 10)).all()
 
 
 def test_a_shown_interval_stays_on_the_scale_and_equal_values_prove_no_certainty():
