@@ -1,6 +1,6 @@
 """Measure how often each 95% interval covers the truth on unbalanced, skewed and binary data, by seeded simulation.
 
-python benchmarks/coverage_grid.py [--trials 1000] [--all]
+python benchmarks/coverage_grid.py [--trials 400] [--all]
 
 It prints a Markdown table of coverage, with the mean width as a share of the scale in brackets.
 """
@@ -133,7 +133,7 @@ def measure(interval: str, scores: str, sizes: str, trials: int) -> tuple[float,
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=400)
     parser.add_argument("--all", action="store_true", help="try every kind of score at every size")
     options = parser.parse_args()
     print(f"| Items per scenario | Scores | {' | '.join(INTERVALS)} |\n{'|---' * (len(INTERVALS) + 2)}|")

@@ -8,7 +8,7 @@ from scipy.special import stdtr, stdtrit
 from .tails import Tails, measure_tails, typical_size
 
 _Z = 1.96
-# To show its skew, a sample needs this many values, and this many both in each stratum and unusual.
+# To show its skew, a sample needs this many values, and this many both in each stratum and in its long tail.
 _FEWEST_IN_ALL, _FEWEST_OF_A_KIND = 50, 8
 
 
@@ -66,23 +66,29 @@ def estimate_from_groups(groups: list[np.ndarray]) -> Estimate:
 
 
 def estimate_change(differences: np.ndarray, strata: np.ndarray) -> Estimate:
-    """`estimate_mean` of paired differences. A change that was seen in one direction may also come in the other."""
+    """`estimate_mean` of paired differences. A change that was seen in one direction may also come in the other.
+
+    An unseen drop is taken to be larger than an unseen gain, since it is what would undo a lead or a pass.
+    """
     estimate = estimate_mean(differences, strata)
     if not estimate.tails:
         return estimate
     changes = np.abs(differences[np.abs(differences) > 1e-9])
-    size = typical_size(changes)
-    return replace(estimate, tails=replace(estimate.tails, least=-size, most=size, n_unusual=len(changes)))
+    gain = typical_size(changes)
+    drop = (gain + float(changes.max(initial=0))) / 2
+    return replace(estimate, tails=replace(estimate.tails, least=-drop, most=gain, n_unusual=len(changes)))
 
 
 def unseen_change(span: float) -> float:
-    """How far an item is taken to move where none was seen to: half the scale, or all of a scale from 0 to 1."""
+    """How far an item may move where none was seen to: half the scale, or all of a scale from 0 to 1."""
     return max(span / 2, min(span, 1))
 
 
 def change_interval(change: Estimate, span: float, level: float = 0.95) -> tuple[float, float]:
     """The interval of a mean difference between scores on a scale `span` wide."""
-    low, high = np.clip(change.interval(level, (-unseen_change(span), unseen_change(span))), -span, span).tolist()
+    seen = max(-change.tails.least, change.tails.most) if change.tails else 0
+    reach = seen + (span - seen) * unseen_change(span) / span
+    low, high = np.clip(change.interval(level, (-reach, reach)), -span, span).tolist()
     return low, high
 
 
@@ -98,15 +104,15 @@ def interval_without_spread(value: float, n: int, lowest: float, highest: float)
     return value - unseen * (value - lowest), value + unseen * (highest - value)
 
 
-def fit_to_scale(estimate: Estimate, lowest: float, highest: float, room: float = 1) -> tuple[float, ...]:
-    """A mean score and its 95% interval, inside the scale, with `room` for that many more scores at its far end.
+def fit_to_scale(estimate: Estimate, lowest: float, highest: float) -> tuple[float, ...]:
+    """A mean score and its 95% interval, inside the scale, with room for one more score at its far end.
 
     A judge that gives nearly everything 8 to 10 now and then gives a 1, and a sample that holds no such score shows
     no sign of it.
     """
     value, (low, high) = estimate.value, estimate.interval(ends=(lowest, highest))
     if tails := estimate.tails:
-        (least, most), weight = tails.limits(lowest, highest), room * (tails.weights / tails.sizes).max()
+        (least, most), weight = tails.limits(lowest, highest), _Z * tails.item_weight
         if value - lowest >= highest - value:
             low = value - np.hypot(value - low, weight * (least - lowest))
         else:
@@ -117,9 +123,12 @@ def fit_to_scale(estimate: Estimate, lowest: float, highest: float, room: float 
 def bounded_mean(values: np.ndarray, strata: np.ndarray, lowest: float, highest: float) -> tuple[float, ...]:
     """The mean of scores and its 95% interval. Where there are enough to show their skew, the short side is cut."""
     estimate = estimate_mean(values, strata)
-    value, low, high = fit_to_scale(estimate, lowest, highest, _Z)
+    value, low, high = fit_to_scale(estimate, lowest, highest)
     tails = estimate.tails
-    if tails and estimate.n >= _FEWEST_IN_ALL and min(tails.n_unusual, tails.sizes.min()) >= _FEWEST_OF_A_KIND:
+    if not tails or not tails.skew or estimate.n < _FEWEST_IN_ALL:
+        return value, low, high
+    n_in_tail = (estimate.error / tails.skew) ** 2  # exactly so for a few equal values far from the rest
+    if min(n_in_tail, tails.sizes.min()) >= _FEWEST_OF_A_KIND:
         short = estimate.interval()[1] - value - _Z**2 * abs(tails.skew) / 2
         below, above = tails.unseen_margins(0.95, lowest, highest)
         if tails.skew < 0 and value - lowest >= highest - value:

@@ -44,7 +44,8 @@ def estimate_with_predictions(labels: np.ndarray, predictions: np.ndarray, strat
     tails = measure_tails(split_by(labels, groups))
     mistake = (tails.most - tails.least) ** 2
     share = (unexplained * (n - k - 1) + mistake) / (y @ y + mistake) if mistake else 1.0
-    tails = replace(tails, sizes=1 / (share / sampled + (1 - share) / sizes), skew=tails.skew * share)
+    counted = 1 / (share / sampled + (1 - share) / sizes)
+    tails = replace(tails, sizes=counted, skew=tails.skew * share, item_weight=1 / (k * sizes.min()))
     return Estimate(float((y_means - weight * x_means).mean()), float(np.sqrt(variance) / k), n - k - 1, n, tails)
 
 

@@ -17,6 +17,7 @@ class Tails:
     most: float
     n_unusual: float  # the values that differ from the usual one
     skew: float  # the estimate's third cumulant over its variance
+    item_weight: float  # the largest that one item has
 
     def limits(self, lowest: float, highest: float) -> tuple[float, float]:
         """Where an unseen value is taken to lie: a typical low and high value, moved toward the ends of the scale.
@@ -71,7 +72,7 @@ def measure_tails(groups: list[np.ndarray], weights: np.ndarray | None = None) -
     n_unusual = len(values) - int(np.unique(values.round(9), return_counts=True)[1].max())
     centre = float(values.mean())
     least, most = (centre + side * typical_size(np.maximum(side * (values - centre), 0)) for side in (-1, 1))
-    return Tails(weights, means, sizes, least, most, n_unusual, skew)
+    return Tails(weights, means, sizes, least, most, n_unusual, skew, float((np.abs(weights) / sizes).max()))
 
 
 def typical_size(distances: np.ndarray) -> float:

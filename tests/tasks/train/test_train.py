@@ -213,8 +213,8 @@ def test_evaluation_is_paired_and_a_retrained_folder_is_asked_again(project, tin
     second = train(project, None, "--evaluate")
     assert student_run() == ({"student"}, {TAUGHT})
     rows = {line.split()[0]: " ".join(line.split()[1:]) for line in second.out.splitlines() if line}
-    assert rows["accuracy"] == "2.00 9.00 +7.00 +6.25 to +7.75 6 better 9.00"
-    assert rows["clarity"] == "5.00 5.00 +0.00 -0.75 to +0.75 6 not significant 5.00"
+    assert rows["accuracy"] == "2.00 9.00 +7.00 +1.44 to +7.06 6 better 9.00"
+    assert rows["clarity"] == "5.00 5.00 +0.00 -1.77 to +1.77 6 not significant 5.00"
     assert rows["gleu"].startswith("0.") and rows["gleu"].endswith(" 6 better")
     assert "significantly better than its base: +3.50 overall" in second.out
 
