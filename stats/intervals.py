@@ -8,8 +8,8 @@ from scipy.special import stdtr, stdtrit
 from .tails import Tails, measure_tails, typical_size
 
 _Z = 1.96
-# To show its skew, a sample needs this many values, and this many both in each stratum and in its long tail.
-_FEWEST_IN_ALL, _FEWEST_OF_A_KIND = 50, 8
+# The values that a sample needs to show its skew.
+_FEWEST_IN_ALL, _FEWEST_IN_TAIL, _FEWEST_IN_STRATUM = 50, 20, 8
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def bounded_mean(values: np.ndarray, strata: np.ndarray, lowest: float, highest:
     if not tails or not tails.skew or estimate.n < _FEWEST_IN_ALL:
         return value, low, high
     n_in_tail = (estimate.error / tails.skew) ** 2  # exactly so for a few equal values far from the rest
-    if min(n_in_tail, tails.sizes.min()) >= _FEWEST_OF_A_KIND:
+    if n_in_tail >= _FEWEST_IN_TAIL and tails.sizes.min() >= _FEWEST_IN_STRATUM:
         short = estimate.interval()[1] - value - _Z**2 * abs(tails.skew) / 2
         below, above = tails.unseen_margins(0.95, lowest, highest)
         if tails.skew < 0 and value - lowest >= highest - value:
