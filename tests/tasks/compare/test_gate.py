@@ -152,11 +152,11 @@ def test_the_first_metric_is_the_suites_and_changed_expectations_are_said(folder
 
 def test_a_pass_names_a_scenario_that_it_could_not_see(folder):
     folder.write("suite.yaml", SUITE | {"scenarios": {"easy": {}, "hard": {}}})
-    items = [{"item_id": n, "input": f"Q{n}", "scenario": "easy" if n else "hard"} for n in range(30)]
+    items = [{"item_id": n, "input": f"Q{n}", "scenario": "easy" if n else "hard"} for n in range(80)]
     folder.write("items.jsonl", items)
-    scores = folder.write("s.csv", [{"item_id": n, "system": "ours", "overall": 7} for n in range(1, 30)])
+    scores = folder.write("s.csv", [{"item_id": n, "system": "ours", "overall": 7} for n in range(1, 80)])
     for name in ("base", "new"):
-        rows = [{"item_id": n, "response": name} for n in range(30)]
+        rows = [{"item_id": n, "response": name} for n in range(80)]
         systems = [{"name": "ours", "file": folder.write("out.jsonl", rows)}]
         folder.configure(systems=systems, judging={"judges": [{"name": "j", "file": scores}]}).run("--name", name)
 
