@@ -59,7 +59,10 @@ def open_filesystem(url: str) -> tuple[Any, str]:
         return fsspec.url_to_fs(url)
     driver, path = import_driver(url), url.partition("://")[2]
     if url.startswith("s3://"):
-        return driver.S3FileSystem(use_listings_cache=False), path
+        # The bucket's keys have names of their own, since litellm signs Bedrock's calls with the usual ones.
+        keys = {"key": "SAITEN_AWS_ACCESS_KEY_ID", "secret": "SAITEN_AWS_SECRET_ACCESS_KEY"}
+        access = {option: os.environ[name] for option, name in keys.items() if os.environ.get(name)}
+        return driver.S3FileSystem(use_listings_cache=False, **access), path
     if emulator := os.environ.get("STORAGE_EMULATOR_HOST"):
         access = {"token": "anon", "endpoint_url": emulator if is_url(emulator) else f"http://{emulator}"}
     else:

@@ -61,6 +61,9 @@ def run_job(job: Any, project: str, region: str) -> int:
     if status.state.name == "SUCCEEDED":
         return 0
     events = list(status.status_events)
+    with suppress(*faults):  # only a task's own events have its exit code
+        tasks = client.list_tasks(parent=f"{name}/taskGroups/group0", timeout=_TIMEOUT_S)
+        events += [event for task in tasks for event in task.status.status_events]
     ending = f"{name} ended as {status.state.name}. {events[-1].description if events else ''}"
     code = next((code for event in reversed(events) if (code := event.task_execution.exit_code)), None)
     if code not in (1, 2, 3):  # not one of Saiten's own

@@ -89,6 +89,19 @@ def test_no_script_has_text_pasted_into_it_and_only_saiten_gets_the_token(init, 
     assert "cache/save" not in str(workflow["jobs"]["evaluate"])
 
 
+@pytest.mark.parametrize(("ci", "command"), [("github", "saiten run"), ("prefect", "saiten gate|saiten report")])
+def test_the_buckets_keys_have_their_own_names_and_go_to_the_steps_that_read_it(init, ci, command):
+    write_project("evals", warehouse="s3://bucket/results")
+    init("evals", "--ci", ci)
+    (workflow,) = Path(".github/workflows").iterdir()
+    job = read(workflow)["jobs"]["evaluate"]
+    assert not any("AWS" in name for name in job["env"])
+    for step in job["steps"]:
+        reads = any(one in step.get("run", "") for one in command.split("|"))
+        expected = ["SAITEN_AWS_ACCESS_KEY_ID", "SAITEN_AWS_SECRET_ACCESS_KEY"] if reads else []
+        assert [name for name in step.get("env", {}) if "AWS" in name] == expected
+
+
 def test_an_existing_project_in_a_subfolder_gets_only_the_workflow(init, monkeypatch):
     write_project("evals/tutor")
     monkeypatch.chdir("evals/tutor")

@@ -114,6 +114,11 @@ class Batch(JsonServer):
                 if isinstance(poll, int)
                 else (200, {"status": {"state": poll}})
             )
-        code = self.jobs[name]
-        event = {"description": f"The task exited with {code}.", "taskExecution": {"exitCode": code}}
-        return 200, {"status": {"state": "FAILED" if code else "SUCCEEDED", "statusEvents": [event]}}
+        code = self.jobs[job := name.removesuffix("/taskGroups/group0/tasks")]
+        state = "FAILED" if code else "SUCCEEDED"
+        if job == name:
+            return 200, {"status": {"state": state, "statusEvents": [{"description": f"The job is {state}."}]}}
+        event = {"description": f"The task exited with {code}."} | (
+            {"taskExecution": {"exitCode": code}} if code else {}
+        )
+        return 200, {"tasks": [{"status": {"state": state, "statusEvents": [event]}}]}

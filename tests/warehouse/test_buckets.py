@@ -209,6 +209,16 @@ def test_credentials_that_only_read_are_refused_before_any_call(url, store, fold
     assert provider.requests == []
 
 
+@pytest.mark.parametrize("_emulator", ["s3"], indirect=True)
+def test_a_bucket_can_have_keys_of_its_own(url, store, folder, monkeypatch):
+    monkeypatch.setitem(fsspec.config.conf, "s3", {"endpoint_url": store.endpoint, "skip_instance_cache": True})
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(name)
+        monkeypatch.setenv(f"SAITEN_{name}", "dummy")
+    folder.run("--until", "generate")
+    assert folder.value("select count(*) from runs") == 1
+
+
 def test_missing_credentials_say_how_to_get_them(url, store, folder, provider, monkeypatch, tmp_path):
     monkeypatch.setitem(fsspec.config.conf, store.scheme, {"endpoint_url": store.endpoint, "skip_instance_cache": True})
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "absent.json"))
