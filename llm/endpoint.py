@@ -8,6 +8,7 @@ from .local import serving
 from .loop import run_in_thread
 from .quota.limiter import Limiter
 from .quota.waiting import CallQueue
+from .shaping.refusals import Refusals
 from .stop_signal import StopSignal
 from .transports.retries import ProviderHealth
 
@@ -19,7 +20,7 @@ class Endpoint:
         self.name, self.address, self.limiter = name, address, limiter
         self.queue = CallQueue(limiter, stop_signal)
         self.health = ProviderHealth()
-        self.refused_params: dict[str, str | None] = {}  # each with the name to send instead, if any
+        self.refusals = Refusals(name)
         self._starting: asyncio.Future[serving.LocalServer] | None = None
         self._server: serving.LocalServer | None = None
         self._is_closed = False

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import RunStopped
@@ -16,8 +16,9 @@ from .journal.charges import RunCharges
 from .journal.database import JournalRow
 from .quota.limiter import Attempt
 from .routes import Route
+from .shaping.shaper import ShapedRequest
 from .stop_signal import StopSignal
-from .transports.faults import Fault, find_refused_parameter
+from .transports.faults import Fault
 from .transports.retries import POLICIES
 from .transports.send import Transport
 from .types import CallFailed, Reply, Request
@@ -47,6 +48,7 @@ class ModelCall:
         self._endpoint = route.endpoint
         self._tokens = estimate_tokens(request)
         self._failures: dict[str, int] = {}
+        self._schema_error: str | None = None
         self._is_sending = self._is_abandoned = False
 
     def abandon(self) -> bool:
@@ -105,11 +107,14 @@ class ModelCall:
         self._endpoint.queue.advance()
 
     async def _send(self, transport: Transport, attempt: Attempt, params: dict[str, Any]) -> JournalRow | float:
+        sent = self._route.shaper.shape(self._request, params)
         self._is_sending = True
         try:
-            reply, headers = await transport.send(self._request.messages, params)
+            reply, headers = await transport.send(sent.messages, sent.params)
         except Fault as fault:
-            return self._handle_fault(fault, attempt, params, transport.key)
+            return self._handle_fault(fault, attempt, sent, transport.key)
+        sent.restore_tool_names(reply)
+        self._endpoint.refusals.note_success(params, self._schema_error, self._shared.notify)
         limiter = self._endpoint.limiter
         limiter.note_headers(headers)
         used_tokens = (reply.input_tokens or 0) + (reply.output_tokens or 0)
@@ -138,7 +143,7 @@ class ModelCall:
         meter.observe(charge_usd, self._tokens)
         return charge_usd
 
-    def _handle_fault(self, fault: Fault, attempt: Attempt, params: dict[str, Any], key: str | None) -> float:
+    def _handle_fault(self, fault: Fault, attempt: Attempt, sent: ShapedRequest, key: str | None) -> float:
         """The seconds to wait before trying again, unless the fault ends the item or the run."""
         message = " ".join(scrub(fault.message, key).split())[:_LONGEST_MESSAGE].encode(errors="replace").decode()
         if fault.paid is not None:
@@ -148,22 +153,20 @@ class ModelCall:
             )
         if fault.kind == "fatal":
             raise RunStopped(f"{self._endpoint.name} cannot be used. The provider says: {message}")
-        if fault.kind == "bad_request" and (name := find_refused_parameter(fault.message, params)):
-            self._drop_parameter(name, message)
+        if fault.kind == "bad_request" and self._can_send_differently(message, sent):
             return 0
         if fault.kind not in POLICIES:
             raise CallFailed(fault.kind, message)
         self._slow_down(fault, attempt)
         return self._plan_retry(fault, message)
 
-    def _drop_parameter(self, name: str, message: str) -> None:
-        if name in self._endpoint.refused_params:
-            return
-        successor = "max_completion_tokens"
-        is_renamed = name == "max_tokens" and successor in message and successor not in self._endpoint.refused_params
-        self._endpoint.refused_params[name] = successor if is_renamed else None
-        outcome = f"it is sent as {successor}" if is_renamed else "it was dropped for that model"
-        self._shared.notify(f'{self._endpoint.name} refused "{name}", so {outcome}. The provider says: {message}')
+    def _can_send_differently(self, message: str, sent: ShapedRequest) -> bool:
+        if self._endpoint.refusals.learn(message, sent.params, sent.is_marked, self._shared.notify):
+            return True
+        if "response_format" in sent.params and self._request.schema is not None:  # some refusals do not name it
+            self._request, self._schema_error = replace(self._request, schema=None), message
+            return True
+        return False
 
     def _slow_down(self, fault: Fault, attempt: Attempt) -> None:
         limiter, now = self._endpoint.limiter, time.monotonic()

@@ -15,6 +15,7 @@ from .endpoint import Endpoint
 from .json_bytes import dump_json
 from .local import serving
 from .loop import run_in_thread
+from .shaping.shaper import Shaper
 from .transports.send import DirectTransport, LitellmTransport, Transport, import_litellm, is_direct
 from .types import Request
 
@@ -29,6 +30,7 @@ class Route:
     def __init__(self, model: Model, endpoint: Endpoint, base_dir: Path, *, has_budget: bool) -> None:
         self.model, self.endpoint = model, endpoint
         self.meter = CostMeter(model, has_budget=has_budget)
+        self.shaper = Shaper(model, endpoint.refusals)
         self.timeout_s = model.timeout_s or (_LOCAL_TIMEOUT_S if model.is_local else _TIMEOUT_S)
         self._base_dir = base_dir
         self._prefix = hashlib.sha256(dump_json([model.model, endpoint.address, model.params], is_sorted=True))
@@ -51,17 +53,14 @@ class Route:
         return digest.hexdigest()[:_KEY_LENGTH]
 
     def make_params(self, request: Request) -> dict[str, Any]:
-        """The parameters to send, less those that the model has refused."""
+        """The parameters to send, less those that the model has refused. `shaper.shape` takes them."""
         params = dict(self._params)
         if request.schema is not None:
             json_schema = {"name": "reply", "strict": True, "schema": request.schema}
             params["response_format"] = {"type": "json_schema", "json_schema": json_schema}
         if request.tools:
             params["tools"] = request.tools
-        for name, replacement in self.endpoint.refused_params.items():
-            value = params.pop(name, None)
-            if replacement is not None and value is not None:
-                params[replacement] = value
+        self.endpoint.refusals.apply(params)
         return params
 
     def open(self) -> asyncio.Task[Transport]:

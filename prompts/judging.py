@@ -1,5 +1,6 @@
 """The prompt and the reply schema for a judge."""
 
+import re
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ JUDGE_VARIABLES = (
     *("rubrics", "instructions", "scale", "item_id", "scenario", "language"),
     *("input", "response", "reference", "expected", "tools", "axes", *_OF_RESPONSE),
 )
+# The start of a template, up to its first statement or its first value that differs from case to case.
+_FIXED_START = re.compile(r"(?:[^{]|\{(?![{%#])|\{\{\s*(?:rubrics|instructions|scale\.\w+)\s*\}\})*")
 
 
 class FilledPrompt(NamedTuple):
@@ -27,6 +30,7 @@ class FilledPrompt(NamedTuple):
 
     content: str | list[dict[str, Any]]  # a list if it has images
     evidence: set[str]  # the kinds that it shows. They go into the judging hash
+    shared_length: int = 0  # how many characters at its start are the same for other cases
 
     @property
     def text(self) -> str:
@@ -55,6 +59,8 @@ class JudgePrompt:
         described = "\n\n".join([heading, *parts])
         self._fixed = {"rubrics": described, "instructions": instructions, "scale": scale}
         self._opening = "" if "rubrics" in self._variables else f"{described}\n\n"
+        fixed_start = _FIXED_START.match(self._template)
+        self._fixed_start = self._opening + render(fixed_start[0] if fixed_start else "", self._fixed)
         self._format = in_language((defaults() if shared else scale_texts()).verdict_format, language)
         self._ending = self._ask_for(self._plain)
         self._shown: dict[tuple[LabelledExample, ...], str] = {}
@@ -113,15 +119,20 @@ class JudgePrompt:
         }
         for name in (name for name in data if name in self._variables):
             values[name] = showing.fenced(name, data[name]) if data[name] or name == "response" else ""
-        text = self._opening + render(self._template, values)
-        if examples:
-            rubrics = f"{self._fixed['rubrics']}\n\n"
-            head = rubrics if text.startswith(rubrics) else ""
-            text = f"{head}{examples}\n\n{text.removeprefix(head)}"
+        text = self._with_examples(self._opening + render(self._template, values), examples)
         if in_turns:
             text += f"\n\n{showing.say('conversation')}"
         ending = self._ask_for(questions) if questions and questions.checklists else self._ending
-        return FilledPrompt(showing.content(text, ending), showing.kinds)
+        filled = FilledPrompt(showing.content(text, ending), showing.kinds)
+        shared = self._with_examples(f"{self._fixed_start.rstrip()}\n\n", examples).rstrip()
+        return filled._replace(shared_length=len(shared)) if filled.text.startswith(shared) else filled
+
+    def _with_examples(self, text: str, examples: str) -> str:
+        if not examples:
+            return text
+        rubrics = f"{self._fixed['rubrics']}\n\n"
+        head = rubrics if text.startswith(rubrics) else ""
+        return f"{head}{examples}\n\n{text.removeprefix(head)}"
 
     def _expected(self, item: Item, showing: Showing) -> str:
         names = expected_fields(self._suite, item)

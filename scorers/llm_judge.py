@@ -52,10 +52,11 @@ class LlmJudge(Scorer):
         # A small model writes on until the token limit cuts its JSON, unless each reason has a greatest length.
         tokens_each = (self._model.max_output_tokens or _LOCAL_MAX_TOKENS) // count
         schema = questions.schema(max(40, tokens_each - 30) if self._model.is_local else None)
-        content = prompt.fill(case, questions, prompt.show(self._examples_for(case))).content
-        messages = [{"role": "user", "content": content}]
+        filled = prompt.fill(case, questions, prompt.show(self._examples_for(case)))
+        messages = [{"role": "user", "content": filled.content}]
         requested_by = f"{self.name}/{own_key(case)}/{case.response_id}"
         about = {"model_name": self.model_name, "guessed_output_tokens": _GUESSED_TOKENS_PER_RUBRIC * count}
+        about["shared_prefix_length"] = filled.shared_length
         return [Request(self._model, messages, requested_by, schema, sample=n, **about) for n in range(self._repeats)]
 
     async def score(self, case: Case, caller: Caller) -> list[Verdict]:

@@ -22,7 +22,7 @@ def find_price(model: Model) -> Price | None:
         return model.price
     if model.is_local:
         return _FREE
-    entry = _find_entry(model.model)
+    entry = find_entry(model.model)
     if "input_cost_per_token" not in entry or "output_cost_per_token" not in entry:
         return None
     return Price(
@@ -32,11 +32,11 @@ def find_price(model: Model) -> Price | None:
 
 def find_max_output(model: Model) -> int | None:
     """The most tokens that the model can write in one reply, where litellm lists it."""
-    return None if model.is_local else _find_entry(model.model).get("max_output_tokens")
+    return None if model.is_local else find_entry(model.model).get("max_output_tokens")
 
 
 def is_listed_without_vision(model: Model) -> bool:
-    entry = _find_entry(model.model)
+    entry = find_entry(model.model)
     return bool(entry) and not entry.get("supports_vision")
 
 
@@ -63,7 +63,7 @@ def estimate_json_tokens(value: Any) -> int:
     return plain // 4 + (len(data) - plain) // 3
 
 
-def _find_entry(name: str) -> dict[str, Any]:
+def find_entry(name: str) -> dict[str, Any]:
     entries = _load_price_list()
     if name in entries:
         return entries[name]
@@ -84,5 +84,12 @@ def _load_price_list() -> dict[str, dict[str, Any]]:
         "max_output_tokens",
         "litellm_provider",
         "supports_vision",
+        "deprecation_date",
+        "supports_prompt_caching",
+        "supports_prompt_cache_breakpoint",
+        "supports_sampling_params",
+        "supports_reasoning",
+        "supports_none_reasoning_effort",
+        "default_reasoning_effort",
     )
     return {name: {key: entry[key] for key in wanted if entry.get(key) is not None} for name, entry in entries.items()}

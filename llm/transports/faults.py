@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
 from ..types import Reply
@@ -25,7 +25,6 @@ _TOO_LONG = re.compile(
     r"|maximum (model length|number of tokens)|too many (input )?tokens|string_above_max_length"
 )
 _FILTERED = re.compile(r"(?i)content.?(policy|filter|management)|safety system|moderation|flagged")
-_COMPLAINT = r"(?:unsupported|not support(?:ed)?|unknown|unrecognized|invalid)"
 
 
 class Fault(Exception):
@@ -76,22 +75,3 @@ def classify(status: int, message: str) -> str:
     if status in (408, 504):
         return "timeout"
     return "bad_request" if 400 <= status < 500 and status not in (409, 425, 499) else "provider_error"
-
-
-def find_refused_parameter(message: str, sent: Iterable[str]) -> str | None:
-    """The first optional parameter of the request that the error message complains about."""
-    found = []
-    for name in sent:
-        if name in ("tools", "tool_choice"):
-            continue
-        word = re.escape(name)
-        if name == "response_format":
-            pattern = r"response_format|json_schema|structured output"
-        elif "_" in name or name == "temperature":
-            pattern = rf"\b{word}\b"
-        else:  # "stop" and "user" are also ordinary words
-            pattern = rf"{_COMPLAINT}[\w ]{{0,30}}\W{{1,4}}{word}\b|\b{word}\W{{1,3}}(?:is |are )?{_COMPLAINT}"
-            pattern += rf"|param(?:eter)?\W{{1,4}}{word}\b"
-        if match := re.search(pattern, message, re.IGNORECASE):
-            found.append((match.end(), name))
-    return min(found)[1] if found else None

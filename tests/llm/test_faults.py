@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 from saiten.errors import RunStopped
-from saiten.llm.transports.faults import Fault, classify, find_refused_parameter
+from saiten.llm.shaping.refusals import find_refused_parameter
+from saiten.llm.transports.faults import Fault, classify
 from saiten.llm.types import CallFailed, Reply
 from support.provider import FAULTS, Provider, default_reply, error_response
 
