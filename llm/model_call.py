@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import RunStopped
 from ..schemas.model import TOKEN_LIMITS
 from .cost.budget import Budget, Reservation
-from .cost.prices import compute_cost, estimate_tokens
+from .cost.prices import estimate_tokens
 from .credentials import scrub
 from .endpoint import Endpoint
 from .journal.charges import RunCharges
@@ -133,12 +133,7 @@ class ModelCall:
         """Fill in a reply's latency and cost, and return what the budget is charged."""
         meter = self._route.meter
         reply.latency_ms = (time.monotonic() - attempt.sent_at) * 1000
-        # litellm's own figure includes prompt-caching discounts, so only a declared price overrides it.
-        if meter.price is not None and (reply.cost_usd is None or self._route.model.price is not None):
-            if reply.input_tokens is not None and reply.output_tokens is not None:
-                reply.cost_usd = compute_cost(meter.price, reply.input_tokens, reply.output_tokens)
-            else:
-                reply.cost_usd = 0.0 if meter.is_free else None
+        reply.cost_usd = meter.find_cost(reply)
         charge_usd = meter.charge(reply, self._tokens)
         meter.observe(charge_usd, self._tokens)
         return charge_usd

@@ -4,7 +4,7 @@ import re
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from .base import Strict
 
@@ -14,11 +14,19 @@ _KEY_LIKE = re.compile(r"(?=[A-Za-z]*\d)(?=[A-Z\d]*[a-z])[A-Za-z\d]{20}|^(hf|gsk
 TOKEN_LIMITS = ("max_completion_tokens", "max_tokens")
 
 
-class Price(Strict):
-    """USD per million tokens."""
+class Tier(Strict):
+    """USD per million tokens. The cache rates are for input that the provider reads from or writes to its cache."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
+
+
+class Price(Tier):
+    """`above` maps a number of tokens to the rates of a call whose prompt is longer than that."""
+
+    above: dict[PositiveInt, Tier] = {}
 
 
 class Model(Strict):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..llm.caller import Caller, gather_all
 from ..llm.checks import describe_model, explain_no_images
-from ..llm.cost.prices import compute_cost, find_price
+from ..llm.cost.prices import find_rates
 from ..llm.types import CallFailed, Reply, Request
 from ..parsing.verdicts import Score, read_verdict
 from ..prompts.evidence import with_note
@@ -36,7 +36,7 @@ class LlmJudge(Scorer):
         self._model = project.settings.model(self.model_name or "")
         self._suite, self._stage, self._base_dir = project.suite, setup.stage, project.base_dir
         self._own_prompt, self._repeats = project.prompt_of(setup.entry), project.settings.scoring(setup.stage).repeats
-        self._price = find_price(self._model)
+        self._rates = find_rates(self._model)
         self._prompts: dict[tuple[str, str], JudgePrompt] = {}
         self._examples = examples_for(setup) if setup.entry.examples else None
 
@@ -114,9 +114,9 @@ class LlmJudge(Scorer):
         return verdict
 
     def _cost_of(self, reply: Reply) -> float | None:
-        if self._price is None or reply.input_tokens is None or reply.output_tokens is None:
+        if self._rates is None or reply.input_tokens is None or reply.output_tokens is None:
             return None
-        return compute_cost(self._price, reply.input_tokens, reply.output_tokens)
+        return self._rates.cost(reply.input_tokens, reply.output_tokens)
 
 
 def _material_of(case: Case) -> str:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from ...schemas.model import Model, Price
 from ..stop_signal import StopSignal
 from ..types import Reply
-from .prices import compute_cost, estimate_json_tokens, find_max_output, find_price
+from .prices import estimate_json_tokens, find_max_output, find_price, find_rates
+from .rates import Rates
 
 _UNLISTED_MAX_OUTPUT = 16_384
 _ASSUMED_HIGH_PRICE = Price(input=15, output=75)
@@ -17,20 +18,31 @@ class CostMeter:
     """Tracks what one model's replies have cost, and predicts the cost of the next one."""
 
     def __init__(self, model: Model, *, has_budget: bool) -> None:
-        self.price = find_price(model)
-        self._assumed_price = self.price or (_ASSUMED_HIGH_PRICE if has_budget else Price(input=0, output=0))
+        self.price, self._rates = find_price(model), find_rates(model)
+        self._is_price_declared = model.price is not None
+        self._assumed_rates = self._rates or Rates({0: _ASSUMED_HIGH_PRICE if has_budget else Price(input=0, output=0)})
         self._max_output = find_max_output(model) if has_budget else None
-        self.is_free = self._assumed_price.input == self._assumed_price.output == 0
+        self.is_free = not any(tier.input or tier.output for tier in self._assumed_rates.tiers.values())
         self.count = self.in_flight = 0
         self._total_usd = self._highest_usd = 0.0
         self._total_tokens = 0
+
+    def find_cost(self, reply: Reply) -> float | None:
+        """What a reply cost, or None if that is unknown. Only a declared price overrides litellm's own figure."""
+        if self._rates is None or (reply.cost_usd is not None and not self._is_price_declared):
+            return reply.cost_usd
+        if reply.input_tokens is None or reply.output_tokens is None:
+            return 0.0 if self.is_free else None
+        return self._rates.cost(
+            reply.input_tokens, reply.output_tokens, reply.cache_read_tokens, reply.cache_write_tokens
+        )
 
     def charge(self, reply: Reply, tokens: int) -> float:
         """What the budget counts for a reply to a request of about `tokens` tokens: its cost, or else an estimate."""
         if reply.cost_usd is not None:
             return reply.cost_usd
         output_tokens = reply.output_tokens or estimate_json_tokens([reply.content, reply.reasoning, reply.tool_calls])
-        return compute_cost(self._assumed_price, reply.input_tokens or tokens, output_tokens)
+        return self._assumed_rates.cost(reply.input_tokens or tokens, output_tokens)
 
     def observe(self, charge_usd: float, tokens: int) -> None:
         self.count += 1
@@ -41,14 +53,13 @@ class CostMeter:
     def expected_cost(self, tokens: int) -> float:
         """The mean cost so far, adjusted for the length of this prompt."""
         count = self.count or 1
-        return max(
-            0, self._total_usd / count + compute_cost(self._assumed_price, tokens - self._total_tokens / count, 0)
-        )
+        prompt_usd = self._assumed_rates.cost(tokens, 0) - self._assumed_rates.cost(self._total_tokens / count, 0)
+        return max(0, self._total_usd / count + prompt_usd)
 
     def worst_case_cost(self, tokens: int, max_tokens: int | None) -> float:
         """The most that a call can cost. The prompt counts twice, since its length is only an estimate."""
         output_tokens = max_tokens or self._max_output or _UNLISTED_MAX_OUTPUT
-        return max(compute_cost(self._assumed_price, 2 * tokens, output_tokens), 2 * self._highest_usd)
+        return max(self._assumed_rates.cost(2 * tokens, output_tokens), 2 * self._highest_usd)
 
 
 @dataclass(slots=True)

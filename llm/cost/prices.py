@@ -8,26 +8,27 @@ from typing import Any
 import orjson
 
 from ...schemas.images import url_of_part
-from ...schemas.model import Model, Price
+from ...schemas.model import Model, Price, Tier
 from ..json_bytes import dump_json
 from ..types import Request
+from .rates import Rates, complete_price, read_listed_rates
 
 _FREE = Price(input=0, output=0)
 _TOKENS_PER_IMAGE = 1500  # a guess: providers count pixels, each in its own way, and never the base64
 
 
-def find_price(model: Model) -> Price | None:
+def find_rates(model: Model) -> Rates | None:
     """The declared price, else zero for a local model, else litellm's list price. None if it is unknown."""
-    if model.price is not None:
-        return model.price
     if model.is_local:
-        return _FREE
-    entry = find_entry(model.model)
-    if "input_cost_per_token" not in entry or "output_cost_per_token" not in entry:
-        return None
-    return Price(
-        input=round(entry["input_cost_per_token"] * 1e6, 9), output=round(entry["output_cost_per_token"] * 1e6, 9)
-    )
+        return complete_price(model.price or _FREE, None)
+    listed = read_listed_rates(find_entry(model.model))
+    return listed if model.price is None else complete_price(model.price, listed)
+
+
+def find_price(model: Model) -> Price | None:
+    """The rates for a short prompt that the provider has not cached, by which models are compared."""
+    rates = find_rates(model)
+    return rates and Price(input=rates.tiers[0].input, output=rates.tiers[0].output)
 
 
 def find_max_output(model: Model) -> int | None:
@@ -40,7 +41,7 @@ def is_listed_without_vision(model: Model) -> bool:
     return bool(entry) and not entry.get("supports_vision")
 
 
-def compute_cost(price: Price, input_tokens: float, output_tokens: float) -> float:
+def compute_cost(price: Tier, input_tokens: float, output_tokens: float) -> float:
     return (input_tokens * price.input + output_tokens * price.output) / 1e6
 
 
@@ -77,19 +78,4 @@ def find_entry(name: str) -> dict[str, Any]:
 def _load_price_list() -> dict[str, dict[str, Any]]:
     spec = importlib.util.find_spec("litellm")
     assert spec and spec.origin
-    entries = orjson.loads(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes())
-    wanted = (
-        "input_cost_per_token",
-        "output_cost_per_token",
-        "max_output_tokens",
-        "litellm_provider",
-        "supports_vision",
-        "deprecation_date",
-        "supports_prompt_caching",
-        "supports_prompt_cache_breakpoint",
-        "supports_sampling_params",
-        "supports_reasoning",
-        "supports_none_reasoning_effort",
-        "default_reasoning_effort",
-    )
-    return {name: {key: entry[key] for key in wanted if entry.get(key) is not None} for name, entry in entries.items()}
+    return orjson.loads(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes())

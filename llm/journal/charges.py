@@ -11,7 +11,7 @@ from ..types import Reply
 from .database import Journal, JournalRow
 
 OnPaid = Callable[[Reply], None]
-_NOT_ALWAYS_STORED = ("is_cached", "first_cost_usd", "reported")
+_NOT_ALWAYS_STORED = ("is_cached", "first_cost_usd", "reported", "cache_read_tokens", "cache_write_tokens")
 _STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name not in _NOT_ALWAYS_STORED]
 
 

@@ -29,6 +29,7 @@ def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
         latency_ms=0.0,
         is_cached=False,
     )
+    _read_usage_details(reply, usage)
     if not reply.input_tokens and not reply.output_tokens:  # zeros are how litellm and some servers say "unknown"
         reply.input_tokens = reply.output_tokens = reply.cost_usd = None
     if refusal := _read_text(
@@ -60,6 +61,16 @@ def _explain_empty_reply(data: dict[str, Any], choice: dict[str, Any], reply: Re
     return Fault(
         "provider_error", f"The reply has no usable content (finish_reason: {reply.finish_reason}).", paid=paid
     )
+
+
+def _read_usage_details(reply: Reply, usage: dict[str, Any]) -> None:
+    details = _as_dict(usage.get("prompt_tokens_details"))
+    reply.cache_read_tokens = _read_count(details.get("cached_tokens")) or 0
+    reply.cache_write_tokens = _read_count(details.get("cache_write_tokens")) or 0
+    # xAI and Gemini's compatible endpoint count reasoning in the total alone, and litellm's cost then leaves it out.
+    total = _read_count(usage.get("total_tokens")) or 0
+    if reply.input_tokens is not None and total - reply.input_tokens > (reply.output_tokens or 0):
+        reply.output_tokens, reply.cost_usd = total - reply.input_tokens, None
 
 
 def _as_dict(value: Any) -> dict[str, Any]:

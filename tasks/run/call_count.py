@@ -1,12 +1,12 @@
 """Counting and pricing requests without sending them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ...delivery.terminal.plan import PlannedCalls
 from ...llm.client import Client
-from ...llm.cost.prices import compute_cost, estimate_tokens, find_price
+from ...llm.cost.prices import estimate_tokens, find_rates
 from ...llm.types import Reply, Request
 from ...schemas.project import Settings
 
@@ -20,6 +20,7 @@ class CallCount:
         self._client, self._settings = client, settings
         self._planned: dict[tuple[str, str], PlannedCalls] = {}
         self._cached_output_tokens: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._sizes: dict[tuple[str, str], Counter[tuple[int, int]]] = defaultdict(Counter)  # tokens in and out
         self._to_make: set[int] = set()
 
     def add(self, stage: str, requests: Iterable[Request], *, is_fresh: bool = False) -> list[Reply]:
@@ -31,8 +32,11 @@ class CallCount:
         for key, planned in self._planned.items():
             if seen := self._cached_output_tokens[key]:
                 planned.output_tokens = round(sum(seen) / len(seen) * planned.to_make)
-            if price := find_price(self._settings.model(planned.model)):
-                planned.cost_usd = compute_cost(price, planned.input_tokens, planned.output_tokens)
+            if rates := find_rates(self._settings.model(planned.model)):
+                mean_output = sum(seen) / len(seen) if seen else None
+                planned.cost_usd = sum(
+                    n * rates.cost(tokens, mean_output or guess) for (tokens, guess), n in self._sizes[key].items()
+                )
             yield planned
 
     def _add(self, stage: str, request: Request) -> Reply | None:
@@ -46,6 +50,8 @@ class CallCount:
             self._to_make.add(identity)
             n_unknown, guess = repr(request.messages).count(r"\x00?? "), request.guessed_output_tokens
             planned.to_make += 1
-            planned.input_tokens += estimate_tokens(request) - n_unknown * 5 // 4
-            planned.output_tokens += min(guess, request.model.max_output_tokens or guess)
+            size = estimate_tokens(request) - n_unknown * 5 // 4, min(guess, request.model.max_output_tokens or guess)
+            planned.input_tokens += size[0]
+            planned.output_tokens += size[1]
+            self._sizes[key][size] += 1
         return None

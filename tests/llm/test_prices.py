@@ -1,0 +1,64 @@
+import pytest
+
+from saiten.llm.cost.prices import _load_price_list, find_rates
+from saiten.llm.cost.rates import read_listed_rates
+from saiten.llm.types import Reply
+from saiten.schemas.model import Model
+from saiten.tasks.run.call_count import CallCount
+
+FLAT = {"input": 1, "output": 2}
+TIERED = FLAT | {"cache_read": 0.5, "above": {1000: {"input": 3, "output": 4}}}
+
+
+@pytest.mark.parametrize(
+    ("name", "price", "tokens", "millionths"),
+    [
+        ("gpt-6-luna", None, (1000, 100, 600, 200), 200 * 0.1 + 600 * 0.01 + 200 * 0.125 + 100 * 0.5),
+        ("gpt-6-luna", None, (272_000, 100), 272_000 * 0.1 + 100 * 0.5),
+        ("gpt-6-luna", None, (272_001, 100, 1), 272_000 * 0.2 + 0.02 + 100 * 0.75),
+        ("dashscope/qwen3-max", None, (32_000, 10), 32_000 * 1.2 + 10 * 6),
+        ("dashscope/qwen3-max", None, (32_001, 10, 500), 32_001 * 2.4 + 10 * 12),
+        ("dashscope/qwen3-max", None, (255_000, 10), 255_000 * 3 + 10 * 15),
+        ("deepseek/deepseek-flash", None, (100, 0, 0, 100), 100 * 0.3),
+        ("gpt-6-luna", FLAT, (1000, 100, 600, 200), 200 + 60 + 250 + 200),
+        ("gpt-6-luna", FLAT, (300_000, 100), 600_000 + 300),
+        ("gpt-6-luna", TIERED, (300_000, 100), 900_000 + 400),
+        ("unlisted", FLAT, (1000, 100, 600, 200), 1200),
+        ("unlisted", TIERED, (1000, 100, 600), 400 + 300 + 200),
+        ("unlisted", TIERED, (1001, 100, 600), 3003 + 400),
+    ],
+)
+def test_a_call_is_priced_by_its_prompt_length_and_cached_tokens(name, price, tokens, millionths):
+    assert find_rates(Model(model=name, price=price)).cost(*tokens) == pytest.approx(millionths / 1e6)
+
+
+def test_every_listed_model_with_a_token_price_has_rates():
+    for name, entry in _load_price_list().items():
+        is_flat = all(entry.get(f"{side}_cost_per_token") is not None for side in ("input", "output"))
+        assert read_listed_rates(entry) or not is_flat, name
+
+
+@pytest.mark.parametrize("transport", ["direct", "litellm"])
+def test_cached_tokens_and_reasoning_in_the_total_alone_are_charged(calls, transport):
+    details = {"cached_tokens": 600, "cache_write_tokens": 200}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 5, "total_tokens": 21_000, "prompt_tokens_details": details}
+    provider, client = calls.provider(lambda _: {"content": "a", "usage": usage}), calls.client(budget_usd=0.055)
+    outcomes = calls.ask(client, calls.requests(provider, 20, model="openai/gpt-6-luna", transport=transport))
+    replies = [outcome for outcome in outcomes if isinstance(outcome, Reply)]
+    assert len(replies) == len(provider.requests) == 5
+    assert (replies[0].output_tokens, replies[0].cost_usd) == (20_000, pytest.approx((51 + 10_000) / 1e6))
+
+
+def test_an_estimate_puts_each_call_in_its_own_tier(calls):
+    requests = calls.requests(
+        calls.provider(), 200, price={"input": 0, "output": 2, "above": {1000: {"input": 0, "output": 20}}}
+    )
+    requests[0].messages[0]["content"] = "word" * 2000
+
+    class OneModel:
+        def model(self, _):
+            return requests[0].model
+
+    count = CallCount(calls.client(), OneModel())
+    count.add("collect", requests)
+    assert next(count.totals()).cost_usd == pytest.approx(500 * (199 * 2 + 20) / 1e6)
