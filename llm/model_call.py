@@ -166,10 +166,12 @@ class ModelCall:
     def _slow_down(self, fault: Fault, attempt: Attempt) -> None:
         limiter, now = self._endpoint.limiter, time.monotonic()
         limiter.note_headers(fault.headers)
-        limiter.pause(now + fault.retry_after_s)
         if fault.kind == "rate_limited":
-            limiter.note_rate_limited(attempt, now, is_repeat=fault.kind in self._failures)
-        elif fault.kind == "timeout":
+            is_repeat = fault.kind in self._failures
+            limiter.note_rate_limited(attempt, now, is_repeat=is_repeat, retry_after_s=fault.retry_after_s)
+            return
+        limiter.pause(now + fault.retry_after_s)
+        if fault.kind == "timeout":
             limiter.note_timeout(attempt, now)
         elif self._endpoint.health.is_failing_widely(limiter.in_flight):
             limiter.pause(now + self._shared.retry_base_s)  # or every queued call would fail on a server that is down

@@ -79,6 +79,8 @@ class Route:
     async def _open(self) -> Transport:
         model = self.model
         self.endpoint.limiter.apply_limits(model)
+        if self.meter.price is not None and not self.meter.is_free and not model.is_local:
+            self.endpoint.limiter.expect_hosted()
         try:
             check_model(model.model, model, self._base_dir)
             if model.is_local:

@@ -2,11 +2,16 @@
 
 A refusal means that the quota is used up. So the number of calls accepted between two refusals, divided by the time
 between them, is the limit. That holds for a token bucket, a sliding window and a fixed window.
+
+Some providers also refuse a few calls at random. Slowing down does not help with those, which is how they are
+recognised: scattered refusals go on well under a rate that was accepted.
 """
 
 import math
 from collections import deque
 from dataclasses import dataclass
+
+from .stray_refusals import RecentRefusals
 
 _FIRST_LOOKBACK_S = 1.0  # how far back the first refusal looks for the rate that was accepted
 _FIRST_GROWTH, _FIRST_STEP = 0.5, 0.1  # until the second refusal: growth per second, and the most per call
@@ -16,6 +21,11 @@ _MARGIN = 0.98  # a rate that starts just under the quota takes longer to be ref
 _SINGLE_CUT = 0.94  # one refusal lowers the rate no further than this, since it may have another cause
 _STREAK_CUT = 0.8  # the same for each further refusal in a row
 _DEEPEST_CUT = 0.5  # a period in which everything is refused may be an outage, and not a lower limit
+_SLIDE = 0.85  # a scattered refusal at this share of a rate that was accepted is a stray
+_FEWEST_TO_PROVE = 10  # calls accepted between two refusals, for their rate to be relied on
+_FEWEST_APART = 5  # calls accepted before a refusal, for it to count as scattered
+_STRAY_GROWTH, _STRAY_CUT = 0.003, 0.97  # among strays, per call and per refusal. They balance at one refusal in ten
+_FIRST_STRAY_CALLS = 2000  # strays are expected for this many calls, and for twice as many each time they come back
 
 
 @dataclass(slots=True)
@@ -29,7 +39,7 @@ class SentCall:
 
 
 class LearnedRate:
-    """Requests per second: unlimited until the first refusal. Then it rises slowly, and drops at each refusal."""
+    """Requests per second: unlimited until a quota is met. Then it rises slowly, and drops at each refusal."""
 
     def __init__(self, retry_base_s: float) -> None:
         self.per_s = math.inf
@@ -40,6 +50,9 @@ class LearnedRate:
         self._accepted = self._repeats = self._streak = 0
         self._ceiling = self._lowest = self._estimate = math.inf
         self._is_searching = True
+        self._recent = RecentRefusals()
+        self._proven = 0.0
+        self._strays_until, self._stray_calls = 0, _FIRST_STRAY_CALLS
 
     def note_sent(self, now: float, gap_s: float, *, is_bottleneck: bool) -> SentCall:
         """Speed up, but only while this rate is what holds calls back."""
@@ -53,8 +66,32 @@ class LearnedRate:
         elif is_bottleneck and self._is_searching:
             self.per_s *= 1 + min(_FIRST_GROWTH / self.per_s, _FIRST_STEP)
         elif is_bottleneck:
-            self.per_s *= 1 + _GROWTH * min(max(1, (sent.number - self._last_refused.number) / _CALM_CALLS), 5)
+            growth = _GROWTH * min(max(1, (sent.number - self._last_refused.number) / _CALM_CALLS), 5)
+            self.per_s *= 1 + max(growth, _STRAY_GROWTH if sent.number < self._strays_until else 0)
         return sent
+
+    def note_if_stray(self, sent: SentCall) -> bool:
+        """Whether a refusal says little or nothing about the quota. If so, it needs no `cut`."""
+        if self._recent.add(sent.number):
+            self._proven = 0
+            return False
+        if self.per_s == math.inf:
+            self.note_repeat(sent)
+            return True
+        if sent.number >= self._strays_until:
+            if self.per_s >= _SLIDE * self._proven or self._count_accepted(sent) < _FEWEST_APART:
+                self._proven = max(self._proven, self._find_accepted_rate(sent))
+                return False
+            self._strays_until, self._stray_calls = sent.number + self._stray_calls, 2 * self._stray_calls
+            self.per_s, self._proven = self._proven, 0
+        self.per_s = self._estimate = max(self.per_s * _STRAY_CUT, self._slowest)
+        if sent.number > self._last_refused.number:
+            self._start_streak(self._last_refused, self._count_accepted(sent), self.per_s)
+            self._last_refused, self._repeats = sent, 0
+        return True
+
+    def follows_refusal(self, sent: SentCall) -> bool:
+        return self.per_s == math.inf or self._count_accepted(sent) <= 0
 
     def note_repeat(self, sent: SentCall) -> None:
         """A refusal that is no reason to slow down, but must not count as a call accepted."""
@@ -77,6 +114,20 @@ class LearnedRate:
             self._last_refused, self._repeats = sent, 0
         return min(2.0 ** min(self._streak - 2, 30) / self.per_s, 8 * self._retry_base_s)
 
+    @property
+    def _slowest(self) -> float:
+        return 0.05 / self._retry_base_s
+
+    def _count_accepted(self, sent: SentCall) -> int:
+        """Since the refusal before this one."""
+        return sent.number - self._last_refused.number - 1 - self._repeats
+
+    def _find_accepted_rate(self, sent: SentCall) -> float:
+        accepted = self._count_accepted(sent)
+        if accepted < _FEWEST_TO_PROVE:
+            return 0
+        return min(self.per_s, accepted / max(sent.busy_s - self._last_refused.busy_s, 1e-9))
+
     def _estimate_first_rate(self, sent: SentCall, now: float) -> None:
         """The first refusals have none before them to measure from."""
         if self.per_s == math.inf:
@@ -86,7 +137,7 @@ class LearnedRate:
         self._start_streak(sent, 0, self.per_s)
 
     def _measure(self, sent: SentCall, now: float, stated_per_s: float) -> None:
-        accepted = sent.number - self._last_refused.number - 1 - self._repeats
+        accepted = self._count_accepted(sent)
         if accepted > 0:
             self._start_streak(self._last_refused, accepted, min(self.per_s, stated_per_s))
             self._is_searching, self._counted_at = False, now
@@ -94,7 +145,7 @@ class LearnedRate:
             self._streak, self._counted_at = self._streak + 1, now
         measured = _MARGIN * self._accepted / max(sent.busy_s - self._anchor.busy_s, 1e-9)
         gentlest = self._ceiling * _SINGLE_CUT * _STREAK_CUT ** (self._streak - 1)
-        slowest = max(gentlest, self._lowest, 0.05 / self._retry_base_s)
+        slowest = max(gentlest, self._lowest, self._slowest)
         self.per_s = self._estimate = max(min(measured, self._ceiling * _MARGIN), slowest)
 
     def _start_streak(self, anchor: SentCall, accepted: int, per_s: float) -> None:

@@ -13,6 +13,7 @@ from ...schemas.model import Model
 from .learned_rate import LearnedRate, SentCall
 
 _FIRST_WINDOW = 16
+_EARLY_CALLS_PER_S, _MOST_EARLY_CALLS = 32, 128  # to a hosted model, until its first reply or refusal
 _WIDENING = 1.25  # per reply
 _DEFAULT_MAX_CONCURRENCY = 256
 _CATCH_UP_S = 0.05  # timers fire late, and the next calls may make up for it
@@ -44,7 +45,8 @@ class Limiter:
         self._stated = {"requests": math.inf, "tokens": math.inf}
         self._learned = LearnedRate(retry_base_s)
         self._next_at = self._paused_until = self._shrunk_at = -math.inf
-        self._burst_calls = 0
+        self._burst_calls = self._started = 0
+        self._is_hosted = self._has_heard = False
         self._first_remaining: float | None = None
         self._burst_at = -math.inf
         self._first_sent_at, self._replies, self._safe_window = math.inf, 0, 0.0
@@ -63,11 +65,19 @@ class Limiter:
         self._max_concurrency = max(1, min(concurrency, self._max_concurrency or concurrency))
         self._window = min(self._window, self._max_concurrency)
 
+    def expect_hosted(self) -> None:
+        """A hosted model refuses what it cannot take and does not queue it, so calls need not await its first reply."""
+        self._is_hosted = True
+
     def find_delay(self, now: float) -> float | None:
         """Seconds until the next call may start, or None if one must end first."""
+        room_at = now
         if self.in_flight >= int(self._window):
-            return None
-        return max(0.0, 0.0 if self._burst_calls else self._next_at - now, self._paused_until - now)
+            most = min(_MOST_EARLY_CALLS, self._max_concurrency or _MOST_EARLY_CALLS)
+            if not self._is_hosted or self._has_heard or self.in_flight >= most:
+                return None
+            room_at = self._first_sent_at + (self.in_flight + 1 - _FIRST_WINDOW) / _EARLY_CALLS_PER_S
+        return max(0.0, room_at - now, 0.0 if self._burst_calls else self._next_at - now, self._paused_until - now)
 
     def start(self, tokens: int, now: float) -> Attempt:
         self._stated_gap_s = self._find_gap(tokens)
@@ -80,12 +90,16 @@ class Limiter:
             self._next_at = max(self._next_at, now - self._find_catch_up()) + gap_s
         self._first_sent_at = min(self._first_sent_at, now)
         self.in_flight += 1
+        self._started += 1
+        if not self._has_heard:
+            self._window = max(self._window, self.in_flight)
         return Attempt(
             now, tokens, self._knows_stated_limit, self._learned.note_sent(now, gap_s, is_bottleneck=is_held_by_rate)
         )
 
     def finish(self) -> None:
         self.in_flight -= 1
+        self._has_heard = True
 
     def pause(self, until: float) -> None:
         self._paused_until = max(self._paused_until, until)
@@ -118,9 +132,13 @@ class Limiter:
         if self._replies <= _FIRST_WINDOW and latency_s > max(timeout_s / 4, 2 * self._best_latency_s):
             self._window = max(1, min(self._window, self._safe_window))
 
-    def note_rate_limited(self, attempt: Attempt, now: float, *, is_repeat: bool) -> None:
-        """A request that was refused before may itself be the cause, so it does not slow the others."""
+    def note_rate_limited(self, attempt: Attempt, now: float, *, is_repeat: bool, retry_after_s: float = 0) -> None:
+        """A stray refusal delays only its own request. One that was refused before may itself be the cause."""
         self._burst_calls, self._first_remaining, hold_s = 0, None, 0.0
+        if self._learned.note_if_stray(attempt.sent):
+            return
+        if is_repeat or self._learned.follows_refusal(attempt.sent):  # one alone may yet prove to be a stray
+            self.pause(now + retry_after_s)
         was_unpaced = self._learned.per_s == math.inf
         is_explained = not attempt.knew_stated_limit and self._knows_stated_limit
         if attempt.sent_at <= self._burst_at + _BURST_S:
@@ -149,7 +167,8 @@ class Limiter:
             gap_s = self._find_gap(attempt.tokens)
             # What remains was counted when the call arrived, and the quota has refilled since.
             unused_s = self._first_remaining / self._workers * gap_s + now - attempt.sent_at
-            self._burst_calls = max(0, int(min(unused_s, _BURST_S) / gap_s) - _BURST_MARGIN)
+            unsent_s = _BURST_S + now - self._first_sent_at - self._started * gap_s
+            self._burst_calls = max(0, int(min(unused_s, unsent_s, _BURST_S) / gap_s) - _BURST_MARGIN)
             self._first_remaining = None
 
     def _find_catch_up(self) -> float:

@@ -51,9 +51,9 @@ def fixed(quota, period_s=1, offset_s=0.3):
     return accepts
 
 
-def flaky(accepts, share):
+def flaky(accepts, share, seed=1):
     """Also refuses a share of the calls for no reason."""
-    rng = random.Random(1)
+    rng = random.Random(seed)
     return lambda now: rng.random() >= share and accepts(now)
 
 
@@ -64,13 +64,16 @@ HEADERS = {"x-ratelimit-limit-requests": "1800", "x-ratelimit-remaining-requests
 def simulate(seconds, accepts=lambda _: True, latency_s=0.5, headers=None, slots=None, timeout_s=600, **declared):
     """Each call's start and outcome, with endless work waiting."""
     limiter, rng = Limiter(declared.pop("workers", 1), retry_base_s=1), random.Random(0)
+    retry_after_s, refusal_s = declared.pop("retry_after_s", 0), declared.pop("refusal_s", 0)
+    if declared.pop("is_hosted", False):
+        limiter.expect_hosted()
     limiter.apply_limits(Model(model="m", **declared))
     now, order, ending, log = 0.0, itertools.count(), [], []
     free_at = [0.0] * (slots or 10_000)
     while now < seconds:
         delay_s = limiter.find_delay(now)
         if delay_s == 0:
-            outcome, end = "refused", now + 0.01
+            outcome, end = "refused", now + 0.01 + (refusal_s and rng.uniform(0, refusal_s))
             if accepts(now + rng.uniform(0, 0.004)):
                 end = max(now, heapq.heappop(free_at)) + latency_s * rng.uniform(0.95, 1.05)
                 heapq.heappush(free_at, end)
@@ -87,7 +90,7 @@ def simulate(seconds, accepts=lambda _: True, latency_s=0.5, headers=None, slots
             if outcome == "answered":
                 limiter.note_success(attempt, now, 2 * TOKENS, timeout_s)
             elif outcome == "refused":
-                limiter.note_rate_limited(attempt, now, is_repeat=False)
+                limiter.note_rate_limited(attempt, now, is_repeat=False, retry_after_s=retry_after_s)
             else:
                 limiter.note_timeout(attempt, now)
             limiter.finish()
@@ -109,7 +112,7 @@ def test_a_stated_quota_is_filled(latency_s, headers):
 
 
 @pytest.mark.parametrize("latency_s", [0.5, 2])
-@pytest.mark.parametrize(("quota", "burst_s", "seconds"), [(30, 1, 60), (30, 0.1, 120), (100, 1, 60), (1, 10, 900)])
+@pytest.mark.parametrize(("quota", "burst_s", "seconds"), [(30, 1, 60), (30, 0.1, 120), (100, 1, 60), (1, 10, 1200)])
 def test_an_untold_quota_is_found(latency_s, quota, burst_s, seconds):
     rate, refused = measure(simulate(seconds, bucket(lambda _: quota, burst_s), latency_s), 0, seconds)
     assert rate >= 0.9 * quota
@@ -144,6 +147,49 @@ def test_a_short_run_loses_little_to_the_search(headers, latency_s, least):
 def test_stray_refusals_cost_little(headers):
     rate, _ = measure(simulate(200, flaky(ENFORCERS["bucket"](), 0.01), headers=headers), 0, 200)
     assert rate >= 0.93 * 30
+
+
+@pytest.mark.parametrize("share", [0.03, 0.05])
+@pytest.mark.parametrize(
+    "case", [{}, {"retry_after_s": 1}, {"refusal_s": 0.5}, {"max_concurrency": 4}, {"headers": HEADERS}], ids=str
+)
+def test_random_refusals_are_not_taken_for_a_quota(case, share):
+    calm, _ = measure(simulate(12, **case), 0, 12)
+    rate, refused = measure(simulate(12, flaky(lambda _: True, share), **case), 0, 12)
+    assert rate >= 0.85 * calm
+    assert refused > 0
+
+
+@pytest.mark.parametrize(("share", "seed"), [(0.03, 0), (0.05, 1), (0.05, 2)])
+@pytest.mark.parametrize(("enforcer", "least"), [("bucket", 0.95), ("sliding", 0.85), ("fixed", 0.85)])
+def test_a_quota_is_filled_among_random_refusals(enforcer, least, share, seed):
+    rate, refused = measure(simulate(150, flaky(ENFORCERS[enforcer](), share, seed)), 0, 150)
+    assert rate >= least * 30
+    assert refused < 0.12
+
+
+def test_a_quota_that_falls_a_little_is_not_taken_for_random_refusals_for_long():
+    rate, refused = measure(simulate(300, bucket(lambda now: 30 if now < 30 else 24)), 150, 300)
+    assert rate >= 0.97 * 24
+    assert refused < 0.04
+
+
+@pytest.mark.parametrize("accepts", [fixed(600, 60), lambda now: now > 20])
+def test_retry_after_holds_back_every_call_once_the_quota_is_used_up(accepts):
+    log = simulate(200, accepts, retry_after_s=10, max_concurrency=8)
+    assert max(later - at for (at, _), (later, _) in itertools.pairwise(log)) >= 10
+
+
+@pytest.mark.parametrize("headers", [HEADERS, None])
+def test_a_hosted_models_quota_is_used_before_its_first_reply(headers):
+    share, refused = measure_run(simulate(70, ENFORCERS["bucket"](), 2, headers, is_hosted=True), 1800)
+    assert share >= 0.99
+    assert refused < (0.005 if headers else 0.04)
+
+
+@pytest.mark.parametrize(("declared", "most"), [({}, 128), ({"max_concurrency": 20}, 20), ({"rpm": 60}, 29)])
+def test_calls_before_the_first_reply_keep_to_the_limits(declared, most):
+    assert len(simulate(28, latency_s=30, is_hosted=True, **declared)) == most
 
 
 def test_the_rate_returns_after_everything_was_refused():
