@@ -14,6 +14,7 @@ from .credentials import scrub
 from .endpoint import Endpoint
 from .journal.charges import RunCharges
 from .journal.database import JournalRow
+from .json_bytes import dump_json
 from .quota.limiter import Attempt
 from .routes import Route
 from .shaping.shaper import ShapedRequest
@@ -25,6 +26,8 @@ from .types import CallFailed, Reply, Request
 
 _LONGEST_RETRY_AFTER_S = 900
 _LONGEST_MESSAGE = 1000
+_TEST_MESSAGES = [{"role": "user", "content": "Reply with OK."}]
+_ITEM_PARAMS = ("tools", "tool_choice", "parallel_tool_calls", "response_format")
 
 
 @dataclass(slots=True)
@@ -49,7 +52,7 @@ class ModelCall:
         self._tokens = estimate_tokens(request)
         self._failures: dict[str, int] = {}
         self._schema_error: str | None = None
-        self._is_sending = self._is_abandoned = False
+        self._is_sending = self._is_abandoned = self._is_text_refused = False
 
     def abandon(self) -> bool:
         """Make no further attempt. True if none is in flight, so that cancelling loses nothing paid for."""
@@ -112,6 +115,7 @@ class ModelCall:
         try:
             reply, headers = await transport.send(sent.messages, sent.params)
         except Fault as fault:
+            fault = await self._confirm_fault(fault, transport, attempt, params)
             return self._handle_fault(fault, attempt, sent, transport.key)
         sent.restore_tool_names(reply)
         self._endpoint.refusals.note_success(params, self._schema_error, self._shared.notify)
@@ -138,17 +142,40 @@ class ModelCall:
         meter.observe(charge_usd, self._tokens)
         return charge_usd
 
+    def _record_unusable(self, reply: Reply | None, attempt: Attempt) -> None:
+        if reply is not None:
+            self.wasted.append(reply)
+            self._shared.charges.record_unusable(self._request.requested_by, reply, self._price_reply(reply, attempt))
+
+    async def _confirm_fault(
+        self, fault: Fault, transport: Transport, attempt: Attempt, params: dict[str, Any]
+    ) -> Fault:
+        """The fault to act on. If this item's text may have caused a fatal one, a harmless prompt settles that.
+
+        It is sent in this attempt's place in the queue and the budget, so that a dead key stops the run at once.
+        """
+        if fault.kind != "fatal":
+            return fault
+        item_kind = fault.find_item_kind(dump_json([self._request.messages, self._request.tools]).decode())
+        if item_kind is None:
+            return fault
+        self._record_unusable(fault.paid, attempt)
+        try:
+            reply, _ = await transport.send(_TEST_MESSAGES, {k: v for k, v in params.items() if k not in _ITEM_PARAMS})
+        except Fault as second:
+            if second.kind == "fatal" or second.kind in POLICIES:
+                return second
+            reply = second.paid
+        self._is_text_refused = True
+        return Fault(item_kind, f"The provider answers other prompts, but not this one. {fault.message}", paid=reply)
+
     def _handle_fault(self, fault: Fault, attempt: Attempt, sent: ShapedRequest, key: str | None) -> float:
         """The seconds to wait before trying again, unless the fault ends the item or the run."""
         message = " ".join(scrub(fault.message, key).split())[:_LONGEST_MESSAGE].encode(errors="replace").decode()
-        if fault.paid is not None:
-            self.wasted.append(fault.paid)
-            self._shared.charges.record_unusable(
-                self._request.requested_by, fault.paid, self._price_reply(fault.paid, attempt)
-            )
+        self._record_unusable(fault.paid, attempt)
         if fault.kind == "fatal":
             raise RunStopped(f"{self._endpoint.name} cannot be used. The provider says: {message}")
-        if fault.kind == "bad_request" and self._can_send_differently(message, sent):
+        if fault.kind == "bad_request" and not self._is_text_refused and self._can_send_differently(message, sent):
             return 0
         if fault.kind not in POLICIES:
             raise CallFailed(fault.kind, message)

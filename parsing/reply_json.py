@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+from .finish_reasons import read_finish_reason
 from .loose_json import Bare, Found, Repeated, Unclosed, find_json, scan_json
 from .reasoning import split_reasoning
 
@@ -32,7 +33,7 @@ def fold(name: str) -> str:
 
 
 def is_cut_off(finish_reason: str | None) -> bool:
-    return finish_reason in ("length", "max_tokens")
+    return read_finish_reason(finish_reason) == "length"
 
 
 def read_json(content: str | None, finish_reason: str | None) -> tuple[str, list[Found]]:

@@ -10,6 +10,7 @@ from typing import Any
 from ..schemas.base import to_json
 from ..schemas.records import Answer, Message
 from .conversations import convert_messages, is_provider_step, is_turn, read_conversation, role_of
+from .finish_reasons import MALFORMED_CALL, read_finish_reason
 from .harmony import harmony_calls
 from .parts import is_only_a_part, read_message_parts, read_parts, type_of
 from .passages import PASSAGE_COLUMNS, read_passages
@@ -18,11 +19,6 @@ from .tool_calls import read_tool_calls
 from .values import as_id, as_json, as_number, as_text, is_empty
 
 REPORTED_COLUMNS = (*PASSAGE_COLUMNS, "messages", "metadata", "cost_usd", "latency_ms")
-_FINISH_REASONS = {
-    **dict.fromkeys(("end_turn", "stop_sequence"), "stop"),
-    **dict.fromkeys(("max_tokens", "max_output_tokens", "model_context_window_exceeded"), "length"),
-    "tool_use": "tool_calls",
-}
 _STATUS_KINDS = {408: "timeout", 429: "rate_limited"}
 _BATCH_RESULTS = ("succeeded", "errored", "expired", "canceled")
 _BATCH_ERRORS = {"batch_expired": "timeout", "request_timeout": "timeout", "batch_cancelled": "provider_error"}
@@ -52,11 +48,15 @@ def from_text(content: str | None, tool_calls: Any = None, reasoning: str | None
 
 def finished(answer: Answer, reason: Any) -> Answer:
     """The answer with the reason why its model stopped, in OpenAI's words. Some reasons make it a failure."""
-    answer.finish_reason = _FINISH_REASONS.get(reason, reason) if isinstance(reason, str) else None
+    answer.finish_reason = read_finish_reason(reason)
     if answer.finish_reason == "content_filter":
         answer.failure, answer.detail = "filtered", "The provider's content filter stopped the reply."
     elif answer.finish_reason == "length" and not (answer.text or answer.tool_calls):
         answer.failure, answer.detail = "truncated", "The token limit came before any answer. Raise params.max_tokens."
+    elif answer.finish_reason == MALFORMED_CALL and not (answer.text or answer.tool_calls):
+        answer.failure, answer.detail = MALFORMED_CALL, "The model wrote a tool call that its provider could not read."
+    elif answer.finish_reason == "error":
+        answer.failure, answer.detail = "provider_error", f"The provider aborted the reply (finish_reason: {reason})."
     answer.text = None if answer.failure else answer.text
     return answer
 

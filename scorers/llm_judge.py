@@ -23,6 +23,7 @@ from .examples.judge_examples import examples_for
 from .examples.selection import ExampleSet
 
 ATTEMPTS = 3
+_MOST_CUT_OFF = 10
 _LOCAL_MAX_TOKENS = 1024
 _GUESSED_TOKENS_PER_RUBRIC = 70
 
@@ -37,6 +38,8 @@ class LlmJudge(Scorer):
         self._suite, self._stage, self._base_dir = project.suite, setup.stage, project.base_dir
         self._own_prompt, self._repeats = project.prompt_of(setup.entry), project.settings.scoring(setup.stage).repeats
         self._rates = find_rates(self._model)
+        self._cut_off: set[str] = set()  # the responses whose verdicts the token limit cut off
+        self._has_finished_a_reply = False
         self._prompts: dict[tuple[str, str], JudgePrompt] = {}
         self._examples = examples_for(setup) if setup.entry.examples else None
 
@@ -93,6 +96,7 @@ class LlmJudge(Scorer):
         prompt, request, verdict = self._prompt_for(case), first, Verdict({}, cost_usd=0.0)
         judged = "\n".join([_material_of(case), *map(_material_of_example, self._examples_for(case))])
         for attempt in range(1, ATTEMPTS + 1):
+            self._stop_if_always_cut_off(request, caller)
             try:
                 reply = await caller.ask(request)
             except CallFailed as failure:
@@ -102,6 +106,10 @@ class LlmJudge(Scorer):
             scores = read_verdict(
                 reply.content, reply.finish_reason, questions.names, questions.scales, judged, questions.criteria
             )
+            if any(one.failure == "truncated" for one in scores.values()):
+                self._cut_off.add(request.requested_by)
+            else:
+                self._has_finished_a_reply = True
             verdict.scores = scores | {code: one for code, one in verdict.scores.items() if not one.failure}
             cost = self._cost_of(reply)
             verdict.cost_usd = None if cost is None or verdict.cost_usd is None else verdict.cost_usd + cost
@@ -112,6 +120,17 @@ class LlmJudge(Scorer):
             content = with_note(first.messages[0]["content"], prompt.retry_note(unscored, attempt + 1))
             request = replace(first, messages=[{"role": "user", "content": content}], attempt=attempt)
         return verdict
+
+    def _stop_if_always_cut_off(self, request: Request, caller: Caller) -> None:
+        """Stop the run before it pays for another reply from a judge that has never had room to finish one."""
+        if self._has_finished_a_reply or len(self._cut_off) < _MOST_CUT_OFF or caller.client.peek(request):
+            return
+        limit = self._model.max_output_tokens
+        raise caller.client.stop_signal.stop(
+            f'Every reply of the judge "{self.name}" was cut off, for {len(self._cut_off)} responses. '
+            f'Raise params.max_tokens of the model "{self.model_name}" ({f"now {limit}" if limit else "now unset"}). '
+            "A model that reasons needs room for its reasoning too."
+        )
 
     def _cost_of(self, reply: Reply) -> float | None:
         if self._rates is None or reply.input_tokens is None or reply.output_tokens is None:

@@ -1,11 +1,18 @@
 """Reading a chat completion in OpenAI's shape, which both transports produce."""
 
+from collections.abc import Mapping
+from http.client import responses
 from typing import Any
 
+from ...parsing.finish_reasons import MALFORMED_CALL, read_finish_reason
 from ...parsing.parts import read_message_parts, type_of
-from ..json_bytes import dump_json
+from ..json_bytes import dump_json, load_json
 from ..types import Reply
 from .faults import Fault, classify
+
+_MAY_BE_EMPTY = ("length", "content_filter", MALFORMED_CALL)
+_ERROR_FIELDS = ("code", "type", "status", "param")
+_DETAIL_FIELDS = ("error_code", "quotaId", "retryDelay")  # Anthropic's, and Gemini's two
 
 
 def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
@@ -21,7 +28,7 @@ def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
         content=content.text or ("" if message.get("content") == "" else None),
         reasoning=content.reasoning,
         tool_calls=content.calls or None,
-        finish_reason=_read_text(choice.get("finish_reason")),
+        finish_reason=_find_finish_reason(choice),
         served_model=_read_text(data.get("model")),
         input_tokens=_read_count(usage.get("prompt_tokens")),
         output_tokens=_read_count(usage.get("completion_tokens")),
@@ -37,30 +44,59 @@ def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
     ):
         reply.content, reply.finish_reason = refusal, "refusal"
     is_empty = reply.content is None and not reply.tool_calls
-    if reply.finish_reason == "error" or (is_empty and reply.finish_reason not in ("length", "content_filter")):
+    if reply.finish_reason == "error" or (is_empty and reply.finish_reason not in _MAY_BE_EMPTY):
         raise _explain_empty_reply(data, choice, reply)
     return reply
 
 
+def read_error(status: int, body: bytes, headers: Mapping[str, str], source: str = "") -> Fault:
+    """What a response with an error status means. `source` opens the message."""
+    try:
+        data = load_json(body)
+    except (ValueError, RecursionError):
+        data = body.decode(errors="replace")
+    message = f"{source}HTTP {status}: {describe_error(data) or responses.get(status, '')}"
+    return Fault(classify(status, message), message, headers=headers, status=status)
+
+
 def describe_error(data: Any) -> str:
-    """The message in an error body, with the code and the parameter that it gives."""
+    """The message in an error body, with the codes, the parameter and the details that it gives."""
+    if isinstance(data, list) and data:  # as Gemini's OpenAI-compatible endpoint sends it
+        data = data[0]
     error = data.get("error", data) if isinstance(data, dict) else data
     if isinstance(error, dict) and isinstance(message := error.get("message"), str):
-        notes = [f"{name}: {error[name]}" for name in ("code", "type", "status", "param") if error.get(name)]
+        details = _list_dicts(error.get("details"))
+        details += [violation for detail in details for violation in _list_dicts(detail.get("violations"))]
+        notes = [f"{name}: {error[name]}" for name in _ERROR_FIELDS if error.get(name)]
+        notes += [f"{name}: {detail[name]}" for detail in details for name in _DETAIL_FIELDS if detail.get(name)]
         return f"{message} ({', '.join(notes)})" if notes else message
     return error if isinstance(error, str) else dump_json(error).decode()
+
+
+def _find_finish_reason(choice: dict[str, Any]) -> str | None:
+    """litellm gives `stop` for the reasons that it has no word for, and keeps the provider's own beside it."""
+    native = read_finish_reason(_find_native_reason(choice))
+    return native if native in ("error", "length", MALFORMED_CALL) else read_finish_reason(choice.get("finish_reason"))
+
+
+def _find_native_reason(choice: dict[str, Any]) -> Any:
+    return _as_dict(choice.get("provider_specific_fields")).get("native_finish_reason") or choice.get("finish_reason")
 
 
 def _explain_empty_reply(data: dict[str, Any], choice: dict[str, Any], reply: Reply) -> Fault:
     paid = reply if choice or reply.input_tokens else None
     if error := data.get("error") or choice.get("error"):  # gateways report errors with status 200
         message, code = describe_error(error), _as_dict(error).get("code")
-        return Fault(classify(code if isinstance(code, int) else 500, message), message, paid=paid)
+        status = code if isinstance(code, int) else 500
+        return Fault(classify(status, message), message, paid=paid, status=status)
     if not choice:
         return Fault("provider_error", "The reply has no choices.", paid=paid)
-    return Fault(
-        "provider_error", f"The reply has no usable content (finish_reason: {reply.finish_reason}).", paid=paid
-    )
+    problem = "was aborted" if reply.finish_reason == "error" else "has no usable content"
+    return Fault("provider_error", f"The reply {problem} (finish_reason: {_find_native_reason(choice)}).", paid=paid)
+
+
+def _list_dicts(value: Any) -> list[dict[str, Any]]:
+    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
 
 
 def _read_usage_details(reply: Reply, usage: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import os
+import re
 import urllib.request
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,12 +16,13 @@ import aiohttp
 from ...schemas.model import Model
 from ..json_bytes import dump_json, load_json
 from ..types import Reply
-from .completion import describe_error, read_completion
+from .completion import read_completion, read_error
 from .faults import Fault, classify
 
 _SELF_HOSTED = ("openai/", "hosted_vllm/")
 _USE_CLOUD_CREDENTIALS = ("bedrock", "sagemaker", "vertex_ai")
 _CONNECT_TIMEOUT_S = 10
+_NO_OUTPUT = re.compile(r"Gemini finished with (\w+) and returned no output")
 # Unless told otherwise, litellm downloads two files from GitHub and loads any .env that it finds.
 _LITELLM_SETTINGS = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -67,13 +69,12 @@ class DirectTransport:
                 self._url, data=dump_json(body), headers=headers, allow_redirects=False
             ) as response:
                 raw = await response.read()
+        if response.status >= 300:
+            raise read_error(response.status, raw, response.headers)
         try:
             data = load_json(raw)
         except (ValueError, RecursionError):
             data = raw.decode(errors="replace")
-        if response.status >= 300:
-            message = f"HTTP {response.status}: {describe_error(data) or response.reason}"
-            raise Fault(classify(response.status, message), message, headers=response.headers)
         return read_completion(data), response.headers
 
     async def close(self) -> None:
@@ -99,6 +100,8 @@ class LitellmTransport:
             async with asyncio.timeout(self._timeout_s + 5):
                 response = await self._litellm.acompletion(**(arguments | self._fixed))
         except Exception as error:  # litellm's errors share no base class of its own
+            if not _find_error_response(error) and (ended := _NO_OUTPUT.search(str(error))):
+                return read_completion({"choices": [{"finish_reason": ended[1]}]}), {}  # a reply, and a billed one
             raise self._explain(error) from error
         hidden = response._hidden_params
         headers = {
@@ -114,21 +117,23 @@ class LitellmTransport:
     def _explain(self, error: Exception) -> Fault:
         if isinstance(error, TimeoutError):
             return Fault("timeout", f"No reply within {self._timeout_s:g} s (timeout_s).")
+        if (sent := _find_error_response(error)) is not None:
+            # The class's name keeps what litellm knows of each provider's words for a long or a filtered prompt.
+            return read_error(sent.status_code, sent.content, sent.headers, f"{type(error).__name__}: ")
         message = str(error).partition("Traceback (most recent call last)")[0].strip()
-        if isinstance(body := getattr(error, "body", None), dict) and body.get("code"):
-            message += f" (code: {body['code']})"  # the only thing that tells spent credit from a rate limit
         status = getattr(error, "status_code", None)
         is_garbled = status == 422 and ("json response" in message or "Expecting value" in message)
-        kind = classify(status if isinstance(status, int) and not is_garbled else 500, message)
+        status = status if isinstance(status, int) and not is_garbled else 500
         headers = getattr(error, "litellm_response_headers", None) or {}
         causes = _list_causes(error)
         if any(isinstance(cause, ImportError) for cause in causes):
-            kind = "fatal"
+            return Fault("fatal", message)
         return Fault(
-            kind,
+            classify(status, message),
             message,
             headers={name.lower(): value for name, value in headers.items()},
             is_unreachable=any(isinstance(cause, aiohttp.ClientConnectorError) for cause in causes),
+            status=status,
         )
 
 
@@ -144,6 +149,14 @@ def import_litellm() -> ModuleType:
 
     litellm.suppress_debug_info = True
     return litellm
+
+
+def _find_error_response(error: Exception) -> Any:
+    """The HTTP response behind litellm's error, whose own status is guessed from words that may be the prompt's."""
+    import httpx  # as slow to import as it is needless without litellm
+
+    refusals = [cause.response for cause in _list_causes(error) if isinstance(cause, httpx.HTTPStatusError)]
+    return next((response for response in refusals if response.is_stream_consumed), None)
 
 
 def _list_causes(error: BaseException | None) -> list[BaseException]:

@@ -132,12 +132,15 @@ class Provider:
 
     async def _start(self):
         app = web.Application(client_max_size=2**26)
-        app.router.add_post("/v1/chat/completions", self._handle)
-        app.router.add_get("/stats", self._show_stats)
+        self._add_routes(app.router)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=2048).start()
         self.port = self._runner.addresses[0][1]
+
+    def _add_routes(self, router):
+        router.add_post("/v1/chat/completions", self._handle)
+        router.add_get("/stats", self._show_stats)
 
     async def _show_stats(self, _):
         return web.json_response(self.stats)

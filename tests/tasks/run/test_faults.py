@@ -74,6 +74,27 @@ def test_a_prompt_that_is_too_long_or_filtered_fails_that_item_alone(folder, pro
     assert folder.sql("select n_scored, n_total from leaderboard") == [{"n_scored": 48, "n_total": 50}]
 
 
+def test_a_judge_whose_every_reply_is_cut_off_stops_the_run_early(folder, provider):
+    def reply(body):
+        is_cut_off = body["model"] == "judge" and body["max_tokens"] == 20
+        return {"content": '{"detailed_scores": [{"princ', "finish_reason": "length"} if is_cut_off else None
+
+    provider.reply = reply
+    error = evaluating(folder, provider, 60, params={"max_tokens": 20}, max_concurrency=4).run(code=3).err
+    assert 'Raise params.max_tokens of the model "judge" (now 20)' in " ".join(error.split())
+    assert len(prompts_to(provider, "judge")) < 20
+
+
+def test_a_judge_that_finishes_some_replies_goes_on(folder, provider):
+    def reply(body):
+        is_cut_off = body["model"] == "judge" and len(prompts_to(provider, "judge")) in range(2, 16)
+        return {"content": "{", "finish_reason": "length"} if is_cut_off else None
+
+    provider.reply = reply
+    evaluating(folder, provider, 20, max_concurrency=1).run()
+    assert folder.value("select n_scored from leaderboard") == 20
+
+
 def test_an_item_that_is_always_refused_is_a_failure_that_the_next_run_retries(folder, provider):
     provider.reply = lambda body: error_response(429, "Slow down.") if prompt_of(body) == "Question 3?" else None
     evaluating(folder, provider, 30).run()
