@@ -44,7 +44,7 @@ def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
     ):
         reply.content, reply.finish_reason = refusal, "refusal"
     is_empty = reply.content is None and not reply.tool_calls
-    if reply.finish_reason == "error" or (is_empty and reply.finish_reason not in _MAY_BE_EMPTY):
+    if reply.finish_reason == "error" or choice.get("error") or (is_empty and reply.finish_reason not in _MAY_BE_EMPTY):
         raise _explain_empty_reply(data, choice, reply)
     return reply
 

@@ -100,8 +100,8 @@ class LitellmTransport:
             async with asyncio.timeout(self._timeout_s + 5):
                 response = await self._litellm.acompletion(**(arguments | self._fixed))
         except Exception as error:  # litellm's errors share no base class of its own
-            if not _find_error_response(error) and (ended := _NO_OUTPUT.search(str(error))):
-                return read_completion({"choices": [{"finish_reason": ended[1]}]}), {}  # a reply, and a billed one
+            if (completion := _find_completion(error)) is not None:
+                return read_completion(completion), {}
             raise self._explain(error) from error
         hidden = response._hidden_params
         headers = {
@@ -151,9 +151,19 @@ def import_litellm() -> ModuleType:
     return litellm
 
 
+def _find_completion(error: Exception) -> dict[str, Any] | None:
+    """The billed reply that litellm raised an error for: OpenRouter's aborted one, or Gemini's malformed tool call."""
+    if _find_error_response(error) is not None:
+        return None
+    if ended := _NO_OUTPUT.search(str(error)):
+        return {"choices": [{"finish_reason": ended[1]}]}
+    bodies = (getattr(cause, "body", None) for cause in _list_causes(error))
+    return next((body for body in bodies if isinstance(body, dict) and body.get("choices")), None)
+
+
 def _find_error_response(error: Exception) -> Any:
     """The HTTP response behind litellm's error, whose own status is guessed from words that may be the prompt's."""
-    import httpx  # as slow to import as it is needless without litellm
+    import httpx  # direct calls do without its import time
 
     refusals = [cause.response for cause in _list_causes(error) if isinstance(cause, httpx.HTTPStatusError)]
     return next((response for response in refusals if response.is_stream_consumed), None)
