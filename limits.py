@@ -1,4 +1,4 @@
-"""Limits on users' tables. Each is well above real use, and there so that a wrong file is refused quickly."""
+"""Limits on users' tables and counts. Each is well above real use, and there so that a wrong file is refused quickly."""
 
 MAX_FILE_BYTES = 64 * 2**30  # CSV, TSV, JSON Lines and Parquet, which are streamed
 MAX_JSON_BYTES = 512 * 2**20  # a JSON document, which is held in memory
@@ -8,4 +8,6 @@ MAX_LINE_CHARS = 64_000_000
 MAX_CELL_CHARS = 16_000_000
 MAX_COLUMNS = 16_384  # as many as Excel has
 MAX_NESTING = 100  # lists and objects inside one cell
+MAX_GENERATED_ITEMS = 1_000_000  # which are held in memory, to be compared with each other
+MAX_CONCURRENCY = 10_000  # calls in flight to one model, each with a connection of its own
 MAX_TITLE_ROWS = 50  # rows with content above the header

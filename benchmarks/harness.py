@@ -69,8 +69,10 @@ def write_yaml(path: Path, settings: dict[str, Any]) -> None:
     path.write_text(yaml.safe_dump(settings), encoding="utf-8")
 
 
-def write_judging_project(folder: Path, url: str, responses: int, systems: int = 1, transport: str = "direct") -> None:
-    """Recorded responses, all different, for one live judge. Each makes a prompt of 2 KB."""
+def write_judging_project(
+    folder: Path, url: str, responses: int, systems: int = 1, transport: str = "direct", words: int = 166
+) -> None:
+    """Recorded responses, all different, for one live judge. Each of 166 words makes a prompt of 2 KB."""
     rng = random.Random(0)
 
     def text(words: int) -> str:
@@ -80,7 +82,7 @@ def write_judging_project(folder: Path, url: str, responses: int, systems: int =
         for number in range(responses // systems):
             items.write(orjson.dumps({"item_id": f"q{number}", "input": text(40)}) + b"\n")
             for system in range(systems):
-                answer = {"item_id": f"q{number}", "system": f"system-{system}", "response": text(166)}
+                answer = {"item_id": f"q{number}", "system": f"system-{system}", "response": text(words)}
                 answers.write(orjson.dumps(answer) + b"\n")
     write_yaml(folder / "suite.yaml", {"rubrics": RUBRICS})
     judge = {"model": "openai/judge", "api_base": url, "transport": transport, "price": {"input": 1, "output": 4}}

@@ -1,6 +1,6 @@
 """Compare the peak memory of a run that judges 200,000 responses with that of one that judges 20,000.
 
-    python benchmarks/memory.py [--sizes SMALL LARGE] [--systems N]
+    python benchmarks/memory.py [--sizes SMALL LARGE] [--systems N] [--response-kb N]
 
 One system, the default, is the harder case: every response has an item of its own.
 """
@@ -19,12 +19,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs=2, default=[20_000, 200_000])
     parser.add_argument("--systems", type=int, default=1)
+    parser.add_argument("--response-kb", type=int, default=1, help="the length of each response")
     options = parser.parse_args()
     peaks = []
     with start_provider() as url:
         for size in options.sizes:
             with tempfile.TemporaryDirectory() as folder:
-                write_judging_project(Path(folder), url, size, options.systems)
+                write_judging_project(Path(folder), url, size, options.systems, words=166 * options.response_kb)
                 usage = measure_saiten(Path(folder))
             peaks.append(usage.peak_mib)
             print(f"{size:,} responses: {usage}", flush=True)

@@ -1,6 +1,6 @@
 """Measure how much of an untold quota `saiten run` uses, and Curator beside it. docs/quota.md has the method.
 
-python benchmarks/quota.py [--curator PYTHON] [--calls N]
+python benchmarks/quota.py [--curator PYTHON] [--calls N] [--strays]
 """
 
 import argparse
@@ -29,9 +29,13 @@ LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Case(NamedTuple):
     has_headers: bool
     latency_s: float
+    quota_per_s: float = QUOTA_PER_S
+    stray_share: float = 0
 
 
 CASES = [Case(has_headers, latency_s) for has_headers in (True, False) for latency_s in (0.5, 2)]
+STRAY_CASES = [Case(False, 0.5, quota, share) for quota in (0, QUOTA_PER_S) for share in (0, 0.05)]
+MOST_SLOWDOWN = 1.5
 
 
 @contextmanager
@@ -46,7 +50,8 @@ def running(command: list[str], **options: Any) -> Iterator[subprocess.Popen]:
 @contextmanager
 def serve(case: Case) -> Iterator[str]:
     command = [sys.executable, "-m", "support.provider", f"--latency-s={case.latency_s}"]
-    command += [f"--requests-per-s={QUOTA_PER_S}", f"--burst-s={BURST_S}"]
+    command += [f"--requests-per-s={case.quota_per_s}", f"--burst-s={BURST_S}"]
+    command += [f"--fault-rate={case.stray_share}", "--faults", "429"]
     if case.has_headers:
         # A token quota too large to matter: Curator assumes a small one where none is stated.
         command += ["--sends-headers", "--tokens-per-s=1000000"]
@@ -73,7 +78,7 @@ def write_project(folder: Path, url: str, calls: int) -> None:
         "suite": {"name": "quota", "rubrics": {"accuracy": {"description": "It is right."}}},
         "saiten": {
             "suite": "suite.yaml",
-            "models": {"judge": {"model": "openai/judge", "api_base": url}},
+            "models": {"judge": {"model": "openai/judge", "api_base": url, "price": {"input": 1, "output": 4}}},
             "items": {"file": "items.jsonl"},
             "systems": [{"file": "responses.jsonl"}],
             "judging": {"judges": ["judge"]},
@@ -93,8 +98,8 @@ def wait_for_work(url: str, client: subprocess.Popen, probes: int) -> float:
     raise RuntimeError("The client sent no work.")
 
 
-def measure(case: Case, calls: int, curator: str | None) -> str:
-    """One row of the table: Curator's if its Python is given, or else Saiten's."""
+def run_client(case: Case, calls: int, curator: str | None) -> tuple[dict[str, float], float]:
+    """The provider's counts and the seconds of work: Curator's if its Python is given, or else Saiten's."""
     env = {name: os.environ[name] for name in ("PATH", "HOME", "LANG", "TMPDIR") if name in os.environ}
     with serve(case) as url, tempfile.TemporaryDirectory() as folder:
         write_project(Path(folder), url, calls)
@@ -112,7 +117,11 @@ def measure(case: Case, calls: int, curator: str | None) -> str:
             except RuntimeError as error:
                 sys.exit(f"{error}\n{log.read_text(encoding='utf-8', errors='replace')[-2000:]}")
             stats = read_stats(url)
-    window_s = stats["last_at"] - case.latency_s - first_at
+    return stats, stats["last_at"] - case.latency_s - first_at
+
+
+def measure(case: Case, calls: int, curator: str | None) -> str:
+    stats, window_s = run_client(case, calls, curator)
     share = stats["answered"] / (QUOTA_PER_S * (window_s + BURST_S))
     return (
         f"| {'Curator' if curator else 'Saiten'} | {'yes' if case.has_headers else 'no'} | {case.latency_s} s "
@@ -120,12 +129,32 @@ def measure(case: Case, calls: int, curator: str | None) -> str:
     )
 
 
+def compare_strays(calls: int) -> None:
+    """Time each run with random 429s beside the same run without them."""
+    with ThreadPoolExecutor(len(STRAY_CASES)) as pool:
+        results = list(pool.map(lambda case: run_client(case, calls, None), STRAY_CASES))
+    calm_s = {case.quota_per_s: s for case, (_, s) in zip(STRAY_CASES, results, strict=True) if not case.stray_share}
+    print("| Quota | Random 429s | Answered | Window | Times as long | Refused |\n" + "|---" * 6 + "|")
+    slowdowns = []
+    for case, (stats, window_s) in zip(STRAY_CASES, results, strict=True):
+        slowdowns.append(window_s / calm_s[case.quota_per_s])
+        print(
+            f"| {case.quota_per_s or 'none'} | {case.stray_share:.0%} | {stats['answered']} | {window_s:.1f} s "
+            f"| {slowdowns[-1]:.2f} | {1 - stats['answered'] / stats['received']:.1%} |"
+        )
+    if max(slowdowns) > MOST_SLOWDOWN:
+        sys.exit(f"The target is {MOST_SLOWDOWN} times as long at most.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--curator", metavar="PYTHON", type=os.path.abspath, help="the Python that has Curator")
     parser.add_argument("--calls", type=int, default=1800)
     parser.add_argument("--stagger-s", type=float, default=3, help="between starts, since imports take CPU")
+    parser.add_argument("--strays", action="store_true", help="measure the cost of random 429s instead")
     options = parser.parse_args()
+    if options.strays:
+        return compare_strays(options.calls)
     clients = [options.curator, None] if options.curator else [None]
     with ThreadPoolExecutor(len(clients) * len(CASES)) as pool:
         rows = []

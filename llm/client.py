@@ -117,6 +117,10 @@ class Client:
         """The key that the request's reply is cached under."""
         return self._find_route(request.model).make_key(request)
 
+    def find_longest_wait(self) -> tuple[float, str]:
+        """The time until which a provider has asked calls to wait, by `time.monotonic`, and the model's name."""
+        return max(((each.retry_at, each.name) for each in list(self._endpoints.values())), default=(0.0, ""))
+
     def keep_open(self, name: str, open_new: Callable[[], C]) -> C:
         """One object for each name, such as a program's processes, which is closed when the client is."""
         if name not in self._kept_open:

@@ -20,6 +20,7 @@ class Endpoint:
         self.name, self.address, self.limiter = name, address, limiter
         self.queue = CallQueue(limiter, stop_signal)
         self.health = ProviderHealth()
+        self.retry_at = 0.0  # when the longest Retry-After so far ends, by `time.monotonic`
         self.refusals = Refusals(name)
         self._starting: asyncio.Future[serving.LocalServer] | None = None
         self._server: serving.LocalServer | None = None

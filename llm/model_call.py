@@ -193,6 +193,7 @@ class ModelCall:
     def _slow_down(self, fault: Fault, attempt: Attempt) -> None:
         limiter, now = self._endpoint.limiter, time.monotonic()
         limiter.note_headers(fault.headers)
+        self._endpoint.retry_at = max(self._endpoint.retry_at, now + fault.retry_after_s)
         if fault.kind == "rate_limited":
             is_repeat = fault.kind in self._failures
             limiter.note_rate_limited(attempt, now, is_repeat=is_repeat, retry_after_s=fault.retry_after_s)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
+from ..limits import MAX_CONCURRENCY
 from .base import Strict
 
 _SECRET_NAME = re.compile(r"(?i)(api.?key|secret|password|authorization|credentials|(^|_)token$)")
@@ -39,7 +40,7 @@ class Model(Strict):
     price: Price | None = None
     rpm: float | None = Field(None, gt=0)
     tpm: float | None = Field(None, gt=0)
-    max_concurrency: int | None = Field(None, gt=0)
+    max_concurrency: int | None = Field(None, gt=0, le=MAX_CONCURRENCY)
     timeout_s: float | None = Field(None, gt=0)
     transport: Literal["direct", "litellm"] | None = None
     family: str | None = None

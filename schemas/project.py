@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ..errors import suggest
+from ..limits import MAX_GENERATED_ITEMS
 from .base import KeyProblem, Scale, Select, Strict
 from .entries import JudgeEntry, SystemEntry
 from .model import Model
@@ -20,7 +21,7 @@ class Generate(Strict):
     """Items written by a model, from the suite's grid of contexts."""
 
     model: str = Field(min_length=1)
-    count: int = Field(gt=0)
+    count: int = Field(gt=0, le=MAX_GENERATED_ITEMS)
     languages: list[str] | None = Field(None, min_length=1)
     scenarios: list[str] | None = Field(None, min_length=1)
     seed: int = 0

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from rich.console import Console
 from rich.live import Live
@@ -13,13 +13,15 @@ from ..wording import dollars, duration
 
 _LOG_EVERY_S = 15.0
 _DRAW_EVERY_S = 0.2
+_LONG_WAIT_S = 3.0
 
 
 class Progress:
     """One step of a stage. Use it as a context manager."""
 
-    def __init__(self, title: str, total: int) -> None:
-        self._title, self._total = title, total
+    def __init__(self, title: str, total: int, find_longest_wait: Callable[[], tuple[float, str]]) -> None:
+        self._title, self._total, self._find_longest_wait = title, total, find_longest_wait
+        self._waiting_until = 0.0
         self._started = self._shown = time.monotonic()
         self._tally = self.finished = Tally()
         console = Console(file=sys.stderr)
@@ -39,14 +41,21 @@ class Progress:
         """Show the finished shards' counts and those of the running ones."""
         tally = self._tally = self.finished.plus(running)
         now = time.monotonic()
-        if now - self._shown < (_DRAW_EVERY_S if self._live else _LOG_EVERY_S):
+        until, model = self._find_longest_wait()
+        was_waiting = now < self._waiting_until
+        if until - now >= _LONG_WAIT_S:
+            self._waiting_until = until
+        is_waiting = now < self._waiting_until
+        if now - self._shown < (_DRAW_EVERY_S if self._live else _LOG_EVERY_S) and (was_waiting or not is_waiting):
             return
         self._shown = now
         # Cached replies take no time, so the pace is measured on the calls that were made.
         worked = tally.done * tally.paid / max(tally.paid + tally.cached, 1)
         left = f"{duration((now - self._started) / worked * (self._total - tally.done))} left" if worked else ""
+        if is_waiting:
+            left = f"waiting {duration(until - now)} for {model}, as its provider asked (Retry-After)"
         if self._live:
-            self._live.update(Text(f"{self._describe()}  {left}", no_wrap=True), refresh=True)
+            self._live.update(Text(f"{self._describe()}  {left}", no_wrap=not is_waiting), refresh=True)
         else:
             say(f"{self._describe()}  {left}")
 

@@ -24,6 +24,8 @@ def refusal(folder, text):
         (HEAD + "judging:\n  judges: [a/b]\n  selct: mae", 5, 'judging.selct: unknown key. Did you mean "select"?'),
         (HEAD + "systems:\n  - file: a.csv\n    colums: {}", 5, 'Did you mean "columns"?'),
         (HEAD + "judging:\n  select: best", 4, "'mae'"),
+        ("suite: edubench\nitems: {generate: {model: a, count: 1000000000}}", 2, "less than or equal to 1000000"),
+        (HEAD + "models: {a: {model: a, max_concurrency: 1000000000}}", 3, "less than or equal to 10000"),
         (HEAD + "max_failure_rate: 5", 3, "less than or equal to 1"),
         (HEAD + "budget_usd: .nan", 3, "finite"),
         (HEAD + "budget_usd: !!int many", 3, "not valid YAML"),

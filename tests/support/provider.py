@@ -211,6 +211,8 @@ class Provider:
         match fault:
             case "500" | "503":
                 return error_response(int(fault), "The server had an error.")
+            case "429":
+                return error_response(429, "Resource exhausted. Try again later.", "rate_limit_exceeded")
             case "reset":
                 request.transport.abort()
                 return web.Response()
@@ -253,7 +255,7 @@ def main():
         parser.add_argument(f"--{name}", type=float, default=0.0)
     parser.add_argument("--burst-s", type=float, default=1.0)
     parser.add_argument("--sends-headers", action="store_true")
-    parser.add_argument("--faults", nargs="+", choices=FAULTS, default=FAULTS)
+    parser.add_argument("--faults", nargs="+", choices=(*FAULTS, "429"), default=FAULTS)
     with Provider(**vars(parser.parse_args()), keeps_requests=False) as provider:
         print(provider.url, flush=True)
         with contextlib.suppress(KeyboardInterrupt):
