@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from itertools import islice
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from ...scorers.checklist import criterion_rows
 from ...scorers.registry import make_checks
 from ..run.hashes import checks_key, scoring_key
 from ..run.stage import Stage
+from ..run.text_size import count_chars, in_groups
 from ..validate.calibrating import Calibrator
 from ..validate.choosing import Choice
 from ..validate.labelled import write_labels
@@ -68,7 +68,7 @@ def score_responses(stage: Stage, choice: Choice, cases: Iterable[Case], total: 
     labels, calibrator = inputs.labels["judge"], choice.calibration and Calibrator(stage, choice.calibration)
     labelled = {labels.keys[one.case] for one in labels.random_ratings} if stage.name == "judge" else set()
     results = score(stage, judges, cases, total, "scoring" if stage.name == "export" else "")
-    while batch := list(islice(results, _BATCH)):
+    for batch, _ in in_groups(results, _BATCH, lambda result: count_chars(result[0])):
         for case, verdicts in batch:
             # The failures on a labelled text were recorded with the sample.
             _write_scores(stage, case, verdicts, choice, not labelled & {own_key(case), text_key(case)})

@@ -1,6 +1,6 @@
 """Shards: batches of calls, each of which is one Prefect task where there is a server."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -10,9 +10,11 @@ from ...errors import RunStopped
 from ...llm.caller import Caller, Tally, gather_all
 from ...llm.client import Client, ClientSettings
 from ...readers.project import Project
+from .text_size import count_chars, in_groups
 
 SHARD_SIZE = 250
 _DEFAULT_CONCURRENCY = 256
+_CHARS_PER_UNIT = 32_000  # of the window. Where units are longer than this, fewer are in flight
 _POLL_S = 0.05
 
 
@@ -30,8 +32,8 @@ Work = Callable[[Caller, Any], Awaitable[Any]]
 class Shard:
     """Units of work. Like Outcome it is no dataclass, since Prefect would walk through every field of one."""
 
-    def __init__(self, stage: str, work: Work, units: list[Any]) -> None:
-        self.stage, self.work, self.units = stage, work, units
+    def __init__(self, stage: str, work: Work, units: list[Any], chars: int) -> None:
+        self.stage, self.work, self.units, self.chars = stage, work, units, chars
         self.tally = Tally()
 
 
@@ -75,9 +77,7 @@ def find_window(project: Project) -> int:
 
 
 def in_shards(stage: str, work: Work, units: Iterable[Any]) -> Iterator[Shard]:
-    remaining = iter(units)
-    while batch := list(islice(remaining, SHARD_SIZE)):
-        yield Shard(stage, work, batch)
+    return (Shard(stage, work, group, chars) for group, chars in in_groups(units, SHARD_SIZE))
 
 
 def _spread(shards: Iterator[Shard], workers: int) -> Iterator[Shard]:
@@ -86,8 +86,15 @@ def _spread(shards: Iterator[Shard], workers: int) -> Iterator[Shard]:
     units = [unit for shard in first for unit in shard.units]
     count = min(workers, len(units))
     for index in range(count):
-        yield Shard(first[0].stage, first[0].work, units[index::count])
+        yield Shard(first[0].stage, first[0].work, units[index::count], count_chars(units[index::count]))
+    del first, units
     yield from shards
+
+
+def _has_room(executor: Executor, running: Collection[Shard]) -> bool:
+    """A shard holds all its texts until its last unit is done."""
+    unfinished = sum(len(shard.units) - shard.tally.done for shard in running)
+    return unfinished < executor.window and sum(shard.chars for shard in running) < executor.window * _CHARS_PER_UNIT
 
 
 def run_shards(
@@ -99,7 +106,7 @@ def run_shards(
     shards = _spread(shards, executor.workers)
     upcoming, stop = next(shards, None), None
     while running or upcoming:
-        if upcoming and finished.empty() and sum(len(s.units) - s.tally.done for s in running) < executor.window:
+        if upcoming and finished.empty() and _has_room(executor, running):
             running[upcoming] = executor.submit(upcoming)
             running[upcoming].add_done_callback(lambda _, shard=upcoming: finished.put(shard))
             upcoming = next(shards, None)

@@ -18,8 +18,10 @@ from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
 from .shards import Executor, Work, in_shards, run_shards
+from .text_size import MOST_HELD_CHARS, count_chars
 
 _BUFFERED_ROWS = 1000
+_TABLES_OF_LONG_TEXTS = ("items", "responses", "failures")
 
 
 @dataclass
@@ -65,15 +67,19 @@ class Stage:
         self.replaced: set[str] = set()  # tables whose earlier rows give way to this stage's
         self._commit, self._started, self._tally = commit, time.monotonic(), Tally()
         self._buffers: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._buffered_chars: dict[str, int] = defaultdict(int)
         self._said = {row["message"] for row in run.rows("notices")}
 
     def write(self, table: str, rows: Iterable[dict[str, Any]]) -> None:
         buffer = self._buffers[table]
         for row in rows:
             buffer.append(row)
-            if len(buffer) >= _BUFFERED_ROWS:
+            if table in _TABLES_OF_LONG_TEXTS:
+                self._buffered_chars[table] += count_chars(row)
+            if len(buffer) >= _BUFFERED_ROWS or self._buffered_chars[table] >= MOST_HELD_CHARS:
                 self._commit.add(table, buffer)
                 buffer.clear()
+                self._buffered_chars[table] = 0
 
     def fail(self, kind: str, detail: str, raw_reply: str | None = None, **where: str | None) -> None:
         """Record a failure. `where` is any of item_id, system, judge and rubric."""

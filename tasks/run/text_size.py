@@ -1,0 +1,38 @@
+"""Keeping what is held in memory small when texts are very long."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from ...schemas.records import Case, Item
+
+MOST_HELD_CHARS = 2_000_000  # in one shard, or in one table's rows that wait to be written
+
+T = TypeVar("T")
+
+
+def count_chars(value: Any) -> int:
+    """The length of the texts in a unit of work or a row. Other objects, such as scorers, are shared by all."""
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, Case):
+        value = (value.item, value.response, value.tool_calls, value.contexts, value.messages, value.metadata)
+    elif isinstance(value, Item):
+        value = (value.input, value.context, value.reference)
+    elif isinstance(value, dict):
+        value = value.values()
+    elif not isinstance(value, list | tuple):
+        return 0
+    return sum(map(count_chars, filter(None, value)))
+
+
+def in_groups(values: Iterable[T], most: int, size: Callable[[T], int] = count_chars) -> Iterator[tuple[list[T], int]]:
+    """Lists of `most` values, or of fewer where their texts are long, each with the length of its texts."""
+    group, chars = [], 0
+    for value in values:
+        group.append(value)
+        chars += size(value)
+        if len(group) == most or chars >= MOST_HELD_CHARS:
+            yield group, chars
+            group, chars = [], 0
+    if group:
+        yield group, chars

@@ -1,0 +1,50 @@
+"""How much work is held in memory at once."""
+
+from concurrent.futures import Future
+
+import pytest
+
+from saiten.llm.caller import Tally
+from saiten.schemas.records import Case, Item
+from saiten.tasks.run.shards import Outcome, in_shards, run_shards
+
+LONG = "x" * 500_000
+
+
+class HeldExecutor:
+    """Finishes a shard only when the run has nothing more to submit."""
+
+    window, workers = 762, 1
+
+    def __init__(self):
+        self.held, self.most_units = [], 0
+
+    def submit(self, shard):
+        self.held.append((shard, Future()))
+        self.most_units = max(self.most_units, sum(len(each.units) for each, _ in self.held))
+        return self.held[-1][1]
+
+    def finish_one(self, _):
+        shard, future = self.held.pop(0)
+        future.set_result(Outcome(shard.units, [], Tally(), []))
+
+
+def item(text="Why?", **context):
+    return Item("q", "default", "en", text, context)
+
+
+@pytest.mark.parametrize(
+    ("unit", "most_units"),
+    [
+        ((Case(item(), "a", "Because."), []), 1000),
+        ((Case(item(), "a", LONG), []), 52),
+        ((Case(item(), "a", "Because.", messages=[{"role": "tool", "content": LONG}]), []), 52),
+        ((item(document=[LONG]), "a", None), 52),
+        ((item(LONG * 60), "a", None), 1),
+    ],
+)
+def test_fewer_units_are_in_flight_when_their_texts_are_long(unit, most_units):
+    executor = HeldExecutor()
+    shards = in_shards("judge", None, [unit] * 1500)
+    assert sum(len(outcome.results) for _, outcome in run_shards(executor, shards, executor.finish_one)) == 1500
+    assert executor.most_units == most_units
