@@ -1,4 +1,4 @@
-"""Limits on users' tables and counts. Each is well above real use, and there so that a wrong file is refused quickly."""
+"""Limits on users' tables and counts. Each is well above real use, so that a wrong file is refused quickly."""
 
 MAX_FILE_BYTES = 64 * 2**30  # CSV, TSV, JSON Lines and Parquet, which are streamed
 MAX_JSON_BYTES = 512 * 2**20  # a JSON document, which is held in memory

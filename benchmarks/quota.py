@@ -154,7 +154,8 @@ def main() -> None:
     parser.add_argument("--strays", action="store_true", help="measure the cost of random 429s instead")
     options = parser.parse_args()
     if options.strays:
-        return compare_strays(options.calls)
+        compare_strays(options.calls)
+        return
     clients = [options.curator, None] if options.curator else [None]
     with ThreadPoolExecutor(len(clients) * len(CASES)) as pool:
         rows = []
