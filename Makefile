@@ -3,13 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: demo test lint wheel lock
+.PHONY: demo test smoke lint wheel lock
 
 demo: .venv/demo.stamp
 	$(BIN)/saiten demo saiten-demo
 
 test: .venv/dev.stamp
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Spends real money: up to 5 cents with each provider whose key is set.
+smoke: .venv/dev.stamp
+	$(BIN)/python benchmarks/smoke.py
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -34,8 +34,10 @@ def check(
     """
     from ...delivery.terminal.plan import describe_plan
     from ...delivery.terminal.requests import describe_requests
+    from ...delivery.wording import wrap
     from ...tasks.compare.drift import check_baseline
     from ...tasks.run.lifecycle import Options
+    from ...tasks.run.model_advice import advise_on_models
     from ...tasks.run.plan import estimate_calls
     from ...tasks.run.preparing import prepare
     from ...tasks.run.preview import preview_requests
@@ -48,6 +50,8 @@ def check(
     may_mean_scheduled = fresh and not kind and options.kind == "manual"
     scheduled = estimate_calls(project, inputs, Options(kind="scheduled")) if may_mean_scheduled else []
     print(describe_plan(project, inputs, planned, sum(one.to_make for one in scheduled)))
+    if warnings := advise_on_models(project, inputs):
+        print("\nWarnings about the models:", *(wrap(warning, "- ") for warning in warnings), sep="\n")
     if requests:
         print(f"\n{requests}")
 

@@ -1,8 +1,8 @@
 # saiten.yaml with judges. It needs OPENAI_API_KEY: saiten run -c judged.yaml
 suite: gec
 models:
-  large: {model: openai/gpt-4o}
-  small: {model: openai/gpt-4o-mini}
+  large: {model: openai/gpt-6-sol, params: {reasoning_effort: none, temperature: 0}}
+  small: {model: openai/gpt-6-luna, params: {reasoning_effort: none, temperature: 0}}
 items: {file: sentences.csv}
 systems:
   - {name: rules, command: [python3, correct.py]}

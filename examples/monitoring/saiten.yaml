@@ -1,7 +1,7 @@
 # Judges a sample of yesterday's logs each night. It needs OPENAI_API_KEY.
 suite: suite.yaml
 models:
-  judge: {model: openai/gpt-4o-mini, params: {temperature: 0}}
+  judge: {model: openai/gpt-6-luna, params: {reasoning_effort: none, temperature: 0}}
 items:
   file: logs/{yesterday}/*.jsonl
   sample: 100

@@ -50,8 +50,19 @@ def serve_models(config, provider):
 @pytest.mark.parametrize("suite", [*built_in_suites(), "custom"])
 def test_a_new_project_passes_check_with_no_key(saiten, suite):
     assert "cd 'my project'" in saiten("init", "my project", "--suite", suite).out
-    assert f"is valid: the suite {suite}" in saiten("check", "-c", "my project/saiten.yaml").out
+    out = saiten("check", "-c", "my project/saiten.yaml").out
+    assert f"is valid: the suite {suite}" in out
+    assert "temperature" not in out
     assert read("my project/.gitignore") == "results/\n"
+
+
+def test_check_warns_of_a_retired_judge_with_no_temperature_and_of_tools_with_reasoning(saiten):
+    saiten("init", "--suite", "tool-calling")
+    models = {"large": "deepseek/deepseek-chat", "small": "openai/gpt-6-luna"}
+    write("saiten.yaml", yaml.safe_dump(yaml.safe_load(read("saiten.yaml")) | {"models": models}))
+    warnings = saiten("check").out.partition("Warnings about the models:")[2].split("\n- ")[1:]
+    expected = ["luna) takes tools", "chat) was retired on 2026-07-24", "chat) is a judge with no temperature"]
+    assert all(words in warning for words, warning in zip(expected, warnings, strict=True))
 
 
 def test_init_writes_edubench_here_by_default(saiten):

@@ -5,10 +5,11 @@
 suite: suite.yaml
 
 # Any name that litellm knows. Keys are read from the provider's usual variable, here OPENAI_API_KEY.
+# Temperature 0 keeps scores steady. These models take it only with reasoning off.
 models:
-  large: {model: openai/gpt-4o}
-  small: {model: openai/gpt-4o-mini}
-  # claude: {model: anthropic/claude-sonnet-4-5}               # reads ANTHROPIC_API_KEY
+  large: {model: openai/gpt-6-sol, params: {reasoning_effort: none, temperature: 0}}
+  small: {model: openai/gpt-6-luna, params: {reasoning_effort: none, temperature: 0}}
+  # claude: {model: anthropic/claude-sonnet-5-5}               # reads ANTHROPIC_API_KEY; takes no temperature
   # tiny: {model: local/HuggingFaceTB/SmolLM2-360M-Instruct}   # runs here; needs the `local` extra
   # ours:                                                      # any OpenAI-compatible server
   #   model: hosted_vllm/my-model

@@ -5,10 +5,12 @@
 suite: edubench
 
 # Any name that litellm knows. Keys are read from the provider's usual variable, here OPENAI_API_KEY.
+# Temperature 0 keeps scores steady. These models take it only with reasoning off.
 models:
-  large: {model: openai/gpt-4o}
-  small: {model: openai/gpt-4o-mini}
-  # claude: {model: anthropic/claude-sonnet-4-5}               # reads ANTHROPIC_API_KEY
+  large: {model: openai/gpt-6-sol, params: {reasoning_effort: none, temperature: 0}}
+  small: {model: openai/gpt-6-luna, params: {reasoning_effort: none, temperature: 0}}
+  writer: {model: openai/gpt-6-sol, params: {reasoning_effort: none}}   # writes the items, which should vary
+  # claude: {model: anthropic/claude-sonnet-5-5}               # reads ANTHROPIC_API_KEY; takes no temperature
   # tiny: {model: local/HuggingFaceTB/SmolLM2-360M-Instruct}   # runs here; needs the `local` extra
   # ours:                                                      # any OpenAI-compatible server
   #   model: hosted_vllm/my-model
@@ -19,7 +21,7 @@ models:
 
 items:
   # Enough to try every scenario. Raising `count` keeps these items and adds to them.
-  generate: {model: large, count: 27, languages: [en], seed: 0}   # the suite also has zh and ja
+  generate: {model: writer, count: 27, languages: [en], seed: 0}   # the suite also has zh and ja
   # file: items.jsonl   # your own items, in place of `generate`
   test: 18              # two for each scenario, too few to rank systems; the rest are train items
 

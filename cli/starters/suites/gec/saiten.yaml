@@ -5,15 +5,16 @@
 suite: gec
 
 # Any name that litellm knows. Keys are read from the provider's usual variable, here OPENAI_API_KEY.
+# Temperature 0 keeps scores steady. These models take it only with reasoning off.
 models:
-  large: {model: openai/gpt-4o}
-  small: {model: openai/gpt-4o-mini}
+  large: {model: openai/gpt-6-sol, params: {reasoning_effort: none, temperature: 0}}
+  small: {model: openai/gpt-6-luna, params: {reasoning_effort: none, temperature: 0}}
 
 items:
   # `input` is the learner's sentence. `reference` is optional: it gives GLEU, and ERRANT with the `errant` extra.
   # Results can be split by any other column.
   file: items.csv
-  # generate: {model: large, count: 390}   # in place of `file`: sentences by error type and level
+  # generate: {model: openai/gpt-6-sol, count: 390}   # in place of `file`: sentences by error type and level
 
 # What is being evaluated. Every system corrects every sentence.
 systems:

@@ -5,9 +5,10 @@
 suite: rag
 
 # Any name that litellm knows. Keys are read from the provider's usual variable, here OPENAI_API_KEY.
+# Temperature 0 keeps scores steady. These models take it only with reasoning off.
 models:
-  large: {model: openai/gpt-4o}
-  small: {model: openai/gpt-4o-mini}
+  large: {model: openai/gpt-6-sol, params: {reasoning_effort: none, temperature: 0}}
+  small: {model: openai/gpt-6-luna, params: {reasoning_effort: none, temperature: 0}}
 
 items:
   file: items.jsonl   # each has `input`, and perhaps an answer key in `reference`
