@@ -44,13 +44,14 @@ def check(
 
     project, inputs = prepare(config)
     requests = describe_requests(*preview_requests(project, inputs)) if show else None
+    warnings = advise_on_models(project, inputs)
     check_baseline(project, "scheduled", None)
     options = Options(kind=kind or ("scheduled" if fresh and project.settings.schedule else "manual"), fresh=fresh)
     planned = estimate_calls(project, inputs, options)
     may_mean_scheduled = fresh and not kind and options.kind == "manual"
     scheduled = estimate_calls(project, inputs, Options(kind="scheduled")) if may_mean_scheduled else []
     print(describe_plan(project, inputs, planned, sum(one.to_make for one in scheduled)))
-    if warnings := advise_on_models(project, inputs):
+    if warnings:
         print("\nWarnings about the models:", *(wrap(warning, "- ") for warning in warnings), sep="\n")
     if requests:
         print(f"\n{requests}")
