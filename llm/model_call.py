@@ -26,7 +26,7 @@ from .types import CallFailed, Reply, Request
 
 _LONGEST_RETRY_AFTER_S = 900
 _LONGEST_MESSAGE = 1000
-_TEST_MESSAGES = [{"role": "user", "content": "Reply with OK."}]
+_TEST_MESSAGES, _TEST_TOKENS = [{"role": "user", "content": "Reply with OK."}], 12
 _ITEM_PARAMS = ("tools", "tool_choice", "parallel_tool_calls", "response_format")
 
 
@@ -166,8 +166,13 @@ class ModelCall:
             if second.kind == "fatal" or second.kind in POLICIES:
                 return second
             reply = second.paid
+        if reply is not None:  # charged, but kept out of the mean cost, which it would make too low
+            meter = self._route.meter
+            reply.cost_usd = meter.find_cost(reply)
+            self.wasted.append(reply)
+            self._shared.charges.record_unusable(self._request.requested_by, reply, meter.charge(reply, _TEST_TOKENS))
         self._is_text_refused = True
-        return Fault(item_kind, f"The provider answers other prompts, but not this one. {fault.message}", paid=reply)
+        return Fault(item_kind, f"The provider answers other prompts, but not this one. {fault.message}")
 
     def _handle_fault(self, fault: Fault, attempt: Attempt, sent: ShapedRequest, key: str | None) -> float:
         """The seconds to wait before trying again, unless the fault ends the item or the run."""

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from support.hosted import firewall_page
 from support.projects import prompt_of, prompts_to, served, verdict
 from support.provider import error_response
 
@@ -62,16 +63,19 @@ def test_an_unusable_provider_stops_the_run_in_its_own_words_and_the_run_resumes
     assert folder.column("select count(*) from responses where failure is null group by run_id") == [600]
 
 
-def test_a_prompt_that_is_too_long_or_filtered_fails_that_item_alone(folder, provider):
+def test_a_prompt_that_is_too_long_filtered_or_blocked_fails_that_item_alone(folder, provider):
     def reply(body):
         if prompt_of(body) == "Question 1?":
             return error_response(400, "This model's maximum context length is 8 tokens.", "context_length_exceeded")
+        if prompt_of(body) == "Question 3?":
+            return firewall_page()
         return {"content": None, "finish_reason": "content_filter"} if prompt_of(body) == "Question 2?" else None
 
     provider.reply = reply
-    evaluating(folder, provider, 50).run()
-    assert folder.column("select item_id || ' ' || kind from failures order by 1") == ["q1 too_long", "q2 filtered"]
-    assert folder.sql("select n_scored, n_total from leaderboard") == [{"n_scored": 48, "n_total": 50}]
+    evaluating(folder, provider, 75).run()
+    failures = folder.column("select item_id || ' ' || kind from failures order by 1")
+    assert failures == ["q1 too_long", "q2 filtered", "q3 bad_request"]
+    assert folder.sql("select n_scored, n_total from leaderboard") == [{"n_scored": 72, "n_total": 75}]
 
 
 def test_a_judge_whose_every_reply_is_cut_off_stops_the_run_early(folder, provider):
