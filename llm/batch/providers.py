@@ -1,0 +1,45 @@
+"""Which models have a batch API, and how to reach it."""
+
+import os
+import re
+
+from ...errors import InputError
+from ...schemas.model import Model
+from ..credentials import read_key
+from ..loop import run_in_thread
+from ..transports.send import import_litellm, is_direct
+from .anthropic import AnthropicBatches
+from .api import BatchApi
+from .openai import OpenAiBatches
+
+PRICE_SHARE = 0.5
+_APIS = {"openai": OpenAiBatches, "anthropic": AnthropicBatches}
+_PREFIXES = ("openai/", "hosted_vllm/", "anthropic/")
+
+
+def find_provider(name: str, model: Model) -> str:
+    """Whose batch API the model has. Raises InputError if it has none."""
+    if not model.is_local:
+        if is_direct(model) or re.match(r"openai/|(ft:)?(gpt-|chatgpt-|o\d)[^/]*$", model.model):
+            return "openai"
+        if re.match(r"anthropic/|claude-[^/]*$", model.model):
+            return "anthropic"
+    raise InputError(
+        f'Model "{name}" has `batch: true`, but Saiten knows no batch API for {model.model}.\n'
+        "Remove `batch`, or use an openai/... or anthropic/... model. For another server with OpenAI's batch API, "
+        "name the model openai/... and give its api_base."
+    )
+
+
+async def open_api(model: Model, address: str) -> BatchApi:
+    provider, key = find_provider(model.model, model), read_key(model.model, model)
+    if key is None and model.api_base is None:  # a provider's usual key never goes to an address in the project file
+        variable = f"{provider.upper()}_API_KEY"
+        if not address or os.environ.get(variable):
+            key = read_key(model.model, model.model_copy(update={"api_key_env": variable}))
+    if not is_direct(model):
+        await run_in_thread(import_litellm)
+    name = model.model.partition("/")[2] if model.model.startswith(_PREFIXES) else model.model
+    given = (model.params.get("headers") or {}) | (model.params.get("extra_headers") or {})
+    headers = {str(header): str(value) for header, value in given.items() if value is not None}
+    return _APIS[provider](model, name, address, key, headers)
