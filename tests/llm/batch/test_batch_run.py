@@ -1,0 +1,43 @@
+import re
+import signal
+
+import pytest
+
+from support.batch_provider import BatchProvider
+from support.waiting import wait_until
+
+
+@pytest.fixture
+def server(folder):
+    with BatchProvider() as running:
+        models = {"a": running.model("openai"), "judge": running.model("openai", model="openai/judge")}
+        folder.configure(models=models, systems=["a"], judging={"judges": ["judge"]})
+        yield running
+
+
+def test_an_interrupted_run_leaves_its_batch_running_and_then_collects_it(folder, server):
+    folder.write_items(800)  # more than an ordinary run works on at once
+    server.is_held = True
+    with folder.start("run") as process:
+        try:
+            wait_until(lambda: list((folder.results / "journal" / "segments").glob("*.gz"))[1:])
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert "left running at the provider, and will be billed: batch_0." in process.communicate()[1]
+    server.is_held = False
+    folder.run()
+    assert server.sizes == [800, 800] and set(server.paid.values()) == {1} and not server.ordinary
+    assert folder.sql("select status, round(cost_usd, 6) as usd from runs") == [{"status": "complete", "usd": 2.4}]
+    assert folder.value("select latency_p50_ms from leaderboard limit 1") is None
+
+
+def test_check_gives_the_batch_price_and_refuses_what_cannot_be_batched(folder, server):
+    def check(**changes):
+        models = {name: model | changes for name, model in folder.settings["models"].items()}
+        return folder.configure(models=models).saiten("check")
+
+    folder.write_items(200)
+    full, half = (float(re.search(r"about \$([\d.]+\d)", check(batch=one).out)[1]) for one in (False, True))
+    assert half == pytest.approx(full / 2, abs=0.01) and half > 0.1
+    refused = check(model="gemini/gemini-3-flash")
+    assert refused.code == 2 and "no batch API for gemini/gemini-3-flash" in refused.err
