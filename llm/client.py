@@ -9,6 +9,8 @@ from typing import Any, Protocol, TypeVar
 
 from ..errors import RunStopped
 from ..schemas.model import Model
+from .batch.batches import Batches
+from .batch.call import BatchCall
 from .cost.budget import Budget
 from .cost.prices import estimate_tokens
 from .endpoint import Endpoint
@@ -67,6 +69,7 @@ class Client:
         self._shared = Shared(
             self._charges, self.budget, self.stop_signal, self._endpoints, self.retry_base_s, self.notify
         )
+        self.batches = Batches(self._journal, settings.run_id, self._shared, self.flush, self.pull)
         self._routes: dict[bytes, Route] = {}
         self._route_by_id: dict[int, tuple[Model, Route]] = {}  # holding the model keeps its id from being reused
         self._routing = threading.Lock()
@@ -95,7 +98,10 @@ class Client:
         elif key in self._pending_calls:
             row = await self._pending_calls.wait_for(key)
         else:
-            call = ModelCall(key, request, route, self._shared)
+            if self.batches.takes(key, request):
+                call = BatchCall(key, request, route, self._shared, self.batches)
+            else:
+                call = ModelCall(key, request, route, self._shared)
             self._pending_calls.place(key, call.run(), call.abandon)
             try:
                 row = await self._pending_calls.wait_for(key)
@@ -227,6 +233,7 @@ class Client:
 
     async def _cancel_all(self) -> None:
         await self._pending_calls.cancel_all()
+        await self.batches.close()
         await asyncio.gather(*(one.close() for one in self._kept_open.values()))
         for route in list(self._routes.values()):
             await route.close()

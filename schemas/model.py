@@ -46,6 +46,7 @@ class Model(Strict):
     family: str | None = None
     reasoning: bool = False
     vision: bool | None = None
+    batch: bool = False
 
     @model_validator(mode="before")
     @classmethod

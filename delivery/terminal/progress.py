@@ -19,9 +19,16 @@ _LONG_WAIT_S = 3.0
 class Progress:
     """One step of a stage. Use it as a context manager."""
 
-    def __init__(self, title: str, total: int, find_longest_wait: Callable[[], tuple[float, str]]) -> None:
+    def __init__(
+        self,
+        title: str,
+        total: int,
+        find_longest_wait: Callable[[], tuple[float, str]],
+        describe_batches: Callable[[], str] = str,
+    ) -> None:
         self._title, self._total, self._find_longest_wait = title, total, find_longest_wait
         self._waiting_until = 0.0
+        self._describe_batches = describe_batches
         self._started = self._shown = time.monotonic()
         self._tally = self.finished = Tally()
         console = Console(file=sys.stderr)
@@ -52,10 +59,11 @@ class Progress:
         # Cached replies take no time, so the pace is measured on the calls that were made.
         worked = tally.done * tally.paid / max(tally.paid + tally.cached, 1)
         left = f"{duration((now - self._started) / worked * (self._total - tally.done))} left" if worked else ""
+        left = (batches := self._describe_batches()) or left
         if is_waiting:
             left = f"waiting {duration(until - now)} for {model}, as its provider asked (Retry-After)"
         if self._live:
-            self._live.update(Text(f"{self._describe()}  {left}", no_wrap=not is_waiting), refresh=True)
+            self._live.update(Text(f"{self._describe()}  {left}", no_wrap=not (is_waiting or batches)), refresh=True)
         else:
             say(f"{self._describe()}  {left}")
 

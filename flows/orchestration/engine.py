@@ -121,3 +121,5 @@ def open_executor(job: Job, client: Client) -> Iterator[Executor]:
             yield here
     finally:
         here.drain()
+        if left_running := client.batches.describe_left_running():
+            say(left_running)

@@ -29,7 +29,9 @@ class OpenBatches:
     def refresh(self) -> None:
         """Take in the batches that the journal has learned of."""
         for batch in self.records.read_open(self._known_tokens):
-            self.add(batch, [key for key in batch.entries if not self._journal.find(key, batch.run_id, is_own_only=True)])
+            self.add(
+                batch, [key for key in batch.entries if not self._journal.find(key, batch.run_id, is_own_only=True)]
+            )
 
     def add(self, batch: Batch, unanswered: list[str]) -> None:
         self._known_tokens.add(batch.token)

@@ -35,7 +35,9 @@ class OpenAiBatches(BatchApi):
 
     async def upload(self, batch: Batch, requests: list[Encoded]) -> str:
         form = aiohttp.FormData({"purpose": "batch"})
-        file = io.BytesIO(b"".join(_LINE % (name, one.data) for name, one in zip(batch.custom_ids, requests, strict=True)))
+        file = io.BytesIO(
+            b"".join(_LINE % (name, one.data) for name, one in zip(batch.custom_ids, requests, strict=True))
+        )
         form.add_field("file", file, filename="saiten.jsonl", content_type="application/jsonl")
         return (await self._ask("POST", "/files", "id", data=form))["id"]
 

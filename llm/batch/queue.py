@@ -24,7 +24,8 @@ Following = asyncio.Task[Faults | None]
 
 _WRAPPING_BYTES = 160  # around each request's body
 _QUIET_TICKS, _TICK, _SHORTEST_TICK_S = 4, 0.5, 0.02
-_MOST_REFUSALS, _REFUSAL_PAUSE = 6, 30
+_FIRST_PAUSE, _LONGEST_PAUSE = 15, 900
+_MOST_ERRORS, _MOST_TIMES_FULL = 5, 100  # a queue that is full of other work should empty within a day
 _BATCHES_WHEN_CAPPED = 2
 
 
@@ -99,7 +100,8 @@ class BatchQueue:
         for one in self._waiting:
             is_fresh = one.request.is_fresh
             if not one.placed.done() and (
-                self._open.find(one.key, is_own_only=is_fresh) or self._shared.charges.find(one.key, is_own_only=is_fresh)
+                self._open.find(one.key, is_own_only=is_fresh)
+                or self._shared.charges.find(one.key, is_own_only=is_fresh)
             ):
                 one.placed.set_result(None)
         # Keys are hashes, so the first requests are a random sample, whose cost says what the rest will cost.
@@ -168,7 +170,7 @@ class BatchQueue:
             self._open.records.note_end(batch)
             if status.errors:
                 return await self._after_failure(batch, status)
-            self._most_tokens *= 1 if self._is_full else 1.5  # the queue may have been full of other people's work
+            self._most_tokens *= 1 if self._is_full else 2  # the queue may have been full of other people's work
             self._n_refusals, self._is_full = 0, False
             return faults
         finally:
@@ -185,7 +187,7 @@ class BatchQueue:
         elif status == 429:
             await self._make_room(batch, fault)
         else:
-            await self._back_off(fault)
+            await self._back_off(fault, _MOST_ERRORS)
         return {}
 
     async def _after_failure(self, batch: Batch, status: Status) -> Faults:
@@ -205,13 +207,18 @@ class BatchQueue:
     async def _make_room(self, batch: Batch, fault: Fault) -> None:
         """The provider's queue is full. Wait for our other batches, and if there are none, send less at a time."""
         self._running.discard(batch)
-        tokens, self._is_full = sum(entry.tokens for entry in batch.entries.values()), True
-        self._most_tokens = min(self._most_tokens, tokens if self._running else tokens / 2)
-        if not self._running:
-            await (self._back_off(fault) if len(batch.entries) == 1 else self.remote.pause(0, fault.retry_after_s))
+        self._is_full = True
+        if self._running:
+            self._most_tokens = min(self._most_tokens, max(one.tokens for one in (batch, *self._running)))
+        elif len(batch.entries) > 1:
+            self._most_tokens = batch.tokens / 2
+            await self.remote.pause(0, fault.retry_after_s)
+        else:  # it is full of other work, which says nothing of how much it holds
+            self._most_tokens = math.inf
+            await self._back_off(fault, _MOST_TIMES_FULL)
 
-    async def _back_off(self, fault: Fault) -> None:
+    async def _back_off(self, fault: Fault, most_times: int) -> None:
         self._n_refusals += 1
-        if self._n_refusals >= _MOST_REFUSALS:
+        if self._n_refusals >= most_times:
             raise self.remote.explain(fault)
-        await self.remote.pause(_REFUSAL_PAUSE, fault.retry_after_s)
+        await self.remote.pause(min(_FIRST_PAUSE * 2**self._n_refusals, _LONGEST_PAUSE), fault.retry_after_s)

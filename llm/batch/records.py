@@ -40,6 +40,10 @@ class Batch:
     n_finished: int = 0
 
     @property
+    def tokens(self) -> int:
+        return sum(entry.tokens for entry in self.entries.values())
+
+    @property
     def custom_ids(self) -> list[bytes]:
         """The token tells this batch from any other with the same requests, where a batch can carry no metadata."""
         return [f"{key}-{self.token}".encode() for key in self.entries]

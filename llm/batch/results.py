@@ -13,7 +13,12 @@ Faults = dict[str, Fault | None]  # by journal key. None says to send the reques
 
 
 def record_results(
-    batch: Batch, lines: list[Json], api: BatchApi, meter: CostMeter, charges: RunCharges, wasted: dict[str, list[Reply]]
+    batch: Batch,
+    lines: list[Json],
+    api: BatchApi,
+    meter: CostMeter,
+    charges: RunCharges,
+    wasted: dict[str, list[Reply]],
 ) -> Faults:
     """Returns the requests that got no reply. Those that were billed for an unusable one have it added to `wasted`."""
 

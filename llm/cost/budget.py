@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from ...errors import RunStopped
 from ...schemas.model import Model, Price
 from ..stop_signal import StopSignal
 from ..types import Reply
@@ -79,13 +80,23 @@ class Budget:
         self._budget_usd, self._stop_signal = budget_usd, stop_signal
         self._stop_reason: str | None = None
         self._limit_usd = None if budget_usd is None else spent_usd + (budget_usd - spent_usd) / workers
+        self.held_usd, self.n_batches = 0.0, 0  # for batches that are not collected, and how many are waited for
         self._reserved_usd = 0.0
         self._in_flight = 0
 
     @property
     def left_usd(self) -> float:
         """Below zero if the last reply exceeded the limit."""
-        return math.inf if self._limit_usd is None else self._limit_usd - self.spent_usd
+        return math.inf if self._limit_usd is None else self._limit_usd - self.spent_usd - self.held_usd
+
+    @property
+    def unreserved_usd(self) -> float:
+        return self.left_usd - self._reserved_usd
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether a call or a batch is in flight, whose end may free some money."""
+        return bool(self._in_flight or self.n_batches)
 
     @property
     def is_spent(self) -> bool:
@@ -104,16 +115,20 @@ class Budget:
             return Reservation(None, 0)
         left_usd = self.left_usd + _ROUNDING_USD
         worst_usd = meter.worst_case_cost(tokens, max_tokens)
-        if self._in_flight:
+        if self.is_in_use:
             if self._reserved_usd + worst_usd > left_usd or (meter.in_flight and not meter.count):
                 return None
         elif meter.expected_cost(tokens) > left_usd or self.spent_usd >= self._limit_usd:
-            self._stop_reason = describe_stop(self._budget_usd or 0, self.spent_usd)
-            raise self._stop_signal.stop(self._stop_reason)
+            raise self.stop()
         self._reserved_usd += worst_usd
         self._in_flight += 1
         meter.in_flight += 1
         return Reservation(meter, worst_usd)
+
+    def stop(self, detail: str = "") -> RunStopped:
+        """Stop the run for want of money. Returns the error for the caller to raise."""
+        self._stop_reason = f"{detail}\n{describe_stop(self._budget_usd or 0, self.spent_usd)}".lstrip()
+        return self._stop_signal.stop(self._stop_reason)
 
     def release(self, reservation: Reservation) -> None:
         if reservation.meter is not None:

@@ -36,6 +36,14 @@ class RunCharges:
         self.record_unusable(requested_by, reply, charge_usd)  # another worker recorded this call first
         return self.find(key, is_own_only=True) or row
 
+    def record_for(
+        self, run_id: str, at: float, key: str, requested_by: str, reply: Reply, usd: float, wasted: Sequence[Reply]
+    ) -> None:
+        """Commit a reply that was billed once, to any run, however many processes fetch it and record it."""
+        body = dump_json({"reply": _pack(reply), "wasted": [_pack(each) for each in wasted]}).decode()
+        if self._journal.add(JournalRow(key, run_id, requested_by, at, usd, body)) and run_id == self._run_id:
+            self._budget.spent_usd += usd
+
     def record_unusable(self, requested_by: str, reply: Reply, charge_usd: float) -> None:
         """Commit a charge under a key that no request has, so that a resumed run still counts it."""
         self.record(f"waste-{uuid.uuid4().hex}", requested_by, reply, charge_usd)

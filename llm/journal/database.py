@@ -73,6 +73,10 @@ class Journal:
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
+    def list_keys(self, prefix: str) -> list[str]:
+        rows = self._execute("select key from known_replies where key >= ? and key < ?", (prefix, f"{prefix}\x7f"))
+        return [key for (key,) in rows]
+
     def sum_charges(self, run_id: str) -> float:
         return self._execute("select total(charge_usd) from known_replies where run_id = ?", (run_id,))[0][0]
 

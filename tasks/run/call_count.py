@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ...delivery.terminal.plan import PlannedCalls
+from ...llm.batch.providers import PRICE_SHARE
 from ...llm.client import Client
 from ...llm.cost.prices import estimate_tokens, find_rates
 from ...llm.types import Reply, Request
@@ -32,9 +33,9 @@ class CallCount:
         for key, planned in self._planned.items():
             if seen := self._cached_output_tokens[key]:
                 planned.output_tokens = round(sum(seen) / len(seen) * planned.to_make)
-            if rates := find_rates(self._settings.model(planned.model)):
+            if rates := find_rates(model := self._settings.model(planned.model)):
                 mean_output = sum(seen) / len(seen) if seen else None
-                planned.cost_usd = sum(
+                planned.cost_usd = (PRICE_SHARE if model.batch else 1) * sum(
                     n * rates.cost(tokens, mean_output or guess) for (tokens, guess), n in self._sizes[key].items()
                 )
             yield planned

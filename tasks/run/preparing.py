@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ...llm.batch.providers import find_provider
 from ...llm.checks import check_model, check_price
 from ...readers.inputs import Inputs
 from ...readers.project import Project, load_project
@@ -38,5 +39,11 @@ def prepare(path: str | Path, adapt: Callable[[Project], Project] | None = None)
 def check_models(project: Project, names: Iterable[str], project_file: str) -> None:
     for name in dict.fromkeys(names):
         check_model(name, project.settings.model(name), project.base_dir)
+        if project.settings.model(name).batch:
+            find_provider(name, project.settings.model(name))
+            if project.settings.executor:
+                raise project.error(
+                    ("executor",), f'"{name}" has `batch: true`, and one process sends all batches. Remove one of them.'
+                )
         if project.settings.budget_usd is not None:
             check_price(name, project.settings.model(name), project_file)

@@ -15,6 +15,8 @@ from .text_size import count_chars, in_groups
 SHARD_SIZE = 250
 _DEFAULT_CONCURRENCY = 256
 _CHARS_PER_UNIT = 32_000  # of the window. Where units are longer than this, fewer are in flight
+_BATCH_WINDOW = 64_000  # a batch may take a day, so a step's requests must all be made before any is answered
+_MOST_CHARS = 250_000_000  # in any window, which is about what one batch holds
 _POLL_S = 0.05
 
 
@@ -72,6 +74,8 @@ class Executor(Protocol):
 
 def find_window(project: Project) -> int:
     """How many unfinished units keep one process busy."""
+    if any(model.batch for model in project.settings.called_models()):
+        return _BATCH_WINDOW
     limits = (model.max_concurrency or 0 for model in project.settings.models.values())
     return SHARD_SIZE + 2 * max([_DEFAULT_CONCURRENCY, *limits])
 
@@ -94,7 +98,8 @@ def _spread(shards: Iterator[Shard], workers: int) -> Iterator[Shard]:
 def _has_room(executor: Executor, running: Collection[Shard]) -> bool:
     """A shard holds all its texts until its last unit is done."""
     unfinished = sum(len(shard.units) - shard.tally.done for shard in running)
-    return unfinished < executor.window and sum(shard.chars for shard in running) < executor.window * _CHARS_PER_UNIT
+    most_chars = min(executor.window * _CHARS_PER_UNIT, _MOST_CHARS)
+    return unfinished < executor.window and sum(shard.chars for shard in running) < most_chars
 
 
 def run_shards(

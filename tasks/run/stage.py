@@ -101,8 +101,9 @@ class Stage:
         """Each unit with the result of `work` on it, in no set order. Only a window of units is held in memory."""
         if not total:
             return
-        with Progress(f"{self.name} {step}".strip(), total, self.run.client.find_longest_wait) as progress:
-            shards = in_shards(self.name, work, units)
+        client, title = self.run.client, f"{self.name} {step}".strip()
+        with Progress(title, total, client.find_longest_wait, client.batches.describe_wait) as progress:
+            shards = client.batches.holding_back(in_shards(self.name, work, units))
             for shard, outcome in run_shards(self.run.executor, shards, progress.show):
                 progress.finished = progress.finished.plus([outcome.tally])
                 self._commit.add("calls", outcome.calls)

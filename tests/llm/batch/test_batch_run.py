@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from support.batch_provider import BatchProvider
-from support.waiting import wait_until
+from support.waiting import wait_for
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def test_an_interrupted_run_leaves_its_batch_running_and_then_collects_it(folder
     server.is_held = True
     with folder.start("run") as process:
         try:
-            wait_until(lambda: list((folder.results / "journal" / "segments").glob("*.gz"))[1:])
+            wait_for(lambda: list((folder.results / "journal" / "segments").glob("*.gz"))[1:])
         finally:
             process.send_signal(signal.SIGINT)
         assert "left running at the provider, and will be billed: batch_0." in process.communicate()[1]

@@ -14,7 +14,7 @@ from saiten.errors import RunStopped
 from saiten.llm.batch.openai import OpenAiBatches
 from saiten.llm.types import CallFailed, Reply
 from support.batch_provider import BatchProvider
-from support.waiting import wait_until
+from support.waiting import wait_for
 
 BOTH = pytest.mark.parametrize("api", ["openai", "anthropic"])
 EACH_USD = 0.0015  # half of 1,000 tokens at $2 and 100 at $10 a million
@@ -151,7 +151,9 @@ def test_a_refused_parameter_is_dropped_and_spent_credit_stops_the_run(calls, se
 
 def test_a_failed_batch_fails_the_lines_that_it_names_or_else_stops_the_run(calls, server):
     error = {"code": "invalid_request", "message": "This line is malformed."}
-    server.validate = lambda lines: [error | {"line": n} for n, (_, one) in enumerate(lines, 1) if question(one) == "q2"]
+    server.validate = lambda lines: [
+        error | {"line": n} for n, (_, one) in enumerate(lines, 1) if question(one) == "q2"
+    ]
     replies = calls.ask(calls.client(), make(calls, server, 3))
     assert_paid_once(server, replies[:2])
     assert replies[2].kind == "bad_request"
@@ -164,7 +166,7 @@ def test_batches_at_the_size_limit_wait_side_by_side(calls, server, monkeypatch)
     monkeypatch.setattr(OpenAiBatches, "most_requests", 10)
     server.is_held, client = True, calls.client()
     asked = calls.start(client, make(calls, server, 25))
-    wait_until(lambda: client.batches.describe_wait() == "waiting for 3 batches: 3/25 requests finished")
+    wait_for(lambda: client.batches.describe_wait() == "waiting for 3 batches: 3/25 requests finished")
     server.is_held = False
     assert_paid_once(server, asked.result(30))
     assert sorted(server.sizes) == [5, 10, 10]
@@ -181,7 +183,7 @@ def test_a_providers_own_limit_makes_batches_smaller(calls, server, api, limit):
 def test_another_run_waits_for_a_batch_that_is_left_running_unless_it_is_fresh(calls, server):
     server.is_held, first = True, calls.client()
     stopped = calls.start(first, make(calls, server, 4))
-    wait_until(lambda: "1/4" in first.batches.describe_wait())
+    wait_for(lambda: "1/4" in first.batches.describe_wait())
     first.stop("Interrupted.")
     assert {str(stop) for stop in stopped.result(30)} == {"Interrupted."}
     assert "will be billed: batch_0." in first.batches.describe_left_running()
@@ -208,7 +210,7 @@ def test_a_budget_that_covers_the_likely_cost_takes_few_batches_and_a_smaller_on
 def test_ordinary_calls_wait_for_the_money_that_a_batch_holds(calls, server):
     server.is_held, client = True, calls.client(budget_usd=0.05)
     in_batch = calls.start(client, make(calls, server, 1))
-    wait_until(lambda: server.batches)
+    wait_for(lambda: server.batches)
     ordinary = calls.start(client, make(calls, server, 2, batch=False)[1:])
     assert client.budget.held_usd == pytest.approx(0.05) and not server.ordinary
     server.is_held = False
@@ -218,7 +220,10 @@ def test_ordinary_calls_wait_for_the_money_that_a_batch_holds(calls, server):
 def test_anthropic_gets_its_own_shapes_and_its_tool_calls_come_back_under_their_names(calls, server):
     def call_tool(body):
         assert body["system"][0]["text"] == "Be brief." and re.fullmatch(r"\w+", name := body["tools"][0]["name"])
-        return {"content": [{"type": "tool_use", "id": "t", "name": name, "input": {"a": 1}}], "stop_reason": "tool_use"}
+        return {
+            "content": [{"type": "tool_use", "id": "t", "name": name, "input": {"a": 1}}],
+            "stop_reason": "tool_use",
+        }
 
     server.outcome, (request,) = call_tool, make(calls, server, 1, "anthropic")
     request.messages.insert(0, {"role": "system", "content": "Be brief."})
