@@ -23,8 +23,7 @@ class HttpFault(Fault):
 
     def __init__(self, status: int, data: Any, headers: Any = None) -> None:
         message = f"HTTP {status}: {describe_error(data)}"
-        super().__init__(classify(status, message), message, headers=headers)
-        self.status = status
+        super().__init__(classify(status, message), message, headers=headers, status=status)
 
 
 class NotRun(Fault):

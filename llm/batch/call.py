@@ -7,6 +7,7 @@ from ...errors import RunStopped
 from ...schemas.model import TOKEN_LIMITS
 from ..cost.prices import estimate_tokens
 from ..journal.database import JournalRow
+from ..json_bytes import dump_json
 from ..model_call import ModelCall, Shared
 from ..routes import Route
 from ..shaping.shaper import ShapedRequest
@@ -88,6 +89,9 @@ class BatchCall:
         message, endpoint = queue.remote.quote(fault.message), self._route.endpoint
         self.wasted = queue.wasted.get(self._key, [])
         if fault.kind == "fatal":
+            # The error may only be quoting the prompt. A 403 is about the key, since no firewall reads a batch's lines.
+            if fault.status != 403 and (kind := fault.find_item_kind(dump_json(sent.messages).decode())):
+                raise CallFailed(kind, message)
             raise RunStopped(f"{endpoint.name} cannot be used. The provider says: {message}")
         if fault.kind == "bad_request":
             if endpoint.refusals.learn(message, sent.params, sent.is_marked, self._shared.notify):

@@ -16,7 +16,7 @@ from ..types import Reply, Request
 from .allowance import Allowance, Demand
 from .api import Encoded, HttpFault, Status
 from .open_batches import OpenBatches
-from .records import Batch, Entry
+from .records import Batch, BatchEntry
 from .remote import Remote
 from .results import Faults, record_results
 
@@ -109,7 +109,7 @@ class BatchQueue:
         self._is_full = False
         for group in self._split(list(zip(self._waiting, self._afford(), strict=False))):
             entries = {
-                one.key: Entry(one.request.requested_by, one.demand.tokens, usd, one.encoded.notes, one.tool_names)
+                one.key: BatchEntry(one.request.requested_by, one.demand.tokens, usd, one.encoded.notes, one.tool_names)
                 for one, usd in group
             }
             batch = Batch(secrets.token_hex(8), self._open.run_id, 0.0, entries)
@@ -177,14 +177,13 @@ class BatchQueue:
             self._running.discard(batch)
 
     async def _after_refusal(self, batch: Batch, fault: Fault, requests: list[Encoded]) -> Faults:
-        status = fault.status if isinstance(fault, HttpFault) else None
-        if status == 413:
+        if fault.status == 413:
             if len(requests) == 1:
                 return dict.fromkeys(batch.entries, fault)
             self._most_bytes = min(self._most_bytes, sum(len(one.data) + _WRAPPING_BYTES for one in requests) / 2)
         elif fault.kind not in POLICIES:
             raise self.remote.explain(fault)
-        elif status == 429:
+        elif fault.status == 429:
             await self._make_room(batch, fault)
         else:
             await self._back_off(fault, _MOST_ERRORS)

@@ -17,7 +17,7 @@ _PREFIX = "batch:"
 _RESULTS_KEPT_S = 30 * 24 * 3600
 
 
-class Entry(NamedTuple):
+class BatchEntry(NamedTuple):
     """One request in a batch. `held_usd` is what the budget sets aside for it."""
 
     requested_by: str
@@ -34,7 +34,7 @@ class Batch:
     token: str
     run_id: str
     planned_at: float
-    entries: dict[str, Entry]
+    entries: dict[str, BatchEntry]
     file_id: str | None = None
     id: str | None = None
     n_finished: int = 0
@@ -83,7 +83,7 @@ class BatchRecords:
             row = self._journal.find(f"{_PREFIX}{token}:planned", "", is_own_only=False)
             if row and time.time() - row.recorded_at < _RESULTS_KEPT_S:
                 body = load_json(row.body.encode())
-                entries = {key: Entry(*entry) for key, entry in body["entries"].items()}
+                entries = {key: BatchEntry(*entry) for key, entry in body["entries"].items()}
                 yield Batch(token, row.run_id, row.recorded_at, entries, body["file_id"], events.get("id"))
 
     def _read_events(self) -> dict[str, dict[str, str]]:

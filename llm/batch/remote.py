@@ -44,7 +44,7 @@ class Remote:
         try:
             await self._note_id(batch, await self.api.create(batch, requests))
         except Fault as fault:
-            is_refused = isinstance(fault, HttpFault) and fault.status < 500 and fault.status not in (408, 409, 499)
+            is_refused = fault.status is not None and fault.status < 500 and fault.status not in (408, 409, 499)
             if is_refused or not await self.find(batch):
                 self._records.note_end(batch)
                 return fault
@@ -96,7 +96,7 @@ class Remote:
     def explain(self, fault: Fault, batch: Batch | None = None) -> RunStopped:
         subject = f"Batch {batch.id} of {self.api.name}" if batch else f"The batch API for {self.api.name}"
         message = f"{subject} cannot be used. The provider says: {self.quote(fault.message)}"
-        if isinstance(fault, HttpFault) and fault.status in (404, 405):
+        if fault.status in (404, 405):
             message += (
                 "\nUse a key of the account that created it, or run with --fresh to pay for its requests again."
                 if batch
@@ -125,7 +125,7 @@ class Remote:
             try:
                 return await attempt()
             except Fault as fault:
-                if isinstance(fault, HttpFault) and fault.status == passing:
+                if fault.status == passing:
                     raise
                 n_left -= 1
                 if fault.kind not in POLICIES or not n_left:

@@ -149,6 +149,15 @@ def test_a_refused_parameter_is_dropped_and_spent_credit_stops_the_run(calls, se
     assert "credit balance" in str(calls.ask(calls.client(), make(calls, server, 1))[0])
 
 
+def test_an_error_that_quotes_the_prompt_fails_only_that_request(calls, server):
+    requests = make(calls, server, 3)
+    requests[2].messages[-1]["content"] += " Why do I have insufficient funds?"
+    server.outcome = lambda body: (400, "Cannot read: insufficient funds") if question(body) == "q2" else echo(body)
+    replies = calls.ask(calls.client(), requests)
+    assert_paid_once(server, replies[:2])
+    assert replies[2].kind == "bad_request"
+
+
 def test_a_failed_batch_fails_the_lines_that_it_names_or_else_stops_the_run(calls, server):
     error = {"code": "invalid_request", "message": "This line is malformed."}
     server.validate = lambda lines: [
