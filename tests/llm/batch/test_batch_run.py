@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from support.batch_provider import BatchProvider
+from support.projects import generating
 from support.waiting import wait_for
 
 
@@ -29,6 +30,18 @@ def test_an_interrupted_run_leaves_its_batch_running_and_then_collects_it(folder
     assert server.sizes == [800, 800] and set(server.paid.values()) == {1} and not server.ordinary
     assert folder.sql("select status, round(cost_usd, 6) as usd from runs") == [{"status": "complete", "usd": 2.4}]
     assert folder.value("select latency_p50_ms from leaderboard limit 1") is None
+
+
+def test_every_stage_sends_one_batch_for_each_model_and_switching_back_pays_nothing(folder, server):
+    generating(folder, server, 8, test=4)
+    models = {name: server.model("openai", model=f"openai/{name}") for name in ("writer", "a", "b")}
+    models["judge"] = server.model("anthropic")
+    judged = {"judges": ["judge"]}
+    folder.configure(models=models, quality=judged, systems=["a", "b"], judging=judged, export={}).run()
+    assert server.sizes[:5] == [8, 8, 4, 4, 8] and sum(server.sizes[5:]) == 4
+    folder.configure(models={name: model | {"batch": False} for name, model in models.items()}).run()
+    assert list(server.paid.values()) == [1] * 36 and not server.ordinary
+    assert folder.column("select cost_usd from runs order by started_at") == pytest.approx([36 * 0.0015, 0])
 
 
 def test_check_gives_the_batch_price_and_refuses_what_cannot_be_batched(folder, server):
