@@ -228,7 +228,8 @@ def test_ordinary_calls_wait_for_the_money_that_a_batch_holds(calls, server):
 
 def test_anthropic_gets_its_own_shapes_and_its_tool_calls_come_back_under_their_names(calls, server):
     def call_tool(body):
-        assert body["system"][0]["text"] == "Be brief." and re.fullmatch(r"\w+", name := body["tools"][0]["name"])
+        name = body["tools"][0]["name"]
+        assert body["system"][0]["text"] == "Be brief." and re.fullmatch(r"\w+", name)
         return {
             "content": [{"type": "tool_use", "id": "t", "name": name, "input": {"a": 1}}],
             "stop_reason": "tool_use",
