@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -15,6 +16,7 @@ from .cost.budget import Budget
 from .cost.prices import estimate_tokens
 from .endpoint import Endpoint
 from .journal.charges import OnPaid, RunCharges
+from .journal.claims import open_claims
 from .journal.database import Journal, JournalRow
 from .journal.segments import Segments
 from .json_bytes import dump_json
@@ -66,8 +68,9 @@ class Client:
         self.budget = Budget(settings.budget_usd, spent_usd, settings.workers, self.stop_signal)
         self._charges = RunCharges(self._journal, settings.run_id, self.budget)
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
+        claims = cache(lambda: open_claims(settings.journal_path))
         self._shared = Shared(
-            self._charges, self.budget, self.stop_signal, self._endpoints, self.retry_base_s, self.notify
+            self._charges, self.budget, self.stop_signal, self._endpoints, self.retry_base_s, self.notify, claims
         )
         self.batches = Batches(self._journal, settings.run_id, self._shared, self.flush, self.pull)
         self._routes: dict[bytes, Route] = {}
@@ -81,6 +84,11 @@ class Client:
     def spent_usd(self) -> float:
         """What this run has spent, across resumes, with an estimate for each reply that came without its usage."""
         return self.budget.spent_usd
+
+    @property
+    def held_usd(self) -> float:
+        """The part of `spent_usd` that is held for calls which timed out, and which may never be billed."""
+        return self._charges.held_usd
 
     async def ask(self, request: Request, on_paid: OnPaid | None = None) -> Reply:
         """Raises CallFailed if this item has no reply, and RunStopped if no item will.
@@ -167,7 +175,7 @@ class Client:
     def recount(self) -> None:
         """Make `spent_usd` the whole run's, with what other processes have spent. No call may be in flight."""
         self.pull()
-        self.budget.spent_usd = self._journal.sum_charges(self.settings.run_id)
+        self._charges.recount()
 
     def close(self) -> None:
         """Cancel what is in flight, flush, and let go of servers, connections and the journal."""

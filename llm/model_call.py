@@ -4,15 +4,17 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from ..errors import RunStopped
 from ..schemas.model import TOKEN_LIMITS
-from .cost.budget import Budget, Reservation
+from .cost.budget import Budget, Reservation, count_output_tokens
 from .cost.prices import estimate_tokens
+from .cost.reply_cap import is_cut_by
 from .credentials import scrub
 from .endpoint import Endpoint
 from .journal.charges import RunCharges
+from .journal.claims import Claims
 from .journal.database import JournalRow
 from .json_bytes import dump_json
 from .quota.limiter import Attempt
@@ -28,6 +30,7 @@ _LONGEST_RETRY_AFTER_S = 900
 _LONGEST_MESSAGE = 1000
 _TEST_MESSAGES, _TEST_TOKENS = [{"role": "user", "content": "Reply with OK."}], 12
 _ITEM_PARAMS = ("tools", "tool_choice", "parallel_tool_calls", "response_format")
+_CLAIM_POLL_S = 0.1
 
 
 @dataclass(slots=True)
@@ -40,6 +43,7 @@ class Shared:
     endpoints: dict[tuple[str, str], Endpoint]
     retry_base_s: float
     notify: Callable[[str], None]
+    claims: Callable[[], Claims]
 
 
 class ModelCall:
@@ -52,6 +56,9 @@ class ModelCall:
         self._tokens = estimate_tokens(request)
         self._failures: dict[str, int] = {}
         self._schema_error: str | None = None
+        self._cap: int | None = None  # the token limit that the budget put on this attempt
+        self._refused_cap: int | None = None
+        self._may_cap, self._is_claimed = True, False
         self._is_sending = self._is_abandoned = self._is_text_refused = False
 
     def abandon(self) -> bool:
@@ -75,29 +82,55 @@ class ModelCall:
             raise self._shared.stop_signal.stop(str(error)) from None
         finally:
             self._endpoint.health.untried -= not self._failures
+            if self._is_claimed:
+                self._shared.claims().release(self._key)
 
     async def _try_once(self, transport: Transport) -> JournalRow | float:
         """The recorded reply, or the seconds to wait before a retry. It counts as in flight until it is recorded."""
         admission = self._endpoint.queue.join(self._start)
         try:
-            attempt, _, params = await admission
+            if not (started := await admission):
+                return await self._wait_for_other_run()
+            attempt, _, params = started
             self._shared.stop_signal.check()
             return await self._send(transport, attempt, params)
         except RunStopped as error:
             raise self._shared.stop_signal.stop(str(error)) from None  # before `_finish` lets another call start
         finally:
             self._is_sending = False
-            if admission.done() and not admission.cancelled() and admission.exception() is None:
+            if admission.done() and not admission.cancelled() and admission.exception() is None and admission.result():
                 self._finish(admission.result()[1])
 
-    def _start(self) -> tuple[Attempt, Reservation, dict[str, Any]] | None:
+    async def _wait_for_other_run(self) -> JournalRow | float:
+        """That run's reply. If it got none, no wait before trying here."""
+        while not self._is_claimed:
+            await self._shared.stop_signal.wait(seconds=_CLAIM_POLL_S)
+            self._is_claimed = self._shared.claims().take(self._key)
+        return self._shared.charges.find(self._key, is_own_only=False) or 0.0
+
+    def _start(self) -> tuple[Attempt, Reservation, dict[str, Any]] | Literal[False] | None:
+        """None if the budget has no room yet. False if another run is making this call, or has made it since."""
+        if not self._is_claimed and not self._request.is_fresh:
+            self._is_claimed = self._shared.claims().take(self._key)
+            if not self._is_claimed or self._shared.charges.find(self._key, is_own_only=False):
+                return False
         params = self._route.make_params(self._request)
         # A limit that the provider has refused is no longer sent, and so limits nothing.
-        max_tokens = None if params.keys().isdisjoint(TOKEN_LIMITS) else self._route.max_output_tokens
+        has_limit = not params.keys().isdisjoint(TOKEN_LIMITS)
+        self._cap = self._add_cap(params) if self._may_cap and not has_limit else None
+        max_tokens = self._route.max_output_tokens if has_limit else self._cap
         reservation = self._shared.budget.reserve(self._route.meter, self._tokens, max_tokens)
         if reservation is None:
             return None
         return self._endpoint.limiter.start(self._tokens, time.monotonic()), reservation, params
+
+    def _add_cap(self, params: dict[str, Any]) -> int | None:
+        if (cap := self._shared.budget.choose_cap(self._route.meter, self._tokens)) is None:
+            return None
+        limit = {"max_tokens": cap}
+        self._endpoint.refusals.apply(limit)
+        params |= limit
+        return next(iter(limit.values()), None)
 
     def _finish(self, reservation: Reservation) -> None:
         self._shared.budget.release(reservation)
@@ -124,6 +157,16 @@ class ModelCall:
         used_tokens = (reply.input_tokens or 0) + (reply.output_tokens or 0)
         limiter.note_success(attempt, time.monotonic(), used_tokens, self._route.timeout_s)
         self._endpoint.health.note_success()
+        if self._cap and is_cut_by(self._cap, reply):
+            self._record_unusable(reply, attempt)
+            self._may_cap = False
+            self._shared.notify(
+                f"Some replies of {self._endpoint.name} reached a token limit that the budget had set, and were asked "
+                "for again without it. A higher budget_usd, or params.max_tokens, avoids this."
+            )
+            return 0
+        if self._refused_cap and not self._schema_error:
+            self._route.meter.reply_cap.note_refusal(self._refused_cap)
         charge_usd = self._price_reply(reply, attempt)
         return self._shared.charges.record(self._key, self._request.requested_by, reply, charge_usd, self.wasted)
 
@@ -140,6 +183,7 @@ class ModelCall:
         reply.cost_usd = meter.find_cost(reply)
         charge_usd = meter.charge(reply, self._tokens)
         meter.observe(charge_usd, self._tokens)
+        meter.reply_cap.observe(count_output_tokens(reply))
         return charge_usd
 
     def _record_unusable(self, reply: Reply | None, attempt: Attempt) -> None:
@@ -180,12 +224,29 @@ class ModelCall:
         self._record_unusable(fault.paid, attempt)
         if fault.kind == "fatal":
             raise RunStopped(f"{self._endpoint.name} cannot be used. The provider says: {message}")
+        if fault.kind == "timeout" and fault.paid is None and not fault.is_unreachable:
+            self._hold_expected_cost()
+        # The token limit that the budget added must not fail an item.
+        if self._cap and fault.kind in ("bad_request", "too_long") and not self._is_text_refused:
+            if not self._endpoint.refusals.learn(message, sent.params, sent.is_marked, self._shared.notify):
+                self._may_cap, self._refused_cap = False, self._cap
+            return 0
         if fault.kind == "bad_request" and not self._is_text_refused and self._can_send_differently(message, sent):
             return 0
         if fault.kind not in POLICIES:
             raise CallFailed(fault.kind, message)
         self._slow_down(fault, attempt)
         return self._plan_retry(fault, message)
+
+    def _hold_expected_cost(self) -> None:
+        """A provider usually finishes and bills a call that its client gave up on."""
+        guess = self._request.guessed_output_tokens
+        if usd := self._route.meter.timeout_cost(self._tokens, min(guess, self._route.max_output_tokens or guess)):
+            self._shared.charges.hold(self._request.requested_by, usd)
+            self._shared.notify(
+                f"Calls to {self._endpoint.name} timed out, and may be billed. The run's cost leaves them out, "
+                "but a budget counts each at its expected cost."
+            )
 
     def _can_send_differently(self, message: str, sent: ShapedRequest) -> bool:
         if self._endpoint.refusals.learn(message, sent.params, sent.is_marked, self._shared.notify):

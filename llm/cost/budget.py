@@ -9,10 +9,13 @@ from ..stop_signal import StopSignal
 from ..types import Reply
 from .prices import estimate_json_tokens, find_max_output, find_price, find_rates
 from .rates import Rates
+from .reply_cap import ReplyCap
 
 _UNLISTED_MAX_OUTPUT = 16_384
 _ASSUMED_HIGH_PRICE = Price(input=15, output=75)
 _ROUNDING_USD = 1e-12
+_UNCAPPED_SHARE = 1 / 4  # of the money left, which calls may reserve before they are given a token limit
+_SHARE_PER_CALL = 1 / 32  # of the unreserved money, which a capped call's reply may cost
 
 
 class CostMeter:
@@ -24,6 +27,7 @@ class CostMeter:
         self._assumed_rates = self._rates or Rates({0: _ASSUMED_HIGH_PRICE if has_budget else Price(input=0, output=0)})
         self._max_output = find_max_output(model) if has_budget else None
         self.is_free = not any(tier.input or tier.output for tier in self._assumed_rates.tiers.values())
+        self.reply_cap = ReplyCap(self._max_output or _UNLISTED_MAX_OUTPUT)
         self.count = self.in_flight = 0
         self._total_usd = self._highest_usd = 0.0
         self._total_tokens = 0
@@ -42,8 +46,7 @@ class CostMeter:
         """What the budget counts for a reply to a request of about `tokens` tokens: its cost, or else an estimate."""
         if reply.cost_usd is not None:
             return reply.cost_usd
-        output_tokens = reply.output_tokens or estimate_json_tokens([reply.content, reply.reasoning, reply.tool_calls])
-        return self._assumed_rates.cost(reply.input_tokens or tokens, output_tokens)
+        return self._assumed_rates.cost(reply.input_tokens or tokens, count_output_tokens(reply))
 
     def observe(self, charge_usd: float, tokens: int) -> None:
         self.count += 1
@@ -56,6 +59,15 @@ class CostMeter:
         count = self.count or 1
         prompt_usd = self._assumed_rates.cost(tokens, 0) - self._assumed_rates.cost(self._total_tokens / count, 0)
         return max(0, self._total_usd / count + prompt_usd)
+
+    def timeout_cost(self, tokens: int, guessed_output_tokens: int) -> float:
+        """What a call that timed out is expected to be billed. The guess serves until there has been a reply."""
+        return self.expected_cost(tokens) if self.count else self._assumed_rates.cost(tokens, guessed_output_tokens)
+
+    def output_tokens_for(self, usd: float, tokens: int) -> float:
+        """How long a reply this much money pays for, after a prompt of `tokens` tokens."""
+        rate = self._assumed_rates.find_tier(tokens).output
+        return usd * 1e6 / rate if rate else math.inf
 
     def worst_case_cost(self, tokens: int, max_tokens: int | None) -> float:
         """The most that a call can cost. The prompt counts twice, since its length is only an estimate."""
@@ -109,6 +121,16 @@ class Budget:
         if self.is_spent:
             self._stop_signal.reason = None
 
+    def choose_cap(self, meter: CostMeter, tokens: int) -> int | None:
+        """A token limit for a call that has none, if reserving the model's longest reply would hold other calls up."""
+        if self._limit_usd is None or meter.is_free:
+            return None
+        if self._reserved_usd + meter.worst_case_cost(tokens, None) <= _UNCAPPED_SHARE * self.left_usd:
+            return None
+        share_usd = (self.left_usd - self._reserved_usd) * _SHARE_PER_CALL
+        cap = meter.reply_cap.choose(meter.output_tokens_for(share_usd, tokens))
+        return cap if cap and meter.worst_case_cost(tokens, cap) <= self.left_usd else None  # or it runs alone anyway
+
     def reserve(self, meter: CostMeter, tokens: int, max_tokens: int | None) -> Reservation | None:
         """Set money aside for a call. None if another call must end first. Raises RunStopped if too little is left."""
         if self._limit_usd is None or meter.is_free:
@@ -135,6 +157,11 @@ class Budget:
             self._reserved_usd -= reservation.usd
             self._in_flight -= 1
             reservation.meter.in_flight -= 1
+
+
+def count_output_tokens(reply: Reply) -> int:
+    """The provider's count, or else an estimate."""
+    return reply.output_tokens or estimate_json_tokens([reply.content, reply.reasoning, reply.tool_calls])
 
 
 def describe_stop(budget_usd: float, spent_usd: float) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from ..cost.budget import Budget
 from ..json_bytes import dump_json, load_json
 from ..types import Reply
-from .database import Journal, JournalRow
+from .database import HELD, Journal, JournalRow
 
 OnPaid = Callable[[Reply], None]
 _NOT_ALWAYS_STORED = ("is_cached", "first_cost_usd", "reported", "cache_read_tokens", "cache_write_tokens")
@@ -20,6 +20,12 @@ class RunCharges:
 
     def __init__(self, journal: Journal, run_id: str, budget: Budget) -> None:
         self._journal, self._run_id, self._budget = journal, run_id, budget
+        self.held_usd = journal.sum_holds(run_id)
+
+    def recount(self) -> None:
+        """Take in what other processes of this run have recorded."""
+        self._budget.spent_usd = self._journal.sum_charges(self._run_id)
+        self.held_usd = self._journal.sum_holds(self._run_id)
 
     def find(self, key: str, *, is_own_only: bool) -> JournalRow | None:
         return self._journal.find(key, self._run_id, is_own_only=is_own_only)
@@ -47,6 +53,12 @@ class RunCharges:
     def record_unusable(self, requested_by: str, reply: Reply, charge_usd: float) -> None:
         """Commit a charge under a key that no request has, so that a resumed run still counts it."""
         self.record(f"waste-{uuid.uuid4().hex}", requested_by, reply, charge_usd)
+
+    def hold(self, requested_by: str, usd: float) -> None:
+        """Count money against the budget, on resumes too, for a call that gave no reply but may be billed."""
+        self._journal.add(JournalRow(HELD + uuid.uuid4().hex, self._run_id, requested_by, time.time(), usd, "{}"))
+        self._budget.spent_usd += usd
+        self.held_usd += usd
 
     def read(self, row: JournalRow, requested_by: str, on_paid: OnPaid | None = None) -> Reply:
         """A stored reply. Only the request that paid for it sees its cost and the unusable replies before it."""

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ...errors import InputError, RunStopped
 
 FORMAT_VERSION = 1
+HELD = "held-"  # starts the key of a row that has a charge and no reply
 _BUSY_TIMEOUT_S = 60
 
 _SCHEMA = f"""
@@ -79,6 +80,11 @@ class Journal:
 
     def sum_charges(self, run_id: str) -> float:
         return self._execute("select total(charge_usd) from known_replies where run_id = ?", (run_id,))[0][0]
+
+    def sum_holds(self, run_id: str) -> float:
+        """The part of `sum_charges` that is for calls which timed out."""
+        query = f"select total(charge_usd) from known_replies where run_id = ? and key glob '{HELD}*'"
+        return self._execute(query, (run_id,))[0][0]
 
     def list_segments(self) -> set[str]:
         return {name for (name,) in self._execute("select name from known_segments")}

@@ -203,7 +203,7 @@ def _judge_outcome(run: ActiveRun) -> tuple[str, str | None]:
 
 def _end(warehouse: Warehouse, run_id: str, client: Client | None, status: str, detail: str | None) -> Manifest:
     run = warehouse.find_run(run_id)
-    cost_usd = client.spent_usd if client else run.cost_usd
+    cost_usd = max(0.0, client.spent_usd - client.held_usd) if client else run.cost_usd
     if any(row["cost_usd"] is None for row in warehouse.rows(run, "stages")):
         cost_usd = None
     return update_run(

@@ -1,3 +1,4 @@
+import asyncio
 import random
 
 import pytest
@@ -6,6 +7,7 @@ from saiten.errors import RunStopped
 from saiten.llm.cost.prices import estimate_tokens, find_price
 from saiten.llm.types import Reply, Request
 from saiten.schemas.model import Model, Price
+from support.provider import error_response
 
 DECLARED = {"price": {"input": 0, "output": 1000}, "params": {"max_tokens": 100}}  # at most 10 cents a reply
 
@@ -61,6 +63,69 @@ def test_an_unknown_cost_is_null_and_still_counts_against_the_budget(calls, usag
     outcomes = calls.ask(client, calls.requests(provider, 100, **declared))
     assert 0 < count_replies(outcomes) < 100
     assert outcomes[0].cost_usd is None
+
+
+def test_calls_that_time_out_are_held_at_their_expected_cost_across_resumes(calls):
+    async def reply(_):
+        if len(provider.requests) > 2:
+            await asyncio.Event().wait()
+        return costing(10)
+
+    provider = calls.provider(reply)
+    calls.ask(calls.client(), calls.requests(provider, 2, **DECLARED))
+    requests = calls.requests(provider, 30, timeout_s=0.2, **DECLARED)
+    for journal in ("journal.db", "elsewhere.db"):
+        client = calls.client(journal=journal, budget_usd=0.055)
+        assert "Raise budget_usd" in str(calls.ask(client, requests)[-1])
+        assert (client.spent_usd, client.held_usd) == pytest.approx((0.05, 0.03))
+        client.close()
+    assert len(provider.requests) <= 5
+
+
+def writing(body, wanted):
+    """A reply of `wanted` tokens, cut at the request's limit."""
+    limit = body.get("max_tokens") or body.get("max_completion_tokens") or wanted
+    return costing(min(wanted, limit)) | {"finish_reason": "length" if limit < wanted else "stop"}
+
+
+def test_with_no_token_limit_calls_stay_concurrent_until_most_of_the_budget_is_spent(calls):
+    rng, sixteen_in_flight = random.Random(0), asyncio.Barrier(16)
+
+    async def reply(body):
+        if 40 < len(provider.requests) <= 40 + 12 * 16:
+            await sixteen_in_flight.wait()
+        return writing(body, rng.randint(50, 150))
+
+    provider = calls.provider(reply)
+    client = calls.client(budget_usd=30)  # some 300 replies, and under two of the longest that the model could write
+    outcomes = calls.ask(client, calls.requests(provider, 400, price=DECLARED["price"], max_concurrency=16))
+    assert count_replies(outcomes) == len(provider.requests)
+    assert 29.85 <= client.spent_usd <= 30.15
+
+
+@pytest.mark.parametrize("longer", [300, 3000])
+def test_replies_that_suddenly_grow_are_never_kept_cut_off_and_pass_the_budget_by_one_at_most(calls, longer):
+    provider = calls.provider(lambda body: writing(body, 10 if len(provider.requests) < 40 else longer))
+    client = calls.client(budget_usd=8)
+    outcomes = calls.ask(client, calls.requests(provider, 100, price=DECLARED["price"], max_concurrency=16))
+    assert count_replies(outcomes) < 100
+    assert client.spent_usd <= 8 + longer / 1000
+    assert {reply.finish_reason for reply in outcomes if isinstance(reply, Reply)} == {"stop"}
+    assert any("asked for again" in notice for notice in client.notices)
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
+        "This model's maximum context length is 512 tokens.",
+        "Something is wrong.",
+    ],
+)
+def test_no_item_fails_because_the_provider_refuses_the_budgets_token_limit(calls, complaint):
+    provider = calls.provider(lambda body: error_response(400, complaint) if "max_tokens" in body else costing(10))
+    requests = calls.requests(provider, 20, price=DECLARED["price"])
+    assert count_replies(calls.ask(calls.client(budget_usd=5), requests)) == 20 < len(provider.requests)
 
 
 def test_a_price_is_declared_free_listed_or_unknown():

@@ -144,6 +144,28 @@ def test_two_processes_share_one_new_journal(calls):
     assert dict(rows) == {"a": 100, "b": 100}
 
 
+def test_two_runs_at_once_pay_for_each_call_once(calls):
+    provider, release = held_provider(calls)
+    children = [start_child(calls, provider, run_id) for run_id in "ab"]
+    wait_for(lambda: len(provider.requests) == 8)
+    release.set()
+    assert [child.wait() for child in children] == [0, 0]
+    assert len(provider.requests) == 100
+
+
+def test_a_run_makes_the_calls_that_a_killed_run_had_claimed(calls):
+    provider, release = held_provider(calls)
+    child = start_child(calls, provider, "other")
+    wait_for(lambda: len(provider.requests) == 4)
+    futures = [calls.start(calls.client(run_id), calls.requests(provider, 6)) for run_id in "ab"]
+    wait_for(lambda: len(provider.requests) == 6)
+    child.kill()
+    child.wait()
+    release.set()
+    assert sum(not reply.is_cached for future in futures for reply in future.result(60)) == 6
+    assert len(provider.requests) == 10
+
+
 def test_a_read_only_client_sees_journal_and_segments_and_writes_nothing(calls):
     requests = calls.requests(calls.provider(), 3)
     assert calls.client(read_only=True).peek(requests[0]) is None
