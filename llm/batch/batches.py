@@ -82,8 +82,6 @@ class Batches:
             api = await open_api(route.model, route.endpoint.address)
         except InputError as error:
             raise RunStopped(str(error)) from error
-        remote = Remote(api, self.open.records, self._shared, self._flush)
-        self._queues.append(
-            queue := BatchQueue(remote, route.meter, self.open, self._shared, self._pull, lambda: self._is_reading)
-        )
+        remote = Remote(api, self.open.records, self._shared, self._flush, self._pull)
+        self._queues.append(queue := BatchQueue(remote, route.meter, self.open, self._shared, lambda: self._is_reading))
         return queue

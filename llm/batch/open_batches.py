@@ -41,8 +41,8 @@ class OpenBatches:
         self._held_usd[batch] = sum(batch.entries[key].held_usd for key in unanswered) if is_own else 0.0
         self._update_budget()
 
-    def find(self, key: str, *, is_own_only: bool) -> Batch | None:
-        batches = self._by_key.get(key, ())
+    def find(self, key: str, *, is_own_only: bool, besides: Batch | None = None) -> Batch | None:
+        batches = (batch for batch in self._by_key.get(key, ()) if batch is not besides)
         return next((batch for batch in batches if not is_own_only or batch.run_id == self.run_id), None)
 
     def follow(self, batch: Batch, work: Coroutine[Any, Any, T]) -> asyncio.Task[T | None]:

@@ -2,13 +2,13 @@
 
 import asyncio
 import math
+import random
 import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ...errors import RunStopped
 from ..cost.budget import CostMeter
-from ..loop import run_in_thread
 from ..model_call import Shared
 from ..transports.faults import Fault
 from ..transports.retries import POLICIES
@@ -17,7 +17,7 @@ from .allowance import Allowance, Demand
 from .api import Encoded, HttpFault, Status
 from .open_batches import OpenBatches
 from .records import Batch, BatchEntry
-from .remote import Remote
+from .remote import Contested, Remote
 from .results import Faults, record_results
 
 Following = asyncio.Task[Faults | None]
@@ -27,6 +27,7 @@ _QUIET_TICKS, _TICK, _SHORTEST_TICK_S = 4, 0.5, 0.02
 _FIRST_PAUSE, _LONGEST_PAUSE = 15, 900
 _MOST_ERRORS, _MOST_TIMES_FULL = 5, 100  # a queue that is full of other work should empty within a day
 _BATCHES_WHEN_CAPPED = 2
+_LONGEST_GIVING_WAY = 30
 
 
 @dataclass(slots=True)
@@ -50,13 +51,12 @@ class BatchQueue:
         meter: CostMeter,
         opened: OpenBatches,
         shared: Shared,
-        pull: Callable[[], None],
         is_more_coming: Callable[[], bool],
     ) -> None:
         self.remote, self.allowance = remote, Allowance()
         self.wasted: dict[str, list[Reply]] = {}
         self._meter, self._open, self._shared = meter, opened, shared
-        self._pull, self._is_more_coming = pull, is_more_coming
+        self._is_more_coming = is_more_coming
         self._waiting: list[Waiting] = []
         self._sending: asyncio.Task[None] | None = None
         self._running: set[Batch] = set()
@@ -73,7 +73,7 @@ class BatchQueue:
         if self._sending is None or self._sending.done():
             self._sending = self._open.spawn(self._keep_sending())
 
-    def follow(self, batch: Batch, requests: list[Encoded] | None = None) -> Following:
+    def follow(self, batch: Batch, requests: list[Waiting] | None = None) -> Following:
         """The task that sees a batch to its end. With `requests`, it first creates the batch."""
         if batch not in self._open.followed:
             self._running.add(batch)
@@ -85,7 +85,7 @@ class BatchQueue:
             await self.remote.pause(_TICK, _SHORTEST_TICK_S)
             self._quiet_ticks = 0 if self._is_more_coming() else self._quiet_ticks + 1
             if self._quiet_ticks >= _QUIET_TICKS and not self._must_wait():
-                await run_in_thread(self._pull)
+                await self.remote.pull()
                 if self._quiet_ticks:
                     self._send()
 
@@ -98,11 +98,7 @@ class BatchQueue:
     def _send(self) -> None:
         self._open.refresh()
         for one in self._waiting:
-            is_fresh = one.request.is_fresh
-            if not one.placed.done() and (
-                self._open.find(one.key, is_own_only=is_fresh)
-                or self._shared.charges.find(one.key, is_own_only=is_fresh)
-            ):
+            if not one.placed.done() and self._is_sent(one):
                 one.placed.set_result(None)
         # Keys are hashes, so the first requests are a random sample, whose cost says what the rest will cost.
         self._waiting = sorted((one for one in self._waiting if not one.placed.done()), key=lambda one: one.key)
@@ -114,12 +110,19 @@ class BatchQueue:
             }
             batch = Batch(secrets.token_hex(8), self._open.run_id, 0.0, entries)
             self._open.add(batch, list(entries))
-            following = self.follow(batch, [one.encoded for one, _ in group])
+            following = self.follow(batch, [one for one, _ in group])
             for one, _ in group:
                 one.placed.set_result(following)
             if self._most_tokens < math.inf and len(self._running) >= _BATCHES_WHEN_CAPPED:
                 break
         self._waiting = [one for one in self._waiting if not one.placed.done()]
+
+    def _is_sent(self, one: Waiting, besides: Batch | None = None) -> bool:
+        is_fresh = one.request.is_fresh
+        return bool(
+            self._open.find(one.key, is_own_only=is_fresh, besides=besides)
+            or self._shared.charges.find(one.key, is_own_only=is_fresh)
+        )
 
     def _afford(self) -> list[float]:
         """What to hold for each of the first waiting requests. Raises RunStopped if the budget is too small."""
@@ -155,11 +158,11 @@ class BatchQueue:
         if group:
             yield group
 
-    async def _see_through(self, batch: Batch, requests: list[Encoded] | None) -> Faults:
+    async def _see_through(self, batch: Batch, requests: list[Waiting] | None) -> Faults:
         try:
             if requests is not None:
-                if fault := await self.remote.create(batch, requests):
-                    return await self._after_refusal(batch, fault, requests)
+                if (faults := await self._create(batch, requests)) is not None:
+                    return faults
             elif batch.id is None and not await self.remote.find(batch):
                 self._open.records.note_end(batch)
                 return {}
@@ -176,8 +179,21 @@ class BatchQueue:
         finally:
             self._running.discard(batch)
 
+    async def _create(self, batch: Batch, requests: list[Waiting]) -> Faults | None:
+        """None if the batch was created."""
+
+        def is_contested() -> bool:
+            self._open.refresh()
+            return any(self._is_sent(one, besides=batch) for one in requests)
+
+        encoded = [one.encoded for one in requests]
+        fault = await self.remote.create(batch, encoded, is_contested)
+        return None if fault is None else await self._after_refusal(batch, fault, encoded)
+
     async def _after_refusal(self, batch: Batch, fault: Fault, requests: list[Encoded]) -> Faults:
-        if fault.status == 413:
+        if isinstance(fault, Contested):  # both runs may have given way, so they must not try again together
+            await self.remote.pause(random.uniform(0, _LONGEST_GIVING_WAY))
+        elif fault.status == 413:
             if len(requests) == 1:
                 return dict.fromkeys(batch.entries, fault)
             self._most_bytes = min(self._most_bytes, sum(len(one.data) + _WRAPPING_BYTES for one in requests) / 2)

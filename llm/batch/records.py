@@ -72,8 +72,11 @@ class BatchRecords:
     def list_ids(self) -> set[str]:
         return {events["id"] for events in self._read_events().values() if "id" in events}
 
-    def find_id(self, batch: Batch) -> str | None:
-        return self._read_events()[batch.token].get("id")
+    def read_outcome(self, batch: Batch) -> bool:
+        """Whether the journal says if the batch was created. If it was, this gives it its id."""
+        events = self._read_events()[batch.token]
+        batch.id = events.get("id")
+        return "id" in events or "void" in events
 
     def read_open(self, known_tokens: Container[str]) -> Iterator[Batch]:
         """The batches of any run that may exist, and whose replies are not all in the journal."""

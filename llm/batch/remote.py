@@ -21,14 +21,27 @@ _ATTEMPTS = 16  # about ten minutes' worth
 _LONGEST_MESSAGE = 1000
 
 
+class Contested(Fault):
+    def __init__(self) -> None:
+        super().__init__("provider_error", "Another run has planned or sent some of the same requests.")
+
+
 class Remote:
     """One model's batch API, with retries. Its methods raise RunStopped if the provider cannot be used."""
 
-    def __init__(self, api: BatchApi, records: BatchRecords, shared: Shared, flush: Callable[[], None]) -> None:
-        self.api, self._records, self._shared, self._flush = api, records, shared, flush
+    def __init__(
+        self, api: BatchApi, records: BatchRecords, shared: Shared, flush: Callable[[], None], pull: Callable[[], None]
+    ) -> None:
+        self.api, self._records, self._shared, self._flush, self._pull = api, records, shared, flush, pull
 
-    async def create(self, batch: Batch, requests: list[Encoded]) -> Fault | None:
-        """None if the batch now has an id. Otherwise it was not created, and this is why."""
+    async def pull(self) -> None:
+        await run_in_thread(self._pull)
+
+    async def create(self, batch: Batch, requests: list[Encoded], is_contested: Callable[[], bool]) -> Fault | None:
+        """None if the batch now has an id. Otherwise it was not created, and this is why.
+
+        Each run writes its plan before it reads the others', so of two that plan one request, at least one gives way.
+        """
         try:
             batch.file_id = await self._persist(lambda: self.api.upload(batch, requests), passing=413)
         except HttpFault as fault:
@@ -37,10 +50,15 @@ class Remote:
         self._records.note_planned(batch)
         try:
             await run_in_thread(self._flush)
+            await self.pull()
             self._shared.stop_signal.check()
         except RunStopped:
             self._records.note_end(batch)
             raise
+        if is_contested():
+            self._records.note_end(batch)
+            await run_in_thread(self._flush)
+            return Contested()
         try:
             await self._note_id(batch, await self.api.create(batch, requests))
         except Fault as fault:
@@ -62,9 +80,9 @@ class Remote:
                         return True
                     if is_ours is not None:
                         ruled_out.add(batch_id)
-                if batch_id := self._records.find_id(batch):  # the run that is creating it has heard it since
-                    batch.id = batch_id
-                    return True
+                await self.pull()
+                if self._records.read_outcome(batch):  # the run that planned it has heard its id, or given way
+                    return batch.id is not None
                 if not candidates.keys() - ruled_out - self._records.list_ids():
                     break
                 await self.pause(pause)

@@ -1,3 +1,5 @@
+import asyncio
+import itertools
 import json
 import random
 import re
@@ -12,6 +14,7 @@ import pytest
 
 from saiten.errors import RunStopped
 from saiten.llm.batch.openai import OpenAiBatches
+from saiten.llm.batch.remote import Remote
 from saiten.llm.types import CallFailed, Reply
 from support.batch_provider import BatchProvider
 from support.waiting import wait_for
@@ -204,6 +207,28 @@ def test_another_run_waits_for_a_batch_that_is_left_running_unless_it_is_fresh(c
     switched = calls.client("run-3", "other.db")
     assert_paid_once(server, calls.ask(switched, make(calls, server, 5, batch=False)))
     assert (len(server.ordinary), switched.spent_usd) == (1, pytest.approx(2 * EACH_USD))
+
+
+@BOTH
+@pytest.mark.parametrize("second_journal", ["journal.db", "another-machine.db"])
+def test_two_runs_that_start_together_pay_once(calls, server, api, second_journal, monkeypatch):
+    together, create = asyncio.Barrier(2), Remote.create
+    n_created = itertools.count()
+
+    async def create_together(*arguments):
+        if next(n_created) < 2:
+            await together.wait()
+        return await create(*arguments)
+
+    monkeypatch.setattr(Remote, "create", create_together)
+    monkeypatch.setattr("saiten.llm.batch.remote._SECOND_LOOK", 1000)  # creating takes much less, as it really does
+    clients = [calls.client(), calls.client("run-2", second_journal)]
+    asked = [
+        calls.start(client, make(calls, server, count, api)) for client, count in zip(clients, (4, 6), strict=True)
+    ]
+    fewer, more = (one.result(30) for one in asked)
+    assert_paid_once(server, more)
+    assert [reply.content for reply in fewer] == [reply.content for reply in more[:4]]
 
 
 def test_a_budget_that_covers_the_likely_cost_takes_few_batches_and_a_smaller_one_stops_early(calls, server):
