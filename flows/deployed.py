@@ -35,6 +35,7 @@ def run_deployed(
     commit: str | None = None,
     webhook_env: str | None = None,
     rejudge: str | None = None,
+    gate: dict[str, Any] | None = None,
 ) -> State:
     """Evaluate a Saiten project. `webhook_env` is used only if the project file can no longer be read."""
     context = FlowRunContext.get()
@@ -46,7 +47,7 @@ def run_deployed(
             return Cancelled(name="Skipped", message="A later scheduled run is already due.")
         try:
             with _interrupted_once():
-                message, code = _run(flow_run, Path(config), kind, name, tags or {}, commit, webhook_env, rejudge)
+                message, code = _run(flow_run, Path(config), kind, name, tags or {}, commit, webhook_env, rejudge, gate)
         except InputError as error:
             message, code = str(error), 2
         except (RunStopped, KeyboardInterrupt) as error:
@@ -84,11 +85,13 @@ def _run(
     commit: str | None,
     webhook_env: str | None,
     rejudge: str | None,
+    gate: dict[str, Any] | None,
 ) -> tuple[str, int]:
     from ..delivery.terminal.summary import summarise
     from ..readers.project import locate_warehouse
     from ..tasks.run.checkout import checked_out
     from ..tasks.run.lifecycle import Options
+    from .gated import GateOptions, run_gated
     from .pipeline import run_project
     from .rejudge import rejudge_base
 
@@ -100,6 +103,8 @@ def _run(
         if commit:
             os.environ["SAITEN_WAREHOUSE"] = locate_warehouse(config)
             config = held.enter_context(checked_out(config, commit))
+        if gate:
+            return run_gated(config, options, GateOptions(**gate, rejudge=rejudge), webhook_env)
         run = run_project(config, options, webhook_env)
         base = rejudge_base(config, rejudge, run)
         return "\n\n".join(summarise(one) for one in (run, base) if one), int(bool(run.failed_check))

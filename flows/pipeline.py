@@ -11,12 +11,13 @@ from ..readers.inputs import Inputs
 from ..readers.project import Project
 from ..schemas.base import STAGES
 from ..tasks.compare.drift import check_baseline, watch
+from ..tasks.compare.early import Gate, check_gate, drop_sample
 from ..tasks.generate.items import load_committed_items
 from ..tasks.run.lifecycle import Options, open_run
 from ..tasks.run.preparing import prepare
 from ..tasks.run.publishing import publish_after_run
 from .orchestration.engine import call_as_flow, check_cluster, check_server, open_executor, publish_artifact
-from .stages import FLOWS
+from .stages import FLOWS, settle_early
 
 
 class CheckFailed(Exception):
@@ -36,26 +37,33 @@ def run_project(
     options: Options,
     last_known_webhook_env: str | None = None,
     adapt: Callable[[Project], Project] | None = None,
+    gate: Gate | None = None,
 ) -> Run:
     notice = prepare_notice(path, options.name, options.kind, last_known_webhook_env)
     with notifying(notice):
         check_server()
         project, inputs = prepare(path, adapt)
         try:
-            notice.run = call_as_flow("saiten", options.name, lambda: evaluate(project, inputs, options, notice))
+            notice.run = call_as_flow("saiten", options.name, lambda: evaluate(project, inputs, options, notice, gate))
         except CheckFailed as failed:
             notice.run = failed.run
         return notice.run
 
 
-def evaluate(project: Project, inputs: Inputs, options: Options, notice: Notice) -> Run:
+def evaluate(project: Project, inputs: Inputs, options: Options, notice: Notice, gate: Gate | None = None) -> Run:
     """Run the project's stages, or those that an unfinished run has left."""
     check_baseline(project, options.kind, options.name)
     check_cluster(project.settings)
+    if gate:
+        check_gate(project, inputs, gate)
     wanted = STAGES[: STAGES.index(options.until or STAGES[-1]) + 1]
     with reporting_a_stop(lambda: notice.run, project.suite), open_run(project, inputs, options, open_executor) as run:
         notice.run = Run(run.warehouse, run.manifest)
         for name in project.settings.stages:
+            if name == "collect" and name in wanted:
+                if gate and settle_early(run, gate):
+                    break
+                drop_sample(run)
             if name in wanted:
                 FLOWS[name](run)
                 load_committed_items(run)
@@ -63,7 +71,7 @@ def evaluate(project: Project, inputs: Inputs, options: Options, notice: Notice)
     result = Run(run.warehouse, run.manifest)
     result.report = leave_report(result, project.suite)
     result.publish_failure = publish_after_run(result, project)
-    if result.has_standings:  # an empty one would hide the last real one
+    if result.has_standings and not run.manifest.is_sampled:  # an empty or partial one would hide the last real one
         publish_artifact("leaderboard", lambda: leaderboard_markdown(result))
     if result.failed_check:
         raise CheckFailed(result)

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from ..tasks.collect.responses import collect_test_responses, committed_responses, count_committed_responses
+from ..tasks.compare.early import Gate, is_settled, take_samples
 from ..tasks.export.answer_pool import AnswerPool
 from ..tasks.export.answers import ask_teachers, judge_answers
 from ..tasks.export.examples import Examples
@@ -75,6 +76,17 @@ def export(run: ActiveRun) -> None:
         if settings.judges_answers:
             judge_answers(stage, pool)
         write_export(stage, settings, Examples(stage.suite, settings, teacher_choice, pool), dropped)
+
+
+def settle_early(run: ActiveRun, gate: Gate) -> bool:
+    """Collect and judge larger and larger samples of the test items. Returns whether one settled the gate."""
+    with closing(take_samples(run, gate)) as samples:
+        for _ in samples:
+            collect(run)
+            judge(run)
+            if is_settled(run, gate):
+                return True
+    return False
 
 
 FLOWS = {"generate": generate, "quality": quality, "collect": collect, "judge": judge, "export": export}

@@ -110,6 +110,9 @@ class Scratch:
         """Take items out of use. Labels can still name them."""
         self._db.executemany("update items set is_used = false where item_id = ?", ((one,) for one in item_ids))
 
+    def bring_back(self, item_ids: Iterable[str]) -> None:
+        self._db.executemany("update items set is_used = true where item_id = ?", ((one,) for one in item_ids))
+
     def add_answer(self, item_id: str, system: str, response_id: str | None, answer: Answer, place: str) -> None:
         row = (item_id, system, response_id, place, pickle.dumps(answer))
         self._db.execute("insert into answers values (?, ?, ?, ?, ?)", row)

@@ -94,3 +94,7 @@ class GateResult:
     gains: list[ChangedResponse] = field(default_factory=list)
     pass_rates: list[str] = field(default_factory=list)
     cost_and_latency: list[MetricChange] = field(default_factory=list)  # shown, and no part of the verdict
+    n_not_asked: int = 0  # the test items that `run --gate` left out
+
+    def exit_code(self, is_strict: bool) -> int:
+        return int(self.verdict == "fail" or (is_strict and self.verdict == "inconclusive"))

@@ -17,6 +17,10 @@ class Units:
         sums, counts = (np.bincount(self._of_item, one) for one in (np.nan_to_num(values), ~np.isnan(values)))
         return np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)
 
+    def for_items(self, values: np.ndarray) -> np.ndarray:
+        """A value for each item, from one for each unit."""
+        return values[self._of_item]
+
     def sample(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values and strata that an interval takes.
 

@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 
 FORMAT_VERSION = 1
+SAMPLE = "sample"  # the key in `state` of a run that `--gate` has given only some of its test items
+SAMPLED_STAGES = ("collect", "judge")
 
 
 class Manifest(BaseModel):
@@ -48,6 +50,15 @@ class Manifest(BaseModel):
     def original_kind(self) -> str:
         """The kind of the run that collected its responses."""
         return self.state.get("original_kind", self.kind)
+
+    @property
+    def is_sampled(self) -> bool:
+        return SAMPLE in self.state
+
+    @property
+    def whole_stages(self) -> list[str]:
+        """The finished stages that covered all their items."""
+        return [stage for stage in self.stages if not (self.is_sampled and stage in SAMPLED_STAGES)]
 
     @property
     def is_mainline(self) -> bool:

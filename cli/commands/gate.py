@@ -55,4 +55,4 @@ def gate(
     if markdown:
         with writing_output(markdown) as draft:
             draft.write_text(gate_markdown(result), encoding="utf-8")
-    return int(result.verdict == "fail" or (strict and result.verdict == "inconclusive"))
+    return result.exit_code(strict)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from ..app import DEFAULT_CONFIG, Config, app
-from .run import Tags, parse_tags
+from .run import Tags, check_gate_flags, parse_tags
 
 Deployment = Annotated[str | None, Parameter(help="The Prefect deployment's name. By default from the suite's name.")]
 Port = Annotated[int | None, Parameter(validator=validators.Number(gt=0, lt=65536))]
@@ -50,6 +50,9 @@ def trigger(
     kind: Literal["manual", "scheduled", "pr", "student"] | None = None,
     tag: Tags = None,
     rejudge: str | None = None,
+    gate: str | None = None,
+    tolerance: float | None = None,
+    strict: bool = False,
     deployment: Deployment = None,
 ) -> int:
     """Start a run of the served or deployed project, wait for it, and exit with its exit code.
@@ -65,9 +68,17 @@ def trigger(
     rejudge
         The base of a gate. If this run turns out to be judged differently, `saiten rejudge` is then run on that
         base, and the result takes its name.
+    gate
+        A baseline run. Ask only as many items as it takes to settle the gate against it, as in `run --gate`.
+    tolerance
+        With --gate, the largest drop in score that is acceptable.
+    strict
+        With --gate, exit with 1 when the result is inconclusive, too.
     """
     from ...flows.orchestration.nightly import trigger_project
 
-    summary, code = trigger_project(config, deployment, commit, name, kind, parse_tags(tag), rejudge)
+    check_gate_flags(gate, tolerance, strict)
+    wanted = None if gate is None else {"base": gate, "tolerance": tolerance, "strict": strict}
+    summary, code = trigger_project(config, deployment, commit, name, kind, parse_tags(tag), rejudge, wanted)
     print(summary)
     return code

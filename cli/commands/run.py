@@ -17,6 +17,11 @@ def parse_tags(tags: list[str] | None) -> dict[str, str]:
     return dict(tag.split("=", 1) for tag in tags or [])
 
 
+def check_gate_flags(gate: str | None, tolerance: float | None, strict: bool) -> None:
+    if gate is None and (tolerance is not None or strict):
+        raise InputError("--tolerance and --strict are for a gate. Name its base with --gate BASE.")
+
+
 @app.command
 def check(
     *, config: Config = DEFAULT_CONFIG, kind: Kind | None = None, fresh: bool = False, show: bool = False
@@ -67,6 +72,9 @@ def run(
     fresh: bool = False,
     tag: Tags = None,
     rejudge: str | None = None,
+    gate: str | None = None,
+    tolerance: float | None = None,
+    strict: bool = False,
 ) -> int:
     """Run the evaluation, or resume it if it was left unfinished.
 
@@ -83,13 +91,27 @@ def run(
     rejudge
         The base of a gate. If this run turns out to be judged differently, `saiten rejudge` is then run on that
         base, and the result takes its name.
+    gate
+        The id or name of a baseline run. Ask only as many items as it takes to settle the gate against it, and exit
+        as `saiten gate` does.
+    tolerance
+        With --gate, the largest drop in score that is acceptable, as in `saiten gate`.
+    strict
+        With --gate, exit with 1 when the result is inconclusive, too.
     """
     from ...delivery.terminal.summary import summarise
+    from ...flows.gated import GateOptions, run_gated
     from ...flows.pipeline import run_project
     from ...flows.rejudge import rejudge_base
     from ...tasks.run.lifecycle import Options
 
-    result = run_project(config, Options(name, kind, until, fresh, parse_tags(tag)))
+    check_gate_flags(gate, tolerance, strict)
+    options = Options(name, kind, until, fresh, parse_tags(tag))
+    if gate is not None:
+        text, code = run_gated(config, options, GateOptions(gate, tolerance, strict, rejudge))
+        print(text)
+        return code
+    result = run_project(config, options)
     print(summarise(result))
     if base := rejudge_base(config, rejudge, result):
         print(f"\n{summarise(base)}")

@@ -25,7 +25,9 @@ def explain_verdict(result: GateResult) -> list[str]:
         return [f"The intervals rule out a drop larger than {allowed}."]
     reasons = list(result.problems)
     for one in result.systems:
-        if one.change is not None and one.high is not None and is_regression(one.change, one.high, result.tolerance):
+        if one.verdict == "inconclusive" and result.n_not_asked:
+            reasons.append(f"For {one.system}, the items that were asked do not settle the verdict.")
+        elif one.change is not None and one.high is not None and is_regression(one.change, one.high, result.tolerance):
             fall = percentage_points(-one.change) if is_pass_rate else figure(-one.change, _digits(result))
             reasons.append(f"{one.system} fell by {fall}, which is significant and more than {allowed}.")
         elif one.verdict == "inconclusive":
@@ -42,7 +44,16 @@ def explain_verdict(result: GateResult) -> list[str]:
 
 
 def systems_table(result: GateResult) -> Table:
-    header = ["system", "verdict", "base", "new", "change", f"{result.level * 100:.3g}% interval", "paired", "changed"]
+    header = [
+        "system",
+        "verdict",
+        "base",
+        "new",
+        "change",
+        f"{result.level * 100:.{4 if result.n_not_asked else 3}g}% interval",
+        "paired",
+        "changed",
+    ]
     rows = [
         [one.system, one.verdict, *_figures(result, one), f"{one.n_paired:,} of {one.n_total:,}", f"{one.n_changed:,}"]
         for one in result.systems

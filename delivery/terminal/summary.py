@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ...warehouse.catalog import FILE_NAME
+from ...warehouse.manifest import SAMPLE
 from ..results import Run
 from ..text_table import printable, text_table
 from ..wording import count, dollars, listed, name_scale, wrap
@@ -23,6 +24,11 @@ def headline(run: Run) -> str:
         "partial": "is partial: the same command without --until continues it.",
         "failed": f"FAILED: {manifest.status_detail}",
     }
+    if sample := manifest.state.get(SAMPLE):
+        ending["partial"] = (
+            f"is partial: its figures are from {sample['n_asked']:,} of its {sample['n_items']:,} test items. The same "
+            "command without --gate finishes it."
+        )
     source = f" It has the responses of run {manifest.rejudged_from}, rejudged." if manifest.rejudged_from else ""
     return wrap(f"Run {manifest.title} {ending.get(run.status, f'is {run.status}.')}{source}")
 

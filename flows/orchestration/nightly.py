@@ -6,6 +6,7 @@ import shlex
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 from ...delivery.notify import read_address
 from ...delivery.terminal.progress import say
@@ -87,6 +88,7 @@ def trigger_project(
     kind: str | None,
     tags: dict[str, str],
     rejudge: str | None = None,
+    gate: dict[str, Any] | None = None,
 ) -> tuple[str, int]:
     commit = None if commit is None else check_commit(commit)
     target = _check_name(deployment) if deployment else _name_deployment(load_project(path), None)
@@ -101,7 +103,8 @@ def trigger_project(
     from . import deployments
 
     request = {"name": name, "kind": kind or ("pr" if commit else "manual"), "commit": commit, "tags": tags}
-    return deployments.trigger(target, request | ({"rejudge": rejudge} if rejudge else {}))
+    optional = {"rejudge": rejudge, "gate": gate}  # left out if unset, since an older deployment would refuse them
+    return deployments.trigger(target, request | {key: value for key, value in optional.items() if value})
 
 
 def _name_deployment(project: Project, given: str | None) -> str:

@@ -1,6 +1,7 @@
 """The gate: is a new run worse than its base?"""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from ...schemas.suite import OVERALL
 from ...stats.gate import TOLERANCE_SHARE, Decision, corrected_level, decide
 from ...stats.intervals import estimate_mean
 from ...stats.overall import or_none
+from ...stats.stopping import bound_share, decide_early, look_level
+from ...warehouse.manifest import SAMPLE, SAMPLED_STAGES
 from ..judge.averaging import Averaging
 from ..validate.cautions import how_to_label
 from .pairing import SCORE, Columns, pair_runs
@@ -25,19 +28,17 @@ _MOST_OTHER_QUESTIONS = 0.5  # of the base's items
 _WEAK_ORDER_AGREEMENT = 0.65  # on EduBench, judges under this passed a half-point drop that the panel, at 0.69, caught
 
 
+class JudgedDifferently(InputError):
+    """Two runs cannot be compared until one is rejudged."""
+
+
 def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int = 5) -> GateResult:
     """Raises InputError where the two cannot be compared."""
-    if tolerance is not None and not 0 <= tolerance < math.inf:
-        raise InputError(f"--tolerance {tolerance:g}: give a drop in points, 0 or more.")
-    measure = _find_measure(base)
+    check_tolerance(new, tolerance)
+    measure = find_measure(base)
     span = base.scale.span if measure == SCORE else 1.0
     rubrics = [*new.scales(), OVERALL] if measure == SCORE else []
     pass_rates = [code for code in rubrics if new.scale_of(code).is_pass_fail]
-    if OVERALL in pass_rates and (tolerance or 0) >= 1:
-        raise InputError(
-            f"--tolerance {tolerance:g}: a pass rate runs from 0 to 1, so no drop could fail. For 2 percentage "
-            "points, give 0.02."
-        )
     tolerance = round(TOLERANCE_SHARE * span, 12) if tolerance is None else tolerance
     result = GateResult("fail", _identify(base), _identify(new), measure, tolerance, pass_rates=pass_rates)
     is_judged, has_same_judging = "judge" in new.manifest.stages, new.is_comparable_with(base)
@@ -47,12 +48,15 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
         if not (is_judged and has_same_judging):
             return result
     if not has_same_judging:
-        raise InputError(_explain_hashes(base, new))
+        raise _explain_hashes(base, new)
     averaging = Averaging.of_run(new.manifest)
     with pair_runs(base, new, measure) as pairing:
         by_system = pairing.by_system()
         result.level = corrected_level(len(by_system))
-        result.systems = [_check_system(result, name, columns, averaging, span) for name, columns in by_system.items()]
+        if sample := new.manifest.state.get(SAMPLE):
+            result.level = look_level(sample["n_looks"], len(by_system))
+            result.n_not_asked = sample["n_items"] - sample["n_asked"]
+        result.systems = [_check_system(result, name, rows, new, span) for name, rows in by_system.items()]
         for part, changes in (("scenario", result.by_scenario), ("rubric", result.by_rubric)):
             for (system, name), columns in pairing.by_part(part):
                 own_span = new.scale_of(name).span if part == "rubric" else span
@@ -60,7 +64,8 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
                 changes.append(PartChange(system, part=name, **_figures(columns, averaging, decision)))
         result.metrics = pairing.metrics()
         result.regressions, result.gains = (pairing.examples(sign, n_examples) for sign in (-1, 1))
-    result.cost_and_latency = compare_costs(base.rows("leaderboard"), new.rows("leaderboard"))
+    if not new.manifest.is_sampled:  # the base's figures are over other items
+        result.cost_and_latency = compare_costs(base.rows("leaderboard"), new.rows("leaderboard"))
     verdicts = {one.verdict for one in result.systems}
     if not result.problems and "fail" not in verdicts:
         result.verdict = "pass" if verdicts == {"pass"} else "inconclusive"
@@ -69,11 +74,26 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
     return result
 
 
+def check_tolerance(run: Run, tolerance: float | None) -> None:
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise InputError(f"--tolerance {tolerance:g}: give a drop in points, 0 or more.")
+    if run.scale_of().is_pass_fail and (tolerance or 0) >= 1:
+        raise InputError(
+            f"--tolerance {tolerance:g}: a pass rate runs from 0 to 1, so no drop could fail. For 2 percentage "
+            "points, give 0.02."
+        )
+
+
 def _identify(run: Run) -> ComparedRun:
     return ComparedRun(run.run_id, run.manifest.name, run.manifest.git_sha, run.manifest.cost_usd)
 
 
-def _find_measure(base: Run) -> str:
+def find_measure(base: Run) -> str:
+    if base.manifest.is_sampled:
+        raise InputError(
+            f"The base run {base.manifest.title} has only a sample of its items, because it was run with --gate. "
+            "Finish it first, with the same command without --gate."
+        )
     if "leaderboard" in base.manifest.parts:
         return SCORE
     if metrics := base.rows("metrics", ["metric"]):
@@ -83,7 +103,7 @@ def _find_measure(base: Run) -> str:
     raise InputError(f"The base run {base.manifest.title} has no scores to compare: it is {base.status}. {fix} first.")
 
 
-def _explain_hashes(base: Run, new: Run) -> str:
+def _explain_hashes(base: Run, new: Run) -> InputError:
     opening = (
         f"Runs {base.manifest.title} and {new.manifest.title} were judged differently, so their scores cannot be "
         "compared: neither their scoring_hash nor their judging_hash is equal."
@@ -91,12 +111,12 @@ def _explain_hashes(base: Run, new: Run) -> str:
     before, after = (run.manifest.state.get("judge", {}) for run in (base, new))
     if "scoring_key" in before and before["scoring_key"] == after.get("scoring_key"):
         kinds = sorted(set(before.get("evidence", ())) ^ set(after.get("evidence", ())))
-        return (
+        return InputError(
             f"{opening} The judge is the same, but only in one run was it shown: {listed(kinds)}.\n"
             "Rejudging cannot add what a run did not store. Run the base's systems again, so that both give the same."
         )
     name = f"{base.run_id}-rejudged"
-    return (
+    return JudgedDifferently(
         f"{opening} Their rubrics, chosen judges, judges' prompts or `repeats` differ.\n"
         "Score the base's stored responses with today's judging, which asks no system, and compare with that:\n"
         f"  saiten rejudge {base.run_id} --name {name}\n  saiten gate {name} {new.run_id}\n"
@@ -107,7 +127,8 @@ def _explain_hashes(base: Run, new: Run) -> str:
 def _decide(columns: Columns, averaging: Averaging, span: float, tolerance: float, level: float) -> Decision:
     differences = columns["new"] - columns["base"]
     paired = differences[~np.isnan(differences)]
-    if "is_changed" in columns and len(paired) and not paired.any() and not columns["is_changed"].any():
+    is_unchanged = "is_changed" in columns and columns["is_asked"].all() and not columns["is_changed"].any()
+    if is_unchanged and len(paired) and not paired.any():
         return Decision("pass", 0, 0, 0)  # the same outputs with the same scores leave nothing to estimate
     units = averaging.units(columns["input_number"], columns["scenario"])
     return decide(*units.sample(differences), span, tolerance, level)
@@ -121,26 +142,51 @@ def _figures(columns: Columns, averaging: Averaging, decision: Decision) -> dict
     return dict(zip(("base", "new", "change", "low", "high"), values, strict=True), n_paired=int(is_paired.sum()))
 
 
-def _check_system(result: GateResult, system: str, columns: Columns, averaging: Averaging, span: float) -> SystemChange:
-    decision, n = _decide(columns, averaging, span, result.tolerance, result.level), len(columns["base"])
+def _decide_on_sample(
+    result: GateResult, system: str, columns: Columns, new: Run, span: float
+) -> tuple[Decision, bool]:
+    """The full run's decision as far as a sample settles it, and whether it is sure to leave too many items unscored.
+
+    A pass must also rule out that the full run would fail for its failures.
+    """
+    units = Averaging.of_run(new.manifest).units(columns["input_number"], columns["scenario"])
+    is_asked, state = columns["is_asked"], new.manifest.state
+    decision = decide_early(units, columns["new"] - columns["base"], is_asked, span, result.tolerance, result.level)
+    before, after = (np.isnan(columns[side]) & ~columns["is_other_question"] for side in ("base", "new"))
+    fewest_lost, most_lost = bound_share(units, after & ~before, is_asked, result.level)
+    most_failed = bound_share(units, after, is_asked, result.level)[1] if result.measure == SCORE else most_lost
+    seen = (state[stage].get("failures", {}).get(system, (0, 0)) for stage in SAMPLED_STAGES)
+    most_failed = max(most_failed, *(n_failed / max(n_total, 1) for n_failed, n_total in seen))
+    if decision.verdict == "pass" and (most_lost > _MORE_UNSCORED or most_failed > state[SAMPLE]["max_failure_rate"]):
+        decision = replace(decision, verdict="inconclusive")
+    return decision, bool(fewest_lost - before.mean() > _MORE_UNSCORED)
+
+
+def _check_system(result: GateResult, system: str, columns: Columns, new: Run, span: float) -> SystemChange:
+    averaging, n, is_asked = Averaging.of_run(new.manifest), len(columns["base"]), columns["is_asked"]
     missing, before, after = columns["item_id"][columns["is_missing"]], *(np.isnan(columns[s]) for s in ("base", "new"))
+    if new.manifest.is_sampled:
+        decision, has_lost_many = _decide_on_sample(result, system, columns, new, span)
+    else:
+        decision = _decide(columns, averaging, span, result.tolerance, result.level)
+        has_lost_many = after.sum() - before.sum() > _MORE_UNSCORED * n
     problem, others = None, columns["item_id"][columns["is_other_question"]]
     unpaired = (
         f"{len(others):,} of {system}'s {n:,} items have the same item_id in both runs but a different input"
         f"{f', such as {others[0]}' if len(others) else ''}. They are other questions, and are not paired."
     )
-    if len(missing) == n:
+    if len(missing) == is_asked.sum():
         problem = f"The new run has no response from {system} to any of the base's test items."
     elif len(missing):
         problem = f"The new run lacks {len(missing):,} of {system}'s {n:,} test items, such as {missing[0]}."
     elif len(others) > _MOST_OTHER_QUESTIONS * n:
         problem = f"{unpaired} Run both versions on the same items."
-    elif after.sum() - before.sum() > _MORE_UNSCORED * n:
+    elif has_lost_many:
         problem = (
-            f"The new run left {after.sum():,} of {system}'s {n:,} items unscored, and the base {before.sum():,}. "
-            "The `failures` view says why."
+            f"The new run left {after[is_asked].sum():,} of {system}'s {is_asked.sum():,} items unscored, and the "
+            f"base {before[is_asked].sum():,}. The `failures` view says why."
         )
-    elif lost := int((after & ~before).sum()):
+    elif lost := int((after & ~before & is_asked).sum()):
         result.notes.append(
             f"{system} has no score now for {count(lost, 'item')} that the base scored. Those are left out, and "
             "failures tend to hide poor responses."
@@ -194,6 +240,11 @@ def _note_caveats(result: GateResult, base: Run, new: Run, by_system: dict[str, 
         notes.append("The base and the new run are the same run.")
     elif base.status == "failed":
         notes.append(f"The base run failed: {base.manifest.status_detail}")
+    if sample := new.manifest.state.get(SAMPLE):
+        notes.append(
+            f"The new run stopped after {sample['n_asked']:,} of its {sample['n_items']:,} test items, and the "
+            "intervals are wider to allow for that. To ask the rest, repeat its command without --gate."
+        )
     if source := base.manifest.rejudged_from:
         notes.append(
             f"The base is run {source}, rejudged. The verdict is about the systems, not the change of judging."
@@ -215,8 +266,8 @@ def _note_caveats(result: GateResult, base: Run, new: Run, by_system: dict[str, 
             f"The references or expected calls of {count(revised, 'item')} differ between the runs, which can move "
             "the figures with no change in a system."
         )
-    if many := [one for one in result.systems if one.n_changed > _MANY_CHANGED * one.n_total]:
-        shares = listed([f"{one.n_changed / one.n_total:.0%} of {one.system}'s" for one in many])
+    changed = {one.system: one.n_changed / max(by_system[one.system]["is_asked"].sum(), 1) for one in result.systems}
+    if shares := listed([f"{share:.0%} of {name}'s" for name, share in changed.items() if share > _MANY_CHANGED]):
         notes.append(
             f"Many outputs changed ({shares}), so have an expert review them before a release: "
             f"saiten review --run {new.run_id} --regressions {base.run_id} --out review.xlsx"

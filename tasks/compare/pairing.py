@@ -66,6 +66,8 @@ def pair_runs(base: Run, new: Run, measure: str = SCORE) -> Iterator[Pairing]:
     runs, ids = {run.run_id: run.manifest for run in (new, base)}, {"base": base.run_id, "new": new.run_id}
     with catalog.connect_to_runs(new.warehouse, list(runs.values())) as connection:
         connection.register("questions", match_questions(base, new, Averaging.of_run(new.manifest)))
-        connection.execute(read_sql(__file__, "pair_responses"), ids | {"measure": measure})
+        connection.execute(
+            read_sql(__file__, "pair_responses"), ids | {"measure": measure, "is_sampled": new.manifest.is_sampled}
+        )
         connection.execute(read_sql(__file__, "pair_rubrics"), ids)
         yield Pairing(connection, base, new)

@@ -189,6 +189,8 @@ def _claim(warehouse: Warehouse, new: Manifest, held: ExitStack) -> Manifest:
 def _judge_outcome(run: ActiveRun) -> tuple[str, str | None]:
     settings = run.project.settings
     for row in run.rows("stages"):
+        if row["stage"] not in run.manifest.whole_stages:  # a sample's failure rate is for the gate to weigh
+            return "partial", None
         if row["n_failed"] > settings.max_failure_rate * row["n_total"]:
             return "failed", (
                 f"{row['n_failed']:,} of {row['n_total']:,} failed in the {row['stage']} stage, which is over "

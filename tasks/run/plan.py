@@ -54,7 +54,7 @@ def estimate_calls(project: Project, inputs: Inputs, options: Options) -> list[P
             )
             usable = (case for case, answer in answers if not find_flaw(answer))
             _plan_scores(count, "export", judges if export.judges_answers else [], usable)
-        left = (planned for planned in count.totals() if planned.stage not in run.stages)
+        left = (planned for planned in count.totals() if planned.stage not in run.whole_stages)
         return sorted(left, key=lambda planned: STAGES.index(planned.stage))
 
 

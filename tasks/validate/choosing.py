@@ -99,7 +99,8 @@ def find_fresh_judges(run_kind: str, earlier: Choice | None, candidates: Iterabl
 
 
 def find_earlier_choice(runs: list[Manifest], stage: str, key: str) -> Choice | None:
-    stored = (run.state.get(stage, {}).get("choice") for run in runs if run.status != "failed")
+    usable = (run for run in runs if run.status != "failed" and not (run.is_sampled and stage == "judge"))
+    stored = (run.state.get(stage, {}).get("choice") for run in usable)
     return next((Choice(**choice) for choice in stored if choice and choice["key"] == key), None)
 
 

@@ -1,0 +1,68 @@
+"""The flow of `run --gate`: a run that stops once the verdict is settled, and that verdict."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..delivery.results import Run, find_run
+from ..delivery.terminal.gate import gate_text
+from ..delivery.terminal.progress import say
+from ..delivery.terminal.saving import describe_saving
+from ..delivery.terminal.summary import summarise
+from ..errors import InputError
+from ..schemas.comparison import GateResult
+from ..tasks.compare.early import Gate, check_gate
+from ..tasks.compare.gate import JudgedDifferently, compare
+from ..tasks.run.lifecycle import Options
+from ..tasks.run.plan import estimate_calls
+from ..tasks.run.preparing import prepare
+from .pipeline import run_project
+from .rejudge import rejudge_run
+
+
+@dataclass(frozen=True)
+class GateOptions:
+    """`--gate`, `--tolerance`, `--strict` and `--rejudge`."""
+
+    base: str
+    tolerance: float | None = None
+    strict: bool = False
+    rejudge: str | None = None
+
+
+def run_gated(path: Path, options: Options, wanted: GateOptions, webhook_env: str | None = None) -> tuple[str, int]:
+    """Returns what to print, and the gate's exit code."""
+    if options.until not in (None, "judge"):
+        raise InputError(f"--gate ends with the judge stage, so it cannot go with --until {options.until}.")
+    if options.kind == "scheduled":
+        raise InputError("--gate cannot go with --kind scheduled: drift is measured on all the items.")
+    if wanted.rejudge not in (None, wanted.base):
+        raise InputError(f"--rejudge {wanted.rejudge}: with --gate, it must name the gate's base, {wanted.base}.")
+    options, base = replace(options, until="judge"), find_run(path, wanted.base)
+    if wanted.rejudge:  # before the run where that can be known, so that the webhook hears of no refusal
+        try:
+            check_gate(*prepare(path), Gate(base, wanted.tolerance))
+        except JudgedDifferently:
+            base = _rejudge(path, base)
+
+    def run_against(base: Run) -> tuple[Run, GateResult]:
+        run = run_project(path, options, webhook_env, gate=Gate(base, wanted.tolerance))
+        return run, compare(base, run, wanted.tolerance)
+
+    try:
+        run, result = run_against(base)
+    except JudgedDifferently:  # new labels chose another judge
+        if not wanted.rejudge:
+            raise
+        run, result = run_against(_rejudge(path, base))
+    return "\n\n".join([summarise(run), gate_text(result), _saving(path, options, run)]), result.exit_code(
+        wanted.strict
+    )
+
+
+def _rejudge(path: Path, base: Run) -> Run:
+    say(f"Run {base.manifest.title} was judged differently, and is rejudged.")
+    return rejudge_run(path, base.run_id, base.manifest.name)
+
+
+def _saving(path: Path, options: Options, run: Run) -> str:
+    return describe_saving(run, estimate_calls(*prepare(path), options) if run.manifest.is_sampled else [])

@@ -1,0 +1,137 @@
+"""`run --gate`: asking a growing sample of the test items, until the gate's verdict is settled."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from ...delivery.results import Run
+from ...delivery.terminal.progress import say
+from ...errors import InputError
+from ...readers.inputs import Inputs
+from ...readers.project import Project
+from ...scorers.registry import make_judges
+from ...stats.stopping import plan_looks
+from ...warehouse.manifest import SAMPLE, SAMPLED_STAGES, Manifest
+from ...warehouse.store import Warehouse
+from ...warehouse.writer import update_run
+from ..judge.averaging import Averaging
+from ..run.hashes import scoring_key, selection_key
+from ..run.stage import ActiveRun
+from ..validate.choosing import find_earlier_choice
+from ..validate.criteria import selected_by
+from ..validate.labelled import panel_members
+from .gate import JudgedDifferently, check_tolerance, compare, find_measure
+from .questions import stored_test_items
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The run to compare with, and the largest drop that is acceptable."""
+
+    base: Run
+    tolerance: float | None = None
+
+
+def check_gate(project: Project, inputs: Inputs, gate: Gate) -> None:
+    """Refuse, without a call, a gate that could give no verdict."""
+    if "judge" not in project.settings.stages:
+        raise InputError(f"--gate compares systems' scores, and {project.path.name} lists no `systems`.")
+    find_measure(gate.base)
+    check_tolerance(gate.base, gate.tolerance)
+    is_known = inputs.scratch.count_items() or not project.settings.items.generate
+    if is_known and not _may_be_judged_alike(project, inputs, gate.base.warehouse, gate.base.manifest):
+        base = gate.base.manifest
+        raise JudgedDifferently(
+            f"Run {base.title} was judged differently from how this run would be, so their scores could not be "
+            "compared. The rubrics, chosen judges, judges' prompts or `repeats` differ. No system was asked.\n"
+            f"To score the base's stored responses with today's judging first, add: --rejudge {base.name or base.run_id}"
+        )
+
+
+def _may_be_judged_alike(project: Project, inputs: Inputs, warehouse: Warehouse, base: Manifest) -> bool:
+    is_scored = bool(inputs.judges["judge"] or project.suite.checks)
+    if not (is_scored and base.judging_hash):
+        return is_scored == bool(base.judging_hash)
+    runs, chosen = warehouse.runs(), base.state["judge"]["choice"]["judges"]
+    if candidates := make_judges(project, inputs, "judge"):
+        key = selection_key(project, inputs, "judge")
+        if key == base.state["judge"]["choice"]["key"]:
+            return True
+        if earlier := find_earlier_choice(runs, "judge", key):
+            chosen = earlier.judges
+        elif selected_by(project, inputs, "judge") == "panel":
+            chosen = panel_members(candidates)
+        elif not inputs.labels["judge"].random_cases:
+            chosen = [candidates[0].name]
+    known = {run.state.get("judge", {}).get("scoring_key") for run in runs if run.judging_hash == base.judging_hash}
+    return scoring_key(project, inputs, chosen) in known
+
+
+def take_samples(run: ActiveRun, gate: Gate) -> Generator[None, None, None]:
+    """At each step, the run's working copy holds a larger sample of its test items, and has collected nothing.
+
+    A sample holds the one before, whose replies come from the journal. If none is left to take, all items are in use.
+    """
+    check_gate(run.project, run.inputs, gate)
+    earlier, scratch = run.manifest.state.get(SAMPLE), run.inputs.scratch
+    if not run.inputs.asks_every_item or (not earlier and "collect" in run.manifest.stages):
+        return
+    item_ids = {item_id for item_id, _, _, split in scratch.outline() if split == "test"}
+    samples = _plan_samples(run, gate.base)
+    for sample in samples:
+        asked = item_ids & sample
+        if not max(earlier["n_asked"] if earlier else 0, 1) <= len(asked) < len(item_ids):
+            continue
+        say(f"Gate: asking {len(asked):,} of {len(item_ids):,} test items")
+        about = {"n_asked": len(asked), "n_items": len(item_ids), "n_looks": len(samples)}
+        _start_over(run, {SAMPLE: about | {"max_failure_rate": run.project.settings.max_failure_rate}})
+        scratch.set_aside(item_ids - asked)
+        try:
+            yield
+        finally:
+            scratch.bring_back(item_ids - asked)
+
+
+def _plan_samples(run: ActiveRun, base: Run) -> list[set[str]]:
+    """Drawn from the base's items, by their content, so that the order of a file changes nothing."""
+    averaging = Averaging.of_project(run.project)
+    items = (item for item in stored_test_items(base.warehouse, base.manifest) if not item.dropped_reason)
+    rows = sorted((item.item_id, averaging.input_key(item), item.scenario) for item in items)
+    item_ids, inputs, scenarios = (np.array([row[at] for row in rows], dtype=str) for at in range(3))
+    return [set(item_ids[look].tolist()) for look in plan_looks(averaging.units(inputs, scenarios), inputs, scenarios)]
+
+
+def is_settled(run: ActiveRun, gate: Gate) -> bool:
+    """Whether the sample that the run has judged gives the verdict. Raises InputError if no larger one could."""
+    new = Run(run.warehouse, run.manifest)
+    before, after = (one.manifest.state["judge"] for one in (gate.base, new))
+    is_same_judge = before.get("scoring_key") == after.get("scoring_key")
+    lacks_evidence = is_same_judge and set(after.get("evidence", ())) < set(before.get("evidence", ()))
+    if lacks_evidence:  # the few items with an image or an answer key may be still to come
+        return False
+    return compare(gate.base, new, gate.tolerance, n_examples=0).verdict != "inconclusive"
+
+
+def drop_sample(run: ActiveRun) -> None:
+    """Make a run that has judged only a sample ready for all its items. The journal keeps the replies."""
+    if run.manifest.is_sampled:
+        _start_over(run, {})
+
+
+def _start_over(run: ActiveRun, new_state: dict[str, object]) -> None:
+    manifest, labels = run.manifest, tuple(f"{stage}-" for stage in SAMPLED_STAGES)
+    kept = {
+        table: [file for file in files if not PurePosixPath(file).name.startswith(labels)]
+        for table, files in manifest.parts.items()
+    }
+    run.manifest = update_run(
+        run.warehouse,
+        manifest,
+        stages=[stage for stage in manifest.stages if stage not in SAMPLED_STAGES],
+        parts={table: files for table, files in kept.items() if files},
+        state={key: value for key, value in manifest.state.items() if key not in (SAMPLE, *SAMPLED_STAGES)} | new_state,
+        judging_hash=None,
+        scoring_hash=None,
+    )
