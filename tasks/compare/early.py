@@ -46,7 +46,7 @@ def check_gate(project: Project, inputs: Inputs, gate: Gate) -> None:
         raise JudgedDifferently(
             f"Run {base.title} was judged differently from how this run would be, so their scores could not be "
             "compared. The rubrics, chosen judges, judges' prompts or `repeats` differ. No system was asked.\n"
-            f"To score the base's stored responses with today's judging first, add: --rejudge {base.name or base.run_id}"
+            f"To score the base's responses with today's judging first, add: --rejudge {base.name or base.run_id}"
         )
 
 

@@ -24,11 +24,12 @@ test_responses as (
 select item_id, system, b.scenario, input_number, is_other_question, is_reworded,
     if(is_other_question, null, b.value) as base,
     if(is_other_question, null, n.value) as new,
-    item_id not in (from not_asked) as is_asked,
+    not_asked.item_id is null as is_asked,
     n.run_id is null and is_asked as is_missing,
     not is_other_question and coalesce(b.expected_hash != n.expected_hash, false) as has_new_reference,
     n.run_id is not null and not is_other_question and b.response_id is distinct from n.response_id as is_changed
 from (from test_responses where run_id = $base) b
 join questions using (item_id)
+left join not_asked using (item_id)
 left join (from test_responses where run_id = $new) n using (item_id, system)
 order by system, item_id

@@ -5,7 +5,7 @@ import pytest
 
 from support.projects import SUITE, prompt_of, prompts_to, served, verdict
 
-N = 300
+N = 80
 
 
 def reply(body):
@@ -33,9 +33,9 @@ def test_a_drop_stops_the_run_early_and_it_is_finished_without_paying_again(base
     out = use(based, ours="worse", other="old").run("--name", "new", "--gate", "base", code=1).out
     asked = len(prompts_to(provider, "worse"))
     assert asked == len(prompts_to(provider, "judge")) == 50
-    assert "Gate: fail" in out and "250 of 300 test items (83%)" in out and "500 more calls" in out
+    assert "Gate: fail" in out and "30 of 80 test items (38%)" in out and "60 more calls" in out
     found = json.loads(based.saiten("gate", "base", "new", "--json").out)
-    assert (found["verdict"], found["problems"], found["n_not_asked"]) == ("fail", [], 250)
+    assert (found["verdict"], found["problems"], found["n_not_asked"]) == ("fail", [], 30)
     assert [one["verdict"] for one in found["systems"]] == ["inconclusive", "fail"]
     assert based.column("select status from runs where name = 'new'") == ["partial"]
     assert based.column("select name from latest.runs") == ["base"]
@@ -72,11 +72,11 @@ def record(folder, answers, *flags, code=0):
 def test_suites_without_a_judge_stop_early_with_repeats_asked_together(folder, scoring):
     key = "one two three four five"
     folder.write("suite.yaml", {"name": "plain"} | scoring)
-    folder.write("items.jsonl", [{"item_id": f"q{n}", "input": f"Q{n // 2}?", "reference": key} for n in range(800)])
-    record(folder, [key] * 800, "--name", "base")
-    out = record(folder, [key] * 400 + ["no"] * 400, "--gate", "base", code=1)
-    assert "Gate: fail" in out and "700 of 800 test items" in out
-    out = record(folder, [key] * 800, "--name", "same", "--gate", "base", "--tolerance", "0.1", "--strict")
+    folder.write("items.jsonl", [{"item_id": f"q{n}", "input": f"Q{n // 2}?", "reference": key} for n in range(400)])
+    record(folder, [key] * 400, "--name", "base")
+    out = record(folder, [key] * 200 + ["no"] * 200, "--gate", "base", code=1)
+    assert "Gate: fail" in out and "300 of 400 test items" in out
+    out = record(folder, [key] * 400, "--name", "same", "--gate", "base", "--tolerance", "0.1", "--strict")
     assert "Gate: pass" in out and int(re.findall(r"stopped after (\d+)", out)[0]) > 100  # no change seen is no proof
     assert folder.saiten("gate", "base", "same", "--tolerance", "0.1", "--strict").code == 0
 
