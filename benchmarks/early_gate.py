@@ -1,19 +1,23 @@
 """Measure how many items `run --gate` asks, and how often it gives the full run's verdict.
 
-python benchmarks/early_gate.py [--trials 300] [--items 2000] [--real]
+python benchmarks/early_gate.py [--trials 300] [--items 2000] [--edubench FOLDER] [--real]
 
 Each trial draws the changes in score of a new set of items, in nine scenarios, on a scale of 1 to 10. The order of the
-items is the product's, with its one seed. With --real, whole runs are made too, and a mock provider counts their calls.
+items is the product's, with its one seed. With --edubench, more cases resample the differences between two of its
+systems, moved to a mean of 0 or of -0.5. With --real, whole runs are made too, and a mock provider counts their calls.
 """
 
 import argparse
 import re
 import sys
 from collections.abc import Callable
+from itertools import combinations
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from harness import TESTS
+from interval_coverage import read_scores
 
 from saiten.stats.gate import decide
 from saiten.stats.stopping import bound_share, decide_early, look_level, plan_looks
@@ -35,6 +39,12 @@ def broken(share: float, drop: float, place: str, spread: float = 0.7) -> Draw:
         return changes.clip(-SPAN, SPAN)
 
     return draw
+
+
+def resampled(folder: Path, judge: str, mean: float) -> Draw:
+    pairs = [one - other for one, other in combinations(read_scores(folder, judge)[1], 2)]
+    pairs = [pair[~np.isnan(pair)] - np.nanmean(pair) + mean for pair in pairs]
+    return lambda rng, n: rng.choice(pairs[rng.integers(len(pairs))], n)
 
 
 CASES = {
@@ -105,9 +115,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=300)
     parser.add_argument("--items", type=int, default=2000)
+    parser.add_argument("--edubench", type=Path, metavar="FOLDER")
     parser.add_argument("--real", action="store_true")
     arguments = parser.parse_args()
-    for name, draw in CASES.items() if arguments.trials else ():
+    cases = {
+        f"{name}, {judge}": resampled(arguments.edubench, judge, mean)
+        for judge in (("panel", "gpt-4o", "deepseek-v3") if arguments.edubench else ())
+        for name, mean in (("no change", 0), ("half a point", -0.5))
+    }
+    for name, draw in (cases | CASES).items() if arguments.trials else ():
         used, same = simulate(draw, arguments.items, arguments.trials)
         print(f"{name:32} asks {used:6.1%} of the items, with the full run's verdict {same:6.1%} of the time")
     if arguments.real:

@@ -9,9 +9,11 @@ N = 80
 
 
 def reply(body):
-    """`worse` scores two points under the rest, and `mute` gives empty answers."""
+    """`worse` scores two points under the rest, and `mute` runs out of tokens before it answers."""
+    if body["model"] == "mute":
+        return {"content": "", "finish_reason": "length"}
     if body["model"] != "judge":
-        return "" if body["model"] == "mute" else f"Answer {body['model']} to {prompt_of(body)}"
+        return f"Answer {body['model']} to {prompt_of(body)}"
     return verdict(body, 5 if "Answer worse" in prompt_of(body) else 7)
 
 
