@@ -21,6 +21,7 @@ from support.projects import Folder, prompt_of, served, verdict
 from support.repositories import commit_all, git
 
 N_ITEMS = 30
+FAILED_WHEN_GATED = ["Evaluate the pull request", "Compare and comment"]
 SYSTEM = """import json, sys
 for line in sys.stdin:
     print(json.dumps({{"item_id": json.loads(line)["item_id"], "response": {!r}}}), flush=True)
@@ -108,13 +109,13 @@ def test_a_regression_is_blocked_and_only_its_own_outputs_are_paid_for(project, 
 
 
 def test_a_pull_request_that_changes_the_judge_has_its_base_rejudged(project, actions, provider, monkeypatch):
-    base = set_up(project, "github")
+    base, actions.variables["SAITEN_STOP_EARLY"] = set_up(project, "github"), "true"
     project.configure(models=served(provider, "better", api_key_env="JUDGE_KEY"), judging={"judges": ["better"]})
     head = propose(project, "Wrong.")
 
     job = actions.pull_request(base, head)
 
-    assert job.failed == ["Compare and comment"] and "gate: fail" in comment_of(actions), job.log
+    assert job.failed == FAILED_WHEN_GATED and "gate: fail" in comment_of(actions), job.log
     assert runs_in(job.home / "temp/warehouse", project, monkeypatch) == [("pr", base), ("pr", head), ("rejudge", base)]
 
 
@@ -172,6 +173,7 @@ def test_a_workflow_with_credentials_fails_on_a_fork_before_it_has_the_code(proj
 def test_the_prefect_workflow_triggers_the_base_and_then_the_head(project, actions, tmp_path):
     base, head = set_up(project, "prefect"), propose(project, "Wrong.")
     actions.variables |= {"PREFECT_API_URL": "http://127.0.0.1:9/api", "SAITEN_WAREHOUSE": str(tmp_path / "shared")}
+    actions.variables["SAITEN_STOP_EARLY"] = "true"
     # `trigger` has tests of its own, against a server. Here its command line is noted, and it starts nothing.
     noting = f"""#!{sys.executable}
 import json, sys
@@ -184,7 +186,7 @@ print(json.dumps(sys.argv[1:])) if sys.argv[1] == "trigger" else main()
 
     asked = [app.parse_args(json.loads(line))[1].arguments for line in job.log.splitlines() if line.startswith('["')]
     assert [(one["commit"], one["kind"]) for one in asked] == [(base, "pr"), (head, "pr")]
-    assert asked[1]["rejudge"] == asked[0]["name"]
+    assert asked[1]["rejudge"] == asked[1]["gate"] == asked[0]["name"] and "gate" not in asked[0]
     assert str(asked[0]["config"]) == "my evals/saiten.yaml" and "not compared" in comment_of(actions)
 
 
@@ -209,11 +211,14 @@ def test_on_cloud_batch_a_label_alone_carries_the_results_to_bigquery(
     project.configure(publish={"to": f"{bucket}/published", "bigquery": DATASET})
     base, head = set_up(project, "cloud-batch"), propose(project, "Wrong.")
 
+    is_gated = []
+
     def run_container(job):
         task = job["taskGroups"][0]["taskSpec"]
         container, environment = task["runnables"][0]["container"], task["environment"]
         secrets = {"projects/acme/secrets/JUDGE_KEY/versions/latest": provider.api_key}
         keys = {name: secrets[version] for name, version in environment["secretVariables"].items()}
+        is_gated.append("--gate" in container["commands"])
         return subprocess.call(
             [sys.executable, "-m", "saiten", *container["commands"]],
             cwd=tmp_path / "images/pushed" / container["imageUri"],
@@ -222,12 +227,12 @@ def test_on_cloud_batch_a_label_alone_carries_the_results_to_bigquery(
 
     batch.run, actions.programs["docker"], actions.environment["STORE"] = run_container, DOCKER, tmp_path / "images"
     actions.variables |= {"GCP_PROJECT": "acme", "GCP_REGION": "us-central1", "GCP_JOB_ACCOUNT": "job@example.com"}
-    actions.variables["GCP_BUCKET"] = bucket.removeprefix("gs://")
+    actions.variables |= {"GCP_BUCKET": bucket.removeprefix("gs://"), "SAITEN_STOP_EARLY": "true"}
 
     job = actions.pull_request(base, head)
 
-    assert job.failed == ["Compare and comment"] and "gate: fail" in comment_of(actions), job.log
-    assert len(provider.requests) == 2 * N_ITEMS
+    assert job.failed == FAILED_WHEN_GATED and "gate: fail" in comment_of(actions), job.log
+    assert len(provider.requests) == 2 * N_ITEMS and is_gated == [False, True]
     loaded = [row for rows in bigquery.rows.values() for row in rows]
     assert {row["git_sha"] for row in loaded if "git_sha" in row} == {base, head}
     for run_id in {row["run_id"] for row in loaded}:
