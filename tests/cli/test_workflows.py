@@ -116,7 +116,7 @@ def test_a_pull_request_that_changes_the_judge_has_its_base_rejudged(project, ac
     job = actions.pull_request(base, head)
 
     assert job.failed == FAILED_WHEN_GATED and "gate: fail" in comment_of(actions), job.log
-    assert runs_in(job.home / "temp/warehouse", project, monkeypatch) == [("pr", base), ("pr", head), ("rejudge", base)]
+    assert runs_in(job.home / "temp/warehouse", project, monkeypatch) == [("pr", base), ("rejudge", base), ("pr", head)]
 
 
 def test_a_pass_is_withdrawn_when_the_next_commit_breaks(project, actions):
