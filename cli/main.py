@@ -20,7 +20,9 @@ def main() -> None:
     set_up_streams()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped container ends a run as Ctrl-C does
     gc.set_threshold(20_000)  # with thousands of calls waiting, the default spends a quarter of the CPU collecting
-    sys.exit(dispatch(sys.argv[1:]))
+    code = dispatch(sys.argv[1:])
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a finished run that exits as killed would be retried, and paid for
+    sys.exit(code)
 
 
 def dispatch(arguments: list[str]) -> int:

@@ -90,7 +90,7 @@ def _run(
     from ..delivery.terminal.summary import summarise
     from ..readers.project import locate_warehouse
     from ..tasks.run.checkout import checked_out
-    from ..tasks.run.lifecycle import Options
+    from ..tasks.run.lifecycle import Options, reopening_on_stop
     from .gated import GateOptions, run_gated
     from .pipeline import run_project
     from .rejudge import rejudge_base
@@ -107,4 +107,5 @@ def _run(
             return run_gated(config, options, GateOptions(**gate, rejudge=rejudge), webhook_env)
         run = run_project(config, options, webhook_env)
         base = rejudge_base(config, rejudge, run)
-        return "\n\n".join(summarise(one) for one in (run, base) if one), int(bool(run.failed_check))
+        with reopening_on_stop(lambda: run):
+            return "\n\n".join(summarise(one) for one in (run, base) if one), int(bool(run.failed_check))

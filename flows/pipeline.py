@@ -13,7 +13,7 @@ from ..schemas.base import STAGES
 from ..tasks.compare.drift import check_baseline, watch
 from ..tasks.compare.early import Gate, check_gate, drop_sample
 from ..tasks.generate.items import load_committed_items
-from ..tasks.run.lifecycle import Options, open_run
+from ..tasks.run.lifecycle import Options, open_run, reopening_on_stop
 from ..tasks.run.preparing import prepare
 from ..tasks.run.publishing import publish_after_run
 from .orchestration.engine import call_as_flow, check_cluster, check_server, open_executor, publish_artifact
@@ -40,7 +40,7 @@ def run_project(
     gate: Gate | None = None,
 ) -> Run:
     notice = prepare_notice(path, options.name, options.kind, last_known_webhook_env)
-    with notifying(notice):
+    with notifying(notice), reopening_on_stop(lambda: notice.run):
         check_server()
         project, inputs = prepare(path, adapt)
         try:

@@ -103,7 +103,7 @@ def run(
     from ...flows.gated import GateOptions, run_gated
     from ...flows.pipeline import run_project
     from ...flows.rejudge import rejudge_base
-    from ...tasks.run.lifecycle import Options
+    from ...tasks.run.lifecycle import Options, reopening_on_stop
 
     check_gate_flags(gate, tolerance, strict)
     options = Options(name, kind, until, fresh, parse_tags(tag))
@@ -112,7 +112,8 @@ def run(
         print(text)
         return code
     result = run_project(config, options)
-    print(summarise(result))
+    with reopening_on_stop(lambda: result):
+        print(summarise(result))
     if base := rejudge_base(config, rejudge, result):
         print(f"\n{summarise(base)}")
     return int(bool(result.failed_check))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any
 
+from ...delivery.results import Run
 from ...delivery.terminal.progress import say
 from ...errors import InputError, RunStopped, suggest
 from ...llm.client import Client, ClientSettings
@@ -155,6 +156,19 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
                 _end(warehouse, manifest.run_id, client, "stopped", detail)
             raise
         run.manifest = _end(warehouse, manifest.run_id, client, *_judge_outcome(run))
+
+
+@contextmanager
+def reopening_on_stop(find_run: Callable[[], Run | None]) -> Iterator[None]:
+    """A stop just after the run has ended marks it stopped, so that the same command does not pay for a new run."""
+    try:
+        yield
+    except (RunStopped, KeyboardInterrupt) as stop:
+        with suppress(OSError, StorageError, InputError, RunStopped):
+            if (run := find_run()) and run.warehouse.find_run(run.run_id).status in ("complete", "failed"):
+                with hold_run(run.warehouse, run.run_id) as ended:
+                    update_run(run.warehouse, ended, status="stopped", status_detail=str(stop) or "Interrupted.")
+        raise
 
 
 @contextmanager

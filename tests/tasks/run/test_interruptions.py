@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from support.projects import generating
+from support.projects import generating, served
 
 IN_FLIGHT = 4
 COUNTED = ("items", "responses", "scores", "final_scores", "leaderboard", "export_rows", "calls")
@@ -53,6 +53,22 @@ def test_after_kills_and_ctrl_c_the_same_command_finishes_the_same_run(folder, p
     assert not list(folder.results.glob("parts/*/*.tmp"))
 
 
+def test_a_fresh_run_that_is_interrupted_as_it_completes_is_not_paid_for_again(folder, provider, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt  # as SIGTERM does
+
+    folder.write_items(3)
+    folder.configure(models=served(provider, "a", "judge"), systems=["a"], judging={"judges": ["judge"]})
+    for step in ("warehouse.catalog.rebuild", "flows.pipeline.leave_report", "delivery.terminal.summary.summarise"):
+        with monkeypatch.context() as patch:
+            patch.setattr(f"saiten.{step}", interrupt)
+            folder.run("--fresh", code=3)
+        assert len(provider.requests) == 6
+    assert "Resuming" in folder.run("--fresh").err
+    assert (folder.column("select status from runs"), len(provider.requests)) == (["complete"], 6)
+    assert "Starting" in folder.run("--fresh").err
+
+
 def test_two_runs_at_once_both_land(folder, provider):
     five_stages(folder, provider)
     both_started = asyncio.Event()
@@ -68,6 +84,7 @@ def test_two_runs_at_once_both_land(folder, provider):
     assert [process.returncode for process in processes] == [0, 0], outputs
     assert folder.column("select status from runs") == ["complete", "complete"]
     assert count_rows(folder)["responses"] == [24, 24]
+    assert len(provider.requests) == len({repr(body) for body in provider.requests})
 
 
 @pytest.mark.parametrize("most_bytes", [2_000, 150_000])
