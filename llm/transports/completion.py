@@ -101,7 +101,8 @@ def _list_dicts(value: Any) -> list[dict[str, Any]]:
 
 def _read_usage_details(reply: Reply, usage: dict[str, Any]) -> None:
     details = _as_dict(usage.get("prompt_tokens_details"))
-    reply.cache_read_tokens = _read_count(details.get("cached_tokens")) or 0
+    cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")  # the second is DeepSeek's
+    reply.cache_read_tokens = _read_count(cached) or 0
     reply.cache_write_tokens = _read_count(details.get("cache_write_tokens")) or 0
     # xAI and Gemini's compatible endpoint count reasoning in the total alone, and litellm's cost then leaves it out.
     total = _read_count(usage.get("total_tokens")) or 0

@@ -87,7 +87,7 @@ class LitellmTransport:
     def __init__(self, model: Model, key: str | None, timeout_s: float) -> None:
         self.key = key
         self._litellm = import_litellm()
-        self._timeout_s = timeout_s
+        self._timeout_s, self._is_gemini = timeout_s, model.model.startswith(("gemini", "vertex_ai"))
         if key is None and model.api_base is not None and not model.model.startswith(_USE_CLOUD_CREDENTIALS):
             key = "none"  # or litellm would send OPENAI_API_KEY to an address that it was never meant for
         self._fixed = {"model": model.model, "api_base": model.api_base, "api_key": key, "timeout": timeout_s}
@@ -96,11 +96,14 @@ class LitellmTransport:
     async def send(self, messages: Messages, params: dict[str, Any]) -> ReplyAndHeaders:
         """Make one attempt. Raises Fault."""
         arguments = load_json(dump_json({**params, "messages": messages}))  # a copy, since litellm edits them
+        logged: list[Mapping[str, Any]] = []
+        if self._is_gemini:  # litellm's error for a malformed tool call leaves out the usage, which only its log keeps
+            arguments["logger_fn"] = logged.append
         try:
             async with asyncio.timeout(self._timeout_s + 5):
                 response = await self._litellm.acompletion(**(arguments | self._fixed))
         except Exception as error:  # litellm's errors share no base class of its own
-            if (completion := _find_completion(error)) is not None:
+            if (completion := _find_completion(error, logged)) is not None:
                 return read_completion(completion), {}
             raise self._explain(error) from error
         hidden = response._hidden_params
@@ -151,12 +154,13 @@ def import_litellm() -> ModuleType:
     return litellm
 
 
-def _find_completion(error: Exception) -> dict[str, Any] | None:
+def _find_completion(error: Exception, logged: list[Mapping[str, Any]]) -> dict[str, Any] | None:
     """The billed reply that litellm raised an error for: OpenRouter's aborted one, or Gemini's malformed tool call."""
     if _find_error_response(error) is not None:
         return None
     if ended := _NO_OUTPUT.search(str(error)):
-        return {"choices": [{"finish_reason": ended[1]}]}
+        usage = logged[-1].get("combined_usage_object") if logged else None
+        return {"choices": [{"finish_reason": ended[1]}], "usage": usage and usage.model_dump(warnings=False)}
     bodies = (getattr(cause, "body", None) for cause in _list_causes(error))
     return next((body for body in bodies if isinstance(body, dict) and body.get("choices")), None)
 

@@ -7,6 +7,7 @@ from saiten.errors import RunStopped
 from saiten.llm.cost.prices import estimate_tokens, find_price
 from saiten.llm.types import Reply, Request
 from saiten.schemas.model import Model, Price
+from support.hosted import HostedProvider, anthropic_message, gemini_candidate
 from support.provider import error_response
 
 DECLARED = {"price": {"input": 0, "output": 1000}, "params": {"max_tokens": 100}}  # at most 10 cents a reply
@@ -65,7 +66,8 @@ def test_an_unknown_cost_is_null_and_still_counts_against_the_budget(calls, usag
     assert outcomes[0].cost_usd is None
 
 
-def test_calls_that_time_out_are_held_at_their_expected_cost_across_resumes(calls):
+@pytest.mark.parametrize("transport", ["direct", "litellm"])
+def test_calls_that_time_out_are_held_at_their_expected_cost_across_resumes(calls, transport):
     async def reply(_):
         if len(provider.requests) > 2:
             await asyncio.Event().wait()
@@ -73,7 +75,7 @@ def test_calls_that_time_out_are_held_at_their_expected_cost_across_resumes(call
 
     provider = calls.provider(reply)
     calls.ask(calls.client(), calls.requests(provider, 2, **DECLARED))
-    requests = calls.requests(provider, 30, timeout_s=0.2, **DECLARED)
+    requests = calls.requests(provider, 30, timeout_s=0.2, transport=transport, **DECLARED)
     for journal in ("journal.db", "elsewhere.db"):
         client = calls.client(journal=journal, budget_usd=0.055)
         assert "Raise budget_usd" in str(calls.ask(client, requests)[-1])
@@ -112,6 +114,29 @@ def test_replies_that_suddenly_grow_are_never_kept_cut_off_and_pass_the_budget_b
     assert client.spent_usd <= 8 + longer / 1000
     assert {reply.finish_reason for reply in outcomes if isinstance(reply, Reply)} == {"stop"}
     assert any("asked for again" in notice for notice in client.notices)
+
+
+@pytest.mark.parametrize("name", ["openai", "anthropic", "gemini"])
+def test_the_budgets_token_limit_reaches_each_provider_and_cuts_off_no_answer(calls, name):
+    limits = []
+
+    def reply(body):
+        limits.append(body.get("max_tokens") or body.get("generationConfig", {}).get("max_output_tokens") or 10**6)
+        wanted = 10 if len(limits) == 1 else 600
+        count, is_cut = min(wanted, limits[-1]), limits[-1] < wanted
+        if name == "anthropic":
+            return anthropic_message("Text", "max_tokens" if is_cut else "end_turn", output_tokens=count)
+        if name == "gemini":
+            usage = {"candidatesTokenCount": count, "totalTokenCount": 10 + count}
+            return gemini_candidate("Text", "MAX_TOKENS" if is_cut else "STOP", **usage)
+        return writing(body, wanted)
+
+    with HostedProvider(reply) as hosted:
+        requests = calls.requests(hosted, 2, price=DECLARED["price"], **hosted.declare(name, "litellm"))
+        client = calls.client(budget_usd=5)
+        assert [reply.finish_reason for reply in calls.ask(client, requests)] == ["stop", "stop"]
+    assert [limit < 600 for limit in limits] == [False, True, False]
+    assert client.spent_usd == pytest.approx((10 + limits[1] + 600) / 1000)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@ from saiten.llm.cost.rates import read_listed_rates
 from saiten.llm.types import Reply
 from saiten.schemas.model import Model
 from saiten.tasks.run.call_count import CallCount
+from support.hosted import HostedProvider, anthropic_message, gemini_candidate
 
 FLAT = {"input": 1, "output": 2}
+CACHING = FLAT | {"cache_read": 0.1, "cache_write": 1.25}
 TIERED = FLAT | {"cache_read": 0.5, "above": {1000: {"input": 3, "output": 4}}}
 
 
@@ -62,3 +64,53 @@ def test_an_estimate_puts_each_call_in_its_own_tier(calls):
     count = CallCount(calls.client(), OneModel())
     count.add("collect", requests)
     assert next(count.totals()).cost_usd == pytest.approx(500 * (199 * 2 + 20) / 1e6)
+
+
+def chat_with(**usage):
+    return {
+        "content": "Fine.",
+        "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100} | usage,
+    }
+
+
+def list_usages():
+    """Each as (provider, transports, response, millionths of a dollar at the rates of `CACHING`)."""
+    both, native = ("direct", "litellm"), ("litellm",)
+    thoughts = {"completion_tokens_details": {"reasoning_tokens": 400}}
+    at_anthropic = {"input_tokens": 200, "cache_read_input_tokens": 600, "cache_creation_input_tokens": 200}
+    at_gemini = {"promptTokenCount": 1000, "cachedContentTokenCount": 600, "candidatesTokenCount": 100}
+    at_gemini |= {"thoughtsTokenCount": 400, "totalTokenCount": 1500}
+    return [
+        ("xai", both, lambda: chat_with(total_tokens=1500, **thoughts), 1000 + 1000),
+        ("openai", both, lambda: chat_with(completion_tokens=500, total_tokens=1500, **thoughts), 1000 + 1000),
+        ("dashscope", both, lambda: chat_with(prompt_tokens_details={"cached_tokens": 600}), 400 + 60 + 200),
+        ("deepseek", both, lambda: chat_with(prompt_cache_hit_tokens=600, prompt_cache_miss_tokens=400), 660),
+        (
+            "anthropic",
+            native,
+            lambda: anthropic_message("Fine.", **at_anthropic, output_tokens=100),
+            200 + 60 + 250 + 200,
+        ),
+        ("gemini", native, lambda: gemini_candidate("Fine.", **at_gemini), 400 + 60 + 1000),
+        ("gemini", native, lambda: gemini_candidate(None, "MALFORMED_FUNCTION_CALL", **at_gemini), 400 + 60 + 1000),
+    ]
+
+
+def test_each_providers_usage_is_charged_in_full_and_once(calls):
+    costs, expected = {}, {}
+    for row, (name, transports, respond, millionths) in enumerate(list_usages()):
+        with HostedProvider(lambda _, respond=respond: respond()) as hosted:
+            for transport in transports:
+                requests = calls.requests(hosted, 1, price=CACHING, **hosted.declare(name, transport))
+                client = calls.client(journal=f"{row}-{transport}.db", segments_url=None)
+                costs[row, name, transport] = calls.ask(client, requests)[0].cost_usd
+                expected[row, name, transport] = millionths / 1e6
+    assert costs == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("transport", ["direct", "litellm"])
+def test_a_model_that_is_listed_only_by_tier_takes_a_budget(calls, transport):
+    provider = calls.provider(lambda _: chat_with(prompt_tokens=40_000, total_tokens=40_100))
+    client = calls.client(budget_usd=1)
+    [reply] = calls.ask(client, calls.requests(provider, 1, model="dashscope/qwen3-max", transport=transport))
+    assert (reply.cost_usd, client.notices) == (pytest.approx((40_000 * 2.4 + 100 * 12) / 1e6), [])

@@ -54,17 +54,17 @@ def firewall_page():
     return web.Response(status=403, text=FIREWALL_PAGE, content_type="text/html")
 
 
-def anthropic_message(text, stop_reason="end_turn"):
+def anthropic_message(text, stop_reason="end_turn", **usage):
     message = {"id": "msg_0", "type": "message", "role": "assistant", "model": "claude-sonnet-5-5"}
-    usage = {"input_tokens": 10, "output_tokens": 5}
+    usage = {"input_tokens": 10, "output_tokens": 5} | usage
     return web.json_response(
         message | {"content": [{"type": "text", "text": text}], "stop_reason": stop_reason, "usage": usage}
     )
 
 
-def gemini_candidate(text, finish_reason="STOP"):
+def gemini_candidate(text, finish_reason="STOP", **usage):
     content = {"content": {"role": "model", "parts": [{"text": text}]}} if text else {}
-    usage = {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15}
+    usage = {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15} | usage
     return web.json_response({"candidates": [content | {"finishReason": finish_reason}], "usageMetadata": usage})
 
 
