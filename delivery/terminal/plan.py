@@ -37,6 +37,8 @@ def describe_plan(project: Project, inputs: Inputs, planned: list[PlannedCalls],
     if planned:
         sections.append(_table(planned))
     sections.append(_total(planned, settings.budget_usd))
+    if batched := list(dict.fromkeys(one.model for one in planned if one.to_make and settings.model(one.model).batch)):
+        sections[-1] += "\n" + wrap(f"Calls to {listed(batched)} go in batches, at half price. Each can take 24 hours.")
     if n_scheduled > sum(one.to_make for one in planned):
         scheduled = f"A scheduled run would make {count(n_scheduled, 'call')}, since its judge scores the labels again."
         sections.append(wrap(f"{scheduled} See its plan with --kind scheduled."))

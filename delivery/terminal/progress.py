@@ -12,6 +12,7 @@ from ...llm.caller import Tally
 from ..wording import dollars, duration
 
 _LOG_EVERY_S = 15.0
+_REPEAT_EVERY_S = 300.0  # for a line that has not changed while batches run, which may take a day
 _DRAW_EVERY_S = 0.2
 _LONG_WAIT_S = 3.0
 
@@ -28,7 +29,7 @@ class Progress:
     ) -> None:
         self._title, self._total, self._find_longest_wait = title, total, find_longest_wait
         self._waiting_until = 0.0
-        self._describe_batches = describe_batches
+        self._describe_batches, self._logged, self._logged_at = describe_batches, "", 0.0
         self._started = self._shown = time.monotonic()
         self._tally = self.finished = Tally()
         console = Console(file=sys.stderr)
@@ -62,10 +63,12 @@ class Progress:
         left = (batches := self._describe_batches()) or left
         if is_waiting:
             left = f"waiting {duration(until - now)} for {model}, as its provider asked (Retry-After)"
+        line = f"{self._describe()}  {left}"
         if self._live:
-            self._live.update(Text(f"{self._describe()}  {left}", no_wrap=not (is_waiting or batches)), refresh=True)
-        else:
-            say(f"{self._describe()}  {left}")
+            self._live.update(Text(line, no_wrap=not (is_waiting or batches)), refresh=True)
+        elif not batches or line != self._logged or now - self._logged_at >= _REPEAT_EVERY_S:
+            self._logged, self._logged_at = line, now
+            say(line)
 
     def _describe(self) -> str:
         tally = self._tally

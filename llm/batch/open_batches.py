@@ -87,4 +87,4 @@ class OpenBatches:
 
     def _update_budget(self) -> None:
         budget = self._shared.budget
-        budget.held_usd, budget.n_batches = sum(self._held_usd.values()), len(self.followed)
+        budget.batches_usd, budget.n_batches = sum(self._held_usd.values()), len(self.followed)

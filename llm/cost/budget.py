@@ -92,14 +92,14 @@ class Budget:
         self._budget_usd, self._stop_signal = budget_usd, stop_signal
         self._stop_reason: str | None = None
         self._limit_usd = None if budget_usd is None else spent_usd + (budget_usd - spent_usd) / workers
-        self.held_usd, self.n_batches = 0.0, 0  # for batches that are not collected, and how many are waited for
+        self.batches_usd, self.n_batches = 0.0, 0  # held for uncollected batches, and how many are waited for
         self._reserved_usd = 0.0
         self._in_flight = 0
 
     @property
     def left_usd(self) -> float:
         """Below zero if the last reply exceeded the limit."""
-        return math.inf if self._limit_usd is None else self._limit_usd - self.spent_usd - self.held_usd
+        return math.inf if self._limit_usd is None else self._limit_usd - self.spent_usd - self.batches_usd
 
     @property
     def unreserved_usd(self) -> float:

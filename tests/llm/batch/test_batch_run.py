@@ -52,5 +52,6 @@ def test_check_gives_the_batch_price_and_refuses_what_cannot_be_batched(folder, 
     folder.write_items(200)
     full, half = (float(re.search(r"about \$([\d.]+\d)", check(batch=one).out)[1]) for one in (False, True))
     assert half == pytest.approx(full / 2, abs=0.01) and half > 0.1
+    assert "Calls to a and judge go in batches, at half price." in check().out
     refused = check(model="gemini/gemini-3-flash")
     assert refused.code == 2 and "no batch API for gemini/gemini-3-flash" in refused.err

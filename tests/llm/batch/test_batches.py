@@ -93,7 +93,7 @@ def test_a_run_killed_at_any_step_pays_for_nothing_twice(calls, server, api):
         server.intercept = lambda *_: None
         second = calls.client(journal=survivor / "j", segments_url=str(survivor / "segments"))
         assert_paid_once(server, calls.ask(second, requests))
-        assert second.spent_usd == pytest.approx(5 * EACH_USD) and second.budget.held_usd == 0
+        assert second.spent_usd == pytest.approx(5 * EACH_USD) and second.budget.batches_usd == 0
     assert step == (10 if api == "openai" else 8)  # before and after: the upload, create, two polls and the download
 
 
@@ -246,7 +246,7 @@ def test_ordinary_calls_wait_for_the_money_that_a_batch_holds(calls, server):
     in_batch = calls.start(client, make(calls, server, 1))
     wait_for(lambda: server.batches)
     ordinary = calls.start(client, make(calls, server, 2, batch=False)[1:])
-    assert client.budget.held_usd == pytest.approx(0.05) and not server.ordinary
+    assert client.budget.batches_usd == pytest.approx(0.05) and not server.ordinary
     server.is_held = False
     assert_paid_once(server, in_batch.result(30) + ordinary.result(30))
 
