@@ -38,6 +38,8 @@ def run_gated(path: Path, options: Options, wanted: GateOptions, webhook_env: st
     if wanted.rejudge not in (None, wanted.base):
         raise InputError(f"--rejudge {wanted.rejudge}: with --gate, it must name the gate's base, {wanted.base}.")
     options, base = replace(options, until="judge"), find_run(path, wanted.base)
+    if options.name and options.name == base.manifest.name:
+        raise InputError(f"--name {options.name} is the base's name, which this run would take from it. Give another.")
     if wanted.rejudge:  # before the run where that can be known, so that the webhook hears of no refusal
         try:
             check_gate(*prepare(path), Gate(base, wanted.tolerance))
@@ -54,9 +56,8 @@ def run_gated(path: Path, options: Options, wanted: GateOptions, webhook_env: st
         if not wanted.rejudge:
             raise
         run, result = run_against(_rejudge(path, base))
-    return "\n\n".join([summarise(run), gate_text(result), _saving(path, options, run)]), result.exit_code(
-        wanted.strict
-    )
+    sections = [summarise(run), gate_text(result), _saving(path, options, run)]
+    return "\n\n".join(sections), result.exit_code(wanted.strict)
 
 
 def _rejudge(path: Path, base: Run) -> Run:

@@ -53,7 +53,8 @@ def test_a_drop_stops_the_run_early_and_it_is_finished_without_paying_again(base
 
 def test_a_base_that_cannot_be_compared_is_refused_before_any_call_or_rejudged(based, provider):
     use(based, ours="mute", other="old")
-    for flags in ("--gate nope", "--gate base --tolerance -1", "--strict", "--gate base --kind scheduled"):
+    with_base = (f"--gate base {flag}" for flag in ("--tolerance -1", "--kind scheduled", "--name base"))
+    for flags in ("--gate nope", "--strict", *with_base):
         based.run(*flags.split(), code=2)
     based.write("suite.yaml", SUITE | {"rubrics": {"accuracy": {"description": "It is true."}}})
     assert "--rejudge base" in based.run("--gate", "base", code=2).err
