@@ -16,7 +16,7 @@ import yaml
 from harness import TESTS, write_judging_project, write_yaml
 
 sys.path.insert(0, str(TESTS))
-from support.provider import Provider, default_reply
+from support.provider import Provider, default_reply  # pyright: ignore[reportMissingImports]
 
 RESPONSES, CONCURRENCY, LATENCY_S = 1200, 32, 0.5
 INPUT_TOKENS, PRICE, BUDGET_USD = 500, {"input": 1, "output": 4}, 2.0

@@ -88,7 +88,7 @@ class Client:
     @property
     def held_usd(self) -> float:
         """The part of `spent_usd` that is held for calls which timed out, and which may never be billed."""
-        return self._charges.held_usd
+        return self.budget.held_usd
 
     async def ask(self, request: Request, on_paid: OnPaid | None = None) -> Reply:
         """Raises CallFailed if this item has no reply, and RunStopped if no item will.

@@ -98,8 +98,9 @@ class ModelCall:
             raise self._shared.stop_signal.stop(str(error)) from None  # before `_finish` lets another call start
         finally:
             self._is_sending = False
-            if admission.done() and not admission.cancelled() and admission.exception() is None and admission.result():
-                self._finish(admission.result()[1])
+            is_admitted = admission.done() and not admission.cancelled() and admission.exception() is None
+            if is_admitted and (started := admission.result()):
+                self._finish(started[1])
 
     async def _wait_for_other_run(self) -> JournalRow | float:
         """That run's reply. If it got none, no wait before trying here."""

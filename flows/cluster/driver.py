@@ -203,7 +203,7 @@ class _DaskExecutor:
         shares, self._has_run_out = self._budget.divide(workers, unused, self._has_run_out), False
         if not shares:
             self._calls.recount()
-            message = describe_stop(budget_usd, self._calls.spent_usd)
+            message = describe_stop(budget_usd, self._calls.spent_usd, self._calls.held_usd)
             if self._budget.has_lost_a_share:
                 lost_usd = max(0, budget_usd - self._budget.left_usd - self._calls.spent_usd)
                 message += f"\nA lost worker may have spent ${lost_usd:.4f} more. A resumed run will not count that."

@@ -89,6 +89,7 @@ class Budget:
 
     def __init__(self, budget_usd: float | None, spent_usd: float, workers: int, stop_signal: StopSignal) -> None:
         self.spent_usd = spent_usd
+        self.held_usd = 0.0  # the part of `spent_usd` that is for calls which timed out
         self._budget_usd, self._stop_signal = budget_usd, stop_signal
         self._stop_reason: str | None = None
         self._limit_usd = None if budget_usd is None else spent_usd + (budget_usd - spent_usd) / workers
@@ -149,7 +150,7 @@ class Budget:
 
     def stop(self, detail: str = "") -> RunStopped:
         """Stop the run for want of money. Returns the error for the caller to raise."""
-        self._stop_reason = f"{detail}\n{describe_stop(self._budget_usd or 0, self.spent_usd)}".lstrip()
+        self._stop_reason = f"{detail}\n{describe_stop(self._budget_usd or 0, self.spent_usd, self.held_usd)}".lstrip()
         return self._stop_signal.stop(self._stop_reason)
 
     def release(self, reservation: Reservation) -> None:
@@ -164,8 +165,9 @@ def count_output_tokens(reply: Reply) -> int:
     return reply.output_tokens or estimate_json_tokens([reply.content, reply.reasoning, reply.tool_calls])
 
 
-def describe_stop(budget_usd: float, spent_usd: float) -> str:
+def describe_stop(budget_usd: float, spent_usd: float, held_usd: float) -> str:
+    held = f", counting ${held_usd:.4f} for calls that timed out and may be billed" if held_usd else ""
     return (
-        f"The next call would not fit in the budget of ${budget_usd:g}: ${spent_usd:.4f} is spent.\n"
+        f"The next call would not fit in the budget of ${budget_usd:g}: ${spent_usd:.4f} is spent{held}.\n"
         "Raise budget_usd and run the same command to go on from here."
     )

@@ -20,12 +20,12 @@ class RunCharges:
 
     def __init__(self, journal: Journal, run_id: str, budget: Budget) -> None:
         self._journal, self._run_id, self._budget = journal, run_id, budget
-        self.held_usd = journal.sum_holds(run_id)
+        budget.held_usd = journal.sum_holds(run_id)
 
     def recount(self) -> None:
         """Take in what other processes of this run have recorded."""
         self._budget.spent_usd = self._journal.sum_charges(self._run_id)
-        self.held_usd = self._journal.sum_holds(self._run_id)
+        self._budget.held_usd = self._journal.sum_holds(self._run_id)
 
     def find(self, key: str, *, is_own_only: bool) -> JournalRow | None:
         return self._journal.find(key, self._run_id, is_own_only=is_own_only)
@@ -58,7 +58,7 @@ class RunCharges:
         """Count money against the budget, on resumes too, for a call that gave no reply but may be billed."""
         self._journal.add(JournalRow(HELD + uuid.uuid4().hex, self._run_id, requested_by, time.time(), usd, "{}"))
         self._budget.spent_usd += usd
-        self.held_usd += usd
+        self._budget.held_usd += usd
 
     def read(self, row: JournalRow, requested_by: str, on_paid: OnPaid | None = None) -> Reply:
         """A stored reply. Only the request that paid for it sees its cost and the unusable replies before it."""

@@ -78,7 +78,7 @@ def test_calls_that_time_out_are_held_at_their_expected_cost_across_resumes(call
     requests = calls.requests(provider, 30, timeout_s=0.2, transport=transport, **DECLARED)
     for journal in ("journal.db", "elsewhere.db"):
         client = calls.client(journal=journal, budget_usd=0.055)
-        assert "Raise budget_usd" in str(calls.ask(client, requests)[-1])
+        assert "counting $0.0300 for calls that timed out" in str(calls.ask(client, requests)[-1])
         assert (client.spent_usd, client.held_usd) == pytest.approx((0.05, 0.03))
         client.close()
     assert len(provider.requests) <= 5
