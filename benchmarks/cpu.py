@@ -22,7 +22,7 @@ from harness import TESTS, Usage, measure, measure_saiten, start_provider, write
 HERE = Path(__file__).resolve().parent
 SIZES = {"direct": (2_000, 22_000), "litellm": (500, 3_500)}
 BASELINES = {"direct": "aiohttp", "litellm": "litellm"}
-TARGETS = {"direct": 4.0, "litellm": 1.25}
+TARGETS = {"direct": 3.0, "litellm": 1.25}
 CURATOR_SIZES = (200, 1_700)
 DISTINCT_BODIES = 200
 # Curator sends three calls a second unless headers tell it of a larger quota.

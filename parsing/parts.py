@@ -39,6 +39,8 @@ class Content:
     @property
     def text(self) -> str:
         """Texts are joined as they are, since providers split them mid-sentence. An image is written as Markdown."""
+        if len(self.shown) == 1:
+            return _written(self.shown[0], type_of(self.shown[0]))
         blocks, follows_text = list[list[str]](), False
         for part in self.shown:
             kind = type_of(part)

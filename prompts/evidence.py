@@ -54,7 +54,8 @@ class Showing:
     """One prompt as it is built: its images, and the kinds of evidence that it has shown."""
 
     def __init__(self, language: str) -> None:
-        self._language, self.images, self.kinds = language, Images(), set[str]()
+        self._language, self.images = language, Images()
+        self.kinds: set[str] = set()
 
     def say(self, kind: str) -> str:
         self.kinds.add(kind)

@@ -63,6 +63,7 @@ class Questions:
     names: dict[str, list[str]] = field(default_factory=dict)  # that a judge may use in place of the code
     scales: dict[str, Scale] = field(default_factory=dict)
     checklists: dict[str, dict[str, Criterion]] = field(default_factory=dict)  # by rubric, then by their own codes
+    _schemas: dict[int | None, dict[str, Any]] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def of(cls, suite: Suite, rubrics: dict[str, Rubric], criteria: dict[str, list[Criterion]]) -> "Questions":
@@ -93,12 +94,17 @@ class Questions:
         ]
 
     def schema(self, reason_length: int | None = None) -> dict[str, Any]:
-        """The verdict's JSON schema.
+        """The verdict's JSON schema, which requests share and so must not change.
 
         `reason_length` is for the local runtime, whose grammar can also make a small model score every code in order,
         each on its own scale. Elsewhere the entries have one form, which every provider takes, and which spans all the
         scales. The parser holds each score to its own.
         """
+        if reason_length not in self._schemas:
+            self._schemas[reason_length] = self._make_schema(reason_length)
+        return self._schemas[reason_length]
+
+    def _make_schema(self, reason_length: int | None) -> dict[str, Any]:
         reason = {"type": "string"} | ({"maxLength": reason_length} if reason_length else {})
 
         def entry(codes: list[str]) -> dict[str, Any]:

@@ -49,7 +49,9 @@ class LlmJudge(Scorer):
 
     def requests(self, case: Case) -> Sequence[Request]:
         prompt = self._prompt_for(case)
-        questions = prompt.questions(criteria_of(self._suite, self._stage, case.item))
+        return self._make_requests(case, prompt, prompt.questions(criteria_of(self._suite, self._stage, case.item)))
+
+    def _make_requests(self, case: Case, prompt: JudgePrompt, questions: Questions) -> list[Request]:
         if not (count := len(questions.names)):
             return []
         # A small model writes on until the token limit cuts its JSON, unless each reason has a greatest length.
@@ -63,8 +65,9 @@ class LlmJudge(Scorer):
         return [Request(self._model, messages, requested_by, schema, sample=n, **about) for n in range(self._repeats)]
 
     async def score(self, case: Case, caller: Caller) -> list[Verdict]:
-        prompt, requests = self._prompt_for(case), self.requests(case)
+        prompt = self._prompt_for(case)
         questions = prompt.questions(criteria_of(self._suite, self._stage, case.item))
+        requests = self._make_requests(case, prompt, questions)
         has_images = requests and not isinstance(requests[0].messages[0]["content"], str)
         if not requests:
             verdicts = [Verdict({}, cost_usd=0.0)]

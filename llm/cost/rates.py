@@ -23,6 +23,8 @@ class Rates:
 
     def find_tier(self, input_tokens: float) -> Tier:
         """The prompt's length decides the rates of the whole call, output included."""
+        if len(self.tiers) == 1:
+            return self.tiers[0]
         return self.tiers[max((start for start in self.tiers if start < input_tokens), default=0)]
 
     def cost(self, input_tokens: float, output_tokens: float, cache_read: int = 0, cache_write: int = 0) -> float:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from ...schemas.records import Case, Item
 
 MOST_HELD_CHARS = 2_000_000  # in one shard, or in one table's rows that wait to be written
+_SEQUENCES = (list, tuple)
 
 T = TypeVar("T")
 
@@ -20,9 +21,13 @@ def count_chars(value: Any) -> int:
         value = (value.input, value.context, value.reference)
     elif isinstance(value, dict):
         value = value.values()
-    elif not isinstance(value, list | tuple):
+    elif not isinstance(value, _SEQUENCES):
         return 0
-    return sum(map(count_chars, filter(None, value)))
+    chars = 0
+    for part in value:  # this runs for every response, so texts are counted without a call
+        if part:
+            chars += len(part) if isinstance(part, str) else count_chars(part)
+    return chars
 
 
 def in_groups(values: Iterable[T], most: int, size: Callable[[T], int] = count_chars) -> Iterator[tuple[list[T], int]]:
