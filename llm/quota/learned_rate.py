@@ -123,10 +123,11 @@ class LearnedRate:
         return sent.number - self._last_refused.number - 1 - self._repeats
 
     def _find_accepted_rate(self, sent: SentCall) -> float:
+        """Idle time counts here. A quota refills during it, so leaving it out would prove a rate above the limit."""
         accepted = self._count_accepted(sent)
         if accepted < _FEWEST_TO_PROVE:
             return 0
-        return min(self.per_s, accepted / max(sent.busy_s - self._last_refused.busy_s, 1e-9))
+        return min(self.per_s, accepted / max(sent.sent_at - self._last_refused.sent_at, 1e-9))
 
     def _estimate_first_rate(self, sent: SentCall, now: float) -> None:
         """The first refusals have none before them to measure from."""

@@ -65,6 +65,7 @@ def simulate(seconds, accepts=lambda _: True, latency_s=0.5, headers=None, slots
     """Each call's start and outcome, with endless work waiting."""
     limiter, rng = Limiter(declared.pop("workers", 1), retry_base_s=1), random.Random(0)
     retry_after_s, refusal_s = declared.pop("retry_after_s", 0), declared.pop("refusal_s", 0)
+    stall_s = declared.pop("stall_s", 0)
     if declared.pop("is_hosted", False):
         limiter.expect_hosted()
     limiter.apply_limits(Model(model="m", **declared))
@@ -82,7 +83,7 @@ def simulate(seconds, accepts=lambda _: True, latency_s=0.5, headers=None, slots
             log.append((now, outcome))
             now += 0.0003
         elif delay_s is not None and (not ending or now + delay_s < ending[0][0]):
-            now += delay_s + 0.001
+            now += delay_s + 0.001 + (stall_s and stall_s * (rng.random() < 0.02))
         else:
             end, _, outcome, attempt = heapq.heappop(ending)
             now = max(now, end)
@@ -166,6 +167,13 @@ def test_a_quota_is_filled_among_random_refusals(enforcer, least, share, seed):
     rate, refused = measure(simulate(150, flaky(ENFORCERS[enforcer](), share, seed)), 0, 150)
     assert rate >= least * 30
     assert refused < 0.12
+
+
+@pytest.mark.parametrize("stall_s", [0.1, 0.3])
+def test_a_quota_is_not_taken_for_random_refusals_on_a_machine_that_stalls(stall_s):
+    rate, refused = measure(simulate(120, ENFORCERS["bucket"](), stall_s=stall_s, is_hosted=True), 0, 120)
+    assert rate >= 0.93 * 30
+    assert refused < 0.05
 
 
 def test_a_quota_that_falls_a_little_is_not_taken_for_random_refusals_for_long():
