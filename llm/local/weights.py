@@ -83,11 +83,13 @@ def identify(source: Path | str) -> str:
 def download(hub_name: str, patterns: list[str]) -> Path:
     """The folder in Hugging Face's cache that holds these files of a model."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read on import
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.errors import HfHubHTTPError
 
     try:
-        return Path(snapshot_download(hub_name, allow_patterns=patterns))
+        # The commit is that of a file, since a mirror's model listing can name a commit that it does not hold.
+        commit = Path(hf_hub_download(hub_name, "config.json")).parent.name
+        return Path(snapshot_download(hub_name, revision=commit, allow_patterns=patterns))
     except Exception as error:  # the hub's, its HTTP client's and its storage client's errors share no base
         refusal = error if isinstance(error, HfHubHTTPError) else error.__cause__
         status = refusal.response.status_code if isinstance(refusal, HfHubHTTPError) else None

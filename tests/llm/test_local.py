@@ -53,9 +53,7 @@ def server():
 
 @pytest.fixture(scope="module")
 def snapshot():
-    from huggingface_hub import snapshot_download
-
-    return Path(snapshot_download(HUB_NAME, allow_patterns=[*local_weights.SETTINGS_FILES, "model.safetensors"]))
+    return local_weights.download(HUB_NAME, [*local_weights.SETTINGS_FILES, "model.safetensors"])
 
 
 @pytest.fixture
