@@ -84,11 +84,13 @@ def download(hub_name: str, patterns: list[str]) -> Path:
     """The folder in Hugging Face's cache that holds these files of a model."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read on import
     from huggingface_hub import hf_hub_download, snapshot_download
-    from huggingface_hub.errors import HfHubHTTPError
+    from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
 
     try:
         # The commit is that of a file, since a mirror's model listing can name a commit that it does not hold.
-        commit = Path(hf_hub_download(hub_name, "config.json")).parent.name
+        commit = None
+        with contextlib.suppress(RemoteEntryNotFoundError):  # the caller explains a model with no config.json
+            commit = Path(hf_hub_download(hub_name, "config.json")).parent.name
         return Path(snapshot_download(hub_name, revision=commit, allow_patterns=patterns))
     except Exception as error:  # the hub's, its HTTP client's and its storage client's errors share no base
         refusal = error if isinstance(error, HfHubHTTPError) else error.__cause__
