@@ -27,7 +27,7 @@ def count_rows(folder):
 def test_after_kills_and_ctrl_c_the_same_command_finishes_the_same_run(folder, provider):
     five_stages(folder, provider).configure(warehouse="undisturbed").run()
     expected, n_calls = count_rows(folder), len(provider.requests)
-    board = folder.sql("select * exclude (run_id) from leaderboard")
+    board = folder.sql("select * exclude (run_id, latency_p50_ms, latency_p95_ms) from leaderboard")
     folder.configure(warehouse=None)
     provider.requests.clear()
     provider.latency_s = 0.01
@@ -48,7 +48,7 @@ def test_after_kills_and_ctrl_c_the_same_command_finishes_the_same_run(folder, p
     folder.run()
     assert folder.column("select status from runs") == ["complete"]
     assert count_rows(folder) == expected
-    assert folder.sql("select * exclude (run_id) from leaderboard") == board
+    assert folder.sql("select * exclude (run_id, latency_p50_ms, latency_p95_ms) from leaderboard") == board
     assert n_calls <= len(provider.requests) <= n_calls + 2 * IN_FLIGHT  # only the kills lose calls
     assert not list(folder.results.glob("parts/*/*.tmp"))
 
