@@ -59,6 +59,7 @@ def copy_run(run: Run, number: int) -> None:
             rows = rows.set_column(0, rows.field(0), pyarrow.repeat(run_id, len(rows)))
             pq.write_table(rows, root / target, compression="zstd")
     changes = {"run_id": run_id, "parts": parts, "started_at": run.manifest.started_at + timedelta(days=number)}
+    changes["date"] = run.manifest.date + timedelta(days=number)
     run.warehouse.write_manifest(run.manifest.model_copy(update=changes))
 
 

@@ -52,7 +52,7 @@ class Project:
     def day_of(self, moment: datetime) -> date:
         """In the schedule's time zone: at 02:00 in Tokyo, a machine on UTC is still in the day before."""
         schedule = self.settings.schedule
-        return moment.astimezone(schedule.now().tzinfo if schedule else None).date()
+        return schedule.day_of(moment) if schedule else moment.astimezone().date()
 
     def label_scale(self, stage: str) -> Scale:
         """The scale that people used."""

@@ -31,7 +31,7 @@ class StoredInputs(Inputs):
 
     def __init__(self, project: Project, warehouse: Warehouse, source: Manifest) -> None:
         self._warehouse, self._source, self._unread = warehouse, source, None
-        day, no_systems = project.day_of(source.started_at), project.with_settings(systems=[])
+        day, no_systems = source.date, project.with_settings(systems=[])
         try:
             super().__init__(project, day, self._stored_items() if project.settings.items.generate else None)
         except InputError as error:

@@ -1,7 +1,8 @@
 """The project file's `schedule` and `notify`."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import takewhile
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -57,6 +58,20 @@ class Schedule(Strict):
 
     def last_slot(self) -> datetime:
         return next(CronSim(self.cron, self.now() + timedelta(seconds=1), reverse=True))
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(ZoneInfo(self.timezone)).date()
+
+    def slots_on(self, day: date) -> list[datetime]:
+        """The times at which it is due on that day, in UTC."""
+        eve = datetime.combine(day, time(), ZoneInfo(self.timezone)) - timedelta(seconds=1)
+        slots = takewhile(lambda slot: slot.date() <= day, CronSim(self.cron, eve))
+        return [slot.astimezone(UTC) for slot in slots if slot.date() == day]
+
+    def slot_on(self, day: date, moment: datetime) -> datetime | None:
+        """That day's last slot that is due at `moment`, or else its first. None if it has none."""
+        slots = self.slots_on(day)
+        return max((slot for slot in slots if slot <= moment), default=next(iter(slots), None))
 
     def describe(self) -> str:
         return f'"{self.cron}" in {self.timezone}, next on {next(CronSim(self.cron, self.now())):%Y-%m-%d at %H:%M}'

@@ -1,13 +1,29 @@
 """A manifest: the whole state of one run at one moment. Only a run's newest manifest is read."""
 
+import datetime as dt
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+from ..schemas.nightly import Schedule
 
 FORMAT_VERSION = 1
 SAMPLE = "sample"  # the key in `state` of a run that `--gate` has given only some of its test items
 SAMPLED_STAGES = ("collect", "judge")
+
+
+def _schedule_of(config: dict[str, Any]) -> Schedule | None:
+    """It was validated before it was stored."""
+    return Schedule.model_construct(**config["schedule"]) if config.get("schedule") else None
+
+
+def _day_it_started(fields: dict[str, Any]) -> dt.date:
+    """For a run stored without a date: the day that `{today}` stood for in it."""
+    if not {"started_at", "config"} <= fields.keys():
+        return dt.date.min  # validation reports the missing field
+    schedule, started_at = _schedule_of(fields["config"]), fields["started_at"]
+    return schedule.day_of(started_at) if schedule else started_at.astimezone().date()
 
 
 class Manifest(BaseModel):
@@ -21,6 +37,8 @@ class Manifest(BaseModel):
     parts: dict[str, list[str]] = {}  # by table, relative to the warehouse
     state: dict[str, Any] = {}  # decisions that later stages and runs reuse, such as the chosen judge
     rubrics: list[dict[str, Any]] = []  # its rows of the `rubrics` view; empty in runs that predate it
+    due_at: datetime | None = None  # when a schedule was due to start it, if one did
+    is_dated: bool = False  # whether a schedule or `--date` gave its date, and not the clock
 
     name: str | None = None
     kind: str
@@ -41,6 +59,11 @@ class Manifest(BaseModel):
     config: dict[str, Any]
     prompt_hashes: dict[str, str]
     versions: dict[str, str]
+    date: dt.date = Field(default_factory=_day_it_started)  # the day that it stands for
+
+    @property
+    def schedule(self) -> Schedule | None:
+        return _schedule_of(self.config)
 
     @property
     def title(self) -> str:

@@ -18,8 +18,17 @@ def view_statements(warehouse: Warehouse, runs: list[Manifest]) -> Iterator[str]
         for table in TABLES:
             files = [str(warehouse.local_dir / part) for run in reversed(shown) for part in run.parts.get(table, [])]
             nulls = ", ".join(f'null::{sql} as "{name}"' for name, (_, sql, _) in columns_of(TABLES[table]).items())
-            yield template.format(view=f"{schema}.{table}", typed_nulls=nulls, parquet_files=_read_parquet(files))
+            columns = _with_dates(shown) if table in ("runs", "history") and shown else "*"
+            yield template.format(
+                view=f"{schema}.{table}", columns=columns, typed_nulls=nulls, parquet_files=_read_parquet(files)
+            )
             yield from _comments(f"{schema}.{table}", table)
+
+
+def _with_dates(runs: list[Manifest]) -> str:
+    """Parts that predate the column `date` take it from their run's manifest."""
+    cases = " ".join(f"when {literal(run.run_id)} then date '{run.date}'" for run in runs)
+    return f'* replace (coalesce("date", case run_id {cases} end) as "date")'
 
 
 def _read_parquet(files: list[str]) -> str:

@@ -15,6 +15,7 @@ if not find_spec("pyspark"):
     sys.modules.setdefault("pandera.engines.pyspark_engine", None)  # pyright: ignore[reportArgumentType]
 
 Timestamp: Any = pyarrow.timestamp("us", "UTC")
+Date: Any = pyarrow.date32()
 TextList: Any = pyarrow.list_(pyarrow.string())
 
 _TYPES = {
@@ -23,6 +24,7 @@ _TYPES = {
     "Float64": (pyarrow.float64(), "DOUBLE"),
     "Boolean": (pyarrow.bool_(), "BOOLEAN"),
     "List": (TextList, "VARCHAR[]"),
+    "Date": (Date, "DATE"),
     "Datetime": (Timestamp, "TIMESTAMPTZ"),
 }
 

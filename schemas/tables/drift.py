@@ -2,7 +2,7 @@
 
 # pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
 
-from .base import Table, TextList, Timestamp, number, optional, required
+from .base import Date, Table, TextList, Timestamp, number, optional, required
 
 
 class History(Table):
@@ -18,6 +18,7 @@ class History(Table):
     n_total: int = required("The test items that it was asked.", ge=0)
     judging_hash: str = required("Compare `score` only between runs that have the same value.")
     scoring_hash: str = optional("Compare `raw_score` between runs that share this or `judging_hash`.")
+    date: Date = required("The day that the run stands for, as in `runs`.")
 
     class Config:
         name = "history"

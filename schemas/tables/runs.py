@@ -3,7 +3,7 @@
 # pyright: reportIncompatibleVariableOverride=false, reportInvalidTypeForm=false
 
 from ..base import KINDS, REJUDGE, STAGES
-from .base import Table, Timestamp, number, optional, required, row_number
+from .base import Date, Table, Timestamp, number, optional, required, row_number
 
 
 class Runs(Table):
@@ -31,6 +31,7 @@ class Runs(Table):
     versions: str = required("The versions of Saiten, Python and the main libraries, as a JSON object.")
     scoring_hash: str = optional("A hash of the rubrics and chosen scorers. Raw scores compare if it is equal.")
     rejudged_from: str = optional("For `saiten rejudge`, the id of the run whose items and responses it has.")
+    date: Date = required("The day that it stands for: --date, or the day it was due, or else the day it started.")
 
     class Config:
         name = "runs"

@@ -65,7 +65,7 @@ def prepare_audit(path: str | Path, options: AuditOptions) -> tuple[Project, Inp
     _check_unchanged(project, run)
     check_models(project, (judge.model for judge in project.settings.judging.judges if judge.model), str(path))
     generated = map(Item.from_row, warehouse.rows(run, "items")) if project.settings.items.generate else None
-    inputs = Inputs(project, project.day_of(run.started_at), generated)
+    inputs = Inputs(project, run.date, generated)
     if describe_examples(project, inputs, "judge") != run.state["judge"].get("examples", {}):
         raise InputError(
             f"The labels now give a judge other examples than it had in run {run.title}, so an audit would measure "

@@ -53,7 +53,7 @@ def watch(run: ActiveRun) -> None:
         return
     current = JudgedRun(run.warehouse, manifest)
     about = {"started_at": manifest.started_at, "judging_hash": manifest.judging_hash}
-    about["scoring_hash"] = manifest.scoring_hash
+    about |= {"scoring_hash": manifest.scoring_hash, "date": manifest.date}
     rows, unwatched = _compare(run, current, settings) if settings else ([], None)
     dropped = sorted({row["system"] for row in rows if row["verdict"] == "drop"})
     scale = Run(run.warehouse, manifest).scale_of()

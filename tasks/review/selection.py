@@ -122,7 +122,7 @@ def _find_labelled(project: Project, run: Run, stage: str, items: dict[str, Item
         return found
     generated = map(Item.from_row, run.rows("items")) if project.settings.items.generate else None
     try:
-        inputs = Inputs(project, project.day_of(run.manifest.started_at), generated)
+        inputs = Inputs(project, run.manifest.date, generated)
     except InputError as error:  # such as a monitor's logs that are gone
         say(f"The project's files cannot be read, so only the labels that the run had are left out.\n{error}")
         input_ids = {row["item_id"]: input_id_of(row["input"]) for row in run.rows("items", ["item_id", "input"])}
