@@ -27,7 +27,7 @@ from .wording import dollars, on_scale, scored_count
 
 _TIMEOUT_S = 10
 _WAITS_S = (0, 0.5, 2)
-_MOST_DETAIL = 1500
+_MOST_DETAIL = 3000
 _MOST_SYSTEMS = 10
 _ENDINGS = {
     "complete": "is complete",
@@ -71,9 +71,12 @@ class Notice:
                 leaderboard = self.run.rows("leaderboard", ["system", "score", "low", "high", "n_scored", "n_total"])
         detail = detail and detail[:_MOST_DETAIL] + "…" * (len(detail) > _MOST_DETAIL)
         title, cost_usd = manifest.title if manifest else self.name, manifest.cost_usd if manifest else None
-        lines = [" ".join(filter(None, [f"Saiten, {self.project}: {self.kind} run", title, f"{_ENDINGS[outcome]}."]))]
+        is_drift = bool(outcome == "failed" and self.run and self.run.status != "failed" and self.run.drift_alarm)
+        ending = "raised this alarm" if is_drift else _ENDINGS[outcome]
+        status = " ".join(filter(None, [f"Saiten, {self.project}: {self.kind} run", title, f"{ending}."]))
+        lines = [detail or "", status] if is_drift else [status, detail or ""]  # a phone shows only the start
         scale = self.run.scale_of() if self.run else Scale()
-        lines += [detail or "", *(_describe_system(row, scale) for row in leaderboard[:_MOST_SYSTEMS])]
+        lines += [_describe_system(row, scale) for row in leaderboard[:_MOST_SYSTEMS]]
         lines.append(f"And {len(leaderboard) - _MOST_SYSTEMS} more." if len(leaderboard) > _MOST_SYSTEMS else "")
         lines.append(f"Cost: {dollars(cost_usd)}" if cost_usd else "")
         return {

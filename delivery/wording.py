@@ -72,6 +72,12 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def wrap_with_causes(text: str) -> str:
+    """The first line, and each later one as a bullet. Those are not wrapped, so that a search finds a message whole."""
+    first, *causes = text.split("\n")
+    return "\n".join([wrap(first), *(f"- {cause}" for cause in causes if cause.strip())])
+
+
 def wrap(text: str, bullet: str = "") -> str:
     indent = " " * len(bullet)
     return textwrap.fill(

@@ -8,9 +8,9 @@ from ...schemas.base import PASS_FAIL, Scale
 from ...schemas.comparison import ChangedResponse, ComparedRun, GateResult, PartChange, ScoreChange
 from ...schemas.suite import OVERALL
 from ...stats.gate import is_regression
-from ..markdown import escape, markdown_table
+from ..markdown import escape, escape_with_causes, markdown_table
 from ..text_table import printable, text_table
-from ..wording import dollars, figure, on_scale, percentage_points, wrap
+from ..wording import dollars, figure, on_scale, percentage_points, wrap, wrap_with_causes
 from .cost_and_latency import cost_changes_table
 
 Table = tuple[list[str], list[list[str]]]
@@ -87,7 +87,7 @@ def example_scores(result: GateResult, one: ChangedResponse) -> str:
 def gate_text(result: GateResult) -> str:
     header, rows = systems_table(result)
     sections = [
-        "\n".join([f"Gate: {result.verdict}", *map(wrap, explain_verdict(result))]),
+        "\n".join([f"Gate: {result.verdict}", *map(wrap_with_causes, explain_verdict(result))]),
         text_table(header, rows) if rows else "",
         wrap(describe_runs(result)),
         "\n".join(wrap(note, "- ") for note in result.notes),
@@ -100,7 +100,7 @@ def gate_markdown(result: GateResult) -> str:
     header, rows = systems_table(result)
     sections = [
         f"## Saiten gate: {result.verdict}",
-        *map(escape, explain_verdict(result)),
+        *map(escape_with_causes, explain_verdict(result)),
         markdown_table(header, rows) if rows else "",
         "\n".join(f"- {escape(note)}" for note in [*result.notes, describe_runs(result)]),
         *(f"### {title}\n\n{markdown_table(*table)}" for title, table in detail_tables(result).items()),

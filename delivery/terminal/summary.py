@@ -6,7 +6,7 @@ from ...warehouse.catalog import FILE_NAME
 from ...warehouse.manifest import SAMPLE
 from ..results import Run
 from ..text_table import printable, text_table
-from ..wording import count, dollars, listed, name_scale, wrap
+from ..wording import count, dollars, listed, name_scale, wrap, wrap_with_causes
 from .drift import describe_drift
 from .judges import STAGE_SUBJECTS, describe_choice
 from .leaderboard import describe_ties, leaderboard_table
@@ -30,7 +30,10 @@ def headline(run: Run) -> str:
             "command without --gate finishes it."
         )
     source = f" It has the responses of run {manifest.rejudged_from}, rejudged." if manifest.rejudged_from else ""
-    return wrap(f"Run {manifest.title} {ending.get(run.status, f'is {run.status}.')}{source}")
+    if run.drift_alarm and run.status == "complete":
+        return f"{wrap(run.drift_alarm)}\nRun {manifest.title} raised this alarm, and its results are stored."
+    status, newline, causes = ending.get(run.status, f"is {run.status}.").partition("\n")
+    return wrap_with_causes(f"Run {manifest.title} {status}{source}{newline}{causes}")
 
 
 def _leaderboard(run: Run) -> str:
@@ -43,7 +46,8 @@ def _drift(run: Run) -> str:
     if "drift" in run.manifest.config and run.manifest.kind != "scheduled":
         return "Drift is not checked: only scheduled runs are compared. To make one now, add --kind scheduled."
     warning, _, command = (run.drift_warning or "").rpartition("\n")
-    parts = [describe_drift(run.rows("drift"), run.scale_of()), wrap(run.drift_alarm or ""), wrap(warning), command]
+    alarm = "" if run.status == "complete" else wrap(run.drift_alarm or "")  # or else it is the headline
+    parts = [describe_drift(run.rows("drift"), run.scale_of()), alarm, wrap(warning), command]
     return "\n".join(filter(None, parts))
 
 

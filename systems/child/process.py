@@ -14,6 +14,7 @@ from pathlib import Path
 from ...llm.credentials import scrub
 from ..reply import MOST_BYTES
 
+STDERR_TITLE, STDOUT_TITLE = "Its stderr", "On stdout, but no answer to an item that it was asked"
 TICK_S = 0.02
 _KEPT_BYTES, _SHOWN_CHARACTERS, _CHUNK = 16_000, 4000, 2**16
 # The system closes this shell's stdin however Saiten ends, so even `kill -9` leaves no process behind.
@@ -100,7 +101,7 @@ class Process:
 
     def describe_output(self) -> str:
         """The end of its stderr, and of what it printed beside answers."""
-        parts = {"Its stderr": self._stderr, "On stdout, but no answer to an item that it was asked": self._stray}
+        parts = {STDERR_TITLE: self._stderr, STDOUT_TITLE: self._stray}
         texts = {name: scrub(raw.decode(errors="replace"), None).strip() for name, raw in parts.items()}
         return "".join(f"\n{name}:\n{text[-_SHOWN_CHARACTERS:]}" for name, text in texts.items() if text)
 

@@ -1,21 +1,47 @@
-"""`max_failure_rate`, which holds for each system as well as for each stage."""
+"""`max_failure_rate`, which holds for each system as well as for each stage.
 
+An explanation has the counts on its first line. Each later line is a cause, which may quote a user's text.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
+from ...delivery.results import Run
 from ...schemas.project import Settings
+from .causes import explain_failures
 
 _COUNTED = {"collect": "responses", "judge": "scores"}
 
 
 def find_failing_systems(state: dict[str, Any], settings: Settings) -> dict[str, str]:
     """The systems that are over the limit in a run's `state`, each with a sentence that says so."""
-    failing, limit = {}, settings.max_failure_rate
+    return {system: sentence for _, system, sentence in _over_limit(state, settings.max_failure_rate)}
+
+
+def explain_failed_stage(run: Run, row: dict[str, Any], settings: Settings) -> str:
+    """`row` is the stage's row of `stages`."""
+    counts = (
+        f"{row['n_failed']:,} of {row['n_total']:,} failed in the {row['stage']} stage, which is over "
+        f"max_failure_rate ({settings.max_failure_rate:g})."
+    )
+    return "\n".join([counts, *explain_failures(run, settings, {row["stage"]: None})])
+
+
+def explain_failed_systems(run: Run, settings: Settings) -> str | None:
+    """None if no system is over the limit."""
+    sentences, wanted = [], {}
+    for stage, system, sentence in _over_limit(run.manifest.state, settings.max_failure_rate):
+        sentences.append(sentence)
+        wanted.setdefault(stage, []).append(system)
+    return "\n".join([" ".join(sentences), *explain_failures(run, settings, wanted)]) if sentences else None
+
+
+def _over_limit(state: dict[str, Any], limit: float) -> Iterator[tuple[str, str, str]]:
+    """Each such system once, with the first stage in which it is over."""
+    found = set()
     for stage, counted in _COUNTED.items():
         for system, (n_failed, n_total) in sorted(state.get(stage, {}).get("failures", {}).items()):
-            if n_total and n_failed / n_total > limit:
-                failing.setdefault(
-                    system,
-                    f"For {system}, {n_failed:,} of {n_total:,} {counted} failed in the {stage} stage, which is over "
-                    f"max_failure_rate ({limit:g}).",
-                )
-    return failing
+            if n_total and n_failed / n_total > limit and system not in found:
+                found.add(system)
+                counts = f"For {system}, {n_failed:,} of {n_total:,} {counted} failed in the {stage} stage"
+                yield stage, system, f"{counts}, which is over max_failure_rate ({limit:g})."

@@ -21,7 +21,8 @@ from ...warehouse.locks import try_lock
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import SEGMENTS, Warehouse
 from ...warehouse.writer import remove_leftovers, update_run
-from .failure_rate import find_failing_systems
+from .causes import hide_secrets, list_secrets
+from .failure_rate import explain_failed_stage, explain_failed_systems
 from .hashes import library_versions, prompt_hashes, resume_key
 from .repository import read_commit
 from .reuse import import_replies
@@ -153,7 +154,9 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
         except BaseException as error:
             with suppress(OSError, StorageError):
                 detail = str(error) if isinstance(error, RunStopped | InputError) else f"It crashed: {error!r}"
-                _end(warehouse, manifest.run_id, client, "stopped", detail)
+                _end(
+                    warehouse, manifest.run_id, client, "stopped", hide_secrets(detail, list_secrets(project.settings))
+                )
             raise
         run.manifest = _end(warehouse, manifest.run_id, client, *_judge_outcome(run))
 
@@ -201,19 +204,16 @@ def _claim(warehouse: Warehouse, new: Manifest, held: ExitStack) -> Manifest:
 
 
 def _judge_outcome(run: ActiveRun) -> tuple[str, str | None]:
-    settings = run.project.settings
+    settings, stored = run.project.settings, Run(run.warehouse, run.manifest)
     for row in run.rows("stages"):
         if row["stage"] not in run.manifest.whole_stages:  # a sample's failure rate is for the gate to weigh
             return "partial", None
         if row["n_failed"] > settings.max_failure_rate * row["n_total"]:
-            return "failed", (
-                f"{row['n_failed']:,} of {row['n_total']:,} failed in the {row['stage']} stage, which is over "
-                f"max_failure_rate ({settings.max_failure_rate:g})."
-            )
+            return "failed", explain_failed_stage(stored, row, settings)
         if row["stage"] == "collect" and not row["n_total"]:
             return "failed", "No test item was left to ask. The `items` view says why each was dropped."
-    if failing := find_failing_systems(run.manifest.state, settings):
-        return "failed", " ".join(failing.values())
+    if detail := explain_failed_systems(stored, settings):
+        return "failed", detail
     return "complete" if set(settings.stages) <= set(run.manifest.stages) else "partial", None
 
 

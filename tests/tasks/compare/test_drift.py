@@ -63,7 +63,8 @@ def test_a_drop_alarms_until_it_is_accepted_and_the_run_stays_complete(watched):
     out = run_night(folder, lines(30, 5, "bad"), "--name", "bad", code=1)
     first = outcome(folder)
 
-    assert "bot fell to 5.00, from 8.00 in 3 earlier runs" in out and "in the system or its traffic" in out
+    assert out.startswith("Drift: bot fell to 5.00, from 8.00 in 3 earlier runs")
+    assert "in the system or its traffic" in out
     assert (first["change"], first["cause"], first["has_judge_moved"]) == (pytest.approx(-3), "system", False)
     again = saiten.run(folder.config, kind="scheduled")
     assert again.status == "complete" and "bot fell" in again.failed_check
