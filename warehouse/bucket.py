@@ -132,6 +132,13 @@ class Bucket:
             if not (token := page.get("nextPageToken")):
                 return
 
+    def list_sizes(self, folder: str) -> dict[str, int]:
+        """The bytes of every object in a folder or below it, by its path from there."""
+        root = f"{self._root}/{folder}/"
+        with _explained(self.url, "read"):
+            found = self._fs.find(root, detail=True)
+            return {key.removeprefix(root): one["size"] for key, one in found.items() if key.startswith(root)}
+
     def download(self, relative: str, target: Path) -> None:
         with _explained(f"{self.url}/{relative}", "read", "It is missing. Restore it."):
             whole = {} if self._is_s3 else {"concurrency": 1}  # one request, without asking for the size first

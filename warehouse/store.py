@@ -4,7 +4,7 @@ import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,6 +47,16 @@ class Warehouse:
             return sorted(self.bucket.list(folder))
         path = self.local_dir / folder
         return sorted(entry.name for entry in path.iterdir()) if path.is_dir() else []
+
+    def sizes_in(self, folder: str) -> dict[str, int]:
+        """The bytes of every file in a folder or below it, by its path from there."""
+        if self.bucket:
+            return self.bucket.list_sizes(folder)
+        root, sizes = str(self.local_dir / folder), {}
+        for path in (f"{parent}/{name}" for parent, _, names in os.walk(root) for name in names):
+            with suppress(FileNotFoundError):  # a live run's draft
+                sizes[path[len(root) + 1 :]] = os.lstat(path).st_size
+        return sizes
 
     def fetch(self, relatives: Iterable[str]) -> None:
         """Make these files current under `local_dir`. A part never changes, so it is downloaded only once."""

@@ -1,0 +1,60 @@
+"""`runs` and `show`."""
+
+import sys
+from datetime import date
+from typing import Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+from ...errors import InputError
+from ..app import DEFAULT_CONFIG, Config, app
+
+
+@app.command
+def runs(
+    *,
+    config: Config = DEFAULT_CONFIG,
+    name: str | None = None,
+    kind: Literal["manual", "scheduled", "pr", "student", "rejudge"] | None = None,
+    status: Literal["running", "stopped", "failed", "partial", "complete", "damaged"] | None = None,
+    since: date | None = None,
+    until: date | None = None,
+    tag: list[str] | None = None,
+    last: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
+    format: Literal["table", "csv", "tsv", "json"] = "table",
+) -> None:
+    """List the stored runs, the newest first, with their status, date, cost, size and scores.
+
+    Parameters
+    ----------
+    name
+        Only runs with this name.
+    kind
+        Only runs of this kind.
+    status
+        Only runs with this status.
+    since
+        Only runs whose date is this day (YYYY-MM-DD) or later.
+    until
+        Only runs whose date is this day or earlier.
+    tag
+        Only runs with this KEY=VALUE. Can be repeated.
+    last
+        Only this many of the newest runs that match.
+    format
+        table is for reading. The others hold every system's score, and why a run stopped or failed.
+    """
+    from ...delivery.run_list import ListedRun, RunFilter, list_runs
+    from ...delivery.terminal.query_output import write_result
+    from ...delivery.terminal.runs import describe_runs
+    from ...readers.project import locate_warehouse
+    from ...warehouse.store import Warehouse
+
+    if malformed := [one for one in tag or [] if "=" not in one]:
+        raise InputError(f"--tag {malformed[0]}: write it as KEY=VALUE.")
+    tags = {key: value for key, _, value in (one.partition("=") for one in tag or [])}
+    found = list_runs(Warehouse(locate_warehouse(config)), RunFilter(name, kind, status, since, until, tags, last))
+    if format == "table":
+        print(describe_runs(found))
+    else:
+        write_result(list(ListedRun._fields), found, format, sys.stdout)
