@@ -88,6 +88,7 @@ def plan_setup(ci: str, folder: Path, new_config: str | None) -> CiSetup:
         "is_repository": bool(repository),
         "is_new": bool(new_config),
         "publishes": bool(settings.publish),
+        "has_batch": any(model.batch for model in settings.called_models()),
         "needs_panel": bool(settings.judging.judges) and settings.judging.select != "panel",
     }
     files = {f".github/workflows/{values['slug']}.yml": _fill(f"{ci}.yml.j2", values)}

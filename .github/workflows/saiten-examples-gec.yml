@@ -69,16 +69,34 @@ jobs:
           git checkout --quiet --force --detach "$BASE_SHA"
           saiten run -c "$PROJECT_FILE" --kind pr --name "$BASE_RUN" --until judge
       # If it changes the judging, --rejudge then runs `saiten rejudge` on the base, so that both have one judge.
+      # With the repository variable SAITEN_STOP_EARLY set to true, it asks only as many items as the verdict takes.
       - name: Evaluate the pull request
         id: new
         run: |
           git checkout --quiet --force --detach "$NEW_SHA"
-          saiten run -c "$PROJECT_FILE" --kind pr --name "$NEW_RUN" --until judge --rejudge "$BASE_RUN"
+          saiten run -c "$PROJECT_FILE" --kind pr --name "$NEW_RUN" --until judge --rejudge "$BASE_RUN" ${STOP_EARLY:+--gate "$BASE_RUN"}
+        env:
+          STOP_EARLY: ${{ vars.SAITEN_STOP_EARLY == 'true' && 'true' || '' }}
+      # Only this pull request's runs: the journal also holds the main branch's replies.
+      - name: Upload the warehouse
+        id: warehouse
+        if: ${{ !cancelled() && steps.start.outcome == 'success' }}
+        continue-on-error: true
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: saiten-examples-gec-warehouse
+          path: |
+            ${{ runner.temp }}/warehouse/manifests
+            ${{ runner.temp }}/warehouse/parts
+          if-no-files-found: ignore
+          retention-days: 30
+          overwrite: true
       - name: Compare and comment
         if: ${{ !cancelled() && steps.start.outcome == 'success' }}
         run: saiten gate "$BASE_RUN" "$NEW_RUN" -c "$PROJECT_FILE" --comment
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          SAITEN_ARTIFACT: ${{ steps.warehouse.outputs.artifact-id && 'saiten-examples-gec-warehouse' }}
       - name: Write the report
         id: report
         if: ${{ !cancelled() && steps.new.outcome != 'skipped' }}

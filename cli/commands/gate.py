@@ -40,17 +40,19 @@ def gate(
         In GitHub Actions, also post the details on the pull request, in one comment that is updated in place.
     """
     from ...delivery.ci.github import find_pull_request, post_outcome, posting_errors
+    from ...delivery.ci.opening import describe_opening
     from ...delivery.files import writing_output
-    from ...delivery.results import find_run
     from ...delivery.terminal.gate import gate_markdown, gate_text
     from ...schemas.base import to_json
+    from ...tasks.compare.finding import find_pair
     from ...tasks.compare.gate import compare
 
     pull = find_pull_request(config) if comment else None
-    with posting_errors(pull):
-        result = compare(find_run(config, base), find_run(config, new), tolerance)
+    footer = describe_opening(pull) if pull else ""
+    with posting_errors(pull, footer):
+        result = compare(*find_pair(config, base, new), tolerance)
     if pull:
-        post_outcome(pull, gate_markdown(result))
+        post_outcome(pull, gate_markdown(result), footer)
     print(to_json(asdict(result)) if json else gate_text(result))
     if markdown:
         with writing_output(markdown) as draft:

@@ -17,7 +17,7 @@ from typing import Any
 from ...errors import InputError
 from ...llm.credentials import scrub
 from ...llm.transports.retries import read_retry_base
-from ..markdown import escape
+from ..markdown import escape, escape_with_causes
 from ..terminal.progress import say
 from ..text_table import printable
 
@@ -72,9 +72,9 @@ def find_pull_request(config: Path) -> PullRequest:
     return PullRequest(*found, Path(os.path.relpath(config.resolve(), workspace)).as_posix(), token)
 
 
-def post_comment(pull: PullRequest, markdown: str) -> None:
+def post_comment(pull: PullRequest, markdown: str, footer: str = "") -> None:
     """Write the project's comment, or rewrite it. A failure is only printed, so that it never hides a verdict."""
-    body = f"{pull.marker}\n{_describe(pull)}\n\n{_fit(markdown, _MOST_COMMENT_BYTES)}"
+    body = f"{pull.marker}\n{_describe(pull)}\n\n{_fit(markdown, _MOST_COMMENT_BYTES, footer)}"
     for attempt in range(1, _ATTEMPTS + 1):
         try:
             _upsert(pull, body)  # searches again, since a request that got no answer may have made the comment
@@ -88,25 +88,24 @@ def post_comment(pull: PullRequest, markdown: str) -> None:
             time.sleep(read_retry_base() * 2**attempt)
 
 
-def post_outcome(pull: PullRequest, markdown: str) -> None:
+def post_outcome(pull: PullRequest, markdown: str, footer: str = "") -> None:
     """As the comment, and on the job's summary page, which a fork can write too."""
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with suppress(OSError), Path(summary).open("a", encoding="utf-8", errors="replace") as file:
-            file.write(f"{_fit(markdown, _MOST_SUMMARY_BYTES)}\n")
-    post_comment(pull, markdown)
+            file.write(f"{_fit(markdown, _MOST_SUMMARY_BYTES, footer)}\n")
+    post_comment(pull, markdown, footer)
 
 
 @contextmanager
-def posting_errors(pull: PullRequest | None) -> Iterator[None]:
+def posting_errors(pull: PullRequest | None, footer: str = "") -> Iterator[None]:
     """If the block fails, say so in the comment, which would otherwise still show an earlier verdict."""
     try:
         yield
     except Exception as error:
         if pull:
             cause = scrub(str(error), pull.token) if isinstance(error, InputError) else "Saiten itself failed."
-            post_outcome(
-                pull, f"## Saiten gate: not compared\n\nThere is no verdict. The log has more.\n\n> {escape(cause)}"
-            )
+            opening = "## Saiten gate: not compared\n\nThere is no verdict. The log has more."
+            post_outcome(pull, f"{opening}\n\n{escape_with_causes(cause)}", footer)
         raise
 
 
@@ -118,7 +117,13 @@ def _describe(pull: PullRequest) -> str:
     return line
 
 
-def _fit(markdown: str, most_bytes: int) -> str:
+def _fit(markdown: str, most_bytes: int, footer: str) -> str:
+    """The footer is never cut."""
+    footer = footer and f"\n\n{footer}"
+    return _cut(markdown, most_bytes - len(footer.encode(errors="replace"))) + footer
+
+
+def _cut(markdown: str, most_bytes: int) -> str:
     data = markdown.encode(errors="replace")
     if len(data) <= most_bytes:
         return data.decode()

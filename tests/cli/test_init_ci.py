@@ -68,7 +68,8 @@ def test_every_workflow_passes_actionlint(init):
         init(f"new/{ci}", "--ci", ci)
         init(f"""./-it's "採点": #1 $(x)/{ci}""", "--ci", ci)
         for scheme in ("gs", "s3"):
-            write_project(f"{scheme}/{ci}", warehouse=f"{scheme}://bucket/it's")
+            models = {"ours": {"model": "openai/x", "batch": scheme == "s3"}}
+            write_project(f"{scheme}/{ci}", warehouse=f"{scheme}://bucket/it's", models=models)
             init(f"{scheme}/{ci}", "--ci", ci)
     workflows = [*Path(".github/workflows").iterdir(), *(ROOT / ".github/workflows").iterdir()]
     done = subprocess.run(["actionlint", *workflows], capture_output=True, text=True)
@@ -114,6 +115,16 @@ def test_an_existing_project_in_a_subfolder_gets_only_the_workflow(init, monkeyp
     workflow = read(".github/workflows/saiten-evals-tutor.yml")
     assert workflow["env"]["PROJECT_FILE"] == "evals/tutor/saiten.yaml" and "saiten[local] @" in str(workflow)
     assert workflow[True]["push"] == {"branches": ["trunk"]}
+
+
+@pytest.mark.parametrize("ci", VARIANTS)
+def test_a_project_with_batches_gets_the_longest_time_limit_and_a_warning(init, ci):
+    write_project("evals", models={"ours": {"model": "openai/x", "batch": True}})
+    assert "24 hours" in init("evals", "--ci", ci) and "24 hours" not in init("other", "--ci", ci)
+    assert {job["timeout-minutes"] for job in read(".github/workflows/saiten-evals.yml")["jobs"].values()} == {360}
+    if ci == "cloud-batch":
+        limit = read("evals/cloud-batch/job.json")["taskGroups"][0]["taskSpec"]["maxRunDuration"]
+        assert 300 < 2 * int(limit.removesuffix("s")) / 60 < 360
 
 
 def test_an_edited_workflow_is_kept(init):

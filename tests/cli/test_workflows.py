@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -88,6 +91,21 @@ def comment_of(actions):
     return comment["body"]
 
 
+def follow_comment(actions, job, project):
+    """Run the comment's own commands, with a `gh` that has the job's artifacts."""
+    comment, store = comment_of(actions), actions.scratch / "artifacts"
+    for artifact, files in job.artifacts.items():
+        for name, content in files.items():
+            path = store / str(actions.n_runs) / artifact / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+    check = f'test "$1 $2 $4 $5 $6 $8" = "run download --repo {REPOSITORY} --name --dir"'
+    gh = f'gh() {{ {check}; cp -r "{store}/$3/$7/." "$9"; }}'
+    script = [gh, re.search(r"```sh\n(.*?)```", comment, re.DOTALL)[1], re.search("saiten review --run .*", comment)[0]]
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "TMPDIR": str(store)}
+    return subprocess.check_output(["bash", "-ec", "\n".join(script)], cwd=project.path, env=env, text=True)
+
+
 def test_a_regression_is_blocked_and_only_its_own_outputs_are_paid_for(project, actions, provider, monkeypatch):
     project.configure(publish={"to": "published"})
     base = set_up(project, "github")
@@ -105,7 +123,11 @@ def test_a_regression_is_blocked_and_only_its_own_outputs_are_paid_for(project, 
     assert "uv installed saiten @ ./saiten.whl" in job.log
     assert TOKEN not in job.log and provider.api_key not in job.log
     assert not [*job.home.rglob("owned"), *job.home.rglob("published")]
-    assert b"<html" in b"".join(job.artifacts.values())
+    report, warehouse = (files for _, files in sorted(job.artifacts.items()))
+    assert b"<html" in report["report.html"]
+    assert {name.partition("/")[0] for name in warehouse} == {"manifests", "parts"}
+    shutil.rmtree(job.home)
+    assert "Wrote" in follow_comment(actions, job, project) and (project.path / "review.xlsx").is_file()
 
 
 def test_a_pull_request_that_changes_the_judge_has_its_base_rejudged(project, actions, provider, monkeypatch):
@@ -130,7 +152,7 @@ def test_a_pass_is_withdrawn_when_the_next_commit_breaks(project, actions):
     assert job.failed[:2] == ["Evaluate the pull request", "Compare and comment"]
     verdicts = [body.partition("gate: ")[2].partition("\n")[0] for body in actions.github.written]
     assert verdicts == ["no verdict yet", "not compared"]
-    assert "not compared" in comment_of(actions)
+    assert "not compared" in comment_of(actions) and "sytems" in comment_of(actions)
 
 
 def test_a_forks_improvement_passes_with_no_key_and_no_comment(project, actions):
@@ -188,6 +210,7 @@ print(json.dumps(sys.argv[1:])) if sys.argv[1] == "trigger" else main()
     assert [(one["commit"], one["kind"]) for one in asked] == [(base, "pr"), (head, "pr")]
     assert asked[1]["rejudge"] == asked[1]["gate"] == asked[0]["name"] and "gate" not in asked[0]
     assert str(asked[0]["config"]) == "my evals/saiten.yaml" and "not compared" in comment_of(actions)
+    assert not any("warehouse" in name for name in job.artifacts)
 
 
 @pytest.fixture
@@ -232,6 +255,7 @@ def test_on_cloud_batch_a_label_alone_carries_the_results_to_bigquery(
     job = actions.pull_request(base, head)
 
     assert job.failed == FAILED_WHEN_GATED and "gate: fail" in comment_of(actions), job.log
+    assert f"export SAITEN_WAREHOUSE={bucket}/" in comment_of(actions) and len(job.artifacts) == 1
     assert len(provider.requests) == 2 * N_ITEMS and is_gated == [False, True]
     loaded = [row for rows in bigquery.rows.values() for row in rows]
     assert {row["git_sha"] for row in loaded if "git_sha" in row} == {base, head}

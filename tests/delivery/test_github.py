@@ -46,6 +46,28 @@ def project(evaluated, folder):
     return folder
 
 
+def test_a_cut_comment_still_ends_with_its_footer(github, pull):
+    post_comment(pull, "A line.\n" * 10_000, "How to open it.")
+    body = github.comments[0]["body"]
+    assert body.endswith("It is in the report.\n\nHow to open it.") and len(body) < 61_000
+
+
+def test_an_older_workflow_is_told_that_its_runs_are_not_kept(github, project, monkeypatch):
+    project.saiten("gate", "good", "bad", "--comment")
+    monkeypatch.setenv("RUNNER_TEMP", str(project.path))
+    monkeypatch.setenv("SAITEN_WAREHOUSE", str(project.results))
+    project.saiten("gate", "good", "bad", "--comment")
+    assert ["not uploaded" in body for body in github.written] == [False, True]
+
+
+def test_batches_are_warned_of_in_the_comment_that_a_time_out_leaves(github, folder, monkeypatch):
+    monkeypatch.setattr("saiten.tasks.run.repository.find_branch_start", lambda *_: "b" * 40)
+    for batch in (False, True):
+        folder.configure(models={"a": {"model": "openai/a", "batch": batch}}, systems=["a"])
+        assert "24 hours" not in folder.saiten("ci", "start").out  # that goes to $GITHUB_ENV
+    assert ["24 hours" in body for body in github.written] == [False, True]
+
+
 def test_one_comment_follows_the_verdict(github, project):
     assert project.saiten("gate", "good", "good", "--comment").code == 0
     assert "gate: pass" in github.comments[0]["body"]

@@ -77,7 +77,8 @@ class Actions:
         if is_due:
             outcome = "success"
             if "uses" in step:
-                self._act(step["uses"].partition("@")[0], _fill(step["with"], context), context, head, result)
+                action, options = step["uses"].partition("@")[0], _fill(step["with"], context)
+                self._act(step.get("id"), action, options, context, head, result)
             else:
                 done = subprocess.run(
                     ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
@@ -93,7 +94,7 @@ class Actions:
                     result.failed.append(step["name"])
         context[f"steps.{step.get('id')}.outcome"] = outcome
 
-    def _act(self, action, options, context, head, result):
+    def _act(self, step_id, action, options, context, head, result):
         match action:
             case "actions/checkout":
                 work, depth = result.home / "work", [] if options.get("fetch-depth") == "0" else ["--depth=1"]
@@ -105,7 +106,11 @@ class Actions:
                 if keys := [key for key in self.cache if key.startswith(options["restore-keys"])]:
                     shutil.copytree(self.cache[keys[-1]], options["path"])
             case "actions/upload-artifact":
-                result.artifacts[options["name"]] = Path(options["path"]).read_bytes()
+                paths = [Path(line) for line in options["path"].splitlines()]
+                root = os.path.commonpath(paths) if len(paths) > 1 else paths[0].parent
+                files = [file for path in paths for file in [path, *path.rglob("[!.]*")] if file.is_file()]
+                result.artifacts[options["name"]] = {str(file.relative_to(root)): file.read_bytes() for file in files}
+                context[f"steps.{step_id}.outputs.artifact-id"] = "1" if files else ""
             case "google-github-actions/auth":
                 context["steps.google.outputs.access_token"] = "dummy-access-token"
             case _:
@@ -128,5 +133,5 @@ def _evaluate(expression, context):
         word = found[0]
         return word if word[0] == "'" else words.get(word) or repr(context.get(word, ""))
 
-    source = re.sub(r"'[^']*'|&&|\|\||!(?!=)|[A-Za-z][\w.*]*", translate, expression.strip("${} "))
+    source = re.sub(r"'[^']*'|&&|\|\||!(?!=)|[A-Za-z][\w.*-]*", translate, expression.strip("${} "))
     return eval(source.strip(), {"contains": list.__contains__, "starts": str.startswith})

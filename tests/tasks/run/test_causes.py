@@ -41,6 +41,7 @@ def test_a_programs_stderr_reaches_the_summary_the_webhook_and_the_comment(folde
         assert "2 crashed from bot: " in text and "OSError: index is gone" in text and "loading the index" in text
         assert not re.search(f"not-named|hunter2|{SECRET}|Traceback", text)
     assert not re.search("<!channel>|@team", comment + post["text"])
+    assert "OSError: index is gone" in folder.saiten("gate", "new", "never-started").err
 
 
 def test_only_the_causes_of_the_failing_system_are_given_and_no_raw_reply(folder, provider):

@@ -1,0 +1,30 @@
+"""The two runs of a gate. In a workflow, one is missing because an earlier step failed, so the error says why."""
+
+from pathlib import Path
+
+from ...delivery.results import Run, find_run
+from ...errors import InputError
+from ...readers.project import read_settings
+
+
+def find_pair(config: Path, base_name: str, new_name: str) -> tuple[Run, Run]:
+    base = None
+    try:
+        base = find_run(config, base_name)
+        return base, find_run(config, new_name)
+    except InputError as error:
+        cause = _find_cause(config, base)
+        if not cause or cause in str(error):
+            raise
+        raise InputError(f"{error}\n{cause}") from None
+
+
+def _find_cause(config: Path, base: Run | None) -> str | None:
+    if base and base.status in ("failed", "stopped"):
+        return f"The base run {base.status}: {base.manifest.status_detail}"
+    try:
+        if config.is_file():
+            read_settings(config)
+    except InputError as error:
+        return str(error)
+    return None
