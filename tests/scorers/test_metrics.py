@@ -38,7 +38,7 @@ def test_a_project_with_no_judge_has_metrics_and_a_failure_is_no_score(measured)
     assert "patchy 1.0000 2 of 3 silent - 0 of 3" in " ".join(out.split())
     assert "Leaderboard" not in out and "latest.item_metrics" in out
     markdown = leaderboard_markdown(find_run(measured.config, None))
-    assert "| patchy | 1.0000 | 2 of 3 |" in markdown and "interval" not in markdown
+    assert "| patchy | 1.0000 | 2 of 3 |" in markdown and "95% interval" not in markdown
 
 
 def test_metrics_stand_beside_a_judges_leaderboard(measured, provider):

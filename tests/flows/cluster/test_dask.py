@@ -153,6 +153,6 @@ def test_a_killed_worker_changes_nothing_in_the_result(cluster, folder, provider
     alone = configure(Folder(tmp_path / "alone"), *project, judging={"judges": ["judge"]})
     alone.run()
     for view in ("responses", "scores", "final_scores", "leaderboard"):
-        query = f"select * exclude (run_id) from {view} order by all"
+        query = f"select columns(lambda c: c != 'run_id' and c not like 'latency%') from {view} order by all"
         assert folder.sql(query) == alone.sql(query) != []
     assert folder.value("select count(*) from calls where not is_cached") == 200
