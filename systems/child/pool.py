@@ -22,6 +22,7 @@ from .process import TICK_S, Process, describe_exit
 _QUIET_S = 1  # silence with nothing left to read, after which it may be waiting for the end of stdin
 _IDLE_S = 10  # with nothing to do for this long, it gives its memory back
 _EXIT_S = 2
+NOT_ASKED_AGAIN = "The system kept failing, so this item was not asked again alone. "
 _MOST_FAILURES, _FAILURES_PER_HANG, _PATIENCE_S = 16, 4, 900
 
 
@@ -201,7 +202,7 @@ class ProcessPool:
         if not rest:
             first.outcome.set_result(failure)
         elif self._is_broken():
-            detail = f"The system kept failing, so this item was not asked again alone. {failure.detail}"
+            detail = NOT_ASKED_AGAIN + failure.detail
             for ask in [*asks, *(ask for group in self._suspects for ask in group)]:
                 ask.outcome.set_result(CallFailed(failure.kind, detail))
             self._suspects.clear()

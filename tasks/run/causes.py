@@ -11,6 +11,7 @@ from ...delivery.text_table import printable
 from ...llm.credentials import scrub
 from ...schemas.check import CHECK_JUDGE
 from ...schemas.project import Settings
+from ...systems.child.pool import NOT_ASKED_AGAIN
 from ...systems.child.process import STDERR_TITLE, STDOUT_TITLE
 
 _MOST_CAUSES, _MOST_LINES, _MOST_CHARACTERS = 3, 3, 400
@@ -92,7 +93,7 @@ def _split(detail: str) -> tuple[str, list[str]]:
     """The message, and the lines of the program's stderr. Neither has stack frames."""
     message, _, stderr = _STACK_FRAME.sub("", detail).partition(f"\n{STDERR_TITLE}:\n")
     lines = stderr.partition(f"\n{STDOUT_TITLE}:\n")[0].splitlines()
-    return " ".join(message.split()), [line.strip() for line in lines if line.strip()]
+    return " ".join(message.removeprefix(NOT_ASKED_AGAIN).split()), [line.strip() for line in lines if line.strip()]
 
 
 def _fingerprint(detail: str) -> str:

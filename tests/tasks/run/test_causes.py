@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from saiten.delivery.markdown import escape_with_causes
+from saiten.systems.child.pool import NOT_ASKED_AGAIN
 from saiten.tasks.run.causes import describe_causes
 from support.projects import served, verdict
 from support.webhook import SECRET, Webhook
@@ -69,6 +70,13 @@ def test_causes_are_counted_without_regard_to_ids_and_the_commonest_comes_first(
         "4 crashed from bot, such as: no Ann",
         "3 crashed from bot: HTTP 500: request req_a0f failed",
         "2 with other causes, which the `failures` view lists.",
+    ]
+
+
+def test_one_crash_is_one_cause_whatever_was_logged_before_it():
+    first, second = (f"It exited.\nIts stderr:\nreading {name}\nOSError" for name in ("Ann", "Bo"))
+    assert causes(first, NOT_ASKED_AGAIN + second) == [
+        "2 crashed from bot: It exited. Its stderr ends: reading Ann | OSError"
     ]
 
 
