@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from .errors import InputError, RunStopped
 
 if TYPE_CHECKING:
+    from .delivery.reader import Results
     from .delivery.results import Run
 
-__all__ = ["InputError", "Run", "RunStopped", "rejudge", "run"]
+# `open` is left out, so that `from saiten import *` does not hide the built-in one.
+__all__ = ["InputError", "Results", "Run", "RunStopped", "rejudge", "run"]
 
 
 def run(
@@ -41,8 +43,22 @@ def rejudge(run: str, path: str | Path = "saiten.yaml", *, name: str | None = No
     return rejudge_run(path, run, name)
 
 
+def open(path: str | Path = "saiten.yaml") -> "Results":
+    """Open stored results to read them: a project file or its folder, a warehouse folder, or a bucket's URL.
+
+    Nothing is written to the warehouse. Raises InputError if there is none at `path`.
+    """
+    from .delivery.reader import Results
+
+    return Results(path)
+
+
 def __getattr__(name: str) -> object:
-    """`Run` is imported on first use, so that the command line starts quickly."""
+    """`Run` and `Results` are imported on first use, so that the command line starts quickly."""
+    if name == "Results":
+        from .delivery.reader import Results
+
+        return Results
     if name == "Run":
         from .delivery.results import Run
 

@@ -3,8 +3,11 @@
 import difflib
 import importlib
 import logging
+import sys
 from collections.abc import Iterable
 from types import ModuleType
+
+_warned: set[str] = set()
 
 
 class InputError(Exception):
@@ -13,6 +16,17 @@ class InputError(Exception):
 
 class RunStopped(Exception):
     """The run stopped early, and the same command resumes it (exit code 3)."""
+
+
+def warn_once(message: str) -> None:
+    """Warn on stderr, unless that has been done since `forget_warnings`. One command reads the warehouse many times."""
+    if message not in _warned:
+        _warned.add(message)
+        print(f"Warning: {message}", file=sys.stderr, flush=True)
+
+
+def forget_warnings() -> None:
+    _warned.clear()
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

@@ -4,10 +4,11 @@ import gc
 import os
 import signal
 import sys
+import traceback
 
 from cyclopts import CycloptsError
 
-from ..errors import InputError, RunStopped
+from ..errors import InputError, RunStopped, forget_warnings
 from .app import app
 from .commands import audit, ci, gate, nightly, publish, query, report, review, run, runs, start, train  # noqa: F401 (importing them registers them)
 from .streams import set_up_streams
@@ -20,7 +21,10 @@ def main() -> None:
     set_up_streams()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped container ends a run as Ctrl-C does
     gc.set_threshold(20_000)  # with thousands of calls waiting, the default spends a quarter of the CPU collecting
-    code = dispatch(sys.argv[1:])
+    try:
+        code = dispatch(sys.argv[1:])
+    except Exception:  # Python would exit with 1, which CI reads as a regression
+        code = _report(f"{traceback.format_exc()}Saiten crashed. This is a bug: report it with the lines above.", 4)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a finished run that exits as killed would be retried, and paid for
     sys.exit(code)
 
@@ -29,6 +33,7 @@ def dispatch(arguments: list[str]) -> int:
     """Run a command line. Returns its exit code."""
     # Bytes that the locale cannot decode arrive as surrogates, which can be neither stored nor queried.
     arguments = [argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace") for argument in arguments]
+    forget_warnings()
     try:
         return app(arguments, exit_on_error=False) or 0
     except CycloptsError:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """What `saiten.run` returns. `run_id`, `status` and `sql` are the public part."""
+    """What `saiten.run` and `Results.run` return. `run_id`, `status` and `sql` are the public part."""
 
     def __init__(self, warehouse: Warehouse, manifest: Manifest) -> None:
         self.warehouse, self.manifest = warehouse, manifest

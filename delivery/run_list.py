@@ -3,13 +3,16 @@
 import datetime
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from ..errors import warn_once
+from ..warehouse.damage import DamagedFile
 from ..warehouse.manifest import Manifest
 from ..warehouse.store import Warehouse
 from .results import Run
 
+DAMAGED = "damaged"
 _RUN_FOLDERS = ("parts", "manifests", "reports", "exports", "calibrations")  # what is in them starts with a run's id
 
 
@@ -42,7 +45,8 @@ class RunFilter:
     last: int | None = None
 
     def matches(self, run: Manifest) -> bool:
-        equal = ((self.name, run.name), (self.kind, run.kind), (self.status, run.status))
+        """Apart from the status, which may turn out to be `damaged`."""
+        equal = ((self.name, run.name), (self.kind, run.kind))
         return (
             all(wanted in (None, found) for wanted, found in equal)
             and (self.since or datetime.date.min) <= run.date <= (self.until or datetime.date.max)
@@ -53,19 +57,46 @@ class RunFilter:
 def list_runs(warehouse: Warehouse, wanted: RunFilter | None = None) -> list[ListedRun]:
     """The most recently started first. Of each run's parts, only the leaderboard is read."""
     wanted = wanted or RunFilter()
-    runs = [run for run in warehouse.runs() if wanted.matches(run)][: wanted.last]
+    readable, damaged = warehouse.survey()
+    problems = {one.run_id: one.message for one in damaged}
+    known = {run.run_id: run for run in (*readable, *(one.earlier for one in damaged if one.earlier))}
+    runs = sorted(known.values(), key=lambda run: run.started_at, reverse=True)
+    runs = [run for run in runs if wanted.matches(run)]
+    runs = runs[: wanted.last] if wanted.status is None else runs
     warehouse.fetch(part for run in runs for part in run.parts.get("leaderboard", []))
+    files = {f"{folder}/{name}": size for folder in _RUN_FOLDERS for name, size in warehouse.sizes_in(folder).items()}
     sizes = Counter[str]()
-    for folder in _RUN_FOLDERS:
-        for name, size in warehouse.sizes_in(folder).items():
-            sizes[name.partition("/")[0].partition(".")[0]] += size
-    return [_describe(Run(warehouse, run), sizes[run.run_id]) for run in runs]
+    for path, size in files.items():
+        sizes[path.split("/")[1].partition(".")[0]] += size
+    rows = [
+        ListedRun(one.run_id, None, None, DAMAGED, None, None, {}, False, None, sizes[one.run_id], one.message)
+        for one in damaged
+        if one.earlier is None and replace(wanted, status=None, last=None) == RunFilter()
+    ]
+    for run in runs:
+        row = _describe(Run(warehouse, run), sizes[run.run_id])
+        try:
+            row = row if run.run_id in problems else row._replace(scores=_read_scores(Run(warehouse, run), files))
+        except DamagedFile as error:
+            problems[run.run_id] = str(error)
+        rows.append(row._replace(status=DAMAGED, status_detail=problems[run.run_id]) if run.run_id in problems else row)
+    for problem in problems.values():
+        warn_once(problem)
+    return [row for row in rows if wanted.status in (None, row.status)][: wanted.last]
+
+
+def _read_scores(run: Run, file_sizes: Mapping[str, int]) -> dict[str, float | None]:
+    """Raises DamagedFile, also if any other part of the run is missing or empty."""
+    for table, parts in run.manifest.parts.items():
+        if not all(map(file_sizes.get, parts)):
+            run.rows(table, [])
+    rows = run.rows("leaderboard", ["system", "score"])
+    rows.sort(key=lambda row: (row["score"] is None, -(row["score"] or 0)))
+    return {row["system"]: row["score"] for row in rows}
 
 
 def _describe(run: Run, size_bytes: int) -> ListedRun:
     manifest = run.manifest
-    rows: list[dict[str, Any]] = run.rows("leaderboard", ["system", "score"])
-    rows.sort(key=lambda row: (row["score"] is None, -(row["score"] or 0)))
     return ListedRun(
         run_id=run.run_id,
         name=manifest.name,
@@ -73,7 +104,7 @@ def _describe(run: Run, size_bytes: int) -> ListedRun:
         status=run.status,
         date=manifest.date,
         started_at=manifest.started_at,
-        scores={row["system"]: row["score"] for row in rows},
+        scores={},
         is_pass_rate=run.scale_of().is_pass_fail,
         cost_usd=manifest.cost_usd,
         size_bytes=size_bytes,

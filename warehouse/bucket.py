@@ -132,6 +132,12 @@ class Bucket:
             if not (token := page.get("nextPageToken")):
                 return
 
+    def list_folders(self, folder: str) -> set[str]:
+        with _explained(self.url, "read"), suppress(FileNotFoundError):
+            found = self._fs.ls(f"{self._root}/{folder}/", detail=True)
+            return {one["name"].rstrip("/").rpartition("/")[2] for one in found if one["type"] == "directory"}
+        return set()
+
     def list_sizes(self, folder: str) -> dict[str, int]:
         """The bytes of every object in a folder or below it, by its path from there."""
         root = f"{self._root}/{folder}/"

@@ -28,7 +28,7 @@ class Lease:
 
     def __init__(self, bucket: Bucket, run_id: str, claim_file: Path, on_lapse: Callable[[str], None]) -> None:
         self._bucket, self._run_id, self._claim_file, self._on_lapse = bucket, run_id, claim_file, on_lapse
-        self._folder, self._machine = f"locks/{run_id}", hash_text(socket.gethostname())[:8]
+        self._folder, self._machine = f"locks/{run_id}", _this_machine()
         self._name, self._renewed_at, self._last_error = "", _now(), ""
         self._has_lapsed, self._is_released, self._writing = False, threading.Event(), threading.Lock()
 
@@ -72,8 +72,7 @@ class Lease:
 
     def _remove_own_stale_claim(self) -> None:
         """This process holds the local lock, so an earlier claim from this machine belongs to a dead process."""
-        name = self._claim_file.read_text(encoding="utf-8") if self._claim_file.exists() else ""
-        if name.startswith(self._machine):
+        if name := own_claim(self._claim_file):
             self._bucket.remove(f"{self._folder}/{name}")
 
     def _claim(self) -> dict[str, tuple[datetime, float]]:
@@ -120,6 +119,16 @@ class Lease:
         with suppress(StorageError):
             self.check()
         return not self._has_lapsed
+
+
+def own_claim(claim_file: Path) -> str:
+    """The name of this machine's last claim on a run, or an empty string."""
+    name = claim_file.read_text(encoding="utf-8") if claim_file.exists() else ""
+    return name if name.startswith(_this_machine()) else ""
+
+
+def _this_machine() -> str:
+    return hash_text(socket.gethostname())[:8]
 
 
 def _now() -> tuple[float, float]:

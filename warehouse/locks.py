@@ -27,7 +27,7 @@ def _lock_here(warehouse: Warehouse, run_id: str, held: ExitStack) -> bool:
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / f"{run_id}.lock", thread_local=False)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=0.25)  # a reader that asks whether the run is alive holds it for an instant
     except Timeout:
         return False
     held.callback(lock.release)

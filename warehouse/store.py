@@ -1,6 +1,8 @@
 """The warehouse's files: where they are, and reading and writing them."""
 
+import json
 import os
+import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
-
-from ..errors import InputError, suggest
+from ..errors import InputError, suggest, warn_once
 from ..paths import cache_dir
 from ..schemas.base import hash_text
 from .bucket import Bucket, StorageError, is_url
+from .damage import DamagedFile, DamagedRun
 from .lease import Lease
+from .liveness import DIED, is_alive
 from .manifest import FORMAT_VERSION, Manifest
 
 if TYPE_CHECKING:
@@ -23,16 +25,19 @@ if TYPE_CHECKING:
 
 SEGMENTS = "journal/segments"  # the folder of the journal's copy
 _DOWNLOADS_AT_ONCE = 10
+_RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]+")
+_RESUME = "finish the run again from its cached replies with the command that started it, "
 
 
 class Warehouse:
     """A folder of immutable Parquet files (parts), and the manifests that list them. Opening one writes nothing.
 
-    For a folder in a bucket, `local_dir` is this machine's cache of it.
+    For a folder in a bucket, `local_dir` is this machine's cache of it. With `is_read_only`, a query does not bring
+    `warehouse.duckdb` up to date.
     """
 
-    def __init__(self, location: str) -> None:
-        self.location = location
+    def __init__(self, location: str, *, is_read_only: bool = False) -> None:
+        self.location, self.is_read_only = location, is_read_only
         self.bucket = Bucket(location) if is_url(location) else None
         self.local_dir = cache_dir() / "warehouses" / hash_text(location) if self.bucket else Path(location)
         self.leases: dict[str, Lease] = {}  # on the runs that this process holds in the bucket
@@ -59,7 +64,10 @@ class Warehouse:
         return sizes
 
     def fetch(self, relatives: Iterable[str]) -> None:
-        """Make these files current under `local_dir`. A part never changes, so it is downloaded only once."""
+        """Make these files current under `local_dir`. A part never changes, so it is downloaded only once.
+
+        A file that the bucket lacks is left missing, for its reader to report as it would in a folder.
+        """
         if self.bucket is None:
             return
         wanted = [one for one in relatives if not (_is_part(one) and (self.local_dir / one).exists())]
@@ -70,6 +78,10 @@ class Warehouse:
         try:
             with Warehouse(str(self.local_dir)).writing(relative) as draft:
                 bucket.download(relative, draft)
+        except StorageError as error:
+            if not isinstance(error.__cause__, FileNotFoundError):
+                raise
+            (self.local_dir / relative).unlink(missing_ok=True)
         except OSError as error:
             raise StorageError(f"{self.local_dir} cannot be written ({error}). Set SAITEN_CACHE elsewhere.") from None
 
@@ -123,40 +135,99 @@ class Warehouse:
         return True
 
     def newest_manifest_names(self) -> list[str]:
-        names = (name for name in self.names_in("manifests") if name.endswith(".json") and name[0] != ".")
-        return list({name.partition(".")[0]: name for name in names}.values())
+        return [names[-1] for names in self._manifest_names().values()]
+
+    def _manifest_names(self) -> dict[str, list[str]]:
+        """By run, the oldest first."""
+        by_run: dict[str, list[str]] = {}
+        for name in self.names_in("manifests"):
+            if name.endswith(".json") and name[0] != ".":
+                by_run.setdefault(name.partition(".")[0], []).append(name)
+        return by_run
 
     def runs(self) -> list[Manifest]:
-        """Every run, the newest first."""
-        names = self.newest_manifest_names()
-        unread = [name for name in names if name not in self._read_manifests]
-        self.fetch(f"manifests/{name}" for name in unread)
-        self._read_manifests |= {name: self._read_manifest(f"manifests/{name}") for name in unread}
-        return sorted((self._read_manifests[name] for name in names), key=lambda run: run.started_at, reverse=True)
+        """Every run whose manifest can be read, the newest first. One whose process died is given as stopped."""
+        runs, damaged = self._read_runs()
+        for one in damaged:
+            warn_once(f"Run {one.run_id} is left out. {one.message}")
+        return runs
 
-    def _read_manifest(self, relative: str) -> Manifest:
-        where = self.url(relative)
-        try:
-            manifest = Manifest.model_validate_json((self.local_dir / relative).read_bytes())
-        except ValidationError:
-            raise InputError(
-                f"{where}: damaged, or written by a newer Saiten. Upgrade, restore it from a backup, "
-                "or delete it to return that run to its previous manifest."
-            ) from None
-        if manifest.format_version > FORMAT_VERSION:
-            raise InputError(f"{where}: written by a newer Saiten (format {manifest.format_version}). Upgrade.")
-        return manifest
+    def survey(self) -> tuple[list[Manifest], list[DamagedRun]]:
+        """What `runs` gives, and the runs whose manifest is damaged or missing. It is for the caller to warn."""
+        folders = self.bucket.list_folders("parts") if self.bucket else set(self.names_in("parts"))
+        runs, damaged = self._read_runs()
+        unlisted = folders - {one.run_id for one in (*runs, *damaged)}
+        for run_id in sorted(filter(_RUN_ID.fullmatch, unlisted)):
+            # A run that is starting, or was killed then, has only the parts of its first commit.
+            if any(not name.startswith(("run-", ".")) for name in self.names_in(f"parts/{run_id}")):
+                error = DamagedFile.of(self.url(f"manifests/{run_id}.*.json"), run_id, "is missing")
+                damaged.append(DamagedRun(run_id, str(error), None))
+        for run in runs:
+            if run.status_detail == DIED and self._has_ended(run):
+                url = self.url(f"manifests/{run.run_id}.{run.sequence + 1:06d}.json")
+                damaged.append(DamagedRun(run.run_id, str(DamagedFile.of(url, run.run_id, "is missing", _RESUME)), run))
+        return runs, damaged
+
+    def _has_ended(self, run: Manifest) -> bool:
+        """Whether a `runs` part records an end that the manifest does not know of."""
+        folder = f"parts/{run.run_id}"
+        parts = [f"{folder}/{name}" for name in self.names_in(folder) if name.startswith("run-runs-")]
+        rows = self.rows(run.model_copy(update={"parts": {"runs": parts}}), "runs", ["status"])
+        with suppress(DamagedFile):
+            return any(row["status"] in ("complete", "failed") for row in rows)
+        return False
+
+    def _read_runs(self) -> tuple[list[Manifest], list[DamagedRun]]:
+        names, runs, damaged = self._manifest_names(), list[Manifest](), list[DamagedRun]()
+        self.fetch(f"manifests/{own[-1]}" for own in names.values() if own[-1] not in self._read_manifests)
+        for run_id, own in names.items():
+            if run := self._read_manifest(own[-1]):
+                runs.append(run)
+                continue
+            self.fetch(f"manifests/{name}" for name in own[:-1])
+            earlier = next(filter(None, map(self._read_manifest, reversed(own[:-1]))), None)
+            other_fix = f"delete it and {_RESUME}" if earlier else ""
+            error = DamagedFile.of(self.url(f"manifests/{own[-1]}"), run_id, "is damaged", other_fix)
+            damaged.append(DamagedRun(run_id, str(error), earlier))
+        running = (run.run_id for run in runs if run.status == "running" and run.run_id not in self.leases)
+        dead = {run_id for run_id in running if not is_alive(run_id, self.local_dir, self.bucket)}
+        if doubtful := dead | {one.run_id for one in damaged}:
+            now = self._manifest_names()
+            if any(now.get(run_id) != names[run_id] for run_id in doubtful):  # it ended, or was erased, meanwhile
+                return self._read_runs()
+        stopped = {"status": "stopped", "status_detail": DIED}
+        runs = [run.model_copy(update=stopped) if run.run_id in dead else run for run in runs]
+        return sorted(runs, key=lambda run: run.started_at, reverse=True), damaged
+
+    def _read_manifest(self, name: str) -> Manifest | None:
+        """None if it is damaged. One from a newer Saiten is refused, since this one would misread the warehouse."""
+        if name not in self._read_manifests:
+            with suppress(OSError, ValueError, TypeError, AttributeError):
+                fields = json.loads((self.local_dir / "manifests" / name).read_bytes())
+                if (version := fields.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
+                    where = self.url(f"manifests/{name}")
+                    raise InputError(f"{where}: written by a newer Saiten (format {version}). Upgrade.")
+                if fields.get("run_id") == name.partition(".")[0]:
+                    self._read_manifests[name] = Manifest.model_validate(fields)
+        return self._read_manifests.get(name)
 
     def find_run(self, name: str | None = None) -> Manifest:
         """A run by its id or name. With none, the newest: if possible one that ended, and a manual or scheduled one."""
-        runs = self.runs()
-        if not runs:
-            raise InputError(f"{self.location} holds no run yet. Start one with: saiten run")
+        runs, damaged = self.survey()
         if name is None:
-            return min(runs, key=lambda run: (run.status in ("running", "stopped"), not run.is_mainline))
-        for run in runs:
-            if name in (run.run_id, run.name):
-                return run
+            found = min(runs, key=lambda run: (run.status in ("running", "stopped"), not run.is_mainline), default=None)
+        else:
+            found = next((run for run in runs if name in (run.run_id, run.name)), None)
+        for one in damaged:
+            if one.could_replace(found, name):
+                doubt = f'"{name}" may mean' if name else "The latest run may be"
+                raise DamagedFile(
+                    one.message if name == one.run_id else f"{doubt} one that cannot be read. {one.message}"
+                )
+        if found:
+            return found
+        if name is None or not runs:
+            raise InputError(f"{self.location} holds no run yet. Start one with: saiten run")
         known = [run.name or run.run_id for run in runs]
         raise InputError(f'{self.location} holds no run called "{name}". {suggest(name, known)}')
 
@@ -169,14 +240,33 @@ class Warehouse:
     def scan(
         self, run: Manifest, table: str, columns: list[str] | None = None, batch_size: int = 500
     ) -> Iterator["pyarrow.RecordBatch"]:
-        """One run's table, a batch at a time."""
+        """One run's table, a batch at a time. Raises DamagedFile."""
+        import pyarrow
         import pyarrow.parquet as pq
 
         for part in run.parts.get(table, []):
-            with self.open(part) as file:
-                parquet = pq.ParquetFile(file, pre_buffer=False)
+            with self.reading(run.run_id, part, pyarrow.ArrowException) as file:
+                parquet = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
                 for group in range(parquet.num_row_groups):
                     yield from parquet.iter_batches(batch_size, [group], columns, use_threads=False)
+
+    @contextmanager
+    def reading(self, run_id: str, relative: str, *errors: type[Exception]) -> Iterator[Any]:
+        """Open one of a run's files. If it is missing, or the block cannot parse it, this raises DamagedFile."""
+        try:
+            with self.open(relative) as file:
+                yield file
+        except FileNotFoundError:
+            raise DamagedFile.of(self.url(relative), run_id, "is missing") from None
+        except MemoryError:
+            raise
+        except (OSError, ValueError, *errors) as error:
+            if self.bucket:  # so that the next reader downloads it again, and sees a restored file
+                (self.local_dir / relative).unlink(missing_ok=True)
+            cause = getattr(error, "strerror", None)
+            raise DamagedFile.of(
+                self.url(relative), run_id, f"cannot be read ({cause})" if cause else "is damaged"
+            ) from None
 
     def rows(self, run: Manifest, table: str, columns: list[str] | None = None) -> Iterator[dict[str, Any]]:
         for batch in self.scan(run, table, columns):

@@ -5,30 +5,65 @@ from collections.abc import Iterator
 
 from ..schemas.tables.base import columns_of
 from ..schemas.tables.registry import TABLES
+from .damage import DamagedRun, LostTables
+from .liveness import DIED
 from .manifest import Manifest
 from .sql import literal, read_sql
 from .store import Warehouse
 
 
-def view_statements(warehouse: Warehouse, runs: list[Manifest]) -> Iterator[str]:
-    """Every view in `main`, and again in `latest` for the newest complete manual or scheduled run."""
+def view_statements(
+    warehouse: Warehouse, runs: list[Manifest], damaged: list[DamagedRun], lost: LostTables, *, is_strict: bool
+) -> Iterator[str]:
+    """Every view in `main`, and again in `latest` for the newest complete manual or scheduled run.
+
+    A view in `main` leaves out a run's lost table, unless `is_strict`. One in `latest` fails when it is queried, since
+    no rows, or an older run's, would be a wrong answer.
+    """
     template = read_sql(__file__, "views/stored_table")
+    latest = next((run for run in runs if run.can_be_latest), None)
+    doubts = [
+        f"The latest run may be one that cannot be read. {one.message}"
+        for one in damaged
+        if one.could_replace(latest, None)
+    ]
     yield "create schema latest"
-    for schema, shown in (("main", runs), ("latest", [run for run in runs if run.can_be_latest][:1])):
+    for schema, shown in (("main", runs), ("latest", [latest] if latest else [])):
         for table in TABLES:
-            files = [str(warehouse.local_dir / part) for run in reversed(shown) for part in run.parts.get(table, [])]
+            readable = [run for run in reversed(shown) if (run.run_id, table) not in lost]
+            files = [str(warehouse.local_dir / part) for run in readable for part in run.parts.get(table, [])]
+            errors = [lost[run.run_id, table] for run in shown if (run.run_id, table) in lost]
+            errors = doubts + errors if schema == "latest" else errors if is_strict else []
             nulls = ", ".join(f'null::{sql} as "{name}"' for name, (_, sql, _) in columns_of(TABLES[table]).items())
-            columns = _with_dates(shown) if table in ("runs", "history") and shown else "*"
             yield template.format(
-                view=f"{schema}.{table}", columns=columns, typed_nulls=nulls, parquet_files=_read_parquet(files)
+                view=f"{schema}.{table}",
+                columns=_columns(table, shown),
+                typed_nulls=nulls,
+                parquet_files=_failing(table, errors[0]) if errors else _read_parquet(files),
             )
             yield from _comments(f"{schema}.{table}", table)
 
 
-def _with_dates(runs: list[Manifest]) -> str:
+def _columns(table: str, runs: list[Manifest]) -> str:
+    """What the manifests and the locks know better than the parts do."""
+    replaced = [_date_column(runs)] if table in ("runs", "history") and runs else []
+    if table == "runs" and (dead := ", ".join(literal(run.run_id) for run in runs if run.status_detail == DIED)):
+        values = {"status": "stopped", "status_detail": DIED}
+        replaced += [f"if(run_id in ({dead}), {literal(value)}, {name}) as {name}" for name, value in values.items()]
+    return f"* replace ({', '.join(replaced)})" if replaced else "*"
+
+
+def _failing(table: str, message: str) -> str:
+    """A row in which every value is an error, so that no filter or count can pass it over."""
+    error = f"error({literal(message)})"
+    values = ", ".join(f'{error}::{sql} as "{name}"' for name, (_, sql, _) in columns_of(TABLES[table]).items())
+    return f"(select {values} where {error})"
+
+
+def _date_column(runs: list[Manifest]) -> str:
     """Parts that predate the column `date` take it from their run's manifest."""
     cases = " ".join(f"when {literal(run.run_id)} then date '{run.date}'" for run in runs)
-    return f'* replace (coalesce("date", case run_id {cases} end) as "date")'
+    return f'coalesce("date", case run_id {cases} end) as "date"'
 
 
 def _read_parquet(files: list[str]) -> str:

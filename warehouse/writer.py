@@ -54,7 +54,9 @@ class _Part:
                 group = group.set_column(group.column_names.index("row_id"), "row_id", row_ids)
                 self._next_row_id += len(group)
             validate(self._model, group)
-            self._writer = self._writer or pq.ParquetWriter(self._draft, group.schema, compression="zstd")
+            self._writer = self._writer or pq.ParquetWriter(
+                self._draft, group.schema, compression="zstd", write_page_checksum=True
+            )
             self._writer.write_table(group)
             self._n_groups += 1
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from ...errors import InputError
-from ..app import DEFAULT_CONFIG, Config, app
+from ..app import DEFAULT_CONFIG, Config, RunName, app
 
 
 @app.command
@@ -58,3 +58,24 @@ def runs(
         print(describe_runs(found))
     else:
         write_result(list(ListedRun._fields), found, format, sys.stdout)
+
+
+@app.command
+def show(
+    item: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    config: Config = DEFAULT_CONFIG,
+    run: RunName = None,
+) -> None:
+    """Print one item of a run in full, with every response, score and reason.
+
+    Parameters
+    ----------
+    item
+        The item's id.
+    """
+    from ...delivery.results import find_run
+    from ...delivery.terminal.item import describe_item
+
+    print(describe_item(find_run(config, run), item))

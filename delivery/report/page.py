@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import pyarrow
 from markupsafe import Markup, escape
 
 from ...errors import InputError, RunStopped
@@ -61,10 +60,7 @@ def reporting_a_stop(find_run: Callable[[], Run | None], suite: Suite) -> Iterat
 
 def write_report(run: Run, path: Path, suite: Suite | None, gate: GateResult | str | None = None) -> None:
     """`gate` is the comparison with a base, or why there could be none."""
-    try:
-        pieces = _compose(run, suite, gate)
-    except (OSError, pyarrow.ArrowInvalid) as error:
-        raise InputError(f"{run.warehouse.location}: a part is missing or damaged. Restore it.\n{error}") from None
+    pieces = _compose(run, suite, gate)
     with path.open("wb") as file:
         file.writelines(pieces)
 

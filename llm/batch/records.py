@@ -85,9 +85,13 @@ class BatchRecords:
                 continue
             row = self._journal.find(f"{_PREFIX}{token}:planned", "", is_own_only=False)
             if row and time.time() - row.recorded_at < _RESULTS_KEPT_S:
-                body = load_json(row.body.encode())
-                entries = {key: BatchEntry(*entry) for key, entry in body["entries"].items()}
-                yield Batch(token, row.run_id, row.recorded_at, entries, body["file_id"], events.get("id"))
+                try:
+                    body = load_json(row.body.encode())
+                    entries, file_id = {key: BatchEntry(*one) for key, one in body["entries"].items()}, body["file_id"]
+                except (ValueError, KeyError, TypeError, AttributeError):
+                    self._journal.set_aside(row.key, row)
+                    continue
+                yield Batch(token, row.run_id, row.recorded_at, entries, file_id, events.get("id"))
 
     def _read_events(self) -> dict[str, dict[str, str]]:
         events: dict[str, dict[str, str]] = defaultdict(dict)

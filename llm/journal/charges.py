@@ -13,6 +13,14 @@ from .database import HELD, Journal, JournalRow
 OnPaid = Callable[[Reply], None]
 _NOT_ALWAYS_STORED = ("is_cached", "first_cost_usd", "reported", "cache_read_tokens", "cache_write_tokens")
 _STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name not in _NOT_ALWAYS_STORED]
+_FIELD_TYPES = {
+    "content": str | None,
+    "reasoning": str | None,
+    "tool_calls": list | None,
+    "cost_usd": int | float | None,
+    "latency_ms": int | float | None,
+    "reported": dict | None,
+}
 
 
 class RunCharges:
@@ -28,7 +36,11 @@ class RunCharges:
         self._budget.held_usd = self._journal.sum_holds(self._run_id)
 
     def find(self, key: str, *, is_own_only: bool) -> JournalRow | None:
-        return self._journal.find(key, self._run_id, is_own_only=is_own_only)
+        """A row that `read` can read."""
+        while (row := self._journal.find(key, self._run_id, is_own_only=is_own_only)) and not holds_reply(row):
+            if not self._journal.set_aside(key, row):
+                return None
+        return row
 
     def record(
         self, key: str, requested_by: str, reply: Reply, charge_usd: float, wasted: Sequence[Reply] = ()
@@ -71,6 +83,15 @@ class RunCharges:
             for fields in body["wasted"]:
                 on_paid(Reply(**fields, is_cached=False))
         return Reply(**body["reply"], is_cached=False)
+
+
+def holds_reply(row: JournalRow) -> bool:
+    try:
+        body = load_json(row.body.encode())
+        replies = [Reply(**fields, is_cached=False) for fields in (body["reply"], *body["wasted"])]
+    except (ValueError, KeyError, TypeError):
+        return False
+    return all(isinstance(getattr(reply, name), kind) for reply in replies for name, kind in _FIELD_TYPES.items())
 
 
 def _pack(reply: Reply) -> Mapping[str, object]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...errors import InputError, RunStopped
+from ...errors import InputError, RunStopped, warn_once
 
 FORMAT_VERSION = 1
 HELD = "held-"  # starts the key of a row that has a charge and no reply
@@ -34,9 +34,11 @@ pragma user_version = {FORMAT_VERSION};
 commit;
 """
 _COLUMNS = "key, run_id, buyer, bought_at, charge_usd, body"
+# SQLite stores any type in any column, so a damaged row could otherwise bring one that nothing here expects.
+_READ = "key || '', run_id || '', buyer || '', bought_at + 0.0, charge_usd + 0.0, body || ''"
 _INSERT = f"insert or ignore into replies ({_COLUMNS}, is_imported) values (?, ?, ?, ?, ?, ?, ?)"
-_FIND_OWN = f"select {_COLUMNS} from known_replies where key = ? and run_id = ?"
-_FIND_BEST = f"select {_COLUMNS} from known_replies where key = ? order by run_id = ? desc, bought_at desc limit 1"
+_FIND_OWN = f"select {_READ} from known_replies where key = ? and run_id = ?"
+_FIND_BEST = f"select {_READ} from known_replies where key = ? order by run_id = ? desc, bought_at desc limit 1"
 
 
 class JournalRow(NamedTuple):
@@ -50,11 +52,16 @@ class JournalRow(NamedTuple):
     body: str
 
 
+def waste_key(row: JournalRow) -> str:
+    """A key under which a row's charge counts, but no request finds its reply."""
+    return f"waste-{row.key}-{row.recorded_at!r}"
+
+
 class Journal:
     """Safe to share among threads and processes. A read-only journal keeps what it imports in a scratch database."""
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
-        self._path = path
+        self._path, self._is_read_only = path, read_only
         self._lock = threading.Lock()
         try:
             self._db = self._open_to_read() if read_only else self._open_to_write()
@@ -66,11 +73,25 @@ class Journal:
         rows = self._execute(_FIND_OWN if is_own_only else _FIND_BEST, (key, run_id))
         return JournalRow(*rows[0]) if rows else None
 
+    def set_aside(self, key: str, row: JournalRow) -> bool:
+        """Free a damaged row's key for a new reply, and keep its charge. Returns whether the journal has changed."""
+        warn_once(
+            f"{self._path} holds a damaged row of run {row.run_id} (key {key}). "
+            "A run that needs it makes that call again, so there is nothing to repair."
+        )
+        if self._is_read_only:
+            return False
+        change = "update or replace replies set key = ? where key = ? and run_id = ? and bought_at + 0.0 = ?"
+        return self._change(change, (waste_key(row), key, row.run_id, row.recorded_at))
+
     def add(self, row: JournalRow) -> bool:
         """Commit a row. False if another process of the same run got there first."""
+        return self._change(_INSERT, (*row, False))
+
+    def _change(self, statement: str, values: Sequence[Any]) -> bool:
         try:
             with self._lock:
-                return self._db.execute(_INSERT, (*row, False)).rowcount == 1
+                return self._db.execute(statement, values).rowcount == 1
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
@@ -92,7 +113,7 @@ class Journal:
     def read_unsent(self, limit: int) -> tuple[list[JournalRow], int]:
         """The oldest rows made on this machine that are in no segment yet, and the id to pass to `mark_sent`."""
         rows = self._execute(
-            f"select id, {_COLUMNS} from replies "
+            f"select id, {_READ} from replies "
             "where id > (select coalesce(max(last_id), 0) from segments) and not is_imported order by id limit ?",
             (limit,),
         )
@@ -168,7 +189,17 @@ def check_format(version: int, place: str) -> None:
 
 
 def _connect(uri: str) -> sqlite3.Connection:
-    return sqlite3.connect(uri, uri=True, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(uri, uri=True, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
+    db.text_factory = _decode
+    return db
+
+
+def _decode(data: bytes) -> str:
+    """Only valid UTF-8 is written, so any other text is damaged, and no part of it is trusted."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return ""
 
 
 def _switch_to_wal(db: sqlite3.Connection) -> None:

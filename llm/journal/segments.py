@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import re
 import threading
 import time
 import uuid
@@ -14,7 +15,8 @@ from fsspec.implementations.local import LocalFileSystem
 
 from ...errors import RunStopped
 from ...warehouse.bucket import open_filesystem
-from .database import FORMAT_VERSION, Journal, JournalRow, check_format
+from .charges import holds_reply
+from .database import FORMAT_VERSION, Journal, JournalRow, check_format, waste_key
 
 _SUFFIX = ".json.gz"
 _INTERVAL_S = 3
@@ -78,6 +80,8 @@ class Segments:
                 batch = paths[start : start + _SEGMENTS_PER_FETCH]
                 whole = [None] * len(batch)  # unlike cat(), this takes no "[" in a path for a pattern
                 for path, data in zip(batch, self._fs.cat_ranges(batch, whole, whole), strict=True):
+                    if isinstance(data, FileNotFoundError):  # erased since it was listed
+                        continue
                     if isinstance(data, Exception):
                         raise data
                     yield path, data
@@ -88,9 +92,13 @@ class Segments:
         try:
             document = orjson.loads(gzip.decompress(data))
             check_format(document["format"], path)
-            rows = [JournalRow(*row) for row in document["rows"]]
+            rows = [_parse_row(*row) for row in document["rows"]]
         except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError, TypeError):
-            self._notify(f"{path} is damaged and was skipped, so the replies in it may be paid for again.")
+            runs = _name_runs(data)
+            self._notify(
+                f"{self._url}/{_name(path)} is damaged and was skipped, so the replies in it{runs} may be paid for "
+                "again. Restore it from a backup, or delete it."
+            )
         else:
             self._journal.import_segment(_name(path), [self._keep_charge(row) for row in rows])
 
@@ -99,7 +107,9 @@ class Segments:
         known = self._journal.find(row.key, row.run_id, is_own_only=True)
         if known is None or known.recorded_at == row.recorded_at:
             return row
-        return row._replace(key=f"waste-{row.key}-{row.recorded_at!r}")
+        if holds_reply(row) and not holds_reply(known) and self._journal.set_aside(row.key, known):
+            return row
+        return row._replace(key=waste_key(row))
 
     def _write(self, name: str, data: bytes) -> None:
         path = f"{self._root}/{name}"
@@ -122,6 +132,20 @@ class Segments:
             Path(draft).replace(path)
         finally:
             Path(draft).unlink(missing_ok=True)
+
+
+def _parse_row(key: str, run_id: str, requested_by: str, at: float, charge_usd: float, body: str) -> JournalRow:
+    return JournalRow(str(key), str(run_id), str(requested_by), float(at), float(charge_usd), str(body))
+
+
+def _name_runs(data: bytes) -> str:
+    """The runs that the readable start of a damaged segment names, as a clause."""
+    text, unzip = bytearray(), zlib.decompressobj(zlib.MAX_WBITS | 16)
+    with contextlib.suppress(zlib.error):
+        for start in range(0, len(data), 256):
+            text += unzip.decompress(data[start : start + 256])
+    run_ids = sorted({found.decode() for found in re.findall(rb',"(\d{8}-\d{6}-[0-9a-f]{6})",', bytes(text))})
+    return f" (from run {', '.join(run_ids)})" if run_ids else ""
 
 
 def _name(path: str) -> str:

@@ -1,7 +1,10 @@
 """Calibration on a stage's tables of scores."""
 
+import zlib
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import PurePosixPath
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -117,7 +120,8 @@ class Calibrator:
     """A stored calibration."""
 
     def __init__(self, stage: Stage, name: str) -> None:
-        with stage.run.warehouse.open(name) as file, np.load(file) as stored:
+        reading = stage.run.warehouse.reading(PurePosixPath(name).stem, name, BadZipFile, EOFError, zlib.error)
+        with reading as file, np.load(file) as stored:
             arrays = dict(stored)
         human, scale = arrays.pop("human"), stage.suite.scale
         self._model, self._grid = Calibration(Cells(**arrays), human, scale.min, scale.max), Grid(stage.suite, "judge")

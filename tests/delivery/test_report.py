@@ -273,7 +273,7 @@ def test_a_report_that_cannot_be_written_costs_nothing_else(folder, capsys):
     assert "cannot be written" in folder.saiten("report", "--out", folder.path).err
     assert folder.saiten("report", "--out", folder.path / "no.html", "--base", "nothing").code == 2
     next(folder.results.glob("parts/*/*-responses-*")).write_text("damaged")
-    assert "a part is missing or damaged" in folder.saiten("report", "--out", folder.path / "no.html").err
+    assert "is damaged.\nRestore it" in folder.saiten("report", "--out", folder.path / "no.html").err
     assert not (folder.path / "no.html").exists()
 
 
