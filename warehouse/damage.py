@@ -1,15 +1,12 @@
-"""Missing and damaged files: what to say about them, and reading on without their runs."""
+"""Missing and damaged files: what to say about them, and when an older run must not be used instead."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
-from ..errors import InputError, warn_once
+from ..errors import InputError
 from .manifest import Manifest
 
 RESTORE = "Restore it from a backup"
 LostTables = dict[tuple[str, str], str]  # by run and table, why its rows cannot be read
-_Result = TypeVar("_Result")
 
 
 class DamagedFile(InputError):
@@ -43,13 +40,9 @@ class DamagedRun:
         return fits and (found is None or self.earlier.started_at >= found.started_at)
 
 
-def skipping_damaged(runs: list[Manifest], read: Callable[[list[Manifest]], _Result], purpose: str) -> _Result:
-    """Call `read` with the runs, and again without any whose files turn out to be damaged."""
-    while True:
-        try:
-            return read(runs)
-        except DamagedFile as error:
-            if all(run.run_id != error.run_id for run in runs):
-                raise
-            warn_once(f"Run {error.run_id} is left out of {purpose}. {error}")
-            runs = [run for run in runs if run.run_id != error.run_id]
+def refuse_stand_in(damaged: list[DamagedRun], found: Manifest | None, name: str | None) -> None:
+    """Raise DamagedFile if the run that is wanted may be a damaged one, and not `found`."""
+    for one in damaged:
+        if one.could_replace(found, name):
+            doubt = f'"{name}" may mean a run' if name else "The latest run may be one"
+            raise DamagedFile(one.message if name == one.run_id else f"{doubt} that cannot be read. {one.message}")

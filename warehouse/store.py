@@ -4,18 +4,18 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import InputError, suggest, warn_once
 from ..paths import cache_dir
 from ..schemas.base import hash_text
 from .bucket import Bucket, StorageError, is_url
-from .damage import DamagedFile, DamagedRun
+from .damage import DamagedFile, DamagedRun, refuse_stand_in
 from .lease import Lease
 from .liveness import DIED, is_alive
 from .manifest import FORMAT_VERSION, Manifest
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 SEGMENTS = "journal/segments"  # the folder of the journal's copy
 _DOWNLOADS_AT_ONCE = 10
 _RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]+")
+_Result = TypeVar("_Result")
 _RESUME = "finish the run again from its cached replies with the command that started it, "
 
 
@@ -43,6 +44,7 @@ class Warehouse:
         self.leases: dict[str, Lease] = {}  # on the runs that this process holds in the bucket
         self.on_lapse: Callable[[str], None] = lambda reason: None  # called, from any thread, when one is lost
         self._read_manifests: dict[str, Manifest] = {}
+        self._skipped: set[str] = set()
 
     def url(self, relative: str) -> str:
         return f"{self.location}/{relative}"
@@ -150,7 +152,25 @@ class Warehouse:
         runs, damaged = self._read_runs()
         for one in damaged:
             warn_once(f"Run {one.run_id} is left out. {one.message}")
-        return runs
+        return [run for run in runs if run.run_id not in self._skipped]
+
+    def skip_damaged(self, read: Callable[[], _Result], purpose: str, needed: Collection[str | None] = ()) -> _Result:
+        """Call `read`. Each time that it meets a damaged run, warn and call it again, with `runs` leaving that one out.
+
+        A run whose id or name is in `needed` is not skipped.
+        """
+        try:
+            while True:
+                try:
+                    return read()
+                except DamagedFile as error:
+                    run = next((run for run in self.runs() if run.run_id == error.run_id), None)
+                    if run is None or run.run_id in needed or (run.name and run.name in needed):
+                        raise
+                    warn_once(f"Run {run.run_id} is left out of {purpose}. {error}")
+                    self._skipped.add(run.run_id)
+        finally:
+            self._skipped.clear()
 
     def survey(self) -> tuple[list[Manifest], list[DamagedRun]]:
         """What `runs` gives, and the runs whose manifest is damaged or missing. It is for the caller to warn."""
@@ -218,12 +238,7 @@ class Warehouse:
             found = min(runs, key=lambda run: (run.status in ("running", "stopped"), not run.is_mainline), default=None)
         else:
             found = next((run for run in runs if name in (run.run_id, run.name)), None)
-        for one in damaged:
-            if one.could_replace(found, name):
-                doubt = f'"{name}" may mean' if name else "The latest run may be"
-                raise DamagedFile(
-                    one.message if name == one.run_id else f"{doubt} one that cannot be read. {one.message}"
-                )
+        refuse_stand_in(damaged, found, name)
         if found:
             return found
         if name is None or not runs:

@@ -27,7 +27,8 @@ def what_changed(run: Run, gate: GateResult | str | None) -> list[Block]:
     rows, scale = run.rows("drift"), run.scale_of()
     notes = (text(note, "quiet") for note in drift_notes(rows, scale))
     drift = card(drift_title(rows, scale), table(*drift_table(rows, scale)), *notes)
-    return blocks + text(run.drift_alarm, "bad") + text(run.drift_warning, "warning") + _history(run) + drift
+    history = run.warehouse.skip_damaged(lambda: _history(run), "the report's history", needed=[run.run_id])
+    return blocks + text(run.drift_alarm, "bad") + text(run.drift_warning, "warning") + history + drift
 
 
 def _gate(run: Run, result: GateResult) -> list[Block]:

@@ -13,7 +13,7 @@ class Runs(Table):
     kind: str = required("manual, scheduled, pr, student or rejudge.", isin=[*KINDS, REJUDGE])
     suite: str = required("The suite's name.")
     status: str = required(
-        "running, stopped, failed (too many failures), partial (--until or --gate) or complete.",
+        "running, stopped (or killed), failed (too many failures), partial (--until or --gate) or complete.",
         isin=["running", "stopped", "failed", "partial", "complete"],
     )
     status_detail: str = optional("Why it stopped or failed.")

@@ -15,6 +15,7 @@ from ...stats.drift import FEWEST_NIGHTS, FEWEST_SCORES, Change, compare_nights,
 from ...stats.gate import TOLERANCE_SHARE
 from ...stats.intervals import change_interval
 from ...warehouse.comparable import ScoringHashes
+from ...warehouse.damage import refuse_stand_in
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
@@ -29,7 +30,10 @@ def check_baseline(project: Project, kind: str, name: str | None) -> None:
     """Refuse a baseline that is missing or unfinished, unless this manual run is about to become it."""
     baseline = project.settings.drift and project.settings.drift.baseline
     if baseline and (kind == "scheduled" or (kind == "manual" and name != baseline)):
-        _find_baseline(project, baseline, Warehouse(project.warehouse).runs())
+        runs, damaged = Warehouse(project.warehouse).survey()
+        complete = (run for run in runs if baseline in (run.run_id, run.name) and run.status == "complete")
+        refuse_stand_in(damaged, next(complete, None), baseline)
+        _find_baseline(project, baseline, runs)
 
 
 def _find_baseline(project: Project, name: str, runs: list[Manifest]) -> Manifest:
@@ -54,7 +58,11 @@ def watch(run: ActiveRun) -> None:
     current = JudgedRun(run.warehouse, manifest)
     about = {"started_at": manifest.started_at, "judging_hash": manifest.judging_hash}
     about |= {"scoring_hash": manifest.scoring_hash, "date": manifest.date}
-    rows, unwatched = _compare(run, current, settings) if settings else ([], None)
+    rows, unwatched = [], None
+    if settings:
+        rows, unwatched = run.warehouse.skip_damaged(
+            lambda: _compare(run, current, settings), "the drift test", needed=(manifest.run_id, settings.baseline)
+        )
     dropped = sorted({row["system"] for row in rows if row["verdict"] == "drop"})
     scale = Run(run.warehouse, manifest).scale_of()
     state = {"dropped": dropped, "alarm": describe_alarm(rows, manifest.run_id, scale), "unwatched": unwatched}

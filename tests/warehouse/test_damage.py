@@ -119,6 +119,18 @@ def test_an_older_run_never_stands_in_for_one_whose_manifest_is_lost(two, damage
     assert two.saiten("show", "q1", "--run", two.old).code == 0
 
 
+def test_the_next_night_goes_on_without_a_damaged_one_unless_that_is_its_baseline(two):
+    for table in ("leaderboard", "history"):
+        part_of(two, two.new, table).unlink()
+    result = record(two, 9).configure(drift={"window": 7}).run("--kind", "scheduled")
+    assert all(f"{two.new} is left out of the {place}" in result.err for place in ("drift test", "report's history"))
+    assert two.value("select distinct reference_runs from latest.drift") in ([], [two.old])
+    two.configure(drift={"baseline": "night"})
+    assert f"saiten rm {two.new}" in refusal(two, "run", "--kind", "scheduled")
+    manifests_of(two, two.new)[-1].write_text("[]")
+    assert '"night" may mean' in refusal(two, "run", "--kind", "scheduled")
+
+
 def test_a_run_is_running_only_while_a_process_holds_it(two):
     warehouse = Warehouse(str(two.results))
     started = warehouse.find_run().model_copy(update={"run_id": "20990101-000000-abcdef", "parts": {}})
