@@ -75,6 +75,7 @@ class Caller:
                 "is_cached": reply.is_cached,
                 "system": self.system,
                 "item_id": self.item_id,
+                "cache_key": reply.cache_key,
             }
         )
 

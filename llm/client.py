@@ -167,6 +167,10 @@ class Client:
         if self._segments is not None and not self._is_read_only and not self._is_closed:
             self._segments.push()
 
+    def note_reused(self) -> None:
+        """For a run that stops in a stage, whose rows of `calls` are then never written."""
+        self._charges.note_reused()
+
     def pull(self) -> None:
         """Import the replies that other processes have copied to the warehouse since this client was opened."""
         if self._segments is not None:

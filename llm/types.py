@@ -45,6 +45,7 @@ class Reply:
     is_cached: bool
     reported: dict[str, Any] | None = None  # what a user's program gave beside its response, as fields of `Answer`
     first_cost_usd: float | None = field(default=None, compare=False)  # what a cached reply cost when it was made
+    cache_key: str | None = field(default=None, compare=False)  # where a cached reply is in the journal
     cache_read_tokens: int = field(default=0, compare=False)  # of the input. These two set the cost and are not stored
     cache_write_tokens: int = field(default=0, compare=False)
 

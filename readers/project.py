@@ -98,6 +98,12 @@ def locate_warehouse(path: str | Path) -> str:
     return _warehouse_of(file, file.validate(Settings), Path(path).absolute().parent)
 
 
+def read_baseline(path: str | Path) -> str | None:
+    """The run that `drift.baseline` names. The project's other files are not read."""
+    drift = _open(path).validate(Settings).drift
+    return drift.baseline if drift else None
+
+
 def _open(path: str | Path) -> YamlFile:
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file. Write one with `saiten init`, or name another with -c FILE.")

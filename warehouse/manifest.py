@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ..errors import InputError
 from ..schemas.nightly import Schedule
 
 FORMAT_VERSION = 1
@@ -52,6 +53,7 @@ class Manifest(BaseModel):
     judging_hash: str | None = None
     scoring_hash: str | None = None
     rejudged_from: str | None = None
+    pruned_at: datetime | None = None
     tags: dict[str, str] = {}
     scale_min: float
     scale_max: float
@@ -82,6 +84,18 @@ class Manifest(BaseModel):
     def whole_stages(self) -> list[str]:
         """The finished stages that covered all their items."""
         return [stage for stage in self.stages if not (self.is_sampled and stage in SAMPLED_STAGES)]
+
+    @property
+    def is_resumable(self) -> bool:
+        return self.status in ("running", "stopped", "partial")
+
+    def require_texts(self, purpose: str) -> None:
+        """Raise InputError if the run was pruned. `purpose` ends the sentence "It cannot be ..."."""
+        if self.pruned_at:
+            raise InputError(
+                f"Run {self.title} was pruned on {self.pruned_at:%Y-%m-%d}, so its texts are gone and it cannot be "
+                f"{purpose}. Name another run. Its scores are still in `saiten runs` and `saiten sql`."
+            )
 
     @property
     def is_mainline(self) -> bool:

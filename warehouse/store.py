@@ -15,6 +15,7 @@ from ..errors import InputError, suggest, warn_once
 from ..paths import cache_dir
 from ..schemas.base import hash_text
 from .bucket import Bucket, StorageError, is_url
+from .cache import drop_erased, list_cached_manifests
 from .damage import DamagedFile, DamagedRun, refuse_stand_in
 from .lease import Lease
 from .liveness import DIED, is_alive
@@ -23,6 +24,7 @@ from .manifest import FORMAT_VERSION, Manifest
 if TYPE_CHECKING:
     import pyarrow
 
+JOURNAL = "journal/journal.sqlite"  # under `local_dir`, and never in a bucket
 SEGMENTS = "journal/segments"  # the folder of the journal's copy
 _DOWNLOADS_AT_ONCE = 10
 _RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]+")
@@ -142,7 +144,11 @@ class Warehouse:
     def _manifest_names(self) -> dict[str, list[str]]:
         """By run, the oldest first."""
         by_run: dict[str, list[str]] = {}
-        for name in self.names_in("manifests"):
+        # The cache is listed first, so that it has no manifest newer than the bucket's listing.
+        cached = list_cached_manifests(self.local_dir) if self.bucket else set[str]()
+        names = self.names_in("manifests")
+        drop_erased(self.local_dir, cached.difference(names))
+        for name in names:
             if name.endswith(".json") and name[0] != ".":
                 by_run.setdefault(name.partition(".")[0], []).append(name)
         return by_run

@@ -45,6 +45,7 @@ def review(
         raise InputError(f"--regressions cannot go with {other}. Write a workbook for each.")
     check_destination(out)
     project, found = load_project(config), find_run(config, run)
+    found.manifest.require_texts("reviewed")
     if regressions is not None or disagreements:
         base = None if regressions is None else find_run(config, regressions)
         chosen = pick_for_experts(project, found, stage, count, base)

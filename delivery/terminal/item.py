@@ -23,6 +23,7 @@ _MOST_SUGGESTED_FROM = 5000  # finding the closest id takes a while
 
 def describe_item(run: Run, item_id: str) -> str:
     """Texts are whole, and indented so that none can pass for a heading."""
+    run.manifest.require_texts("shown item by item")
     if not (items := _read(run, "items", item_id)):
         raise InputError(_explain_absence(run, item_id))
     tables = {table: _read(run, table, item_id) for table in (*_TABLES, *_MORE_TABLES)}
@@ -46,7 +47,7 @@ def _read(run: Run, table: str, item_id: str) -> list[Row]:
 
 def _explain_absence(run: Run, item_id: str) -> str:
     if "items" not in run.manifest.parts:
-        return f"Run {run.manifest.title} was pruned, or ended before it had any items. Name another with --run."
+        return f"Run {run.manifest.title} ended before it had any items. Name another with --run."
     known = [row["item_id"] for row in run.rows("items", ["item_id"])]
     return f'Run {run.manifest.title} has no item "{item_id}". {suggest(item_id, known[:_MOST_SUGGESTED_FROM])}'
 

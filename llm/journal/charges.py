@@ -1,6 +1,7 @@
 """One run's view of the journal: which replies it paid for, and which it got from the cache."""
 
 import dataclasses
+import sys
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -8,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from ..cost.budget import Budget
 from ..json_bytes import dump_json, load_json
 from ..types import Reply
-from .database import HELD, Journal, JournalRow
+from .database import HELD, REUSED, Journal, JournalRow
 
 OnPaid = Callable[[Reply], None]
-_NOT_ALWAYS_STORED = ("is_cached", "first_cost_usd", "reported", "cache_read_tokens", "cache_write_tokens")
+_NOT_ALWAYS_STORED = ("is_cached", "first_cost_usd", "reported", "cache_key", "cache_read_tokens", "cache_write_tokens")
 _STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name not in _NOT_ALWAYS_STORED]
 _FIELD_TYPES = {
     "content": str | None,
@@ -29,6 +30,7 @@ class RunCharges:
     def __init__(self, journal: Journal, run_id: str, budget: Budget) -> None:
         self._journal, self._run_id, self._budget = journal, run_id, budget
         budget.held_usd = journal.sum_holds(run_id)
+        self._reused: set[tuple[str, str]] = set()
 
     def recount(self) -> None:
         """Take in what other processes of this run have recorded."""
@@ -72,13 +74,20 @@ class RunCharges:
         self._budget.spent_usd += usd
         self._budget.held_usd += usd
 
+    def note_reused(self) -> None:
+        """List the other runs' replies that this one has read, so that erasing those runs spares them."""
+        if reused := list(self._reused):
+            key, body = REUSED + uuid.uuid4().hex, dump_json(reused).decode()
+            self._journal.add(JournalRow(key, self._run_id, "", time.time(), 0.0, body))
+
     def read(self, row: JournalRow, requested_by: str, on_paid: OnPaid | None = None) -> Reply:
         """A stored reply. Only the request that paid for it sees its cost and the unusable replies before it."""
         body = load_json(row.body.encode())
+        if row.run_id != self._run_id:
+            self._reused.add((row.key, sys.intern(row.run_id)))
         if row.run_id != self._run_id or row.requested_by != requested_by:
-            return Reply(
-                **(body["reply"] | {"cost_usd": 0.0}), is_cached=True, first_cost_usd=body["reply"]["cost_usd"]
-            )
+            cached = {"cost_usd": 0.0, "first_cost_usd": body["reply"]["cost_usd"], "cache_key": row.key}
+            return Reply(**body["reply"] | cached, is_cached=True)
         if on_paid is not None:
             for fields in body["wasted"]:
                 on_paid(Reply(**fields, is_cached=False))

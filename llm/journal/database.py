@@ -1,10 +1,11 @@
 """The journal: an SQLite cache of every reply, so that no call is paid for twice."""
 
 import contextlib
+import json
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from ...errors import InputError, RunStopped, warn_once
 
 FORMAT_VERSION = 1
 HELD = "held-"  # starts the key of a row that has a charge and no reply
+REUSED = "reused-"  # starts the key of a row that lists the cached replies which a stopped run had read
 _BUSY_TIMEOUT_S = 60
 
 _SCHEMA = f"""
@@ -131,6 +133,38 @@ class Journal:
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
+    def list_runs(self) -> list[str]:
+        return [run_id for (run_id,) in self._execute("select distinct run_id from known_replies")]
+
+    def read_run(self, run_id: str) -> Iterator[JournalRow]:
+        keys = sorted({key for (key,) in self._execute("select key from known_replies where run_id = ?", (run_id,))})
+        return (row for key in keys if (row := self.find(key, run_id, is_own_only=True)))
+
+    def list_reused(self, run_id: str) -> Iterator[tuple[str, str]]:
+        """The key and the run of each cached reply that this run had read when it was stopped."""
+        query = f"select body from known_replies where key glob '{REUSED}*' and run_id = ?"
+        for (body,) in self._execute(query, (run_id,)):
+            with contextlib.suppress(ValueError, TypeError):
+                yield from ((key, owner) for key, owner in json.loads(body))
+
+    def erase(self, run_ids: Iterable[str], is_erased: Callable[[str, str], bool], erasures: Iterable[str]) -> None:
+        """Delete these runs' rows where `is_erased(key, run_id)`, overwrite them, and note the erasures done."""
+        try:
+            with self._lock:
+                self._db.create_function("is_erased", 2, is_erased)
+                with self._db:
+                    self._db.execute("begin immediate")
+                    query = "delete from main.replies where run_id = ? and is_erased(key, run_id)"
+                    self._db.executemany(query, ((run_id,) for run_id in run_ids))
+                    # SQLite gives new rows the ids of the deleted last ones, and those would pass for sent.
+                    (top,) = self._db.execute("select coalesce(max(id), 0) from main.replies").fetchone()
+                    self._db.execute("update main.segments set last_id = ? where last_id > ?", (top, top))
+                if not self._is_read_only:
+                    overwrite_deleted(self._db)
+                self._db.executemany("insert or ignore into segments values (?, 0)", ((name,) for name in erasures))
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
     def close(self) -> None:
         with self._lock:
             self._db.close()
@@ -186,6 +220,13 @@ def check_format(version: int, place: str) -> None:
             f"{place} was written by a newer Saiten (format {version}; this one reads {FORMAT_VERSION}). "
             "Upgrade Saiten."
         )
+
+
+def overwrite_deleted(db: sqlite3.Connection) -> None:
+    """Deleted rows stay in free pages and in the write-ahead log, until the file is rebuilt and the log emptied."""
+    db.execute("vacuum")
+    if db.execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
+        raise sqlite3.OperationalError("another program is reading it, so its log cannot be emptied")
 
 
 def _connect(uri: str) -> sqlite3.Connection:

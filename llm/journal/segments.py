@@ -1,4 +1,4 @@
-"""The journal's copy in the warehouse: immutable files from which another machine can resume."""
+"""The journal's copy in the warehouse: files from which another machine can resume. Only erasing changes one."""
 
 import contextlib
 import gzip
@@ -7,7 +7,8 @@ import threading
 import time
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
 import orjson
@@ -17,8 +18,10 @@ from ...errors import RunStopped
 from ...warehouse.bucket import open_filesystem
 from .charges import holds_reply
 from .database import FORMAT_VERSION, Journal, JournalRow, check_format, waste_key
+from .erasures import Erasure
 
 _SUFFIX = ".json.gz"
+_ERASURE_SUFFIX = ".erasure.json"
 _INTERVAL_S = 3
 _ROWS_PER_SEGMENT = 2000
 _SEGMENTS_PER_FETCH = 32
@@ -34,10 +37,33 @@ class Segments:
         self._is_closing = threading.Event()
 
     def pull(self) -> None:
-        """Import the segments that this journal has not seen."""
+        """Import the segments that this journal has not seen, and then follow the erasures that it has not."""
         with self._pulling:
-            for path, data in self._fetch_unseen(self._journal.list_segments()):
-                self._import(path, data)
+            seen, erasures = self._journal.list_segments(), dict[str, Erasure]()
+            for path, data in self._fetch((_SUFFIX, _ERASURE_SUFFIX), seen):
+                if path.endswith(_SUFFIX):
+                    self._import(path, data)
+                elif erasure := self._read_erasure(path, data):
+                    erasures[_name(path)] = erasure
+            if erasures:
+                self._follow(erasures)
+
+    def erase(self, erasure: Erasure) -> None:
+        """Erase rows from the journal and from every segment. Other machines' journals follow at their next `pull`."""
+        name = _new_name(_ERASURE_SUFFIX)
+        self._write(name, erasure.to_bytes())
+        self._follow({name: erasure})
+        for path, data in self._fetch((_SUFFIX, ".tmp")):
+            # A draft or a damaged segment gives no reply, and may hold an erased one.
+            rows = (path.endswith(_SUFFIX) and _read_rows(path, data)) or []
+            if not (kept := [row for row in rows if not erasure.covers(row.key, row.run_id)]):
+                self._remove(path)
+            elif len(kept) < len(rows):
+                self._write(_name(path), _pack(kept))
+
+    def list_erased_runs(self) -> set[str]:
+        erasures = (self._read_erasure(path, data) for path, data in self._fetch((_ERASURE_SUFFIX,)))
+        return {run_id for erasure in erasures if erasure for run_id in erasure.runs}
 
     def push(self) -> None:
         """Write out every row that is in no segment yet, those of a killed process included."""
@@ -45,9 +71,8 @@ class Segments:
             while True:
                 rows, last_id = self._journal.read_unsent(_ROWS_PER_SEGMENT)
                 if rows:
-                    name = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex}{_SUFFIX}"
-                    document = {"format": FORMAT_VERSION, "rows": [tuple(row) for row in rows]}
-                    self._write(name, gzip.compress(orjson.dumps(document), compresslevel=1))
+                    name = _new_name(_SUFFIX)
+                    self._write(name, _pack(rows))
                     self._journal.mark_sent(name, last_id)
                 if len(rows) < _ROWS_PER_SEGMENT:
                     return
@@ -71,11 +96,11 @@ class Segments:
             ):  # the rows stay unsent, and the next flush reports it if it still fails
                 self.push()
 
-    def _fetch_unseen(self, seen: set[str]) -> Iterator[tuple[str, bytes]]:
+    def _fetch(self, suffixes: tuple[str, ...], seen: Container[str] = ()) -> Iterator[tuple[str, bytes]]:
         try:
             self._fs.invalidate_cache(self._root)
             paths = sorted(self._fs.find(self._root))
-            paths = [path for path in paths if path.endswith(_SUFFIX) and _name(path) not in seen]
+            paths = [path for path in paths if path.endswith(suffixes) and _name(path) not in seen]
             for start in range(0, len(paths), _SEGMENTS_PER_FETCH):
                 batch = paths[start : start + _SEGMENTS_PER_FETCH]
                 whole = [None] * len(batch)  # unlike cat(), this takes no "[" in a path for a pattern
@@ -89,11 +114,7 @@ class Segments:
             raise RunStopped(f"The recorded replies in {self._url} cannot be read: {error}") from error
 
     def _import(self, path: str, data: bytes) -> None:
-        try:
-            document = orjson.loads(gzip.decompress(data))
-            check_format(document["format"], path)
-            rows = [_parse_row(*row) for row in document["rows"]]
-        except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError, TypeError):
+        if (rows := _read_rows(path, data)) is None:
             runs = _name_runs(data)
             self._notify(
                 f"{self._url}/{_name(path)} is damaged and was skipped, so the replies in it{runs} may be paid for "
@@ -101,6 +122,32 @@ class Segments:
             )
         else:
             self._journal.import_segment(_name(path), [self._keep_charge(row) for row in rows])
+
+    def _read_erasure(self, path: str, data: bytes) -> Erasure | None:
+        try:
+            return Erasure.from_bytes(data, path)
+        except (ValueError, KeyError, TypeError):
+            self._notify(f"{path} is damaged and was skipped, so this machine may keep replies that were erased.")
+            return None
+
+    def _follow(self, erasures: dict[str, Erasure]) -> None:
+        owners, concerning = self._journal.list_runs(), defaultdict[str, list[Erasure]](list)
+        for erasure in erasures.values():
+            for run_id in erasure.owners_among(owners):
+                concerning[run_id].append(erasure)
+
+        def is_erased(key: str, run_id: str) -> bool:
+            return any(erasure.covers(key, run_id) for erasure in concerning[run_id])
+
+        self._journal.erase(list(concerning), is_erased, erasures)
+
+    def _remove(self, path: str) -> None:
+        try:
+            self._fs.rm_file(path)
+        except FileNotFoundError:
+            pass
+        except Exception as error:  # each store's library has errors of its own
+            raise RunStopped(f"{self._url}/{_name(path)} cannot be deleted: {error}.") from error
 
     def _keep_charge(self, row: JournalRow) -> JournalRow:
         """If two workers paid for the same call, keep the reply seen first, and still count the cost of the other."""
@@ -132,6 +179,25 @@ class Segments:
             Path(draft).replace(path)
         finally:
             Path(draft).unlink(missing_ok=True)
+
+
+def _read_rows(path: str, data: bytes) -> list[JournalRow] | None:
+    """None if the segment is damaged."""
+    try:
+        document = orjson.loads(gzip.decompress(data))
+        check_format(document["format"], path)
+        return [_parse_row(*row) for row in document["rows"]]
+    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError, TypeError):
+        return None
+
+
+def _pack(rows: list[JournalRow]) -> bytes:
+    document = {"format": FORMAT_VERSION, "rows": [tuple(row) for row in rows]}
+    return gzip.compress(orjson.dumps(document), compresslevel=1)
+
+
+def _new_name(suffix: str) -> str:
+    return f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex}{suffix}"
 
 
 def _parse_row(key: str, run_id: str, requested_by: str, at: float, charge_usd: float, body: str) -> JournalRow:

@@ -32,6 +32,7 @@ class Runs(Table):
     scoring_hash: str = optional("A hash of the rubrics and chosen scorers. Raw scores compare if it is equal.")
     rejudged_from: str = optional("For `saiten rejudge`, the id of the run whose items and responses it has.")
     date: Date = required("The day that it stands for: --date, or the day it was due, or else the day it started.")
+    pruned_at: Timestamp = optional("When `saiten prune` erased its texts; null if it is whole.")
 
     class Config:
         name = "runs"
@@ -115,6 +116,7 @@ class Calls(Table):
     row_id: int = row_number()
     system: str = optional("The system that was asked, or whose response was judged.")
     item_id: str = optional("The item that the call was about; null while items are generated.")
+    cache_key: str = optional("For a cached reply, its key in the journal.")
 
     class Config:
         name = "calls"

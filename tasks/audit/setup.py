@@ -55,6 +55,7 @@ def prepare_audit(path: str | Path, options: AuditOptions) -> tuple[Project, Inp
     project = project.with_settings(budget_usd=budget_usd, executor=None)
     warehouse = Warehouse(project.warehouse)
     run = warehouse.find_run(options.run)
+    run.require_texts("audited")
     if "choice" not in run.state.get("judge", {}):
         raise InputError(
             f"Run {run.title} has judged nothing, so there is no judge to audit.\n"

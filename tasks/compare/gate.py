@@ -35,6 +35,7 @@ class JudgedDifferently(InputError):
 def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int = 5) -> GateResult:
     """Raises InputError where the two cannot be compared."""
     check_tolerance(new, tolerance)
+    new.manifest.require_texts("compared item by item")
     measure = find_measure(base)
     span = base.scale.span if measure == SCORE else 1.0
     rubrics = [*new.scales(), OVERALL] if measure == SCORE else []
@@ -89,6 +90,7 @@ def _identify(run: Run) -> ComparedRun:
 
 
 def find_measure(base: Run) -> str:
+    base.manifest.require_texts("compared item by item")
     if base.manifest.is_sampled:
         raise InputError(
             f"The base run {base.manifest.title} has only a sample of its items, because it was run with --gate. "

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import Any
 
 from ...delivery.results import Run
@@ -19,7 +20,7 @@ from ...warehouse import catalog
 from ...warehouse.bucket import StorageError
 from ...warehouse.locks import try_lock
 from ...warehouse.manifest import Manifest
-from ...warehouse.store import SEGMENTS, Warehouse
+from ...warehouse.store import JOURNAL, SEGMENTS, Warehouse
 from ...warehouse.writer import remove_leftovers, update_run
 from .causes import hide_secrets, list_secrets
 from .failure_rate import explain_failed_stage, explain_failed_systems
@@ -66,7 +67,7 @@ def _name_slot(project: Project, options: Options) -> list[str]:
 
 
 def client_settings(project: Project, warehouse: Warehouse, run_id: str) -> ClientSettings:
-    journal = warehouse.local_dir / "journal" / "journal.sqlite"
+    journal = warehouse.local_dir / JOURNAL
     return ClientSettings(run_id, journal, warehouse.url(SEGMENTS), project.base_dir, project.settings.budget_usd)
 
 
@@ -128,7 +129,7 @@ def _as_rejudged(new: Manifest, source: Manifest) -> Manifest:
 def find_unfinished(warehouse: Warehouse, new: Manifest) -> list[Manifest]:
     """The runs that `new` would repeat, the newest first."""
     same = (run for run in warehouse.runs() if run.resume_key == new.resume_key)
-    return [run for run in same if run.status in ("running", "stopped", "partial")]
+    return [run for run in same if run.is_resumable]
 
 
 @contextmanager
@@ -147,6 +148,7 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
                 import_replies(job.calls.journal_path)
                 client = Client(job.calls)
                 working.callback(client.close)
+                working.push(partial(_note_reuse_on_error, client))
                 warehouse.on_lapse = client.stop
                 executor = working.enter_context(open_executor(job, client))
                 run = ActiveRun(project, inputs, warehouse, manifest, client, executor, options.is_fresh)
@@ -186,6 +188,12 @@ def hold_run(warehouse: Warehouse, run_id: str) -> Iterator[Manifest]:
             yield run
         finally:
             _refresh_catalog(warehouse)
+
+
+def _note_reuse_on_error(client: Client, error_type: type[BaseException] | None, *_: object) -> None:
+    if error_type:
+        with suppress(RunStopped):
+            client.note_reused()
 
 
 def _claim(warehouse: Warehouse, new: Manifest, held: ExitStack) -> Manifest:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from shlex import quote
 from tempfile import TemporaryDirectory
@@ -16,8 +16,9 @@ from ...delivery.results import Run
 from ...delivery.terminal.progress import say
 from ...errors import InputError, RunStopped
 from ...readers.project import Project, load_project
+from ...schemas.base import hash_text
 from ...schemas.project import Publish
-from ...warehouse.bucket import import_driver, is_url, resolve_location
+from ...warehouse.bucket import StorageError, import_driver, is_url, resolve_location
 from ...warehouse.store import Warehouse
 
 Send = Callable[[Run, FlatTable], str]  # returns a line on what it did
@@ -51,6 +52,7 @@ def find_places(config: Path, to: str | None, bigquery: str | None) -> tuple[Pub
 
 def publish(run: Run, places: Publish, base_dir: Path) -> Iterator[str]:
     """Yields a line for each table sent. Raises InputError before anything is written, and RunStopped after."""
+    run.manifest.require_texts("published")
     if run.status not in ("complete", "failed"):
         raise InputError(
             f"Run {run.manifest.title} is {run.status}, so its rows may still change. Finish it with `saiten run`, "
@@ -58,13 +60,29 @@ def publish(run: Run, places: Publish, base_dir: Path) -> Iterator[str]:
         )
     if "responses" not in run.manifest.parts:
         raise InputError(f"Run {run.manifest.title} has no responses to publish. List `systems` in the project file.")
-    senders = [_open_folder(resolve_location(places.to, base_dir))] if places.to else []
+    to = places.to and resolve_location(places.to, base_dir)
+    senders = [_open_folder(to)] if to else []
     senders += [_open_dataset(places.bigquery)] if places.bigquery else []
     with _flattened(run) as tables:
+        _note_places(run, describe_places(run.run_id, to, places.bigquery))
         try:
             yield from (send(run, table) for send in senders for table in tables)
         except (InputError, OSError) as error:
             raise RunStopped(str(error)) from None
+
+
+def describe_places(run_id: str, to: str | None, bigquery: str | None) -> list[str]:
+    return list(filter(None, [to and f"{to}/{run_id}", bigquery and f"BigQuery {bigquery}, run_id {run_id}"]))
+
+
+def _note_places(run: Run, places: list[str]) -> None:
+    """So that `saiten rm` can name them. Someone who may only read the warehouse can still publish."""
+    for place in places:
+        with (
+            suppress(OSError, StorageError),
+            run.warehouse.writing(f"published/{run.run_id}.{hash_text(place)}") as draft,
+        ):
+            draft.write_text(place, encoding="utf-8")
 
 
 def publish_after_run(run: Run, project: Project) -> str | None:

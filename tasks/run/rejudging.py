@@ -37,6 +37,7 @@ def _find_source(warehouse: Warehouse, name: str) -> Manifest:
     """A rejudged run stands for its source, so a command that gives both one name can be repeated, and resumes."""
     run = warehouse.find_run(name)
     run = next((one for one in warehouse.runs() if one.run_id == run.rejudged_from), run)
+    run.require_texts("rejudged")
     if run.is_sampled:
         raise InputError(f"Run {run.title} has only a sample of its items. Finish it without --gate, or name another.")
     if "collect" not in run.stages or "responses" not in run.parts:

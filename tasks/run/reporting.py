@@ -16,6 +16,7 @@ from ..compare.gate import compare
 def report_run(config: Path, name: str | None, base: str | None, out: Path) -> Run:
     """Write the report, and return its run. If the base cannot be compared, the report says why."""
     run, gate, suite = find_run(config, name), None, None
+    run.manifest.require_texts("shown in a report")
     if base is not None:
         base_run = find_run(config, base)
         try:

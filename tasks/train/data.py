@@ -82,6 +82,7 @@ def _find_exporting_run(warehouse: Warehouse, name: str | None) -> Manifest:
                 f"{exporting[0].status} {exporting[0].kind} run, add: --run {exporting[0].run_id}"
             )
         run = next((one for one in exporting if one.can_be_latest), run)
+    run.require_texts("trained on")
     if "export" not in run.stages:
         raise InputError(f"Run {run.title} has no export. Add `export:` to the project file, then: saiten run")
     return run

@@ -1,0 +1,137 @@
+"""`rm` and `prune`."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...errors import InputError, RunStopped
+from ..app import DEFAULT_CONFIG, Config, app
+
+if TYPE_CHECKING:
+    from ...tasks.erase.choosing import Targets
+    from ...tasks.erase.erasing import ErasePlan
+    from ...tasks.erase.record import ErasedRun
+    from ...warehouse.store import Warehouse
+
+
+@app.command
+def rm(*runs: str, config: Config = DEFAULT_CONFIG, yes: bool = False) -> int:
+    """Erase runs, with their reports, their exports and the cached replies that no other run used.
+
+    Parameters
+    ----------
+    runs
+        The id or name of each run.
+    yes
+        Do not ask first.
+    """
+    from ...tasks.erase.choosing import choose_named
+
+    return _erase(config, lambda warehouse, begun: choose_named(warehouse, config, runs, begun), is_confirmed=yes)
+
+
+@app.command
+def prune(
+    *, config: Config = DEFAULT_CONFIG, keep: int | None = None, older_than: str | None = None, yes: bool = False
+) -> int:
+    """Erase the texts of older runs, and keep their scores for `runs`, the leaderboards, `history` and drift.
+
+    Parameters
+    ----------
+    keep
+        Leave this many runs whole: the newest, by date.
+    older_than
+        Prune the runs whose date is more than this long ago, in days or weeks: 90d, 12w.
+    yes
+        Do not ask first.
+    """
+    from ...tasks.erase.choosing import choose_old
+
+    return _erase(config, lambda warehouse, _: choose_old(warehouse, config, keep, older_than), is_confirmed=yes)
+
+
+def _erase(config: Path, choose: "Callable[[Warehouse, list[ErasedRun]], Targets]", *, is_confirmed: bool) -> int:
+    import sys
+
+    from ...delivery.text_table import printable
+    from ...readers.project import locate_warehouse
+    from ...tasks.erase.erasing import clear_cache, erase, join_begun, plan_erasure
+    from ...tasks.erase.record import read_begun
+    from ...warehouse.bucket import StorageError
+    from ...warehouse.store import Warehouse
+
+    warehouse = Warehouse(locate_warehouse(config))
+    begun = read_begun(warehouse)
+    try:
+        clear_cache(warehouse)
+        targets = choose(warehouse, begun)
+        for note in [*targets.notes, *(["An earlier erasure was interrupted, and is finished too."] if begun else [])]:
+            print(printable(note))
+        if not (chosen := join_begun(begun, targets.runs)):
+            print(f"There is nothing to prune in {warehouse.location}.")
+            return 0
+        plan = plan_erasure(warehouse, chosen, config.absolute().parent)
+    except (OSError, RunStopped) as error:
+        raise InputError(f"Nothing was erased. {error}") from None
+    print(printable("\n".join(_describe_plan(warehouse, plan))), flush=True)
+    if not is_confirmed:
+        _confirm()
+    try:
+        n_replies = erase(warehouse, chosen)
+    except (OSError, RunStopped, StorageError, KeyboardInterrupt) as error:
+        cause = printable(str(error)) or "Interrupted."
+        print(f"Erasing stopped early: {cause}\nThe warehouse still opens. The same command finishes.", file=sys.stderr)
+        return 3
+    print(printable(_describe_outcome(chosen, n_replies)))
+    return 0
+
+
+def _confirm() -> None:
+    try:
+        answer = input("This cannot be undone. Go on? [y/N] ")
+    except (EOFError, OSError, RuntimeError):  # there is nobody to answer
+        print()
+        answer = ""
+    if answer.strip().lower() not in ("y", "yes"):
+        raise InputError("Nothing was erased. To go on, answer y, or add --yes.")
+
+
+def _describe_plan(warehouse: "Warehouse", plan: "ErasePlan") -> Iterator[str]:
+    from ...delivery.text_table import text_table
+    from ...delivery.wording import count, listed
+
+    for is_pruned, action in ((False, "erases {}"), (True, "erases the texts of {}, and keeps the scores")):
+        if runs := [one for one in plan.runs if one.is_pruned == is_pruned]:
+            yield f"In {warehouse.location}, this {action.format(count(len(runs), 'run'))}:\n"
+            rows = [[one.run_id, one.name or "", *_describe_run(plan, one)] for one in runs]
+            yield text_table(["run", "name", "date", "kind", "status"], rows) + "\n"
+    going = [count(plan.n_reports, "report"), count(plan.n_exports, "export"), _count_replies(plan.replies.n_erased)]
+    yield f"It also erases {listed(going)}."
+    if spared := len(plan.replies.erasure.spared):
+        yield f"It keeps {_count_replies(spared)} that other runs used."
+    copies = [f"The published copy in {place}" for one in plan.runs for place in one.published] + plan.derived
+    if plan.replies.has_batches:
+        copies.append("The provider keeps the files of their batches.")
+    if warehouse.bucket:
+        copies.append("Other machines' caches of this bucket, until `saiten run` or `saiten prune` is next used there.")
+    if copies:
+        yield "It cannot reach these copies:"
+        yield from (f"  {copy}" for copy in copies)
+
+
+def _describe_run(plan: "ErasePlan", one: "ErasedRun") -> list[str]:
+    run = plan.manifests.get(one.run_id)
+    return [str(run.date), run.kind, run.status] if run else ["-"] * 3
+
+
+def _describe_outcome(runs: "list[ErasedRun]", n_replies: int) -> str:
+    from ...delivery.wording import count, listed
+
+    n_pruned = sum(one.is_pruned for one in runs)
+    done = [count(len(runs) - n_pruned, "run")] if n_pruned < len(runs) else []
+    done += [f"the texts of {count(n_pruned, 'run')}"] if n_pruned else []
+    return f"Erased {listed([*done, _count_replies(n_replies)])}."
+
+
+def _count_replies(number: int) -> str:
+    return f"{number:,} cached {'reply' if number == 1 else 'replies'}"

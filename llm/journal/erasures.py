@@ -1,0 +1,45 @@
+"""Which replies are erased. An erasure is stored beside the segments, so that every machine's journal follows it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+import orjson
+
+from .database import FORMAT_VERSION, check_format
+
+RowName = tuple[str, str]  # a row's key and its run_id
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """The rows of `runs` go, apart from those in `spared`, and so do the rows in `others`. It holds no text.
+
+    It names runs, and not their rows, since a machine may hold rows of theirs that it never copied to the warehouse.
+    """
+
+    runs: frozenset[str]
+    spared: set[RowName] = field(default_factory=set)
+    others: set[RowName] = field(default_factory=set)
+
+    def covers(self, key: str, run_id: str) -> bool:
+        return (key, run_id) in self.others or (run_of(run_id) in self.runs and (key, run_id) not in self.spared)
+
+    def owners_among(self, run_ids: Iterable[str]) -> list[str]:
+        """Those that may have a row to erase."""
+        named = {run_id for _, run_id in self.others}
+        return [run_id for run_id in run_ids if run_id in named or run_of(run_id) in self.runs]
+
+    def to_bytes(self) -> bytes:
+        return orjson.dumps({"format": FORMAT_VERSION} | {name: sorted(rows) for name, rows in vars(self).items()})
+
+    @classmethod
+    def from_bytes(cls, data: bytes, place: str) -> Self:
+        stored = orjson.loads(data)
+        check_format(stored["format"], place)
+        return cls(frozenset(stored["runs"]), *(set(map(tuple, stored[name])) for name in ("spared", "others")))
+
+
+def run_of(run_id: str) -> str:
+    """The run that a row belongs to. An audit records its replies under the run's id with `-audit1` or the like."""
+    return run_id.partition("-audit")[0]

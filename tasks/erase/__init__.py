@@ -1,0 +1,1 @@
+"""Erasing runs, or only their texts: `saiten rm` and `saiten prune`."""

@@ -1,0 +1,86 @@
+"""Which runs `saiten rm` and `saiten prune` erase, and which they must not."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ...errors import InputError
+from ...readers.project import read_baseline
+from ...warehouse.manifest import Manifest
+from ...warehouse.store import Warehouse
+from .record import ErasedRun
+
+_DAYS_IN = {"d": 1, "w": 7}
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The runs to erase, and a sentence on each that was left out."""
+
+    runs: list[ErasedRun]
+    notes: list[str] = field(default_factory=list)
+
+
+def choose_named(warehouse: Warehouse, config: Path, names: Sequence[str], begun: list[ErasedRun]) -> Targets:
+    """`begun` are the runs of an interrupted command, whose manifests may be gone."""
+    if not names:
+        raise InputError("Name the runs to erase, by id or name: saiten rm RUN. To list them: saiten runs")
+    (runs, damaged), chosen = warehouse.survey(), dict[str, ErasedRun]()
+    known = {one.run_id: ErasedRun(run_id=one.run_id) for one in damaged}
+    known |= {run.run_id: ErasedRun.of(run) for run in runs}
+    known |= {one.run_id: one.model_copy(update={"is_pruned": False}) for one in begun}
+    for name in names:
+        found = [known[name]] if name in known else [one for one in known.values() if one.name == name]
+        if len(found) > 1:
+            ids = " ".join(one.run_id for one in found)
+            raise InputError(f'{len(found)} runs are called "{name}". Give the id of each one to erase: {ids}')
+        one = found[0] if found else ErasedRun.of(warehouse.find_run(name))  # which explains that there is none
+        chosen[one.run_id] = one
+    if (baseline := _find_baseline(runs, config)) and baseline.run_id in chosen:
+        raise InputError(
+            f"Run {baseline.title} is pinned as drift.baseline, so nothing was erased.\n"
+            "Name another baseline in the project file, or remove that key, and then erase it."
+        )
+    return Targets(list(chosen.values()))
+
+
+def choose_old(warehouse: Warehouse, config: Path, keep: int | None, older_than: str | None) -> Targets:
+    """By the runs' dates. With both limits, a run is pruned only if it is past both."""
+    if keep is None and older_than is None:
+        raise InputError("Say which runs to prune: --keep N keeps the newest N, and --older-than 90d the last 90 days.")
+    if keep is not None and keep < 0:
+        raise InputError(f"--keep {keep}: give a number of runs, 0 or more.")
+    most_days = -1 if older_than is None else _read_days(older_than)
+    runs = warehouse.runs()
+    by_date = sorted(runs, key=lambda run: (run.date, run.started_at), reverse=True)
+    old = [run for run in by_date[keep:] if not run.pruned_at and (older_than is None or _age(run) > most_days)]
+    baseline = _find_baseline(runs, config)
+    notes = [
+        f"Run {run.title} is kept whole, because it is pinned as drift.baseline." for run in old if run is baseline
+    ]
+    return Targets([ErasedRun.of(run, is_pruned=True) for run in reversed(old) if run is not baseline], notes)
+
+
+def _read_days(age: str) -> int:
+    if not (found := re.fullmatch(r"([0-9]{1,6})([dw])", age.strip())):
+        raise InputError(f"--older-than {age}: give a number of days or weeks, such as 90d or 12w.")
+    return int(found[1]) * _DAYS_IN[found[2]]
+
+
+def _age(run: Manifest) -> int:
+    """In days, in the time zone that gave the run its date."""
+    now = datetime.now(UTC)
+    return ((run.schedule.day_of(now) if run.schedule else now.astimezone().date()) - run.date).days
+
+
+def _find_baseline(runs: list[Manifest], config: Path) -> Manifest | None:
+    """The run that drift compares with. Without a project file, the newest scheduled run's settings name it."""
+    if config.is_file():
+        name = read_baseline(config)
+    else:
+        nights = (run.config.get("drift", {}).get("baseline") for run in runs if run.kind == "scheduled")
+        name = next(nights, None)
+    named = [run for run in runs if name and name in (run.run_id, run.name)]
+    return next((run for run in named if run.status == "complete" and run.judging_hash), None)

@@ -1,0 +1,64 @@
+"""What is left of a pruned run. Everything is named here, so a new table or column is erased until it is added."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from ...schemas.records import Item
+from ...warehouse.manifest import Manifest
+from ...warehouse.store import Warehouse
+from ...warehouse.writer import Commit
+from ..judge.averaging import Averaging
+
+WHOLE_TABLES = (
+    *("rubrics", "stages", "calls", "history", "drift", "response_scores", "final_scores", "metrics", "item_metrics"),
+    *("leaderboard", "leaderboard_by_scenario", "leaderboard_by_rubric", "leaderboard_by_language"),
+    *("judge_agreement", "judge_pairs", "audits"),
+)
+_ITEM_COLUMNS = ("item_id", "scenario", "language", "split", "position", "is_kept", "dropped_reason")
+_RESPONSE_COLUMNS = ["item_id", "system", "response_id", "failure", "cost_usd", "latency_ms"]
+_LABEL_COLUMNS = ["stage", "item_id", "system", "response_id", "judge", "rubric", "score", "human_score"]
+_WHOLE_STATE = ("original_kind", "item_columns", "sample", "faculty", "drift", "audit")
+_STAGE_STATE = ("choice", "scoring_key", "averaging", "evidence", "examples", "failures")
+
+
+def prune_run(warehouse: Warehouse, run: Manifest) -> Manifest:
+    """Commit the run without its texts. The files that hold them are still to be deleted."""
+    with Commit(warehouse, run, "pruned") as commit:
+        averaging, numbers = Averaging.of_run(run), dict[str, int]()
+        for batch in warehouse.scan(run, "items"):
+            commit.add("items", [_without_text(row, averaging, numbers) for row in batch.to_pylist()])
+        for batch in warehouse.scan(run, "responses", _RESPONSE_COLUMNS):
+            commit.add("responses", batch.to_pylist())
+        for batch in warehouse.scan(run, "label_scores", _LABEL_COLUMNS):
+            rows = batch.to_pylist()
+            commit.add("label_scores", [row | {"failure": "pruned" if row["score"] is None else None} for row in rows])
+        changes = {
+            "pruned_at": datetime.now(UTC),
+            "status_detail": _prune_detail(run),
+            "resume_key": "",  # no command resumes it
+            "state": _prune_state(run.state),
+        }
+        return commit.finish(changes, replace=[table for table in run.parts if table not in WHOLE_TABLES])
+
+
+def _without_text(row: dict[str, Any], averaging: Averaging, numbers: dict[str, int]) -> dict[str, Any]:
+    """Drift counts repeats of an input as one, so they share a number. A hash of a short text could be guessed."""
+    number = numbers.setdefault(averaging.input_key(Item.from_row(row)), len(numbers) + 1)
+    return {name: row[name] for name in _ITEM_COLUMNS} | {"input": f"(pruned input {number})", "context": "{}"}
+
+
+def _prune_detail(run: Manifest) -> str | None:
+    """A failed run's first line has only counts. Any other line may quote a text."""
+    if run.status == "failed":
+        return (run.status_detail or "").partition("\n")[0]
+    return run.status_detail and "The cause was erased when the run was pruned."
+
+
+def _prune_state(state: dict[str, Any]) -> dict[str, Any]:
+    """Without `generate` and `export`, by which a later run would take this one's items and files for its own."""
+    stages = {
+        stage: {key: value for key, value in state[stage].items() if key in _STAGE_STATE}
+        for stage in ("quality", "collect", "judge")
+        if stage in state
+    }
+    return {key: state[key] for key in _WHOLE_STATE if key in state} | stages
