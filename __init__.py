@@ -1,5 +1,6 @@
 """Evaluate LLM systems with LLM judges, and see how far those judges can be trusted."""
 
+import datetime
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,15 +23,18 @@ def run(
     until: str | None = None,
     fresh: bool = False,
     tags: Mapping[str, str] | None = None,
+    date: datetime.date | str | None = None,
 ) -> "Run":
     """Run a project, or resume its unfinished run, as `saiten run` does.
 
     Raises InputError before anything is called or written, and RunStopped if the run ends early.
     """
     from .flows.pipeline import run_project
+    from .schemas.nightly import read_date
     from .tasks.run.lifecycle import Options
 
-    return run_project(path, Options(name, kind, until, fresh, {str(k): str(v) for k, v in (tags or {}).items()}))
+    as_text = {str(key): str(value) for key, value in (tags or {}).items()}
+    return run_project(path, Options(name, kind, until, fresh, as_text, date=read_date(date)))
 
 
 def rejudge(run: str, path: str | Path = "saiten.yaml", *, name: str | None = None) -> "Run":

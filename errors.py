@@ -46,10 +46,14 @@ def quieten_prefect() -> None:
         logging.getLogger(logger).addFilter(_is_unreported)
 
 
+def is_reported(kind: type) -> bool:
+    """Whether an error of this kind is an outcome that the command explains, and so needs no traceback."""
+    return kind.__module__.partition(".")[0] == "saiten" or kind.__name__ in ("FailedRun", "CancelledRun")
+
+
 def _is_unreported(record: logging.LogRecord) -> bool:
     kind = type(record.exc_info[1] if record.exc_info else None)
-    is_reported = kind.__module__.partition(".")[0] == "saiten" or kind.__name__ in ("FailedRun", "CancelledRun")
-    return not is_reported and not record.getMessage().startswith("Finished in state")
+    return not is_reported(kind) and not record.getMessage().startswith("Finished in state")
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

@@ -24,7 +24,8 @@ class Audited:
 def audit_project(path: str | Path, options: AuditOptions) -> Audited:
     check_server()
     project, inputs, run = prepare_audit(path, options)
-    return call_as_flow("audit", f"audit {run.run_id}", lambda: audit_run(project, inputs, run.run_id, options.count))
+    title = f"{project.name} {run.manifest.date} audit"
+    return call_as_flow("audit", title, lambda: audit_run(project, inputs, run.run_id, options.count))
 
 
 def audit_run(project: Project, inputs: Inputs, run_id: str, count: int) -> Audited:

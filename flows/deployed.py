@@ -1,20 +1,25 @@
 """The flow that a deployment runs, in a process of its own. Deployments store its module path: never move it."""
 
+import datetime as dt
+import logging
 import os
 import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from prefect import flow, get_client
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.states import Cancelled, Completed, Failed
 
+from ..delivery.terminal.progress import LOG
 from ..errors import InputError, RunStopped
-from .orchestration.flow_runs import EXIT_CODE, is_superseded, mark_others_crashed
-from .orchestration.on_prefect import MAIN_FLOW
+from .orchestration.flow_runs import EXIT_CODE, is_superseded, mark_others_crashed, name_flow_run
+from .orchestration.on_prefect import MAIN_FLOW, logging_to_flow_run
+
+_SKIPPED = "A later scheduled run is already due. To backfill this one: saiten trigger --kind scheduled --date {day}"
 
 
 def _post_crash(flow: Any, flow_run: FlowRun, state: State) -> None:
@@ -36,22 +41,33 @@ def run_deployed(
     webhook_env: str | None = None,
     rejudge: str | None = None,
     gate: dict[str, Any] | None = None,
+    date: dt.date | None = None,
+    until: Literal["generate", "quality", "collect", "judge", "export"] | None = None,
+    fresh: bool = False,
 ) -> State:
-    """Evaluate a Saiten project. `webhook_env` is used only if the project file can no longer be read."""
+    """Evaluate a Saiten project. To backfill a night, set `kind` to scheduled and give its `date`.
+
+    `webhook_env` is used only if the project file can no longer be read.
+    """
     context = FlowRunContext.get()
     assert context and context.flow_run
     flow_run = context.flow_run
-    with get_client(sync_client=True) as client:
+    with get_client(sync_client=True) as client, logging_to_flow_run():
+        day = name_flow_run(client, flow_run, name, date)
         mark_others_crashed(client, flow_run)
         if is_superseded(client, flow_run):
-            return Cancelled(name="Skipped", message="A later scheduled run is already due.")
+            return Cancelled(name="Skipped", message=_SKIPPED.format(day=day))
+        due_at = flow_run.expected_start_time if flow_run.auto_scheduled else None
+        options = {"name": name, "kind": "scheduled" if due_at else kind, "until": until, "fresh": fresh}
+        options |= {"tags": tags or {}, "slot": due_at, "date": date}
         try:
             with _interrupted_once():
-                message, code = _run(flow_run, Path(config), kind, name, tags or {}, commit, webhook_env, rejudge, gate)
+                message, code = _run(Path(config), options, commit, webhook_env, rejudge, gate)
         except InputError as error:
             message, code = str(error), 2
         except (RunStopped, KeyboardInterrupt) as error:
             message, code = str(error) or "Interrupted.", 3
+        LOG.log(logging.ERROR if code else logging.INFO, message)
         client.update_flow_run_labels(flow_run.id, {EXIT_CODE: code})
     print(message, flush=True)
     return (Failed if code else Completed)(message=message)
@@ -77,11 +93,8 @@ def _interrupted_once() -> Iterator[None]:
 
 
 def _run(
-    flow_run: FlowRun,
     config: Path,
-    kind: str,
-    name: str | None,
-    tags: dict[str, str],
+    given: dict[str, Any],
     commit: str | None,
     webhook_env: str | None,
     rejudge: str | None,
@@ -95,8 +108,7 @@ def _run(
     from .pipeline import run_project
     from .rejudge import rejudge_base
 
-    due_at = flow_run.expected_start_time if flow_run.auto_scheduled else None
-    options = Options(name, "scheduled" if due_at else kind, tags=tags, slot=due_at)
+    options = Options(**given)
     if config.parent.is_dir():
         os.chdir(config.parent)  # a worker starts us in a temporary folder, where a relative warehouse would be lost
     with ExitStack() as held:

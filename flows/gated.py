@@ -42,7 +42,7 @@ def run_gated(path: Path, options: Options, wanted: GateOptions, webhook_env: st
         raise InputError(f"--name {options.name} is the base's name, which this run would take from it. Give another.")
     if wanted.rejudge:  # before the run where that can be known, so that the webhook hears of no refusal
         try:
-            check_gate(*prepare(path), Gate(base, wanted.tolerance))
+            check_gate(*prepare(path, when=options.when), Gate(base, wanted.tolerance))
         except JudgedDifferently:
             base = _rejudge(path, base)
 
@@ -66,4 +66,6 @@ def _rejudge(path: Path, base: Run) -> Run:
 
 
 def _saving(path: Path, options: Options, run: Run) -> str:
-    return describe_saving(run, estimate_calls(*prepare(path), options) if run.manifest.is_sampled else [])
+    return describe_saving(
+        run, estimate_calls(*prepare(path, when=options.when), options) if run.manifest.is_sampled else []
+    )

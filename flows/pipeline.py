@@ -7,6 +7,7 @@ from ..delivery.notify import Notice, notifying, prepare_notice
 from ..delivery.report.page import leave_report, reporting_a_stop
 from ..delivery.results import Run
 from ..delivery.terminal.leaderboard import leaderboard_markdown
+from ..delivery.terminal.progress import say
 from ..readers.inputs import Inputs
 from ..readers.project import Project
 from ..schemas.base import STAGES
@@ -42,9 +43,12 @@ def run_project(
     notice = prepare_notice(path, options.name, options.kind, last_known_webhook_env)
     with notifying(notice), reopening_on_stop(lambda: notice.run):
         check_server()
-        project, inputs = prepare(path, adapt)
+        project, inputs = prepare(path, adapt, options.when)
+        if options.date and options.kind == "manual" and (project.settings.schedule or project.settings.drift):
+            say("This run is manual, so it stays out of `history`. To backfill a night, add --kind scheduled.")
+        title = options.name or f"{project.name} {inputs.today}"
         try:
-            notice.run = call_as_flow("saiten", options.name, lambda: evaluate(project, inputs, options, notice, gate))
+            notice.run = call_as_flow("saiten", title, lambda: evaluate(project, inputs, options, notice, gate))
         except CheckFailed as failed:
             notice.run = failed.run
         return notice.run
@@ -72,7 +76,7 @@ def evaluate(project: Project, inputs: Inputs, options: Options, notice: Notice,
     result.report = leave_report(result, project.suite)
     result.publish_failure = publish_after_run(result, project)
     if result.has_standings and not run.manifest.is_sampled:  # an empty or partial one would hide the last real one
-        publish_artifact("leaderboard", lambda: leaderboard_markdown(result))
+        publish_artifact(project, "leaderboard", lambda: leaderboard_markdown(result))
     if result.failed_check:
         raise CheckFailed(result)
     return result

@@ -17,7 +17,8 @@ def rejudge_run(path: str | Path, run: str, name: str | None = None) -> Run:
     check_server()
     project, inputs, source = prepare_rejudging(path, run)
     check_cluster(project.settings)
-    return call_as_flow("rejudge", name, lambda: _rejudge(project, inputs, Options(name, source=source)))
+    title = name or f"{project.name} {source.date} rejudge"
+    return call_as_flow("rejudge", title, lambda: _rejudge(project, inputs, Options(name, source=source)))
 
 
 def rejudge_base(path: str | Path, base: str | None, new: Run) -> Run | None:

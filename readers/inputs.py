@@ -41,7 +41,7 @@ class Inputs:
 
     def __init__(self, project: Project, today: date, generated: Iterable[Item] | None = None) -> None:
         """Where items are generated, the other files are read twice: for their form first, and then with the items."""
-        self._project, self._today, self._parser = project, today, ItemParser(project.suite)
+        self._project, self.today, self._parser = project, today, ItemParser(project.suite)
         self._problems, self._awaits_items = Problems(), bool(project.settings.items.generate) and generated is None
         self.scratch = Scratch()
         self.labels: dict[str, Labels] = {}
@@ -62,7 +62,7 @@ class Inputs:
 
     def with_generated(self, items: Iterable[Item]) -> "Inputs":
         self.scratch.close()
-        return Inputs(self._project, self._today, items)
+        return Inputs(self._project, self.today, items)
 
     def is_asked(self, item_id: str, system: str) -> bool:
         """A system that is read from the items' own logs was asked only the requests on its lines."""
@@ -92,14 +92,14 @@ class Inputs:
 
     def digest(self, sources: Iterable[FileSource]) -> str:
         """Names the content of files, and how they are read."""
-        return hash_value([fingerprint(source, self._project.base_dir, self._today) for source in sources])
+        return hash_value([fingerprint(source, self._project.base_dir, self.today) for source in sources])
 
     def _open_logs(self) -> Logs:
-        return Logs(self._project, self._today, self._problems)
+        return Logs(self._project, self.today, self._problems)
 
     def _rows(self, sources: list[FileSource], columns: Collection[str]) -> Iterator[Row]:
         for source in sources:
-            yield from read_rows(source, self._project.base_dir, self._today, columns, self._problems.note)
+            yield from read_rows(source, self._project.base_dir, self.today, columns, self._problems.note)
 
     def _read(self, rows: Iterable[Row], read_row: Callable[[Row], None]) -> None:
         for row in rows:
@@ -129,7 +129,7 @@ class Inputs:
             return check_prompts(project, counts, len(specs), (), self._parser.columns)
         loader = ItemLoader(self.scratch, self._problems)
         for source in settings.file:
-            parser = ItemParser(project.suite, source.columns, find_shared(project, source, self._today))
+            parser = ItemParser(project.suite, source.columns, find_shared(project, source, self.today))
             rows = self.logs.items(source, parser) if is_dated(source) else self._rows([source], parser.columns)
             self._item_files.append(ItemFile(source, parser))
             loader.load(self._item_files[-1], rows)
@@ -140,7 +140,7 @@ class Inputs:
             raise InputError(f"{settings.file[0].name}: the logs hold no request, so nothing can be judged.")
         if not loader.n_items:
             raise InputError(f"{settings.file[0].name}: holds no item. Add a row below the header.")
-        check_alignment(project, self._today, loader.n_items)
+        check_alignment(project, self.today, loader.n_items)
         sample_and_split(settings, self.scratch)
         if project.settings.systems and not self.scratch.count_items("test"):
             raise InputError(f'{settings.file[0].name}: every item\'s split is "train". Mark some as "test".')

@@ -1,6 +1,7 @@
 """Loading a project: its file, its suite and its prompts."""
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from pathlib import Path
@@ -48,6 +49,12 @@ class Project:
     def error(self, key: tuple[str | int, ...], problem: str) -> InputError:
         """A complaint about a key of the project file, with its line."""
         return YamlFile(self.path, self.path.name).error(key, problem)
+
+    @property
+    def name(self) -> str:
+        """The suite's and the project file's names, which are the same in every checkout, unlike the folder's."""
+        stem = "" if self.path.stem == "saiten" else self.path.stem
+        return "-".join(re.findall(r"\w+", f"{self.suite.name} {stem}")) or "project"
 
     def day_of(self, moment: datetime) -> date:
         """In the schedule's time zone: at 02:00 in Tokyo, a machine on UTC is still in the day before."""

@@ -64,9 +64,7 @@ class StoredInputs(Inputs):
         return own | {"withheld": sorted({*own["withheld"], *withheld})}
 
     def _open_logs(self) -> Logs:
-        return (
-            Logs(self._project.without_texts(), self._today, self._problems) if self._unread else super()._open_logs()
-        )
+        return Logs(self._project.without_texts(), self.today, self._problems) if self._unread else super()._open_logs()
 
     def _load_items(self, generated: Iterable[Item] | None) -> None:
         return self._add_items() if self._unread else super()._load_items(generated)

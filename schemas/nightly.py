@@ -1,7 +1,9 @@
 """The project file's `schedule` and `notify`."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -9,7 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 from pydantic import field_validator, model_validator
 
-from ..errors import suggest
+from ..errors import InputError, suggest
 from .base import Strict
 from .model import check_variable
 
@@ -17,6 +19,23 @@ from .model import check_variable
 _VALUE = r"(\d+|[A-Za-z]{3})"
 _TERM = rf"((\*|{_VALUE}-{_VALUE})(/\d+)?|{_VALUE}|L)"
 _FIELD = re.compile(rf"{_TERM}(,{_TERM})*", re.ASCII)
+
+
+def read_date(given: object) -> date | None:
+    """The day that a run is to stand for, from `--date` or a date."""
+    if given is None:
+        return None
+    with suppress(ValueError):
+        if re.fullmatch(r"(19|2\d)\d\d-\d\d-\d\d", str(given), re.ASCII):
+            return date.fromisoformat(str(given))
+    raise InputError(f'--date "{given}" is not a date. Write it as YYYY-MM-DD, as in 2026-03-01.')
+
+
+@lru_cache(4096)
+def _slots_on(cron: str, timezone: str, day: date) -> tuple[datetime, ...]:
+    eve = datetime.combine(day, time(), ZoneInfo(timezone)) - timedelta(seconds=1)
+    slots = takewhile(lambda slot: slot.date() <= day, CronSim(cron, eve))
+    return tuple(slot.astimezone(UTC) for slot in slots if slot.date() == day)
 
 
 class Schedule(Strict):
@@ -62,11 +81,9 @@ class Schedule(Strict):
     def day_of(self, moment: datetime) -> date:
         return moment.astimezone(ZoneInfo(self.timezone)).date()
 
-    def slots_on(self, day: date) -> list[datetime]:
+    def slots_on(self, day: date) -> tuple[datetime, ...]:
         """The times at which it is due on that day, in UTC."""
-        eve = datetime.combine(day, time(), ZoneInfo(self.timezone)) - timedelta(seconds=1)
-        slots = takewhile(lambda slot: slot.date() <= day, CronSim(self.cron, eve))
-        return [slot.astimezone(UTC) for slot in slots if slot.date() == day]
+        return _slots_on(self.cron, self.timezone, day)
 
     def slot_on(self, day: date, moment: datetime) -> datetime | None:
         """That day's last slot that is due at `moment`, or else its first. None if it has none."""

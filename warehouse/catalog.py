@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 FILE_NAME = "warehouse.duckdb"
 _PACKAGE = Path(__file__).parents[1]
-_VIEW_SOURCES = ("schemas/tables/*.py", "warehouse/views.py", "warehouse/views/*.sql")
+_VIEW_SOURCES = ("schemas/tables/*.py", "warehouse/nights.py", "warehouse/views.py", "warehouse/views/*.sql")
 _SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
 _SMALL_BYTES = 2**20
 _GATE_TABLES = ("response_scores", "final_scores", "item_metrics")

@@ -8,6 +8,7 @@ from ..schemas.tables.registry import TABLES
 from .damage import DamagedRun, LostTables
 from .liveness import DIED
 from .manifest import Manifest
+from .nights import find_replaced
 from .sql import literal, read_sql
 from .store import Warehouse
 
@@ -27,12 +28,14 @@ def view_statements(
         for one in damaged
         if one.could_replace(latest, None)
     ]
+    replaced = find_replaced(runs)
     yield "create schema latest"
     for schema, shown in (("main", runs), ("latest", [latest] if latest else [])):
         for table in TABLES:
-            readable = [run for run in reversed(shown) if (run.run_id, table) not in lost]
+            listed = [run for run in shown if not (table in ("history", "drift") and run.run_id in replaced)]
+            readable = [run for run in reversed(listed) if (run.run_id, table) not in lost]
             files = [str(warehouse.local_dir / part) for run in readable for part in run.parts.get(table, [])]
-            errors = [lost[run.run_id, table] for run in shown if (run.run_id, table) in lost]
+            errors = [lost[run.run_id, table] for run in listed if (run.run_id, table) in lost]
             errors = doubts + errors if schema == "latest" else errors if is_strict else []
             nulls = ", ".join(f'null::{sql} as "{name}"' for name, (_, sql, _) in columns_of(TABLES[table]).items())
             yield template.format(

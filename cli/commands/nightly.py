@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from ..app import DEFAULT_CONFIG, Config, app
-from .run import Tags, check_gate_flags, parse_tags
+from .run import Date, Stage, Tags, check_gate_flags, parse_tags
 
 Deployment = Annotated[str | None, Parameter(help="The Prefect deployment's name. By default from the suite's name.")]
 Port = Annotated[int | None, Parameter(validator=validators.Number(gt=0, lt=65536))]
@@ -48,6 +48,9 @@ def trigger(
     commit: str | None = None,
     name: str | None = None,
     kind: Literal["manual", "scheduled", "pr", "student"] | None = None,
+    date: Date = None,
+    until: Stage | None = None,
+    fresh: bool = False,
     tag: Tags = None,
     rejudge: str | None = None,
     gate: str | None = None,
@@ -65,6 +68,10 @@ def trigger(
         A name for the run, which other commands accept in place of its id.
     kind
         By default manual, or pr with --commit.
+    until
+        Stop after this stage.
+    fresh
+        Ask the systems for new responses to the test items, instead of reusing cached ones.
     rejudge
         The base of a gate. If this run turns out to be judged differently, `saiten rejudge` is then run on that
         base, and the result takes its name.
@@ -76,9 +83,12 @@ def trigger(
         With --gate, exit with 1 when the result is inconclusive, too.
     """
     from ...flows.orchestration.nightly import trigger_project
+    from ...schemas.nightly import read_date
 
     check_gate_flags(gate, tolerance, strict)
     wanted = None if gate is None else {"base": gate, "tolerance": tolerance, "strict": strict}
-    summary, code = trigger_project(config, deployment, commit, name, kind, parse_tags(tag), rejudge, wanted)
+    day = read_date(date)
+    optional = {"rejudge": rejudge, "gate": wanted, "date": day and day.isoformat(), "until": until, "fresh": fresh}
+    summary, code = trigger_project(config, deployment, commit, name, kind, parse_tags(tag), **optional)
     print(summary)
     return code

@@ -8,6 +8,11 @@ from ...errors import InputError
 from ..app import DEFAULT_CONFIG, Config, app
 
 Kind = Literal["manual", "scheduled", "pr", "student"]
+Stage = Literal["generate", "quality", "collect", "judge", "export"]
+Date = Annotated[
+    str | None,
+    Parameter(help="YYYY-MM-DD: the day that the run stands for. With --kind scheduled, it backfills that night."),
+]
 Tags = Annotated[list[str] | None, Parameter(help="KEY=VALUE, stored with the run. May be repeated.")]
 
 
@@ -24,7 +29,12 @@ def check_gate_flags(gate: str | None, tolerance: float | None, strict: bool) ->
 
 @app.command
 def check(
-    *, config: Config = DEFAULT_CONFIG, kind: Kind | None = None, fresh: bool = False, show: bool = False
+    *,
+    config: Config = DEFAULT_CONFIG,
+    kind: Kind | None = None,
+    date: Date = None,
+    fresh: bool = False,
+    show: bool = False,
 ) -> None:
     """Validate the project, list where each column goes, and estimate a run's calls and cost. Calls no model.
 
@@ -40,6 +50,7 @@ def check(
     from ...delivery.terminal.plan import describe_plan
     from ...delivery.terminal.requests import describe_requests
     from ...delivery.wording import wrap
+    from ...schemas.nightly import read_date
     from ...tasks.compare.drift import check_baseline
     from ...tasks.run.lifecycle import Options
     from ...tasks.run.model_advice import advise_on_models
@@ -47,14 +58,16 @@ def check(
     from ...tasks.run.preparing import prepare
     from ...tasks.run.preview import preview_requests
 
-    project, inputs = prepare(config)
+    day = read_date(date)
+    project, inputs = prepare(config, when=day)
     requests = describe_requests(*preview_requests(project, inputs)) if show else None
     warnings = advise_on_models(project, inputs)
     check_baseline(project, "scheduled", None)
-    options = Options(kind=kind or ("scheduled" if fresh and project.settings.schedule else "manual"), fresh=fresh)
+    default_kind = "scheduled" if fresh and project.settings.schedule else "manual"
+    options = Options(kind=kind or default_kind, fresh=fresh, date=day)
     planned = estimate_calls(project, inputs, options)
     may_mean_scheduled = fresh and not kind and options.kind == "manual"
-    scheduled = estimate_calls(project, inputs, Options(kind="scheduled")) if may_mean_scheduled else []
+    scheduled = estimate_calls(project, inputs, Options(kind="scheduled", date=day)) if may_mean_scheduled else []
     print(describe_plan(project, inputs, planned, sum(one.to_make for one in scheduled)))
     if warnings:
         print("\nWarnings about the models:", *(wrap(warning, "- ") for warning in warnings), sep="\n")
@@ -68,7 +81,8 @@ def run(
     config: Config = DEFAULT_CONFIG,
     name: str | None = None,
     kind: Kind = "manual",
-    until: Literal["generate", "quality", "collect", "judge", "export"] | None = None,
+    date: Date = None,
+    until: Stage | None = None,
     fresh: bool = False,
     tag: Tags = None,
     rejudge: str | None = None,
@@ -103,10 +117,11 @@ def run(
     from ...flows.gated import GateOptions, run_gated
     from ...flows.pipeline import run_project
     from ...flows.rejudge import rejudge_base
+    from ...schemas.nightly import read_date
     from ...tasks.run.lifecycle import Options, reopening_on_stop
 
     check_gate_flags(gate, tolerance, strict)
-    options = Options(name, kind, until, fresh, parse_tags(tag))
+    options = Options(name, kind, until, fresh, parse_tags(tag), date=read_date(date))
     if gate is not None:
         text, code = run_gated(config, options, GateOptions(gate, tolerance, strict, rejudge))
         print(text)

@@ -1,10 +1,13 @@
 """What changed: against a base run, and across scheduled runs."""
 
+from collections import Counter
 from itertools import groupby
 
 from ...schemas.base import Scale
 from ...schemas.comparison import ChangedResponse, GateResult
 from ...warehouse.comparable import ScoringHashes
+from ...warehouse.manifest import Manifest
+from ...warehouse.nights import find_slot, list_nights, place_in_time
 from ..results import Run
 from ..terminal.drift import drift_notes, drift_table, drift_title
 from ..terminal.gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
@@ -55,8 +58,8 @@ def _history(run: Run) -> list[Block]:
     own, warehouse = run.manifest, run.warehouse
     earlier = [
         one
-        for one in warehouse.runs()
-        if "history" in one.parts and one.suite == own.suite and one.started_at <= own.started_at
+        for one in list_nights(warehouse.runs())
+        if one.suite == own.suite and place_in_time(one) <= place_in_time(own)
     ]
     nights = earlier[:_MOST_RUNS][::-1]
     if not nights:
@@ -64,11 +67,13 @@ def _history(run: Run) -> list[Block]:
     warehouse.fetch(part for night in nights for part in night.parts["history"])
     lines, cells, starts = [], [], []
     scales = {night.judging_hash: Run(warehouse, night).scale_of() for night in nights}
-    has_raw_line = False
+    has_raw_line, per_day = False, Counter(night.date for night in nights)
     for scoring_hash, group in groupby(nights, ScoringHashes(warehouse.runs()).of):
         alike = list(group)
         scale = scales[alike[0].judging_hash]
-        by_night = {f"{one.started_at:%Y-%m-%d %H:%M:%S.%f}": list(warehouse.rows(one, "history")) for one in alike}
+        by_night: dict[str, list[Row]] = {}
+        for one in alike:
+            by_night.setdefault(_moment(one, per_day[one.date]), []).extend(warehouse.rows(one, "history"))
         if len({(Run(warehouse, one).choice("judge") or {}).get("calibration") for one in alike}) > 1:
             by_night, has_raw_line = {at: list(map(_as_raw, rows)) for at, rows in by_night.items()}, True
         starts.append(next(iter(by_night)))
@@ -83,11 +88,20 @@ def _history(run: Run) -> list[Block]:
         note += " Where the calibration changed along a line, the line shows raw scores, with no interval."
     is_pass_rate = all(scale.is_pass_fail for scale in scales.values())
     drawn = chart("nights", "Each system's score over time", lines=lines, breaks=starts[1:], is_pass_rate=is_pass_rate)
-    header = ["started (UTC)", "system", "score", "95% interval", "scored", "scoring_hash"]
+    header = ["date", "system", "score", "95% interval", "scored", "scoring_hash"]
     figures = table(header, sorted(cells, key=lambda row: row[0], reverse=True))
     return card("Scheduled runs", drawn, text(note, "quiet")) + card(
         "Scheduled runs, as a table", figures, is_folded=True
     )
+
+
+def _moment(night: Manifest, n_that_day: int) -> str:
+    """Its date. If that has several runs, also the time of its slot or start, in the schedule's time zone."""
+    moment = find_slot(night) if night.is_dated else night.started_at
+    if n_that_day == 1 or not moment:
+        return str(night.date)
+    zone = night.schedule.now().tzinfo if night.schedule else None
+    return f"{night.date} {moment.astimezone(zone):%H:%M:%S.%f}"
 
 
 def _as_raw(row: Row) -> Row:

@@ -1,5 +1,6 @@
 """A stage's progress on stderr: a live line in a terminal, and a line now and then in a log."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -10,6 +11,10 @@ from rich.text import Text
 
 from ...llm.caller import Tally
 from ..wording import dollars, duration
+
+LOG = logging.getLogger("saiten.progress")  # a copy of what is said, which a flow run sends to its Prefect server
+LOG.setLevel(logging.INFO)
+LOG.propagate = False
 
 _LOG_EVERY_S = 15.0
 _REPEAT_EVERY_S = 300.0  # for a line that has not changed while batches run, which may take a day
@@ -79,3 +84,4 @@ class Progress:
 
 def say(line: str) -> None:
     print(line.rstrip(), file=sys.stderr, flush=True)
+    LOG.info(line.rstrip())

@@ -1,5 +1,6 @@
 """A project's two deployments: one runs the worker's own checkout, on schedule or by hand, and one runs commits."""
 
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -29,13 +30,15 @@ from .on_prefect import MAIN_FLOW
 
 _ENTRYPOINT = "saiten.flows.deployed.run_deployed"  # the server stores this name, and workers import it
 _FOR_COMMITS = "-commits"
+_OUR_COMMAND = re.compile(r"(/\S+|'.+') -m prefect\.engine")
 
 
 def describe_deployments(project: Project, name: str, pool: str | None) -> list[RunnerDeployment]:
+    """What an operator has set on the server is kept. The schedule's times come from the project file."""
     schedule, notify = project.settings.schedule, project.settings.notify
     parameters = {"config": str(project.path), "webhook_env": notify and notify.webhook_env}
     crons = [Cron(schedule.cron, timezone=schedule.timezone)] if schedule else []
-    return [
+    described = [
         RunnerDeployment.from_flow(
             load_flow_from_entrypoint(_ENTRYPOINT),
             name=title,
@@ -47,6 +50,24 @@ def describe_deployments(project: Project, name: str, pool: str | None) -> list[
         )
         for title, schedules, kind in ((name, crons, "manual"), (name + _FOR_COMMITS, [], "pr"))
     ]
+    with _connect() as client:
+        for deployment in described:
+            if found := _find(client, deployment.name):
+                _keep_settings(found, deployment)
+    return described
+
+
+def _keep_settings(found: DeploymentResponse, new: RunnerDeployment) -> None:
+    new.tags, new.paused, new.parameters = found.tags, found.paused, found.parameters | new.parameters
+    if new.work_pool_name:
+        new.job_variables = dict(found.job_variables or {})
+        if new.work_pool_name == found.work_pool_name:
+            new.work_queue_name = found.work_queue_name
+    is_off = bool(found.schedules) and not any(one.active for one in found.schedules)
+    for schedule in new.schedules or []:
+        schedule.active = not is_off  # pyright: ignore[reportAttributeAccessIssue]
+    if new.schedules and (found.paused or is_off):
+        say(f'"{new.name}" is paused in Prefect, and stays so. No scheduled run starts until you resume it there.')
 
 
 def check_name_is_free(name: str, config: Path) -> None:
@@ -68,10 +89,19 @@ def register(project: Project, name: str, pool: str) -> None:
             pool_type = "process"
             _create_pool(client, pool)
         for deployment in describe_deployments(project, name, pool):
-            # With no command, a process worker writes its environment, keys and all, to a file for each run.
-            command = shlex.join([sys.executable, "-m", "prefect.engine"])
-            deployment.job_variables = {"command": command} if pool_type == "process" else {}
+            deployment.job_variables = _with_command(deployment.job_variables, pool_type)
             deployment.apply()
+
+
+def _with_command(variables: dict[str, Any], pool_type: str) -> dict[str, Any]:
+    """With no command, a process worker writes its environment, keys and all, to a file for each run.
+
+    The one that `deploy` set follows the Python that deploys. An operator's own is kept.
+    """
+    if (command := variables.get("command")) and not _OUR_COMMAND.fullmatch(command):
+        return variables
+    others = {key: value for key, value in variables.items() if key != "command"}
+    return others | ({"command": f"{shlex.quote(sys.executable)} -m prefect.engine"} if pool_type == "process" else {})
 
 
 def _create_pool(client: SyncPrefectClient, pool: str) -> None:

@@ -3,6 +3,7 @@
 Prefect's temporary server is not used: it costs 16 CPU seconds a run, and its UI is gone when the run ends.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
@@ -13,7 +14,10 @@ from ...delivery.terminal.progress import say
 from ...errors import InputError, import_extra
 from ...llm import loop
 from ...llm.client import Client
+from ...readers.project import Project
+from ...schemas.base import hash_text
 from ...schemas.project import Settings
+from ...tasks.run.lifecycle import find_stage_failure
 from ...tasks.run.shards import Executor, Job, Outcome, Pending, Shard, find_window, work_through
 from ...tasks.run.stage import ActiveRun
 from .server_setting import find_server_setting
@@ -21,6 +25,10 @@ from .server_setting import find_server_setting
 T = TypeVar("T")
 
 _GRACE_S = 5
+
+
+class StageFailed(Exception):
+    """Raised so that Prefect shows the stage's flow run as failed. The run goes on, to store what can be scored."""
 
 
 def has_server() -> bool:
@@ -50,7 +58,7 @@ def check_cluster(settings: Settings) -> None:
     driver.check_cluster(settings.executor.dask)
 
 
-def call_as_flow(name: str, run_name: str | None, body: Callable[[], T]) -> T:
+def call_as_flow(name: str, run_name: str, body: Callable[[], T]) -> T:
     if not has_server():
         return body()
     from . import on_prefect
@@ -62,20 +70,29 @@ def stage_flow(name: str) -> Callable[[Callable[[ActiveRun], None]], Callable[[A
     """Make a stage a flow. A stage that the run has committed already is skipped."""
 
     def decorate(body: Callable[[ActiveRun], None]) -> Callable[[ActiveRun], None]:
+        def checked(run: ActiveRun) -> None:
+            body(run)
+            if has_server() and (cause := find_stage_failure(run, name)):
+                raise StageFailed(cause)
+
         @wraps(body)
         def flow(run: ActiveRun) -> None:
             if name not in run.manifest.stages:
-                call_as_flow(name, f"{name} {run.manifest.run_id}", lambda: body(run))
+                with suppress(StageFailed):
+                    call_as_flow(name, f"{run.project.name} {run.manifest.date} {name}", lambda: checked(run))
 
         return flow
 
     return decorate
 
 
-def publish_artifact(key: str, markdown: Callable[[], str]) -> None:
+def publish_artifact(project: Project, subject: str, markdown: Callable[[], str]) -> None:
+    """A key may hold only a-z, 0-9 and "-". Its hash tells apart two projects of one name."""
     if has_server():
         from . import on_prefect
 
+        words = re.findall("[a-z0-9]+", project.name.lower()[:100])
+        key = "-".join([subject, *words, hash_text(project.name, project.warehouse)[:8]])
         on_prefect.publish_artifact(key, markdown())
 
 

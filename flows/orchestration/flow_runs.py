@@ -1,9 +1,10 @@
 """A deployment's flow runs: finding those whose process died, and starting one unless it is already running."""
 
 import time
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
@@ -17,6 +18,7 @@ from ...schemas.base import hash_value
 EXIT_CODE = "saiten.exit-code"  # a label, and not a state's name, since users' automations match on those
 
 _POLL_S = 1
+_IDENTITY = ("name", "kind", "commit", "date", "until", "fresh")  # a resumed run may have other tags
 _DEAD = "Its process or machine died before it ended."
 _STARTED = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
 _WAITING = {
@@ -55,13 +57,27 @@ def is_superseded(client: SyncPrefectClient, this: FlowRun) -> bool:
     return any(run.auto_scheduled and run.id != this.id for run in due)
 
 
+def name_flow_run(client: SyncPrefectClient, this: FlowRun, name: str | None, day: date | None) -> date:
+    """Name it for its deployment and date, which is returned. The project file is not read: it may be broken."""
+    deployment = client.read_deployment(this.deployment_id) if this.deployment_id else None
+    zone = next((one.schedule.timezone for one in deployment.schedules), None) if deployment else None  # pyright: ignore[reportAttributeAccessIssue]
+    moment = (this.auto_scheduled and this.expected_start_time) or datetime.now(UTC)
+    day = day or moment.astimezone(ZoneInfo(zone) if zone else None).date()
+    if deployment:
+        client.set_flow_run_name(this.id, name or f"{deployment.name} {day}")
+    return day
+
+
 def run_to_end(client: SyncPrefectClient, deployment_id: UUID, request: dict[str, Any]) -> FlowRun:
     """Start a run and wait for it. If the same one is live or queued already, wait for that one."""
-    identity = {key: request[key] for key in ("name", "kind", "commit")}  # a resumed run may have other tags
-    title = request["name"] or " ".join(filter(None, [request["kind"], (request["commit"] or "")[:12]]))
+    parameters = client.read_deployment(deployment_id).parameters | request
+    identity = {key: parameters.get(key) for key in _IDENTITY}
+    about = [request["kind"], request.get("date"), (request["commit"] or "")[:12]]
+    title = request["name"] or " ".join(filter(None, about))
+    tag = f"trigger: {title}"  # to find it by once it has renamed itself
     while True:
-        named = find_runs(client, deployment_id, name={"any_": [title]})
-        same = [run for run in named if identity.items() <= run.parameters.items()]
+        named = find_runs(client, deployment_id, operator="or_", name={"any_": [title]}, tags={"all_": [tag]})
+        same = [run for run in named if _asks_for(run, identity)]
         if live := next((run for run in same if not _has_ended(run)), None):
             say(f'"{title}" has been triggered already. Waiting for that run.')
             if (ended := _wait(client, deployment_id, live)).state and ended.state.message == _DEAD:
@@ -69,9 +85,15 @@ def run_to_end(client: SyncPrefectClient, deployment_id: UUID, request: dict[str
             return ended
         # Two triggers at once have seen the same history, so the server gives both the same run.
         key = hash_value([deployment_id, identity, [run.id for run in same]])
-        run = client.create_flow_run_from_deployment(deployment_id, parameters=request, name=title, idempotency_key=key)
+        run = client.create_flow_run_from_deployment(
+            deployment_id, parameters=request, name=title, tags=[tag], idempotency_key=key
+        )
         say(f'Triggered "{title}".')
         return _wait(client, deployment_id, run)
+
+
+def _asks_for(run: FlowRun, identity: dict[str, Any]) -> bool:
+    return all((run.parameters.get(key) or None) == (value or None) for key, value in identity.items())
 
 
 def _has_ended(run: FlowRun) -> bool:

@@ -87,9 +87,9 @@ def trigger_project(
     name: str | None,
     kind: str | None,
     tags: dict[str, str],
-    rejudge: str | None = None,
-    gate: dict[str, Any] | None = None,
+    **optional: Any,
 ) -> tuple[str, int]:
+    """`optional` parameters of the flow are left out if unset, since an older deployment would refuse them."""
     commit = None if commit is None else check_commit(commit)
     target = _check_name(deployment) if deployment else _name_deployment(load_project(path), None)
     if not has_server():
@@ -103,16 +103,11 @@ def trigger_project(
     from . import deployments
 
     request = {"name": name, "kind": kind or ("pr" if commit else "manual"), "commit": commit, "tags": tags}
-    optional = {"rejudge": rejudge, "gate": gate}  # left out if unset, since an older deployment would refuse them
     return deployments.trigger(target, request | {key: value for key, value in optional.items() if value})
 
 
 def _name_deployment(project: Project, given: str | None) -> str:
-    """The suite's and the project file's names, which are the same in every checkout, unlike the folder's."""
-    if given:
-        return _check_name(given)
-    stem = "" if project.path.stem == "saiten" else project.path.stem
-    return "-".join(re.findall(r"\w+", f"{project.suite.name} {stem}")) or "project"
+    return _check_name(given) if given else project.name
 
 
 def _check_name(name: str) -> str:

@@ -1,18 +1,22 @@
 """Flows and tasks on a Prefect server. Importing Prefect takes two seconds, so import this only if there is one."""
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, Generic, TypeVar
+from uuid import UUID
 
 from prefect import flow, get_client, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
 from prefect.exceptions import TerminationSignal
+from prefect.logging.handlers import APILogHandler
 
-from ...errors import InputError, RunStopped, quieten_prefect
+from ...delivery.terminal.progress import LOG
+from ...errors import InputError, RunStopped, is_reported, quieten_prefect
 from ...tasks.run.shards import Executor, Outcome, Pending, Shard
 
 T = TypeVar("T")
@@ -54,15 +58,45 @@ def _stopping_on_signals() -> Iterator[None]:
         raise RunStopped("Interrupted.") from None
 
 
-def call_as_flow(name: str, run_name: str | None, body: Callable[[], T]) -> T:
+class _FlowRunLog(APILogHandler):
+    """It names its flow run, since a line may come from a thread that has no Prefect context."""
+
+    def __init__(self, flow_run_id: UUID) -> None:
+        super().__init__()
+        self._flow_run_id = flow_run_id
+
+    def emit(self, record: logging.LogRecord) -> None:
+        record.flow_run_id = self._flow_run_id
+        super().emit(record)
+
+
+@contextmanager
+def logging_to_flow_run() -> Iterator[None]:
+    """Send what is said on stderr to the current flow run's log. A stage's lines go to its parent's log too."""
+    context = FlowRunContext.get()
+    assert context and context.flow_run
+    LOG.addHandler(handler := _FlowRunLog(context.flow_run.id))
+    try:
+        yield
+    except Exception as error:
+        if is_reported(type(error)):  # Prefect logs any other, with its traceback
+            handler.handle(LOG.makeRecord(LOG.name, logging.ERROR, "", 0, str(error), (), None))
+        raise
+    finally:
+        LOG.removeHandler(handler)
+        if not LOG.handlers:
+            handler.flush()
+
+
+def call_as_flow(name: str, run_name: str, body: Callable[[], T]) -> T:
     """The flow takes no parameters, since Prefect would send them to the server."""
     if (context := FlowRunContext.get()) and context.flow and context.flow.name == name:
         return body()  # a deployment has already started this flow
     held = _NotPickled(body)
 
-    @flow(name=name, flow_run_name=run_name and run_name.replace("{", "{{").replace("}", "}}"), persist_result=False)
+    @flow(name=name, flow_run_name=run_name.replace("{", "{{").replace("}", "}}"), persist_result=False)
     def run_body() -> T:
-        with _stopping_on_signals():
+        with logging_to_flow_run(), _stopping_on_signals():
             return held.body()
 
     with _stopping_on_signals():

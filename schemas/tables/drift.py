@@ -6,7 +6,7 @@ from .base import Date, Table, TextList, Timestamp, number, optional, required
 
 
 class History(Table):
-    """One row per scheduled run and system: the system's score over time."""
+    """One row per scheduled run and system: the system's score over time. A replaced run of a night is left out."""
 
     started_at: Timestamp = required("When the run first started.")
     system: str = required("The system.")

@@ -17,6 +17,7 @@ from ...stats.intervals import change_interval
 from ...warehouse.comparable import ScoringHashes
 from ...warehouse.damage import refuse_stand_in
 from ...warehouse.manifest import Manifest
+from ...warehouse.nights import is_same_night, list_nights, place_in_time
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
 from ..run.stage import ActiveRun
@@ -87,12 +88,11 @@ class _DriftTest:
 def _compare(run: ActiveRun, current: JudgedRun, settings: Drift) -> tuple[list[dict[str, Any]], str | None]:
     """The rows of `drift`, and a warning if a change of judging left a system with nothing to be compared with."""
     earlier, span = run.earlier_runs(), run.project.suite.scale.span
+    tonight = place_in_time(run.manifest)
     runs = [
         JudgedRun(run.warehouse, one)
-        for one in earlier
-        if (one.kind, one.status) == ("scheduled", "complete")
-        and one.judging_hash
-        and one.started_at < run.manifest.started_at
+        for one in list_nights(earlier)
+        if one.status == "complete" and place_in_time(one) < tonight and not is_same_night(one, run.manifest)
     ]
     baseline_manifest = _find_baseline(run.project, settings.baseline, earlier) if settings.baseline else None
     baseline = baseline_manifest and JudgedRun(run.warehouse, baseline_manifest)
@@ -138,7 +138,9 @@ def _compare_system(
     span: float,
 ) -> Iterator[_DriftTest]:
     if baseline and baseline.has_dropped(system):  # making a dropped run the baseline accepts its level
-        runs = [one for one in runs if one.manifest.started_at >= baseline.manifest.started_at]
+        accepted = place_in_time(baseline.manifest)
+        if accepted <= place_in_time(current.manifest):  # but not for the nights before it
+            runs = [one for one in runs if place_in_time(one.manifest) >= accepted]
     comparable = [one for one in runs if one not in unlike]
     # A run that dropped would lower the window's mean and widen its spread, and so hide the next drop.
     usable = (

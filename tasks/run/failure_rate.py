@@ -27,12 +27,13 @@ def explain_failed_stage(run: Run, row: dict[str, Any], settings: Settings) -> s
     return "\n".join([counts, *explain_failures(run, settings, {row["stage"]: None})])
 
 
-def explain_failed_systems(run: Run, settings: Settings) -> str | None:
+def explain_failed_systems(run: Run, settings: Settings, only_stage: str | None = None) -> str | None:
     """None if no system is over the limit."""
     sentences, wanted = [], {}
     for stage, system, sentence in _over_limit(run.manifest.state, settings.max_failure_rate):
-        sentences.append(sentence)
-        wanted.setdefault(stage, []).append(system)
+        if only_stage in (None, stage):
+            sentences.append(sentence)
+            wanted.setdefault(stage, []).append(system)
     return "\n".join([" ".join(sentences), *explain_failures(run, settings, wanted)]) if sentences else None
 
 

@@ -1,10 +1,11 @@
 """Starting or resuming a run, and recording how it ended."""
 
+import datetime as dt
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from ...llm.client import Client, ClientSettings
 from ...readers.inputs import Inputs
 from ...readers.project import Project
 from ...schemas.base import KINDS, REJUDGE, STAGES, hash_text
+from ...schemas.project import Settings
 from ...schemas.suite import Suite
 from ...warehouse import catalog
 from ...warehouse.bucket import StorageError
@@ -45,6 +47,7 @@ class Options:
     tags: dict[str, str] = field(default_factory=dict)
     slot: datetime | None = None  # when a schedule was due to start it
     source: Manifest | None = None  # the run whose responses are rejudged
+    date: dt.date | None = None  # the day that it stands for, if that is not the slot's or today
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -56,14 +59,22 @@ class Options:
     def is_fresh(self) -> bool:
         return self.fresh or self.kind == "scheduled"
 
+    @property
+    def when(self) -> dt.date | datetime | None:
+        """What gives the run its date. None if that is left to the clock."""
+        return self.date or self.slot
+
 
 def _name_slot(project: Project, options: Options) -> list[str]:
-    """Each slot of a schedule is a new run. A scheduled run that is started by hand belongs to the last one due."""
+    """Each date and each slot is a new run. A scheduled run started by hand takes the last slot due, on its date."""
     if options.kind != "scheduled":
-        return []
+        return [options.date.isoformat()] if options.date else []
     schedule = project.settings.schedule
-    slot = options.slot or (schedule and schedule.last_slot())
-    return [(slot.astimezone(UTC) if slot else date.today()).isoformat()]
+    if options.date:
+        slot = schedule and schedule.slot_on(options.date, datetime.now(UTC))
+    else:
+        slot = options.slot or (schedule and schedule.last_slot())
+    return [(slot.astimezone(UTC) if slot else options.date or dt.date.today()).isoformat()]
 
 
 def client_settings(project: Project, warehouse: Warehouse, run_id: str) -> ClientSettings:
@@ -99,6 +110,9 @@ def describe_new_run(project: Project, inputs: Inputs, options: Options) -> Mani
         kind=options.kind,
         suite=project.suite.name,
         started_at=now,
+        date=inputs.today,
+        due_at=None if options.date else options.slot,
+        is_dated=options.when is not None,
         git_sha=git_sha,
         is_dirty=is_dirty,
         tags=options.tags,
@@ -205,10 +219,29 @@ def _claim(warehouse: Warehouse, new: Manifest, held: ExitStack) -> Manifest:
             say(f"Resuming run {run.title}")
             remove_leftovers(warehouse, run)
             changes = {"status": "running", "status_detail": None, "finished_at": None}
+            if new.is_dated:
+                changes |= {"date": new.date, "due_at": new.due_at or run.due_at, "is_dated": True}
             return update_run(warehouse, run, **changes, config=new.config, tags=run.tags | new.tags)
     held.enter_context(try_lock(warehouse, new.run_id))
     say(f"Starting run {new.title}")
     return update_run(warehouse, new)
+
+
+def find_stage_failure(run: ActiveRun, stage: str) -> str | None:
+    """Why a stage that has just ended will fail its run, if it will."""
+    if stage not in run.manifest.whole_stages:
+        return None
+    settings, stored = run.project.settings, Run(run.warehouse, run.manifest)
+    row = [row for row in run.rows("stages") if row["stage"] == stage][-1]
+    return _check_stage_row(stored, row, settings) or explain_failed_systems(stored, settings, stage)
+
+
+def _check_stage_row(run: Run, row: dict[str, Any], settings: Settings) -> str | None:
+    if row["n_failed"] > settings.max_failure_rate * row["n_total"]:
+        return explain_failed_stage(run, row, settings)
+    if row["stage"] == "collect" and not row["n_total"]:
+        return "No test item was left to ask. The `items` view says why each was dropped."
+    return None
 
 
 def _judge_outcome(run: ActiveRun) -> tuple[str, str | None]:
@@ -216,10 +249,8 @@ def _judge_outcome(run: ActiveRun) -> tuple[str, str | None]:
     for row in run.rows("stages"):
         if row["stage"] not in run.manifest.whole_stages:  # a sample's failure rate is for the gate to weigh
             return "partial", None
-        if row["n_failed"] > settings.max_failure_rate * row["n_total"]:
-            return "failed", explain_failed_stage(stored, row, settings)
-        if row["stage"] == "collect" and not row["n_total"]:
-            return "failed", "No test item was left to ask. The `items` view says why each was dropped."
+        if detail := _check_stage_row(stored, row, settings):
+            return "failed", detail
     if detail := explain_failed_systems(stored, settings):
         return "failed", detail
     return "complete" if set(settings.stages) <= set(run.manifest.stages) else "partial", None

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from ...llm.batch.providers import find_provider
@@ -18,8 +18,13 @@ from .publishing import check_publishing
 from .stops import as_stop
 
 
-def prepare(path: str | Path, adapt: Callable[[Project], Project] | None = None) -> tuple[Project, Inputs]:
-    """Read and check all that a run needs, as `adapt` changes it. Calls nothing and writes nothing."""
+def prepare(
+    path: str | Path, adapt: Callable[[Project], Project] | None = None, when: date | datetime | None = None
+) -> tuple[Project, Inputs]:
+    """Read and check all that a run needs, as `adapt` changes it. Calls nothing and writes nothing.
+
+    `when` is the day that the run stands for, or a moment in it. By default it is now.
+    """
     project = adapt(load_project(path)) if adapt else load_project(path)
     if os.environ.get("SAITEN_SKIP_PUBLISH"):
         project = project.with_settings(publish=None)
@@ -27,8 +32,9 @@ def prepare(path: str | Path, adapt: Callable[[Project], Project] | None = None)
         project = project.with_settings(judging=project.settings.judging.model_copy(update={"judges": []}))
     check_models(project, (name for _, name in project.settings.model_names()), str(path))
     check_publishing(project)
+    when = when or datetime.now(UTC)
     with as_stop(project.warehouse):
-        inputs = Inputs(project, project.day_of(datetime.now(UTC)))
+        inputs = Inputs(project, project.day_of(when) if isinstance(when, datetime) else when)
     check_teachers(project, inputs)
     check_images(project, inputs)
     validate_checks(project, inputs)

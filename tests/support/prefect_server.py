@@ -35,16 +35,16 @@ class PrefectServer:
             "DO_NOT_TRACK": "1",
         }
 
-    def post(self, path, **body):
+    def post(self, path, method="POST", **body):
         headers = {"Content-Type": "application/json"}
         if self.auth:
             headers["Authorization"] = f"Basic {base64.b64encode(self.auth.encode()).decode()}"
-        request = urllib.request.Request(f"{self.url}/{path}", json.dumps(body).encode(), headers)
+        request = urllib.request.Request(f"{self.url}/{path}", json.dumps(body).encode(), headers, method=method)
         deadline = time.monotonic() + 30
         while True:
             try:
                 with urllib.request.urlopen(request, timeout=30) as response:
-                    return json.load(response)
+                    return json.loads(response.read() or "null")
             except urllib.error.HTTPError as error:
                 # Prefect answers 503 while its SQLite file is locked, and its own client retries too.
                 if error.code != 503 or time.monotonic() > deadline:
@@ -52,12 +52,20 @@ class PrefectServer:
                 time.sleep(0.25)
 
     def find(self, kind, **filters):
-        """The server's flows, flow_runs, task_runs, deployments or artifacts."""
+        """The server's flows, flow_runs, task_runs, deployments, artifacts or logs."""
         return self.post(f"{kind}/filter", **filters)
 
     def named(self, name):
         """The flow runs of this name, the oldest first."""
         return self.find("flow_runs", flow_runs={"name": {"any_": [name]}}, sort="EXPECTED_START_TIME_ASC")
+
+    def stages(self, run):
+        """A flow run's subflow runs, in order."""
+        return self.find("flow_runs", flow_runs={"parent_flow_run_id": {"any_": [run["id"]]}}, sort="START_TIME_ASC")
+
+    def log_of(self, run, level=0):
+        lines = self.find("logs", logs={"flow_run_id": {"any_": [run["id"]]}, "level": {"ge_": level}})
+        return "\n".join(line["message"] for line in lines)
 
     def slots(self):
         """The runs that a schedule has planned, the next first."""

@@ -1,6 +1,7 @@
 """`saiten serve` with the server that it starts. That takes long, so the tests share one, and the last one stops it."""
 
 import asyncio
+import logging
 import os
 import signal
 import sqlite3
@@ -12,6 +13,7 @@ from datetime import UTC, datetime, timedelta
 
 import psutil
 import pytest
+from aiohttp import web
 
 from support.prefect_server import PrefectServer
 from support.projects import Folder, served
@@ -66,10 +68,10 @@ class Serving:
         return finish(self.folder.start("trigger", *arguments))
 
     def let_pass(self, slots):
-        """As if these slots' times had come, one after the other."""
+        """As if they had been due at 02:00 in Tokyo on 1 March 2025 and the days after it."""
         with closing(sqlite3.connect(self.folder.results / "prefect" / "prefect.db", timeout=30)) as database, database:
-            for minutes, slot in enumerate(reversed(slots), 1):
-                due = f"{datetime.now(UTC) - timedelta(minutes=minutes):%Y-%m-%d %H:%M:%S.%f}"
+            for days, slot in enumerate(slots):
+                due = f"{datetime(2025, 2, 28, 17, tzinfo=UTC) + timedelta(days=days):%Y-%m-%d %H:%M:%S.%f}"
                 database.execute("update flow_run set expected_start_time = ? where id = ?", (due, slot["id"]))
         for slot in slots:
             self.server.make_due(slot)
@@ -147,6 +149,36 @@ def test_runs_never_double_or_overlap_and_only_the_last_missed_slot_runs(serving
     ]
     (chain,) = serving.server.named("once")
     assert serving.server.find("artifacts", artifacts={"flow_run_id": {"any_": [chain["id"]]}})
+
+
+def test_the_missed_night_is_backfilled_and_a_failed_night_says_why(serving):
+    folder, server = serving.folder, serving.server
+    (missed,) = server.named("support 2025-03-01")  # by the test before, in which the next night started late
+    assert folder.column("select date from history") == ["2025-03-02"]
+    backfill = missed["state"]["message"].partition("saiten trigger ")[2].split()
+    folder.write("2025-03-01.jsonl", [{"input": "Where is the parcel of 1 March?"}])
+    folder.configure(items="{today}.jsonl")
+    code, _, err = serving.trigger(*backfill)
+    assert code == 0, err
+    assert folder.column("select date from history order by date") == ["2025-03-01", "2025-03-02"]
+    assert "1 March" in folder.value("select input from latest.items")
+    assert [run["state_name"] for run in server.named("support 2025-03-01")] == ["Skipped", "Completed"]
+
+    cause = "The deployment is not ready"
+    folder.configure(items="items.jsonl")
+    refusal = {"error": {"message": cause}}
+    serving.provider.reply = lambda body: web.json_response(refusal, status=400) if body["model"] == "a" else None
+    assert serving.trigger("--kind", "scheduled", "--date", "2025-03-03", "--until", "collect")[0] == 1
+    (failed,) = server.named("support 2025-03-03")
+    generate, collect = server.stages(failed)
+    assert [run["state_type"] for run in (failed, generate, collect)] == ["FAILED", "COMPLETED", "FAILED"]
+    assert collect["name"] == "support 2025-03-03 collect"
+    assert "2 failed" in server.log_of(failed)
+    post = serving.webhook.posts[-1]
+    assert (post["outcome"], post["date"]) == ("failed", "2025-03-03")
+    for run in (failed, collect):
+        assert cause in run["state"]["message"] and cause in server.log_of(run, logging.ERROR)
+    assert cause in post["text"]
 
 
 def test_a_stopped_run_shows_as_failed_and_the_next_trigger_resumes_it(serving):
