@@ -73,7 +73,8 @@ class Notice:
         title, cost_usd = manifest.title if manifest else self.name, manifest.cost_usd if manifest else None
         is_drift = bool(outcome == "failed" and self.run and self.run.status != "failed" and self.run.drift_alarm)
         ending = "raised this alarm" if is_drift else _ENDINGS[outcome]
-        status = " ".join(filter(None, [f"Saiten, {self.project}: {self.kind} run", title, f"{ending}."]))
+        day = f"for {manifest.date}" if manifest and manifest.is_dated else None
+        status = " ".join(filter(None, [f"Saiten, {self.project}: {self.kind} run", title, day, f"{ending}."]))
         lines = [detail or "", status] if is_drift else [status, detail or ""]  # a phone shows only the start
         scale = self.run.scale_of() if self.run else Scale()
         lines += [_describe_system(row, scale) for row in leaderboard[:_MOST_SYSTEMS]]
@@ -88,6 +89,7 @@ class Notice:
             "run_id": manifest and manifest.run_id,
             "name": self.name,
             "kind": self.kind,
+            "date": manifest and manifest.date.isoformat(),
             "git_sha": manifest and manifest.git_sha,
             "cost_usd": cost_usd,
             "leaderboard": leaderboard,

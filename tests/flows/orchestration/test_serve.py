@@ -126,7 +126,7 @@ def test_it_serves_the_ui_on_loopback_and_only_once(serving):
     assert (second.code, "Another `saiten serve`" in second.err) == (2, True)
 
 
-def test_runs_never_double_or_overlap_and_only_the_last_missed_slot_runs(serving):
+def test_runs_never_overlap_a_missed_night_is_backfilled_and_a_failed_one_says_why(serving):
     older, newer, _ = wait_for(lambda: len(slots := serving.server.slots()) >= 3 and slots[:3])
     assert older["expected_start_time"][4:].startswith("-12-31T17:00:00")
     first = serving.hold_a_run("--name", "once", "--tag", "pr=7")
@@ -149,12 +149,14 @@ def test_runs_never_double_or_overlap_and_only_the_last_missed_slot_runs(serving
     ]
     (chain,) = serving.server.named("once")
     assert serving.server.find("artifacts", artifacts={"flow_run_id": {"any_": [chain["id"]]}})
+    backfill_the_missed_night(serving)
+    fail_a_night_and_find_the_cause(serving)
 
 
-def test_the_missed_night_is_backfilled_and_a_failed_night_says_why(serving):
+def backfill_the_missed_night(serving):
     folder, server = serving.folder, serving.server
-    (missed,) = server.named("support 2025-03-01")  # by the test before, in which the next night started late
-    assert folder.column("select date from history") == ["2025-03-02"]
+    (missed,) = server.named("support 2025-03-01")
+    assert folder.column("select date from history") == ["2025-03-02"]  # the slot's date, though it started late
     backfill = missed["state"]["message"].partition("saiten trigger ")[2].split()
     folder.write("2025-03-01.jsonl", [{"input": "Where is the parcel of 1 March?"}])
     folder.configure(items="{today}.jsonl")
@@ -164,6 +166,9 @@ def test_the_missed_night_is_backfilled_and_a_failed_night_says_why(serving):
     assert "1 March" in folder.value("select input from latest.items")
     assert [run["state_name"] for run in server.named("support 2025-03-01")] == ["Skipped", "Completed"]
 
+
+def fail_a_night_and_find_the_cause(serving):
+    folder, server = serving.folder, serving.server
     cause = "The deployment is not ready"
     folder.configure(items="items.jsonl")
     refusal = {"error": {"message": cause}}
