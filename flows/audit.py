@@ -24,7 +24,7 @@ class Audited:
 def audit_project(path: str | Path, options: AuditOptions) -> Audited:
     check_server()
     project, inputs, run = prepare_audit(path, options)
-    title = f"{project.name} {run.manifest.date} audit"
+    title = f"{project.name} {run.date} audit"
     return call_as_flow("audit", title, lambda: audit_run(project, inputs, run.run_id, options.count))
 
 
