@@ -88,6 +88,7 @@ jobs:
           path: |
             ${{ runner.temp }}/warehouse/manifests
             ${{ runner.temp }}/warehouse/parts
+            ${{ runner.temp }}/warehouse/calibrations
           if-no-files-found: ignore
           retention-days: 30
           overwrite: true
