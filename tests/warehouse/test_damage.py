@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import struct
 from contextlib import closing
 
 import pyarrow.parquet as pq
@@ -93,6 +94,13 @@ def test_damage_inside_an_older_part_is_found_when_a_query_meets_it(two):
     assert (result.out, part.name in result.err) == ("score\n8.0\n", True)
     assert saiten.open(two.results).sql("select score from leaderboard").to_pylist() == [{"score": 8}]
     assert statuses(two) == ["complete", "damaged"]
+
+
+def test_a_changed_number_that_still_parses_is_caught_by_its_checksum(two):
+    part = part_of(two, two.new, "leaderboard")
+    part.write_bytes(part.read_bytes().replace(struct.pack("<d", 8), struct.pack("<d", 2)))
+    assert pq.read_table(part)["score"].to_pylist() == [2]
+    assert part.name in refusal(two, "sql", "from latest.leaderboard")
 
 
 def test_a_part_that_the_gate_does_not_read_does_not_stop_it(two):
