@@ -28,7 +28,7 @@ def choose_named(warehouse: Warehouse, config: Path, names: Sequence[str], begun
     if not names:
         raise InputError("Name the runs to erase, by id or name: saiten rm RUN. To list them: saiten runs")
     (runs, damaged), chosen = warehouse.survey(), dict[str, ErasedRun]()
-    known = {one.run_id: ErasedRun(run_id=one.run_id) for one in damaged}
+    known = {one.run_id: ErasedRun(run_id=one.run_id, name=one.earlier and one.earlier.name) for one in damaged}
     known |= {run.run_id: ErasedRun.of(run) for run in runs}
     known |= {one.run_id: one.model_copy(update={"is_pruned": False}) for one in begun}
     for name in names:

@@ -125,6 +125,10 @@ def test_an_older_run_never_stands_in_for_one_whose_manifest_is_lost(two, damage
     assert (result.out, two.new in result.err) == ("score\n4.0\n", True)
     assert statuses(two) == ["damaged", "complete"]
     assert two.saiten("show", "q1", "--run", two.old).code == 0
+    if manifests_of(two, two.new):
+        assert '2 runs are called "night"' in refusal(two, "rm", "night", "--yes")
+    assert two.saiten("rm", two.new, "--yes").code == 0
+    assert two.value("select score from latest.leaderboard") == 4
 
 
 def test_the_next_night_goes_on_without_a_damaged_one_unless_that_is_its_baseline(two):
@@ -186,7 +190,7 @@ def test_a_damaged_journal_row_costs_one_call(folder, provider, is_resumed):
     n_before = len(provider.requests)
     assert folder.saiten("check").code == 0
     assert folder.run().err.count("holds a damaged row of run") == len(bodies)
-    assert "damaged" not in folder.run().err
+    assert "damaged" not in folder.saiten("check").err
     assert len(provider.requests) == n_before + len(bodies)
 
 
