@@ -1,0 +1,103 @@
+"""Time `runs`, a new night and `prune` on a year of nightly runs, against the same on a tenth of a year.
+
+python benchmarks/year.py [--nights 365] [--items 100]
+
+One real night asks a system and a judge on loopback. The other nights are copies of its files and cached replies
+under other ids and dates. Commands run in this process, so that Python's start-up does not hide how they grow.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet as pq
+
+from saiten.llm.journal.database import Journal
+from saiten.llm.journal.segments import Segments
+from saiten.warehouse.manifest import Manifest
+from saiten.warehouse.store import JOURNAL, SEGMENTS, Warehouse
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support.projects import Folder, served
+from support.provider import Provider
+
+KEPT = 30
+
+
+def copy_night(warehouse: Warehouse, journal: Journal, night: Manifest, days_before: int) -> None:
+    root, earlier = warehouse.local_dir, timedelta(days=days_before)
+    run_id = f"{night.started_at - earlier:%Y%m%d-%H%M%S}-{days_before:06x}"
+    (root / "parts" / run_id).mkdir()
+    for part in (root / "parts" / night.run_id).iterdir():
+        rows = pq.read_table(part)
+        rows = rows.set_column(0, rows.field(0), pyarrow.repeat(run_id, len(rows)))
+        pq.write_table(rows, root / "parts" / run_id / part.name, compression="zstd")
+    for path in (root / "manifests").glob(f"{night.run_id}.*"):
+        manifest = Manifest.model_validate_json(path.read_text(encoding="utf-8").replace(night.run_id, run_id))
+        manifest.date, manifest.started_at = night.date - earlier, night.started_at - earlier
+        (root / "manifests" / path.name.replace(night.run_id, run_id)).write_text(manifest.model_dump_json(indent=1))
+    shutil.copy(root / "reports" / f"{night.run_id}.html", root / "reports" / f"{run_id}.html")
+    for row in journal.read_run(night.run_id):
+        journal.add(row._replace(run_id=run_id))
+    Segments(warehouse.url(SEGMENTS), journal, print).push()
+
+
+def measure(folder: Folder, n_nights: int) -> Iterator[tuple[str, float, int]]:
+    """Each command, with its CPU seconds and the number of nights that it has to deal with."""
+
+    def seconds(*arguments: object) -> float:
+        started = time.process_time()
+        result = folder.saiten(*arguments)
+        assert result.code == 0, result.err
+        return time.process_time() - started
+
+    seconds("run", "--kind", "scheduled")
+    warehouse = Warehouse(str(folder.results))
+    night = warehouse.find_run()
+    with closing(Journal(warehouse.local_dir / JOURNAL)) as journal:
+        for days_before in range(1, n_nights):
+            copy_night(warehouse, journal, night, days_before)
+    assert len(json.loads(folder.saiten("runs", "--format", "json").out)) == n_nights
+    yield "runs", seconds("runs"), n_nights
+    yield "a new night", seconds("run", "--kind", "scheduled"), 1
+    yield f"prune --keep {KEPT}", seconds("prune", "--keep", KEPT, "--yes"), n_nights + 1 - KEPT
+    yield (
+        "a new night, after pruning",
+        seconds("run", "--kind", "scheduled"),
+        1,
+    )
+    yield f"prune --keep {KEPT}, the next day", seconds("prune", "--keep", KEPT, "--yes"), 1
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nights", type=int, default=365)
+    parser.add_argument("--items", type=int, default=100)
+    arguments, results = parser.parse_args(), []
+    os.environ["PREFECT_API_URL"] = ""
+    os.environ.pop("SAITEN_WAREHOUSE", None)
+    sizes = (max(KEPT + 7, arguments.nights // 10), arguments.nights)
+    with tempfile.TemporaryDirectory() as scratch, Provider() as provider:
+        for n_nights in sizes:
+            folder = Folder(tempfile.mkdtemp(dir=scratch))
+            folder.write_items(arguments.items)
+            models = served(provider, "a", "judge")
+            folder.configure(models=models, systems=["a"], judging={"judges": ["judge"]}, drift={})
+            results.append(list(measure(folder, n_nights)))
+    print(f"{'CPU seconds':32}{sizes[0]:>4} nights{sizes[1]:>5} nights   time   work")
+    for (what, small, small_work), (_, large, large_work) in zip(*results, strict=True):
+        print(f"{what:32}{small:11.2f}{large:12.2f}{large / small:6.1f}x{large_work / small_work:6.1f}x")
+
+
+if __name__ == "__main__":
+    main()
