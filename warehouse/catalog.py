@@ -1,6 +1,7 @@
 """`warehouse.duckdb`: a file of views. It is replaced, not edited, so having it open never blocks a run."""
 
 import re
+import os
 import shutil
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -49,7 +50,7 @@ class _Contents:
 
     def _stat(self, part: str) -> tuple[int, int]:
         with suppress(OSError):
-            status = (self.warehouse.local_dir / part).stat()
+            status = os.stat(f"{self.warehouse.local_dir}/{part}")  # noqa: PTH116 (a Path costs more than the call)
             return status.st_size, status.st_mtime_ns
         return 0, 0
 

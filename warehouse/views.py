@@ -34,7 +34,7 @@ def view_statements(
         for table in TABLES:
             listed = [run for run in shown if not (table in ("history", "drift") and run.run_id in replaced)]
             readable = [run for run in reversed(listed) if (run.run_id, table) not in lost]
-            files = [str(warehouse.local_dir / part) for run in readable for part in run.parts.get(table, [])]
+            files = [f"{warehouse.local_dir}/{part}" for run in readable for part in run.parts.get(table, [])]
             errors = [lost[run.run_id, table] for run in listed if (run.run_id, table) in lost]
             errors = doubts + errors if schema == "latest" else errors if is_strict else []
             nulls = ", ".join(f'null::{sql} as "{name}"' for name, (_, sql, _) in columns_of(TABLES[table]).items())

@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import zipfile
 from contextlib import closing
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -24,6 +24,7 @@ from support.data import ROOT
 from support.monitor import lines, monitor, run_night, with_labels
 from support.projects import Folder, prompt_of, served, verdict
 from support.provider import Provider
+from support.waiting import wait_for
 
 SECRET = "Zebulon"
 
@@ -293,3 +294,26 @@ def test_in_a_bucket_another_machine_drops_its_copies_and_brings_none_back(
         warehouse.fetch(f"{name}/{one}" for one in warehouse.sizes_in(name))
     assert holding(tmp_path / "third", "Another?")
     assert holding(tmp_path / "third") == []
+
+
+def test_prefects_history_loses_the_texts_of_the_erased_run_alone(two, prefect_server):
+    warehouse, flow = Warehouse(str(two.results)), prefect_server.post("flows/", name="erase")
+    for text in ("Another night", SECRET):
+        started_at, run_id = datetime.now(UTC), prefect_server.post("flow_runs/", flow_id=flow["id"])["id"]
+        for kind in ("RUNNING", "FAILED"):
+            prefect_server.post(f"flow_runs/{run_id}/set_state", state={"type": kind, "message": text}, force=True)
+        prefect_server.post("artifacts/", key=f"erase-{run_id}", type="markdown", data=text, flow_run_id=run_id)
+        update_run(warehouse, warehouse.find_run("old"), started_at=started_at, finished_at=datetime.now(UTC))
+    home = two.results / "prefect"
+    home.mkdir()
+
+    def has_events():
+        with closing(sqlite3.connect(Path(prefect_server.env["PREFECT_HOME"]) / "prefect.db")) as live:
+            with closing(sqlite3.connect(home / "prefect.db")) as copy:
+                live.backup(copy)
+                return copy.execute("select count(*) > 1 from events where instr(resource, ?)", [SECRET]).fetchone()[0]
+
+    wait_for(has_events)
+    assert two.saiten("rm", "old", "--yes").code == 0
+    assert holding(home) == []
+    assert holding(home, "Another night")
