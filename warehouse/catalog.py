@@ -1,7 +1,7 @@
 """`warehouse.duckdb`: a file of views. It is replaced, not edited, so having it open never blocks a run."""
 
-import re
 import os
+import re
 import shutil
 from collections import deque
 from collections.abc import Callable, Iterator

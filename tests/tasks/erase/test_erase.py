@@ -308,10 +308,10 @@ def test_prefects_history_loses_the_texts_of_the_erased_run_alone(two, prefect_s
     home.mkdir()
 
     def has_events():
-        with closing(sqlite3.connect(Path(prefect_server.env["PREFECT_HOME"]) / "prefect.db")) as live:
-            with closing(sqlite3.connect(home / "prefect.db")) as copy:
-                live.backup(copy)
-                return copy.execute("select count(*) > 1 from events where instr(resource, ?)", [SECRET]).fetchone()[0]
+        path = Path(prefect_server.env["PREFECT_HOME"]) / "prefect.db"
+        with closing(sqlite3.connect(path)) as live, closing(sqlite3.connect(home / "prefect.db")) as copy:
+            live.backup(copy)
+            return copy.execute("select count(*) > 1 from events where instr(resource, ?)", [SECRET]).fetchone()[0]
 
     wait_for(has_events)
     assert two.saiten("rm", "old", "--yes").code == 0
