@@ -1,15 +1,12 @@
 """Putting the report together, and leaving one in the warehouse."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import jinja2
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from ...errors import InputError, RunStopped
 from ...schemas.comparison import GateResult
@@ -20,13 +17,14 @@ from ..terminal.progress import say
 from ..terminal.summary import headline
 from ..text_table import printable
 from ..wording import count
-from .activity import what_it_did
-from .blocks import Block, text
-from .changes import what_changed
-from .leaderboard import heat_maps, who_is_best
-from .responses import EmbeddedResponses, script_json
+from .assets import read_all, templates
+from .listing.embedded import EmbeddedResponses
 from .scripts import own_script, packed_plotly, policy_hash
-from .trust import can_it_be_trusted
+from .sections.activity import what_it_did
+from .sections.blocks import Block, text
+from .sections.changes import what_changed
+from .sections.leaderboard import heat_maps, who_is_best
+from .sections.trust import can_it_be_trusted
 
 MOST_BYTES = 12_000_000
 _FRAME_BYTES = 5000  # the responses' controls and note, and the elements around the scripts
@@ -75,7 +73,9 @@ def _compose(run: Run, suite: Suite | None, gate: GateResult | str | None) -> It
         ("run", "What did the run do?", what_it_did(run)),
     ]
     plotly_hash, plotly = packed_plotly() if any(_has_chart(blocks) for *_, blocks in sections) else ("", b"")
-    parts: Any = _template().make_module({"sections": sections})
+    parts: Any = (
+        templates().get_template("page.html").make_module({"sections": sections, "style": Markup(read_all("*.css"))})
+    )
     hashes = f"{policy_hash(own_script())} {plotly_hash}"
     before = _encoded(parts.opening(run.manifest, hashes, _status(run), _badges(run, gate), sections[:3]))
     after = _encoded(parts.closing(run.manifest, sections[3:]))
@@ -114,17 +114,3 @@ def _has_chart(blocks: list[Block]) -> bool:
 
 def _encoded(html: str) -> bytes:
     return printable(str(html)).encode("utf-8", "replace")
-
-
-def _with_code(words: str) -> Markup:
-    """Our messages put names and commands between backticks."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(words))))
-
-
-@cache
-def _template() -> jinja2.Template:
-    folder = Path(__file__).parent
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"with_code": _with_code, "script_json": lambda value: Markup(script_json(value).decode())}
-    style = Markup((folder / "page.css").read_text(encoding="utf-8"))
-    return environment.from_string((folder / "page.html").read_text(encoding="utf-8"), {"style": style})

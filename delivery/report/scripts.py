@@ -11,8 +11,7 @@ from pathlib import Path
 from ...errors import InputError
 from ...paths import cache_dir
 from ..files import writing_output
-
-_OWN = ("changed_words.js", "responses.js", "charts.js")
+from .assets import read_all
 
 
 def policy_hash(script: bytes) -> str:
@@ -22,8 +21,7 @@ def policy_hash(script: bytes) -> str:
 
 @cache
 def own_script() -> bytes:
-    sources = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _OWN)
-    return "\n".join(['"use strict";', *sources]).encode()
+    return f'"use strict";\n{read_all("*.js")}'.encode()
 
 
 @cache

@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...delivery.files import writing_output
-from ...delivery.report.changes import N_EXAMPLES
 from ...delivery.report.page import write_report
+from ...delivery.report.sections.changes import N_EXAMPLES
 from ...delivery.results import Run, find_run
 from ...delivery.terminal.progress import say
 from ...errors import InputError

@@ -9,7 +9,7 @@ import pytest
 import saiten
 from saiten.cli.main import dispatch
 from saiten.delivery.report import page as report_page
-from saiten.delivery.report import responses
+from saiten.delivery.report.listing import embedded as responses
 from support.data import ROOT
 from support.projects import Folder, generating, served
 from support.provider import Provider

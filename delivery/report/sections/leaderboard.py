@@ -1,12 +1,12 @@
 """Who is best, and the heat maps of where each system is weak."""
 
-from ...schemas.base import Scale
-from ...schemas.suite import OVERALL, Suite, in_language
-from ..results import Run
-from ..terminal.cost_and_latency import unit_cost
-from ..terminal.leaderboard import describe_ties, leaderboard_table
-from ..terminal.metrics import metrics_table
-from ..wording import count, listed, name_scale, on_scale, scored_count
+from ....schemas.base import Scale
+from ....schemas.suite import OVERALL, Suite, in_language
+from ...results import Run
+from ...terminal.cost_and_latency import unit_cost
+from ...terminal.leaderboard import describe_ties, leaderboard_table
+from ...terminal.metrics import metrics_table
+from ...wording import count, listed, name_scale, on_scale, scored_count
 from .blocks import Block, Row, card, chart, table, text
 
 _MOST_CELLS = 3000

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from statistics import fmean
 
-from ...schemas.suite import OVERALL
-from ..results import Run
-from ..terminal.audits import CHANCE_FLAGS, audit_table, describe_unmeasured
-from ..terminal.judges import (
+from ....schemas.suite import OVERALL
+from ...results import Run
+from ...terminal.audits import CHANCE_FLAGS, audit_table, describe_unmeasured
+from ...terminal.judges import (
     STAGE_SUBJECTS,
     agreement_table,
     best_by_rubric_table,
@@ -18,7 +18,7 @@ from ..terminal.judges import (
     verdict_table,
     verdicts_by_rubric_table,
 )
-from ..wording import count, listed
+from ...wording import count, listed
 from .blocks import Block, Row, card, chart, table, text
 
 _MOST_POINTS, _STEPS = 400, 20

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 
-from ..results import Run
-from ..terminal.summary import describe_calls, describe_items
-from ..wording import dollars, duration, on_scale
+from ...results import Run
+from ...terminal.summary import describe_calls, describe_items
+from ...wording import dollars, duration, on_scale
 from .blocks import Block, card, clip, table, text
 
 _EXAMPLE_CHARACTERS = 200

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..text_table import numeric_columns
+from ...text_table import numeric_columns
 
 Block = dict[str, Any]
 Row = dict[str, Any]

@@ -3,15 +3,15 @@
 from collections import Counter
 from itertools import groupby
 
-from ...schemas.base import Scale
-from ...schemas.comparison import ChangedResponse, GateResult
-from ...warehouse.comparable import ScoringHashes
-from ...warehouse.manifest import Manifest
-from ...warehouse.nights import find_slot, list_nights, place_in_time
-from ..results import Run
-from ..terminal.drift import drift_notes, drift_table, drift_title
-from ..terminal.gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
-from ..wording import count, on_scale, scored_count
+from ....schemas.base import Scale
+from ....schemas.comparison import ChangedResponse, GateResult
+from ....warehouse.comparable import ScoringHashes
+from ....warehouse.manifest import Manifest
+from ....warehouse.nights import find_slot, list_nights, place_in_time
+from ...results import Run
+from ...terminal.drift import drift_notes, drift_table, drift_title
+from ...terminal.gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
+from ...wording import count, on_scale, scored_count
 from .blocks import Block, Row, card, chart, clip, table, text
 
 N_EXAMPLES = 20

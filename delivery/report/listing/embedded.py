@@ -7,16 +7,15 @@ from collections.abc import Iterator
 from itertools import islice, zip_longest
 from typing import Any
 
-import orjson
-
-from ...schemas.base import to_json
-from ...schemas.images import without_images
-from ...schemas.records import readable_input
-from ...schemas.suite import OVERALL
-from ...warehouse.sql import literal
-from ..results import Run
-from ..wording import count
-from .blocks import Row, clip
+from ....schemas.base import to_json
+from ....schemas.images import without_images
+from ....schemas.records import readable_input
+from ....schemas.suite import OVERALL
+from ....warehouse.sql import literal
+from ...results import Run
+from ...wording import count
+from ..assets import script_json
+from ..sections.blocks import Row, clip
 
 MOST_RESPONSES = 5000
 _MOST_CHARACTERS, _MOST_REASON_CHARACTERS, _MOST_JSON_CHARACTERS = 8000, 1500, 40_000
@@ -34,11 +33,6 @@ COLUMNS = {
     "label_scores": ["system", "response_id", "rubric", "human_score"],
     "item_metrics": ["system", "metric", "value"],
 }
-
-
-def script_json(value: Any) -> bytes:
-    """JSON that cannot end the script element around it."""
-    return orjson.dumps(value).replace(b"<", b"\\u003c")
 
 
 class EmbeddedResponses:

@@ -1,0 +1,1 @@
+"""The list of a run's responses: filtered, sorted and searched."""

@@ -1,0 +1,1 @@
+"""An item with its responses, rendered for reading."""
