@@ -107,7 +107,7 @@ def _describe_plan(warehouse: "Warehouse", plan: "ErasePlan") -> Iterator[str]:
             yield text_table(["run", "name", "date", "kind", "status"], rows) + "\n"
     going = [count(plan.n_reports, "report"), count(plan.n_exports, "export"), _count_replies(plan.replies.n_erased)]
     yield f"It also erases {listed(going)}."
-    if spared := len(plan.replies.erasure.spared):
+    if spared := plan.replies.n_spared:
         yield f"It keeps {_count_replies(spared)} that other runs used."
     copies = [f"The published copy in {place}" for one in plan.runs for place in one.published] + plan.derived
     if plan.replies.has_batches:

@@ -55,6 +55,7 @@ def _measures_of(row: JournalRow) -> tuple[Any, ...]:
 class ReplyPlan:
     erasure: Erasure
     n_erased: int
+    n_spared: int  # of those that these runs paid for
     has_batches: bool
 
 
@@ -88,7 +89,8 @@ def plan_replies(warehouse: Warehouse, journal: Journal, targets: set[str], eras
         used = ReusedReplies(warehouse, journal, [run for run in runs if run.run_id in targets], may_skip=True)
         rows = (row for row in _rows_of(journal, foreign) if row in used and row not in still_used)
         erasure.others.update((row.key, row.run_id) for row in rows)
-    return ReplyPlan(erasure, n_erased + len(erasure.others), has_batches)
+    n_spared = sum(run_of(owner) in targets for _, owner in erasure.spared)
+    return ReplyPlan(erasure, n_erased + len(erasure.others), n_spared, has_batches)
 
 
 def _rows_of(journal: Journal, owners: Iterable[str]) -> Iterator[JournalRow]:

@@ -24,7 +24,7 @@ def released(folder):
 
 
 def valid_row(table):
-    samples = {"string": "x", "int64": 1, "double": 1.0, "bool": True, "list": ["x"], "timestamp": 0}
+    samples = {"string": "x", "int64": 1, "double": 1.0, "bool": True, "list": ["x"], "timestamp": 0, "date32": 0}
     row = {}
     for field in list(arrow_schema(TABLES[table]))[1:]:
         column = TABLES[table].to_schema().columns[field.name]
