@@ -58,12 +58,20 @@ def reporting_a_stop(find_run: Callable[[], Run | None], suite: Suite) -> Iterat
 
 def write_report(run: Run, path: Path, suite: Suite | None, gate: GateResult | str | None = None) -> None:
     """`gate` is the comparison with a base, or why there could be none."""
-    pieces = _compose(run, suite, gate)
+    pieces = render_page(run, suite, gate, is_served=False)
     with path.open("wb") as file:
         file.writelines(pieces)
 
 
-def _compose(run: Run, suite: Suite | None, gate: GateResult | str | None) -> Iterator[bytes]:
+def render_frame(title: str, body: Markup, *, script: str = "", style: str = "") -> bytes:
+    """Another page of the viewer, with the same styles, scripts and policy. `script` and `style` follow them."""
+    whole = own_script() + b"\n" + script.encode()
+    parts: Any = templates().get_template("page.html").make_module({"style": Markup(read_all("*.css"))})
+    head = parts.head(title, policy_hash(whole), True, Markup(style))
+    return _encoded(f"{head}<body>\n{body}\n<script>") + whole + b"</script>\n</body>\n</html>\n"
+
+
+def render_page(run: Run, suite: Suite | None, gate: GateResult | str | None, *, is_served: bool) -> Iterator[bytes]:
     """Everything is read before this returns. The responses get whatever is left of MOST_BYTES."""
     sections = [
         ("best", "Who is best?", who_is_best(run)),
@@ -77,10 +85,10 @@ def _compose(run: Run, suite: Suite | None, gate: GateResult | str | None) -> It
         templates().get_template("page.html").make_module({"sections": sections, "style": Markup(read_all("*.css"))})
     )
     hashes = f"{policy_hash(own_script())} {plotly_hash}"
-    before = _encoded(parts.opening(run.manifest, hashes, _status(run), _badges(run, gate), sections[:3]))
+    before = _encoded(parts.opening(run.manifest, hashes, _status(run), _badges(run, gate), sections[:3], is_served))
     after = _encoded(parts.closing(run.manifest, sections[3:]))
     bytes_left = MOST_BYTES - _FRAME_BYTES - sum(map(len, (before, after, plotly, own_script())))
-    responses = EmbeddedResponses(run, bytes_left) if "responses" in run.manifest.parts else None
+    responses = EmbeddedResponses(run, bytes_left) if "responses" in run.manifest.parts and not is_served else None
     return chain(
         [before, _encoded(parts.responses(responses)), after],
         [b'<script id="response-data" type="application/json">'],

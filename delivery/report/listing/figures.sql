@@ -1,0 +1,78 @@
+-- `figures` has a row for each response with the rubric 'overall', and one for each of its rubrics and metrics.
+-- Without a judge, $metric stands in for the overall score. As in the gate, a change is one of raw scores.
+-- A gap is a share of the scale. Overall, the gap between judges is that of the rubric on which it is widest,
+-- and so is the gap to people where they gave no overall score.
+create table figures as
+with scales as (
+    select unnest($scales::struct(
+        rubric varchar, lowest double, span double, label_lowest double, label_span double
+    )[], recursive := true)
+),
+measured as not materialized (
+    select run_id, item_id, system, 'overall' as rubric, score, raw_score from response_scores where $metric is null
+    union all
+    select run_id, item_id, system, 'overall', value, value from item_metrics where metric = $metric
+    union all
+    select run_id, item_id, system, rubric, score, raw_score from final_scores where rubric != 'overall'
+    union all
+    select run_id, item_id, system, metric, value, value from item_metrics where list_contains($metrics::varchar[], metric)
+),
+scored as not materialized (
+    select number, rubric, score, raw_score from (from measured where run_id = $run) join listed using (item_id, system)
+    union all
+    select number, 'overall', null, null from listed
+    anti join (from measured where run_id = $run and rubric = 'overall') using (item_id, system)
+),
+base_scores as (
+    select number, rubric, raw_score as base from (from measured where run_id = $base) join listed using (item_id, system)
+    where item_id not in (select unnest($other_questions::varchar[]))
+),
+labelled as (
+    select number, judge, rubric, score, human_score
+    from (from label_scores where run_id = $run and stage = 'judge') l
+    join listed r on l.response_id = r.response_id and l.item_id = r.item_id and coalesce(l.system, r.system) = r.system
+),
+people_gaps as (
+    select number, rubric, people,
+        round(abs((score - lowest) / span - (people - label_lowest) / label_span), 9) as gap,
+        {'rubric': rubric, 'judge': round(score, 9), 'people': people} as detail
+    from (select number, rubric, round(avg(human_score), 9) as people from labelled group by all having people is not null)
+    left join scored using (number, rubric)
+    left join scales using (rubric)
+),
+people as (
+    select number, rubric, gap, detail from people_gaps where rubric != 'overall'
+    union all
+    select number, 'overall', first(gap order by gap is null, rubric != 'overall', gap desc, rubric),
+        first(detail order by gap is null, rubric != 'overall', gap desc, rubric)
+    from people_gaps group by number
+),
+by_judge as (
+    select number, rubric, judge, avg(score) as score
+    from (
+        select number, rubric, judge, score
+        from (from scores where run_id = $run and $is_panel) join listed using (item_id, system)
+        union all
+        select number, rubric, judge, score from labelled
+    )
+    where score is not null
+    group by all
+),
+judge_gaps as (
+    select number, rubric, round((max(score) - min(score)) / span, 9) as gap,
+        {'rubric': rubric, 'low': round(min(score), 9), 'high': round(max(score), 9)} as detail
+    from by_judge join scales using (rubric)
+    group by number, rubric, span
+    having count(*) > 1
+),
+judges as (
+    select number, rubric, gap, detail from judge_gaps where rubric != 'overall'
+    union all
+    select number, 'overall', max(gap), first(detail order by gap desc, rubric) from judge_gaps group by number
+)
+select number, rubric, round(score, 9) as score, round(raw_score - base, 9) as change,
+    people.gap as people_gap, people.detail as people, judges.gap as judges_gap, judges.detail as judges
+from scored
+left join base_scores using (number, rubric)
+left join people using (number, rubric)
+left join judges using (number, rubric)
