@@ -54,3 +54,21 @@ for (const example of document.querySelectorAll(".example")) {
     now.replaceChildren(...markChanges(base.textContent, now.textContent));
   }
 }
+
+// Shows one system's answer at full width, or all of them side by side with that one first.
+function startItem(article, system, isSideBySide) {
+  const answers = [...article.querySelectorAll(".answer")];
+  const own = answers.find((answer) => answer.dataset.system === system) ?? answers[0];
+  article.classList.toggle("side-by-side", Boolean(isSideBySide) && answers.length > 1);
+  for (const answer of answers) {
+    answer.classList.toggle("own", answer === own);
+    answer.classList.toggle("other", answer !== own);
+  }
+}
+
+// Paper cannot be unfolded, so whatever is folded in an open response is opened for printing.
+addEventListener("beforeprint", () => {
+  const folded = document.querySelectorAll(".item details:not([open])");
+  for (const details of folded) details.open = true;
+  addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
+});
