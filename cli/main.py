@@ -10,7 +10,7 @@ from cyclopts import CycloptsError
 
 from ..errors import InputError, RunStopped, forget_warnings
 from .app import app
-from .commands import audit, ci, erase, gate, nightly, publish, query, report, review, run, runs, start, train  # noqa: F401 (importing them registers them)
+from .commands import audit, ci, erase, gate, nightly, publish, query, report, review, run, runs, start, train, view  # noqa: F401 (importing them registers them)
 from .streams import set_up_streams
 
 

@@ -192,7 +192,8 @@ def connect_to_runs(warehouse: Warehouse, runs: list[Manifest]) -> Iterator[duck
     From a bucket, only their parts are downloaded.
     """
     contents = _Contents(warehouse, runs)
-    with contents.connect_in_memory() as connection:
+    with TemporaryDirectory(prefix="saiten-") as spill, contents.connect_in_memory() as connection:
+        connection.execute(f"set temp_directory = {literal(spill)}")  # DuckDB's own is in the working directory
         try:
             yield connection
         except (duckdb.Error, OSError) as error:  # OSError, where Arrow reads the result

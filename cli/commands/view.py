@@ -1,0 +1,54 @@
+"""`view`."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from ..app import DEFAULT_CONFIG, Config, app
+
+
+@app.command
+def view(
+    warehouse: str | None = None,
+    /,
+    *,
+    config: Config = DEFAULT_CONFIG,
+    port: Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=65535))] = None,
+    no_open: bool = False,
+    labels: Path | None = None,
+) -> None:
+    """Read, compare and label the stored runs in a browser. The first line of output is the address.
+
+    Parameters
+    ----------
+    warehouse
+        A warehouse's folder or URL. By default the project's.
+    port
+        The port on 127.0.0.1. By default the first free one from 7310. 0 picks any.
+    no_open
+        Do not open a browser.
+    labels
+        The file that labels are saved to. By default viewer-labels.jsonl, beside the project file.
+    """
+    import threading
+    import webbrowser
+
+    from ...delivery.reader import Results
+    from ...delivery.text_table import printable
+    from ...readers.project import locate_warehouse
+    from ...viewer.serving import Viewer
+    from ...viewer.site import Site
+
+    location = locate_warehouse(config) if warehouse is None else Results(warehouse).location
+    site = Site(location, config, labels or config.with_name("viewer-labels.jsonl"))
+    site.warehouse.names_in("manifests")  # a bucket that cannot be reached is reported here, not in the browser
+    viewer = Viewer(site, port)
+    with suppress(KeyboardInterrupt):  # the way to end it, and so no failure
+        print(viewer.address, flush=True)
+        print(printable(f"Serving {location}. Labels go to {site.labels_path}. Ctrl-C stops it."), file=sys.stderr)
+        if not no_open:  # in a thread, since a browser may not return until it is closed
+            threading.Thread(target=webbrowser.open, args=[viewer.address], daemon=True).start()
+        viewer.serve()

@@ -1,0 +1,36 @@
+"""A viewer on loopback, in this process."""
+
+import threading
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import httpx
+
+from saiten.readers.project import locate_warehouse
+from saiten.viewer.serving import Viewer
+from saiten.viewer.site import Site
+
+
+@contextmanager
+def viewing(folder, labels=None):
+    """Serve a Folder's warehouse.
+
+    The result has `address` as it is printed, `origin`, `token`, `site`, `url(path)`, which adds the token to a path,
+    and `client`, an httpx client that has the cookie.
+    """
+    site = Site(locate_warehouse(folder.config), folder.config, labels or folder.path / "viewer-labels.jsonl")
+    viewer = Viewer(site, 0)
+    origin, _, token = viewer.address.partition("/?token=")
+    thread = threading.Thread(target=viewer.serve)
+    thread.start()
+
+    def url(path):
+        return str(httpx.URL(origin + path).copy_add_param("token", token))
+
+    cookies = {f"saiten-{httpx.URL(origin).port}": token}
+    try:
+        with httpx.Client(base_url=origin, cookies=cookies, trust_env=False, timeout=60) as client:
+            yield SimpleNamespace(address=viewer.address, origin=origin, token=token, site=site, url=url, client=client)
+    finally:
+        viewer.stop()
+        thread.join()

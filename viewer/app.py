@@ -1,0 +1,121 @@
+"""The viewer's routes, and what a browser is told when one fails."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import anyio
+import duckdb
+import orjson
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ..delivery.report.page import render_page
+from ..delivery.report.reading.item import render_items
+from ..delivery.report.sections.changes import N_EXAMPLES
+from ..delivery.results import Run
+from ..delivery.text_table import printable
+from ..errors import InputError
+from ..schemas.comparison import GateResult
+from ..tasks.compare.gate import compare
+from ..warehouse.bucket import StorageError
+from ..warehouse.damage import DamagedFile
+from .guard import Guard
+from .runs_page import render_problem, render_runs
+from .site import Site
+
+
+def make_app(site: Site, token: str) -> ASGIApp:
+    routes = [
+        Route("/", partial(_runs, site)),
+        Route("/runs/{run_id}", partial(_run, site)),
+        Route("/runs/{run_id}/responses", partial(_responses, site)),
+        Route("/runs/{run_id}/item", partial(_item, site)),
+    ]
+    expected = (HTTPException, InputError, StorageError, duckdb.Error, OSError)
+    handlers = dict.fromkeys(expected, partial(_explain, site)) | {Exception: _admit_bug}
+    return Guard(_one_at_a_time(Starlette(routes=routes, exception_handlers=handlers)), token)
+
+
+def _one_at_a_time(app: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[None]]:
+    """A DuckDB connection serves one query at a time, and one person's requests seldom overlap."""
+    lock = anyio.Lock()
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        async with lock:
+            await app(scope, receive, send)
+
+    return serve
+
+
+def _runs(site: Site, request: Request) -> Response:
+    return HTMLResponse(render_runs(site))
+
+
+def _run(site: Site, request: Request) -> Response:
+    run, base = _find_runs(site, request)
+    run.manifest.require_texts("read in the viewer")
+    gate = _compare(base, run, request.query_params.get("tolerance", "")) if base else None
+    return HTMLResponse(b"".join(render_page(run, site.suite_of(run), gate, is_served=True)))
+
+
+def _responses(site: Site, request: Request) -> Response:
+    query = {name: value for name, value in request.query_params.items() if name not in ("base", "tolerance", "token")}
+    page = site.responses(*_find_runs(site, request)).page(query)
+    return Response(orjson.dumps(page), media_type="application/json")
+
+
+def _item(site: Site, request: Request) -> Response:
+    (run, base), item_id = _find_runs(site, request), request.query_params.get("id", "")
+    items = dict(render_items(run, [item_id], suite=site.suite_of(run), base=base, db=site.responses(run, base).db))
+    if item_id not in items:
+        raise HTTPException(404, f'Run {run.manifest.title} has no item "{item_id}".')
+    # Only a part of a page, so it has no policy of its own for when its address is opened.
+    return HTMLResponse(items[item_id], headers={"Content-Security-Policy": "default-src 'none'"})
+
+
+def _find_runs(site: Site, request: Request) -> tuple[Run, Run | None]:
+    base = request.query_params.get("base")
+    return site.find_run(request.path_params["run_id"]), site.find_run(base) if base else None
+
+
+def _compare(base: Run, run: Run, tolerance: str) -> GateResult | str:
+    """The comparison, or why there can be none."""
+    try:
+        drop = float(tolerance) if tolerance else None
+    except ValueError:
+        raise InputError(f'The tolerance "{tolerance}" is not a number. Give a drop in points, such as 0.2.') from None
+    try:
+        return compare(base, run, drop, N_EXAMPLES)
+    except InputError as error:
+        return str(error)
+
+
+def _explain(site: Site, request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _problem(request, error.detail, error.status_code)
+    if isinstance(error, InputError) and not isinstance(error, DamagedFile):
+        return _problem(request, str(error), 400)
+    try:
+        site.check_last_used()
+    except (DamagedFile, StorageError) as damage:
+        error = damage
+    finally:
+        site.close()  # so that a restored file is read again
+    if isinstance(error, duckdb.Error):
+        raise error
+    return _problem(request, str(error), 503)
+
+
+def _admit_bug(request: Request, error: Exception) -> Response:
+    return _problem(request, "Saiten crashed. This is a bug: report it with the lines in the viewer's terminal.", 500)
+
+
+def _problem(request: Request, message: str, status: int) -> Response:
+    """A page where an address was opened, and plain text where a script asked."""
+    if "text/html" in request.headers.get("accept", ""):
+        return HTMLResponse(render_problem(printable(message)), status)
+    return PlainTextResponse(printable(message), status)

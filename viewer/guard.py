@@ -1,0 +1,64 @@
+"""Who may use the viewer. Other users of this machine can reach its port, and so can any page that a browser shows."""
+
+import re
+import secrets
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+# Any port, since an SSH tunnel may change it. A name that is someone else's could be pointed at this machine.
+_OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost)(?::([0-9]{1,5}))?", re.IGNORECASE)
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",  # a page states the rest of its policy itself
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_NO_TOKEN = (
+    "This address lacks the viewer's token, which is new each time that it starts.\n"
+    "Open the address that `saiten view` printed, and then this one again.\n"
+)
+
+
+class Guard:
+    """Passes on a request that names this machine and has the token, in its address or in the cookie that this sets."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self.app, self._token = app, token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, headers = HTTPConnection(scope), dict(_HEADERS)
+        host = _OWN_HOST.fullmatch(request.headers.get("host", ""))
+        cookie = f"saiten-{host[1] or 80}" if host else ""  # a browser shares cookies among a host's ports
+        is_in_address = self._is_token(request.query_params.get("token", ""))
+        if not host:
+            app = PlainTextResponse("The viewer answers only to 127.0.0.1 and localhost.\n", 403)
+        elif not is_in_address and not self._is_token(request.cookies.get(cookie, "")):
+            app = PlainTextResponse(_NO_TOKEN, 403)
+        elif scope["method"] not in ("GET", "HEAD") and _is_from_elsewhere(request):
+            app = PlainTextResponse("The viewer takes labels only from its own pages.\n", 403)
+        else:
+            app = self.app
+            if is_in_address:
+                headers["Set-Cookie"] = f"{cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict"
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                for name, value in headers.items():
+                    MutableHeaders(scope=message).append(name, value)
+            await send(message)
+
+        await app(scope, receive, send_with_headers)
+
+    def _is_token(self, given: str) -> bool:
+        return secrets.compare_digest(given.encode(errors="replace"), self._token.encode())
+
+
+def _is_from_elsewhere(request: HTTPConnection) -> bool:
+    """A page on another port of this machine is sent the cookie too. Only a browser names an origin."""
+    own = f"http://{request.headers['host']}"
+    return request.headers.get("origin", own) != own

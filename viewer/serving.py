@@ -1,0 +1,54 @@
+"""Listening on loopback, and running the app there."""
+
+import errno
+import secrets
+import socket
+from contextlib import closing, suppress
+
+import uvicorn
+
+from ..errors import InputError
+from .app import make_app
+from .site import Site
+
+_HOST = "127.0.0.1"
+_USUAL_PORTS = range(7310, 7320)
+
+
+class Viewer:
+    """It listens from the moment that it is made, so its address can be opened before `serve` is called."""
+
+    def __init__(self, site: Site, port: int | None = None) -> None:
+        self._site, self._socket, token = site, _listen(port), secrets.token_urlsafe(24)
+        self.address = f"http://{_HOST}:{self._socket.getsockname()[1]}/?token={token}"
+        config = uvicorn.Config(
+            make_app(site, token),
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level="error",
+            access_log=False,  # it would hold the token
+            proxy_headers=False,
+            server_header=False,
+        )
+        self._server = uvicorn.Server(config)
+
+    def serve(self) -> None:
+        """Until `stop` or Ctrl-C, which is raised once the requests in hand are answered."""
+        with self._socket, closing(self._site):
+            self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+
+def _listen(port: int | None) -> socket.socket:
+    """With no port, the first free one of the usual ones, so that bookmarks keep working. Failing that, any."""
+    for usual in _USUAL_PORTS if port is None else ():
+        with suppress(OSError):
+            return socket.create_server((_HOST, usual))
+    try:
+        return socket.create_server((_HOST, port or 0))
+    except OSError as error:
+        cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be opened ({error.strerror})"
+        raise InputError(f"Port {port or 0} {cause}. Name another with --port, or give 0 for any free one.") from None

@@ -1,0 +1,57 @@
+"""What the viewer's routes share: the warehouse, the project, and the runs that are open."""
+
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from ..delivery.report.listing.rows import ResponseList
+from ..delivery.results import Run
+from ..errors import InputError
+from ..readers.project import load_project
+from ..schemas.suite import Suite
+from ..warehouse.store import Warehouse
+
+_MOST_OPEN = 3  # each has a DuckDB of its own
+
+
+class Site:
+    """Not safe for several threads at once: the app answers one request at a time."""
+
+    def __init__(self, location: str, config: Path, labels_path: Path) -> None:
+        self.warehouse = Warehouse(location, is_read_only=True)
+        self.config, self.labels_path = config, labels_path
+        self._open: dict[tuple[object, ...], tuple[ResponseList, list[Run]]] = {}  # the least recently used first
+
+    def find_run(self, run_id: str) -> Run:
+        """A run as it is now, by its id or name. Raises InputError if it is gone or damaged."""
+        return Run(self.warehouse, self.warehouse.find_run(run_id))
+
+    def suite_of(self, run: Run) -> Suite | None:
+        """The project's suite, if it is the run's. It only gives full names, so its files may be gone."""
+        with suppress(InputError):
+            suite = load_project(self.config, asks_systems=False).suite
+            return suite if suite.name == run.manifest.suite else None
+        return None
+
+    def responses(self, run: Run, base: Run | None = None) -> ResponseList:
+        """Kept open until one of the runs changes or others are opened. Raises InputError if one was pruned."""
+        runs = [run, base] if base else [run]
+        for one in runs:
+            one.manifest.require_texts("read in the viewer")
+        key = tuple((one.run_id, one.manifest.sequence, one.status) for one in runs)
+        self._open[key] = self._open.pop(key, None) or (ResponseList(run, base), runs)
+        if len(self._open) > _MOST_OPEN:
+            self._open.pop(next(iter(self._open)))[0].close()
+        return self._open[key][0]
+
+    def check_last_used(self) -> None:
+        """Raise DamagedFile if a part of the runs that were last read cannot be read any more."""
+        for _, runs in list(self._open.values())[-1:]:
+            for run in runs:
+                for table in run.manifest.parts:
+                    deque(self.warehouse.scan(run.manifest, table), maxlen=0)
+
+    def close(self) -> None:
+        """Close the open runs. The next request opens its own again."""
+        while self._open:
+            self._open.popitem()[1][0].close()
