@@ -20,7 +20,7 @@ from ..delivery.results import Run
 from ..delivery.text_table import printable
 from ..errors import InputError
 from ..schemas.comparison import GateResult
-from ..tasks.compare.gate import compare
+from ..tasks.compare.gate import check_tolerance, compare
 from ..warehouse.bucket import StorageError
 from ..warehouse.damage import DamagedFile
 from .guard import Guard
@@ -35,7 +35,7 @@ def make_app(site: Site, token: str) -> ASGIApp:
         Route("/runs/{run_id}/responses", partial(_responses, site)),
         Route("/runs/{run_id}/item", partial(_item, site)),
     ]
-    expected = (HTTPException, InputError, StorageError, duckdb.Error, OSError)
+    expected = (HTTPException, InputError, duckdb.Error, OSError)
     handlers = dict.fromkeys(expected, partial(_explain, site)) | {Exception: _admit_bug}
     return Guard(_one_at_a_time(Starlette(routes=routes, exception_handlers=handlers)), token)
 
@@ -52,6 +52,7 @@ def _one_at_a_time(app: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[N
 
 
 def _runs(site: Site, request: Request) -> Response:
+    site.reread_manifests()
     return HTMLResponse(render_runs(site))
 
 
@@ -88,6 +89,7 @@ def _compare(base: Run, run: Run, tolerance: str) -> GateResult | str:
         drop = float(tolerance) if tolerance else None
     except ValueError:
         raise InputError(f'The tolerance "{tolerance}" is not a number. Give a drop in points, such as 0.2.') from None
+    check_tolerance(run, drop)
     try:
         return compare(base, run, drop, N_EXAMPLES)
     except InputError as error:
@@ -98,7 +100,7 @@ def _explain(site: Site, request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _problem(request, error.detail, error.status_code)
     if isinstance(error, InputError) and not isinstance(error, DamagedFile):
-        return _problem(request, str(error), 400)
+        return _problem(request, str(error), 503 if isinstance(error, StorageError) else 400)
     try:
         site.check_last_used()
     except (DamagedFile, StorageError) as damage:

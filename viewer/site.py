@@ -26,6 +26,11 @@ class Site:
         """A run as it is now, by its id or name. Raises InputError if it is gone or damaged."""
         return Run(self.warehouse, self.warehouse.find_run(run_id))
 
+    def reread_manifests(self) -> None:
+        """A manifest never changes, so it is read only once. But in a folder, looking again for damage is cheap."""
+        if not self.warehouse.bucket:
+            self.warehouse = Warehouse(self.warehouse.location, is_read_only=True)
+
     def suite_of(self, run: Run) -> Suite | None:
         """The project's suite, if it is the run's. It only gives full names, so its files may be gone."""
         with suppress(InputError):

@@ -1,0 +1,133 @@
+"""`saiten view` on a run of 100,000 responses: how long a page, a search and an item take, and the server's memory.
+
+    python benchmarks/viewer.py [--sizes N ...] [--rounds N] [--keep FOLDER]
+
+Responses and scores are recorded, so nothing is called. It exits with 1 if a target is missed.
+"""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import httpx
+import numpy as np
+import orjson
+import psutil
+from harness import RUBRICS, measure_saiten, write_yaml
+
+import saiten
+
+N_SYSTEMS = 5
+MOST_S = 0.5
+MOST_GROWTH = 1.25  # of memory, from the end of the first round to the end of the last
+
+
+def write_project(folder: Path, responses: int) -> None:
+    """Responses of about 1,000 characters and reasons of about 100, in words that follow Zipf's law."""
+    rng, letters = np.random.default_rng(0), random.Random(0)
+    words = np.array(["".join(letters.choices("etaoinshrdlucmfw", k=letters.randint(2, 9))) for _ in range(20_000)], "O")
+
+    def text(n_words: int) -> str:
+        return " ".join(words[(len(words) ** rng.random(n_words)).astype(int)])
+
+    with (
+        (folder / "items.jsonl").open("wb") as items,
+        (folder / "responses.jsonl").open("wb") as answers,
+        (folder / "scores.jsonl").open("wb") as scores,
+    ):
+        for number in range(responses // N_SYSTEMS):
+            items.write(orjson.dumps({"item_id": f"q{number}", "input": text(30)}) + b"\n")
+            for system in range(N_SYSTEMS):
+                key = {"item_id": f"q{number}", "system": f"system-{system}"}
+                answers.write(orjson.dumps(key | {"response": f"**{text(5)}**\n\n{text(150)} #{number}."}) + b"\n")
+                for rubric in RUBRICS:
+                    score = {"rubric": rubric, "score": letters.randint(1, 10), "reason": text(15)}
+                    scores.write(orjson.dumps(key | score) + b"\n")
+    write_yaml(folder / "suite.yaml", {"rubrics": RUBRICS})
+    settings = {
+        "suite": "suite.yaml",
+        "items": {"file": "items.jsonl"},
+        "systems": [{"file": "responses.jsonl"}],
+        "judging": {"judges": [{"file": "scores.jsonl", "name": "recorded"}]},
+    }
+    write_yaml(folder / "saiten.yaml", settings)
+
+
+@contextmanager
+def start_viewer(folder: Path) -> Iterator[tuple[httpx.Client, psutil.Process]]:
+    command = [sys.executable, "-m", "saiten", "view", "results", "--port", "0", "--no-open"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            assert server.stdout
+            address = server.stdout.readline().strip()
+            with httpx.Client(base_url=address.partition("/?")[0], trust_env=False, timeout=300) as client:
+                client.get(address).raise_for_status()
+                yield client, psutil.Process(server.pid)
+        finally:
+            server.terminate()
+
+
+def requests_of_a_round(rng: random.Random, responses: int) -> dict[str, str]:
+    """No two rounds ask the same, so no cache of results could help."""
+    n_items = responses // N_SYSTEMS
+    return {
+        "a page": f"/responses?page={rng.randint(1, responses // 100)}",
+        "a filtered, sorted page": f"/responses?system=system-1&rubric=clarity&sort=-score&min={rng.randint(1, 9)}",
+        "a search with one item's matches": f"/responses?q=%23{rng.randrange(n_items)}.",
+        "a search with many matches": f"/responses?q={''.join(rng.sample('etaoin', 3))}",
+        "an item": f"/item?id=q{rng.randrange(n_items)}",
+    }
+
+
+def measure(folder: Path, responses: int, n_rounds: int) -> list[str]:
+    """Prints the figures, and returns the targets that were missed."""
+    run, rng = saiten.open(folder / "results").run(), random.Random(0)
+    times, memory = dict[str, list[float]](), list[float]()
+    with start_viewer(folder) as (client, server):
+
+        def seconds(path: str) -> float:
+            started = time.perf_counter()
+            client.get(f"/runs/{run.run_id}{path}").raise_for_status()
+            return time.perf_counter() - started
+
+        print(f"{responses:,} responses, at a load average of {os.getloadavg()[0]:.1f}")
+        print(f"  {seconds(''):6.2f} s  the run's summary\n  {seconds('/responses'):6.2f} s  the first list")
+        for _ in range(n_rounds):
+            for what, path in requests_of_a_round(rng, responses).items():
+                times.setdefault(what, []).append(seconds(path))
+            memory.append(server.memory_info().rss / 2**20)
+    for what, taken in times.items():
+        print(f"  {median(taken):6.2f} s  {what} (slowest {max(taken):.2f} s)")
+    print(f"  Memory: {memory[0]:.0f} MiB after one round, {memory[-1]:.0f} MiB after {n_rounds}", flush=True)
+    missed = [f"{what} in under {MOST_S} s" for what, taken in times.items() if median(taken) >= MOST_S]
+    return missed + (["flat memory"] if memory[-1] > MOST_GROWTH * memory[0] else [])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--keep", type=Path, help="Keep the runs in this folder, and reuse those that are there.")
+    options, missed = parser.parse_args(), list[str]()
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in options.sizes:
+            folder = (options.keep or Path(scratch)) / str(size)
+            if not (folder / "results" / "reports").exists():
+                folder.mkdir(parents=True, exist_ok=True)
+                write_project(folder, size)
+                measure_saiten(folder)
+            missed += [f"{target}, on {size:,} responses" for target in measure(folder, size, options.rounds)]
+    if missed:
+        sys.exit(f"Missed: {'; '.join(missed)}.")
+
+
+if __name__ == "__main__":
+    main()
