@@ -33,7 +33,9 @@ MOST_GROWTH = 1.25  # of memory, from the end of the first round to the end of t
 def write_project(folder: Path, responses: int) -> None:
     """Responses of about 1,000 characters and reasons of about 100, in words that follow Zipf's law."""
     rng, letters = np.random.default_rng(0), random.Random(0)
-    words = np.array(["".join(letters.choices("etaoinshrdlucmfw", k=letters.randint(2, 9))) for _ in range(20_000)], "O")
+    words = np.array(
+        ["".join(letters.choices("etaoinshrdlucmfw", k=letters.randint(2, 9))) for _ in range(20_000)], "O"
+    )
 
     def text(n_words: int) -> str:
         return " ".join(words[(len(words) ** rng.random(n_words)).astype(int)])
