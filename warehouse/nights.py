@@ -46,6 +46,25 @@ def list_nights(runs: list[Manifest]) -> list[Manifest]:
     return sorted(shown, key=place_in_time, reverse=True)
 
 
+def list_unscored_nights(runs: list[Manifest]) -> list[Manifest]:
+    """The scheduled runs that ended or stand without scores, unless their night has a scored or a newer run."""
+    by_date: dict[date, list[Manifest]] = defaultdict(list)
+    for run in runs:
+        if run.kind == "scheduled":
+            by_date[run.date].append(run)
+    return [
+        run
+        for alike in by_date.values()
+        for run in alike
+        if "history" not in run.parts
+        and run.status != "complete"
+        and not any(
+            ("history" in other.parts or other.started_at > run.started_at) and is_same_night(run, other)
+            for other in alike
+        )
+    ]
+
+
 def find_slot(run: Manifest) -> datetime | None:
     """Which of its day's slots it belongs to. None unless the day has several."""
     schedule = run.schedule

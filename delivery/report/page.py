@@ -19,7 +19,7 @@ from ..text_table import printable
 from ..wording import count
 from .assets import read_all, templates
 from .listing.embedded import EmbeddedResponses
-from .scripts import own_script, packed_plotly, policy_hash
+from .scripts import own_script, policy_hash
 from .sections.activity import what_it_did
 from .sections.blocks import Block, text
 from .sections.changes import what_changed
@@ -77,24 +77,22 @@ def render_page(run: Run, suite: Suite | None, gate: GateResult | str | None, *,
         ("best", "Who is best?", who_is_best(run)),
         ("judge", "Can the judge be trusted?", can_it_be_trusted(run)),
         ("weak", "Where does each system fail?", heat_maps(run, suite)),
-        ("changed", "What changed?", what_changed(run, gate)),
+        ("changed", "What changed?", what_changed(run, gate, is_served=is_served)),
         ("run", "What did the run do?", what_it_did(run)),
     ]
-    plotly_hash, plotly = packed_plotly() if any(_has_chart(blocks) for *_, blocks in sections) else ("", b"")
     parts: Any = (
         templates().get_template("page.html").make_module({"sections": sections, "style": Markup(read_all("*.css"))})
     )
-    hashes = f"{policy_hash(own_script())} {plotly_hash}"
+    hashes = policy_hash(own_script())
     before = _encoded(parts.opening(run.manifest, hashes, _status(run), _badges(run, gate), sections[:3], is_served))
     after = _encoded(parts.closing(run.manifest, sections[3:]))
-    bytes_left = MOST_BYTES - _FRAME_BYTES - sum(map(len, (before, after, plotly, own_script())))
+    bytes_left = MOST_BYTES - _FRAME_BYTES - sum(map(len, (before, after, own_script())))
     responses = EmbeddedResponses(run, bytes_left) if "responses" in run.manifest.parts and not is_served else None
     return chain(
         [before, _encoded(parts.responses(responses)), after],
         [b'<script id="response-data" type="application/json">'],
         responses.json() if responses else [],
-        [b'</script>\n<script id="plotly-gzip" type="text/plain">', plotly, b"</script>\n"],
-        [b"<script>", own_script(), b"</script>\n</body>\n</html>\n"],
+        [b"</script>\n<script>", own_script(), b"</script>\n</body>\n</html>\n"],
     )
 
 
@@ -114,10 +112,6 @@ def _status(run: Run) -> list[Block]:
     detail = run.manifest.status_detail if run.status == "stopped" else None
     words = " ".join(filter(None, [headline(run), detail]))
     return text(words, "bad" if run.status == "failed" else "warning")
-
-
-def _has_chart(blocks: list[Block]) -> bool:
-    return any(block["kind"] == "chart" or _has_chart(block.get("blocks", [])) for block in blocks)
 
 
 def _encoded(html: str) -> bytes:

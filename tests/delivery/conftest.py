@@ -29,8 +29,6 @@ def visit(browser):
         page.on("pageerror", lambda error: complaints.append(str(error)))
         page.on("request", lambda request: request.url == url or complaints.append(request.url))
         page.goto(url)
-        page.wait_for_selector("body[data-ready]")
-        assert page.locator(".chart .main-svg .point >> nth=0").count() == bool(page.locator(".chart").count())
         return page
 
     yield visit

@@ -10,6 +10,7 @@ import saiten
 from saiten.cli.main import dispatch
 from saiten.delivery.report import page as report_page
 from saiten.delivery.report.listing import embedded as responses
+from saiten.delivery.wording import dollars
 from support.data import ROOT
 from support.projects import Folder, generating, served
 from support.provider import Provider
@@ -76,14 +77,15 @@ def test_a_run_says_where_its_report_is_and_an_audit_refreshes_it(desk):
 def test_the_pictures_hold_the_warehouses_figures(desk):
     judges = desk.sql("from latest.judge_agreement where rubric = 'all' and kind = 'judge'")
     (chosen,) = (row for row in judges if row["is_chosen"])
-    points = desk.compared.chart("against")["points"]
+    found = (re.fullmatch(r"People (.*), judge (.*): (\d+) scores?", hint) for hint in desk.compared.hints("against"))
+    points = [tuple(map(float, point.groups())) for point in found if point]
 
     assert sum(count for *_, count in points) == chosen["n"]
     assert sum(abs(human - judge) * n for human, judge, n in points) / chosen["n"] == pytest.approx(chosen["mae"])
-    costs = {row["judge"]: (row["cost"], row["value"]) for row in desk.compared.chart("cost")["rows"]}
-    assert all(costs[row["judge"]] == (row["cost_usd"], row["mae"]) for row in judges)
-    (people,) = (row for row in desk.compared.chart("agreement")["rows"] if row["kind"] == "human")
-    assert people["value"] is None and people["one_rater"] == pytest.approx(0.5)
+    assert all(f"{row['mae']:.2f}, for {dollars(row['cost_usd'])}" in desk.compared.chart("cost") for row in judges)
+    (people,) = desk.column("select judge from latest.judge_agreement where rubric = 'all' and kind = 'human'")
+    own = [hint for hint in desk.compared.hints("agreement") if hint.startswith(people)]
+    assert own == [f"{people}, against one rater: 0.50"]
 
 
 def test_search_filters_and_side_by_side(desk, visit):
@@ -116,10 +118,10 @@ def test_hostile_text_is_only_text_on_a_dark_phone(desk, visit):
     entry = open_first(page)
 
     assert entry.locator(".side.own").text_content().count(HOSTILE) == 3  # the response and two reasons
-    assert page.locator("[data-chart=leaderboard] .ytick").first.text_content().startswith(HOSTILE_NAME[:14])
-    assert page.evaluate("window.owned") is None and page.locator("main a, main img").count() == 0
+    assert page.locator("[data-chart=leaderboard] .chart-name").first.text_content() == HOSTILE_NAME
+    assert page.evaluate("window.owned") is None and page.locator("main a:not([href^='#']), main img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 375
-    assert page.locator(".chart:has(.point)").count() == 5
+    assert page.locator(".chart").count() == 5
     assert page.locator(".example").first.locator("del, ins").count() == 2
     ground = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert max(map(int, re.findall(r"\d+", ground))) < 50
@@ -158,7 +160,7 @@ def test_metrics_alone_rank_the_corrections_of_the_gec_example(folder, visit):
 
     assert "no leaderboard" in report.text and lines_of(summary)[0] in report.text
     assert listed(page)[0][0] == f"gleu {folder.value('select min(value) from item_metrics'):.4f}"
-    assert page.is_visible("#marking") and report.path.stat().st_size < 200_000  # no chart, so no library
+    assert page.is_visible("#marking") and report.path.stat().st_size < 200_000
 
 
 def test_chats_and_tool_calls_are_shown_as_such(folder, provider, visit):
@@ -185,8 +187,8 @@ def test_thirty_systems_from_0_to_1_and_one_of_them_never_scored(folder, visit):
     page = visit(report)
 
     assert "FAILED: 4 of 120 failed" in report.text and "- s00 - - 0 of 4" in report.text
-    assert page.locator("[data-chart=leaderboard] .point").count() == 29
-    assert page.locator("[data-chart=leaderboard] .ytick").last.text_content() == "s00 (no score)"
+    assert page.locator("[data-chart=leaderboard] .chart-mark").count() == 29
+    assert page.locator("[data-chart=leaderboard] .chart-name").last.text_content() == "s00 (no score)"
     page.select_option("#system", "s04")
     assert listed(page)[0][0] == f"{0.125:.2f}"  # an exact half, which JavaScript would round the other way
 
@@ -200,8 +202,8 @@ def test_labels_on_another_scale_and_a_calibrated_panel(folder, provider, visit,
     visit(report)
 
     assert all(line in report.text for line in lines_of(summary))
-    assert ("1 to 10, calibrated" in report.text) == is_calibrated == report.chart("against")["is_same_scale"]
-    assert report.chart("agreement")["measure"] == ("mae" if is_calibrated else "spearman")
+    assert ("1 to 10, calibrated" in report.text) == is_calibrated == ("chart-guide" in report.chart("against"))
+    assert ("MAE (lower" if is_calibrated else "Spearman (higher") in report.chart("agreement")
 
 
 def test_nights_that_differ_only_in_calibration_are_joined_in_raw_scores(folder):
@@ -216,7 +218,8 @@ def test_nights_that_differ_only_in_calibration_are_joined_in_raw_scores(folder)
     folder.configure(judging=judging | {"labels": labels, "calibrate": True}).run("--kind", "scheduled")
 
     assert folder.column("select round(score) from history order by started_at") == [8, 4]
-    assert [line["score"] for line in Report.written(folder).chart("nights")["lines"]] == [[8, 8]]
+    report = Report.written(folder)
+    assert report.line_lengths() == [2] and all("bot: 8.00, 60 of 60" in hint for hint in report.hints("nights"))
 
 
 def test_nights_that_were_judged_differently_are_never_joined_nor_compared(folder):
@@ -227,11 +230,11 @@ def test_nights_that_were_judged_differently_are_never_joined_nor_compared(folde
         folder.run("--kind", "scheduled", "--name", name)
     report = Report.written(folder, "--base", "one")
 
-    assert [line["score"] for line in report.chart("nights")["lines"]] == [[3.5, 3.5], [3.5]]
+    assert report.line_lengths() == [2, 1]
     assert "the judging changed" in report.text
     assert "Not compared with the base" in report.text and "were judged differently" in report.text
     assert "Gate:" not in report.text and "No other system has a score" in report.text
-    assert [line["score"] for line in Report.written(folder, "--run", "one").chart("nights")["lines"]] == [[3.5]]
+    assert Report.written(folder, "--run", "one").line_lengths() == [1]
 
 
 def test_a_drift_alarm_heads_the_report(folder):
@@ -278,7 +281,7 @@ def test_a_report_that_cannot_be_written_costs_nothing_else(folder, capsys):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "value"), [(report_page, "MOST_BYTES", 2_600_000), (responses, "MOST_RESPONSES", 24)]
+    ("module", "limit", "value"), [(report_page, "MOST_BYTES", 750_000), (responses, "MOST_RESPONSES", 24)]
 )
 def test_a_large_run_keeps_each_systems_worst_and_its_query_gives_the_rest(folder, monkeypatch, module, limit, value):
     monkeypatch.setattr(module, limit, value)

@@ -75,7 +75,7 @@ def test_the_gate_gives_percentage_points_and_refuses_a_tolerance_that_nothing_c
 def test_the_report_draws_percentages_and_calls_a_response_a_pass_or_a_fail(rates, visit):
     page = visit(Report.written(rates, "--base", "base"))
     assert "a leads with 95.0%" in page.inner_text("body")
-    for ticks in ('[data-chart="leaderboard"] .xtick', '[data-chart="nights"] .ytick'):
+    for ticks in ('[data-chart="leaderboard"] .chart-x span', '[data-chart="nights"] .chart-y span'):
         assert {text[-1] for text in page.locator(ticks).all_text_contents()} == {"%"}
     assert page.locator("#entries .score").first.inner_text() == "fail"
 

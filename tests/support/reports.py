@@ -104,8 +104,18 @@ class Report:
         return cls(folder, path)
 
     def chart(self, name):
-        found = re.search(rf'data-chart="{name}".*?<script[^>]*>(.*?)</script>', self.source)
-        return found and json.loads(found[1])
+        """A chart's HTML, or None if it is not drawn."""
+        found = re.search(rf'data-chart="{name}".*?</figure>', self.source, re.DOTALL)
+        return found and found[0]
+
+    def hints(self, name):
+        """What a chart's marks say when they are pointed at."""
+        return [html.unescape(hint) for hint in re.findall(r"<title>(.*?)</title>", self.chart(name), re.DOTALL)]
+
+    def line_lengths(self):
+        """How many nights each stretch of a line joins."""
+        paths = re.findall(r'class="chart-line-of" d="(.*?)"', self.chart("nights"))
+        return [1 + stretch.count("L") for path in paths for stretch in path.split("M")[1:]]
 
     def rows(self, table):
         data = json.loads(re.search(r'id="response-data"[^>]*>(.*?)</script>', self.source)[1])

@@ -18,11 +18,6 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Block]:
     return [{"kind": "table", "header": header, "rows": rows, "is_numeric": numeric_columns(rows)}] if rows else []
 
 
-def chart(name: str, description: str, **data: Any) -> list[Block]:
-    """`name` is a function of `charts.js`, and the description is for those who cannot see it."""
-    return [{"kind": "chart", "name": name, "description": description, "data": data}]
-
-
 def card(title: str, *contents: list[Block], is_folded: bool = False, is_half: bool = False) -> list[Block]:
     blocks = [block for content in contents for block in content]
     shape = {"kind": "card", "title": title, "blocks": blocks, "is_folded": is_folded, "is_half": is_half}

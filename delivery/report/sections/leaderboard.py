@@ -7,11 +7,12 @@ from ...terminal.cost_and_latency import unit_cost
 from ...terminal.leaderboard import describe_ties, leaderboard_table
 from ...terminal.metrics import metrics_table
 from ...wording import count, listed, name_scale, on_scale, scored_count
-from .blocks import Block, Row, card, chart, table, text
+from ..charts import ChartPoint, ChartRow, cost_chart, responses_link, row_chart
+from .blocks import Block, Row, card, table, text
+from .marks import human_mark, score_mark
 
 _MOST_CELLS = 3000
 _LEAST_RANGE = 0.2  # of the scale, so that a tiny difference does not get the strongest colour
-_DRAWN = ["system", "score", "low", "high", "human_score", "human_low", "human_high", "n_scored", "n_total"]
 
 
 def who_is_best(run: Run) -> list[Block]:
@@ -20,18 +21,11 @@ def who_is_best(run: Run) -> list[Block]:
     if not rows:
         why = "No judge scored this run, so there is no leaderboard."
         return text(f"{why} Metrics have no interval: `saiten gate` tests a change." if metrics else why) + metrics
-    scale, labels = run.scale_of(), run.label_scale_of()
-    drawn = [{name: row.get(name) for name in _DRAWN} for row in rows]
-    if (labels.min, labels.max) != (scale.min, scale.max):  # one axis cannot show both
-        drawn = [row | {"human_score": None} for row in drawn]
-    dots = chart(
-        "leaderboard", "Each system's score with its 95% interval", rows=drawn, is_pass_rate=scale.is_pass_fail
-    )
-    is_drawn = any(row["score"] is not None for row in rows)
+    scale = run.scale_of()
     is_calibrated = (run.choice("judge") or {}).get("calibration")
     board = card(
         f"Leaderboard, {name_scale(scale)}" + (", calibrated" if is_calibrated else ""),
-        dots if is_drawn else [],
+        _scores_chart(rows, scale, run.label_scale_of()),
         table(*leaderboard_table(run)),
         text(describe_ties(run), "quiet"),
     )
@@ -39,25 +33,39 @@ def who_is_best(run: Run) -> list[Block]:
     return lead + _describe_gaps(rows) + board + _quality_against_cost(rows, scale) + metrics
 
 
+def _scores_chart(rows: list[Row], scale: Scale, label_scale: Scale) -> list[Block]:
+    """People's scores are drawn only if they are on the judge's scale, since one axis cannot show two."""
+    has_people = (label_scale.min, label_scale.max) == (scale.min, scale.max)
+    drawn = [
+        ChartRow(
+            row["system"],
+            [score_mark(row, scale), human_mark(row, scale) if has_people else None],
+            "(no score)" if row["score"] is None else "",
+            responses_link(system=row["system"]),
+        )
+        for row in rows
+    ]
+    series = ["The judge's score", "Human estimate"]
+    return row_chart("leaderboard", _axis_title(scale), drawn, series, is_rate=scale.is_pass_fail)
+
+
+def _axis_title(scale: Scale) -> str:
+    return f"{'Pass rate' if scale.is_pass_fail else 'Score'}, with its 95% interval"
+
+
 def _quality_against_cost(rows: list[Row], scale: Scale) -> list[Block]:
     """Drawn where at least two systems have both a score and a known cost."""
-    drawn = [row for row in rows if row["score"] is not None and row.get("cost_per_item_usd") is not None]
-    if len(drawn) < 2:
-        return []
     points = [
-        {name: row.get(name) for name in _DRAWN} | {"cost": cost, "price": unit_cost(cost)}
-        for row in drawn
-        for cost in [row["cost_per_item_usd"]]
+        ChartPoint(row["system"], cost, mark, f"{mark.figure}, for {unit_cost(cost)} an item")
+        for row in rows
+        if (mark := score_mark(row, scale)) and (cost := row.get("cost_per_item_usd")) is not None
     ]
-    left_out = [row["system"] for row in rows if row not in drawn]
+    if len(points) < 2:
+        return []
+    left_out = [row["system"] for row in rows if row["system"] not in {point.name for point in points}]
     return card(
         "Quality against cost",
-        chart(
-            "value",
-            "Each system's score with its 95% interval, against its cost per item",
-            rows=points,
-            is_pass_rate=scale.is_pass_fail,
-        ),
+        cost_chart("value", "Cost per item", _axis_title(scale), points, is_rate=scale.is_pass_fail),
         text(f"Left out for want of a score or a cost: {listed(left_out)}." if left_out else None, "quiet"),
     )
 
@@ -101,13 +109,13 @@ def heat_maps(run: Run, suite: Suite | None) -> list[Block]:
         names = {code: in_language(entry.name, "en") for code, entry in entries.items() if entry.name}
         rest = f"Only {len(shown):,} of {len(codes):,} are shown. The `leaderboard_by_{part}` view has all."
         scales = {code: run.scale_of(code if part == "rubric" else OVERALL) for code in shown}
-        heat = _heat_map({(row["system"], row[part]): row for row in rows}, systems, scales)
+        heat = _heat_map({(row["system"], row[part]): row for row in rows}, systems, scales, part)
         legend = [(code, names[code]) for code in shown if names.get(code, code) != code]
         blocks += card(f"By {part}", [heat | {"names": legend}], text(rest, "quiet") if shown != codes else [])
     return blocks
 
 
-def _heat_map(cells: dict[tuple[str, str], Row], systems: list[str], scales: dict[str, Scale]) -> Block:
+def _heat_map(cells: dict[tuple[str, str], Row], systems: list[str], scales: dict[str, Scale], part: str) -> Block:
     """`scales` has each column's. Colour goes by a score's place on its own scale, so that columns can be compared."""
     places = {
         (system, code): (row["score"] - scales[code].min) / scales[code].span
@@ -121,6 +129,7 @@ def _heat_map(cells: dict[tuple[str, str], Row], systems: list[str], scales: dic
         row = cells.get((system, code))
         return row and {
             "score": on_scale(scales[code], row["score"]),
+            "link": responses_link(system=system, **{part: code}),
             "scored": scored_count(row),
             "interval": on_scale(scales[code], row["low"], row["high"]),
             "heat": None if row["score"] is None else round((top - places[system, code]) / span, 2),

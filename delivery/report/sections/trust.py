@@ -18,10 +18,18 @@ from ...terminal.judges import (
     verdict_table,
     verdicts_by_rubric_table,
 )
-from ...wording import count, listed
-from .blocks import Block, Row, card, chart, table, text
+from ...wording import count, dollars, figure, interval, listed
+from ..charts import ChartMark, ChartPoint, ChartRow, bubble_chart, cost_chart, responses_link, row_chart
+from .blocks import Block, Row, card, table, text
 
 _MOST_POINTS, _STEPS = 400, 20
+_MEASURES = {
+    "kappa": "Cohen's kappa (higher is better)",
+    "order_agreement": "Pairs ordered as people did (chance is 0.5)",
+    "mae": "MAE (lower is better)",
+    "adjusted_mae": "Adjusted MAE (lower is better)",
+    "spearman": "Spearman (higher is better)",
+}
 _BASELINES = (
     "A judge should beat the baselines: constant always guesses the median label, and length always prefers the "
     "longer response. There is one score for each text and rubric."
@@ -48,50 +56,68 @@ def _stage(run: Run, stage: str) -> list[Block]:
         table(*agreement_table(run, rows)),
         text(f"{_BASELINES} {legend(rows)}", "quiet"),
     )
+    link = responses_link(sort="people") if stage == "judge" else None
     verdicts = card("Passes and fails", table(*verdict_table(rows)), table(*verdicts_by_rubric_table(run, stage)))
     return [
         *lead,
         *(verdicts + scores if measure == "kappa" else scores + verdicts),
-        *card("Agreement with people", _agreement_chart(rows, measure), is_half=True),
-        *card("Judge against people", _against_people(run, stage, is_same_scale), is_half=True),
-        *card("Cost against agreement", _cost_chart(rows, measure)),
+        *card("Agreement with people", _agreement_chart(rows, measure, link), is_half=True),
+        *card("Judge against people", _against_people(run, stage, is_same_scale, link), is_half=True),
+        *card("Cost against agreement", _cost_chart(rows, measure, link)),
         *card("The best judge for each rubric", table(*best_by_rubric_table(run, stage)), is_folded=True),
         *card("The judges against each other", table(*pairs_table(run, stage)), is_folded=True),
     ]
 
 
-def _point(row: Row, measure: str) -> Row:
-    n = row["n_pairs" if measure == "order_agreement" else "n"]
-    return {"value": row[measure], "n": n} | {name: row[name] for name in ("judge", "kind", "is_chosen")}
+def _mark(row: Row, measure: str, link: str | None) -> ChartMark:
+    """Only a chosen judge's mark is a link, since the list of responses has no other judge's scores."""
+    stem = measure.removesuffix("_agreement")
+    value, low, high = row[measure], row.get(f"{stem}_low"), row.get(f"{stem}_high")
+    between = "" if low is None or high is None else f" ({interval(low, high)})"
+    among = count(row["n_pairs"], "pair") if measure == "order_agreement" else count(row["n"], "score")
+    hint = f"{row['judge']}: {figure(value)}{between}, on {among}"
+    return ChartMark(value, low, high, figure(value), hint, link if row["is_chosen"] else None)
 
 
-def _agreement_chart(rows: list[Row], measure: str) -> list[Block]:
+def _agreement_chart(rows: list[Row], measure: str, link: str | None) -> list[Block]:
     """People's MAE is between single raters, so it is drawn only beside the judges' MAE against single raters."""
     has_people = measure == "mae" and any(row["kind"] == "human" for row in rows)
-    points, stem = [], measure.removesuffix("_agreement")
+    drawn = []
     for row in rows:
-        if row[measure] is None or (row["kind"] == "human" and not has_people):
+        is_human = row["kind"] == "human"
+        if row[measure] is None or (is_human and not has_people):
             continue
-        point = _point(row, measure) | {"low": row.get(f"{stem}_low"), "high": row.get(f"{stem}_high")}
-        if row["kind"] == "human":
-            point |= {"value": None, "low": None, "high": None, "one_rater": row["mae"]}
-        elif has_people:
-            point["one_rater"] = row["mae_one_rater"]
-        points.append(point)
-    return chart("agreement", "Each judge's agreement with people", rows=points, measure=measure) if points else []
+        single = row["mae" if is_human else "mae_one_rater"] if has_people else None
+        hint = f"{row['judge']}, against one rater: {figure(single)}"
+        marks = [
+            None if is_human else _mark(row, measure, link),
+            None if single is None else ChartMark(single, figure=figure(single), hint=hint),
+        ]
+        drawn.append(ChartRow(row["judge"], marks, *(("(chosen)", link) if row["is_chosen"] else ())))
+    return row_chart("agreement", _MEASURES[measure], drawn, ["Against raters' mean", "Against one rater"])
 
 
-def _cost_chart(rows: list[Row], measure: str) -> list[Block]:
+def _cost_chart(rows: list[Row], measure: str, link: str | None) -> list[Block]:
     judges = [row for row in rows if row["kind"] in ("judge", "panel") and row[measure] is not None]
-    points = [_point(row, measure) | {"cost": row["cost_usd"]} for row in judges if row["cost_usd"] is not None]
-    if not any(point["cost"] for point in points):
+    points = [
+        ChartPoint(
+            row["judge"] + (" (chosen)" if row["is_chosen"] else ""),
+            row["cost_usd"],
+            _mark(row, measure, link),
+            f"{figure(row[measure])}, for {dollars(row['cost_usd'])}",
+            is_muted=not row["is_chosen"],
+        )
+        for row in judges
+        if row["cost_usd"] is not None
+    ]
+    if not any(point.cost for point in points):
         return text("No judge here has a cost to draw: they are recorded, free or without a `price`.", "quiet")
     unpriced = listed([row["judge"] for row in judges if row["cost_usd"] is None])
-    drawn = chart("cost", "Each judge's cost against its agreement with people", rows=points, measure=measure)
+    drawn = cost_chart("cost", "Cost of the labelled sample", _MEASURES[measure], points)
     return drawn + text(unpriced and f"Not drawn, because the price is unknown: {unpriced}.", "quiet")
 
 
-def _against_people(run: Run, stage: str, is_same_scale: bool) -> list[Block]:
+def _against_people(run: Run, stage: str, is_same_scale: bool, link: str | None) -> list[Block]:
     judges = run.chosen_judges(stage)
     columns, by_label = ["item_id", "system", "response_id", "rubric", "human_score"], defaultdict(list)
     for row in run.warehouse.rows_where(run.manifest, "label_scores", [*columns, "score"], stage=[stage], judge=judges):
@@ -104,11 +130,15 @@ def _against_people(run: Run, stage: str, is_same_scale: bool) -> list[Block]:
     counts = Counter(pairs)
     if is_rounded := len(counts) > _MOST_POINTS:
         counts = Counter(zip(*map(_rounded, zip(*pairs, strict=True)), strict=True))
-    points = [[human, judge, number] for (human, judge), number in counts.items()]
+    bubbles = [
+        (human, judge, number, f"People {figure(human)}, judge {figure(judge)}: {count(number, 'score')}")
+        for (human, judge), number in counts.items()
+    ]
     note = f"The raw scores of {listed(judges)} against {count(len(pairs), 'label')}"
     note += f"{', rounded to a grid' if is_rounded else ''}. A larger circle stands for more scores."
     note += " Above the line, the judge scores higher than people." if is_same_scale else " People used another scale."
-    drawn = chart("against", "The judge's scores against people's", points=points, is_same_scale=is_same_scale)
+    titles = "People's mean score", "The judge's score"
+    drawn = bubble_chart("against", titles, bubbles, link, is_same_scale=is_same_scale)
     return drawn + text(note, "quiet")
 
 
