@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.browser import browser  # noqa: F401 (importing a fixture registers it)
 from support.buckets import NO_METADATA, Store
 from support.prefect_server import prefect_server  # noqa: F401 (importing a fixture registers it)
 from support.projects import Folder
