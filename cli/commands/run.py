@@ -60,8 +60,8 @@ def check(
 
     day = read_date(date)
     project, inputs = prepare(config, when=day)
+    warnings = advise_on_models(project, inputs)  # first: planning generated items closes these inputs
     requests = describe_requests(*preview_requests(project, inputs)) if show else None
-    warnings = advise_on_models(project, inputs)
     check_baseline(project, "scheduled", None)
     default_kind = "scheduled" if fresh and project.settings.schedule else "manual"
     options = Options(kind=kind or default_kind, fresh=fresh, date=day)
