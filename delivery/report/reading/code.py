@@ -9,9 +9,9 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Generic, Keyword, Name, Number, String
 
 # Some of Pygments' lexers take quadratic time or worse, so only these are used, and only on code of a modest size.
-_LEXERS = {name: name for name in ("python", "json", "javascript", "typescript", "sql", "bash", "go", "rust", "diff")}
-_LEXERS |= {name: name for name in ("java", "c", "cpp", "csharp", "yaml", "html", "xml", "css")}
-_LEXERS |= {"py": "python", "js": "javascript", "ts": "typescript", "sh": "bash", "shell": "bash", "c++": "cpp"}
+LEXERS = {name: name for name in ("python", "json", "javascript", "typescript", "sql", "bash", "go", "rust", "diff")}
+LEXERS |= {name: name for name in ("java", "c", "cpp", "csharp", "yaml", "html", "xml", "css")}
+LEXERS |= {"py": "python", "js": "javascript", "ts": "typescript", "sh": "bash", "shell": "bash", "c++": "cpp"}
 _MOST_CHARACTERS, _LONGEST_LINE = 8000, 400
 _CLASSES = [(Comment, "c"), (Keyword, "k"), (String, "s"), (Number, "n"), (Name.Tag, "f"), (Name.Function, "f")]
 _CLASSES += [(Generic.Inserted, "s"), (Generic.Deleted, "d")]
@@ -19,10 +19,10 @@ _CLASSES += [(Generic.Inserted, "s"), (Generic.Deleted, "d")]
 
 def highlight(code: str, language: str) -> str:
     code = code.strip("\n")
-    if language not in _LEXERS or len(code) > _MOST_CHARACTERS or max(map(len, code.split("\n"))) > _LONGEST_LINE:
+    if language not in LEXERS or len(code) > _MOST_CHARACTERS or max(map(len, code.split("\n"))) > _LONGEST_LINE:
         return f"<pre>{escape(code)}</pre>"
     pieces = []
-    for name, tokens in groupby(_lexer(_LEXERS[language]).get_tokens(code), lambda token: _class_of(token[0])):
+    for name, tokens in groupby(_lexer(LEXERS[language]).get_tokens(code), lambda token: _class_of(token[0])):
         text = escape("".join(text for _, text in tokens))
         pieces.append(f'<span class="{name}">{text}</span>' if name else text)
     return f"<pre>{''.join(pieces).rstrip()}</pre>"

@@ -15,7 +15,8 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 # Each word comes with the space after it.
 _WORD = regex.compile(rf"(?V1)(?:[{_UNSPACED}]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+|\S|^)\s*")
 _SENTENCE = regex.compile(r"[^\n.。!?]*[\n.。!?]+\s*|[^\n.。!?]+")
-_MOST_PAIRS, _CONTEXT = 40_000, 160
+_MOST_UNITS, _MOST_PAIRS, _MOST_COMPARED = 4000, 20_000, 20_000
+_CONTEXT, _N_PROBES = 160, 24
 
 Stretch = tuple[str, str]  # "del", "ins" or "" for what is unchanged, and the text
 
@@ -28,7 +29,21 @@ def likeness(one: str, other: str) -> float:
 
 def are_alike(one: str, other: str) -> bool:
     shorter, longer = sorted((len(one), len(other)))
-    return shorter >= ALIKE * longer and likeness(one, other) >= ALIKE
+    if shorter < ALIKE * longer:
+        return False
+    one, other = one[:_MOST_COMPARED], other[:_MOST_COMPARED]
+    if shorter > 10 * _N_PROBES:  # most pairs are unlike, which a few searches show at a fraction of the cost
+        size = 3 if len(one.encode(errors="replace")) > 2 * len(one) else 8
+        probes = [one[at : at + size] for at in range(0, len(one), len(one) // _N_PROBES)]
+        if sum(probe in other for probe in probes) < _N_PROBES / 5:
+            return False
+    return likeness(one, other) >= ALIKE
+
+
+def share_an_end(one: str, other: str) -> bool:
+    """Whether both begin or end with the same long passage, in which a reader would look for a change in vain."""
+    size = 3 * _CONTEXT
+    return min(len(one), len(other)) >= size and (one[:size] == other[:size] or one[-size:] == other[-size:])
 
 
 def _bare_words(text: str) -> list[str]:
@@ -57,7 +72,8 @@ def _compare(before: str, after: str, units: Sequence[regex.Pattern[str]]) -> It
     a, b = a[head : len(a) - tail], b[head : len(b) - tail]
     in_b = Counter(b)
     steps = [("replace", 0, len(a), 0, len(b))]
-    if sum(in_b[unit] for unit in a) <= _MOST_PAIRS:  # difflib's work grows with the pairs that are equal
+    # difflib's work grows with the pairs that are equal.
+    if len(a) + len(b) <= _MOST_UNITS and sum(in_b[unit] for unit in a) <= _MOST_PAIRS:
         steps = SequenceMatcher(None, a, b, autojunk=False).get_opcodes()
     yield "", "".join(new[:head])
     for step, i, j, k, m in steps:
@@ -72,37 +88,38 @@ def _count_same(a: list[str], b: list[str]) -> int:
 
 def mark_changes(stretches: Sequence[Stretch], *, is_folded: bool = False, most: int | None = None) -> Markup:
     """With `is_folded`, long unchanged stretches are folded away. `most` bounds the characters, changes first."""
-    pieces, left = [], most or sum(len(text) for _, text in stretches)
-    is_whole = sum(len(text) for _, text in stretches) <= left
+    unread = sum(len(text) for _, text in stretches)
+    pieces, room = [], most or unread
+    is_whole, longest_change = unread <= room, room // 3  # so a long deletion leaves room for what replaced it
     for at, (kind, text) in enumerate(stretches):
-        if left <= 0:
-            pieces.append(cut_notice(sum(len(text) for _, text in stretches[at:])))
+        if room <= 0:
+            pieces.append(cut_notice(unread))
             break
-        start, end = _CONTEXT * (at > 0), len(text) - _CONTEXT * (at < len(stretches) - 1)
-        if not kind and (is_folded or not is_whole) and end - start > 2 * _CONTEXT and len(stretches) > 1:
-            start, end = text.find(" ", start, start + 20) + 1 or start, text.rfind(" ", end - 20, end) + 1 or end
-            start *= at > 0
-            end = end if at < len(stretches) - 1 else len(text)
-            pieces += [escape(text[:start]), _folded(text[start:end], is_whole), escape(text[end:])]
-            left -= len(text) - (end - start)
-            continue
-        shown = text[:left]
-        words = shown.rstrip() if kind else ""
-        pieces += [Markup(f"<{kind}>{escape(words)}</{kind}>") if words else "", shown[len(words) :]]
-        if len(shown) < len(text):
-            pieces.append(cut_notice(sum(len(text) for _, text in stretches[at:]) - left))
-            break
-        left -= len(text)
+        unread -= len(text)
+        if kind:
+            shown = text if is_whole else text[:longest_change]
+            words = shown.rstrip()
+            pieces += [Markup(f"<{kind}>{escape(words)}</{kind}>") if words else "", shown[len(words) :]]
+            pieces.append(cut_notice(len(text) - len(shown)) if shown != text else "")
+        elif (is_folded or not is_whole) and len(text) > 4 * _CONTEXT:
+            start = 0 if at == 0 else text.find(" ", _CONTEXT, _CONTEXT + 20) + 1 or _CONTEXT
+            end = len(text) - _CONTEXT
+            end = len(text) if at == len(stretches) - 1 else text.rfind(" ", end - 20, end) + 1 or end
+            pieces += [text[:start], _folded(text[start:end], is_whole), text[end:]]
+            shown = text[:start] + text[end:]
+        else:
+            pieces.append(shown := text)
+        room -= len(shown)
     return Markup("").join(pieces)
 
 
 def _folded(text: str, is_kept: bool) -> Markup:
     size = count(len(text), "unchanged character")
     if not is_kept:
-        return Markup('<span class="cut">{} are left out.</span>').format(size)
+        return Markup('<span class="cut">{} left out here.</span>').format(size)
     return Markup('<details class="unchanged"><summary>{}</summary>{}</details>').format(size, text)
 
 
 def cut_notice(n_characters: int) -> Markup:
-    words = '<span class="cut">Cut here, {} before the end. <code>saiten view</code> shows all of it.</span>'
+    words = '<span class="cut">{} left out here. <code>saiten view</code> shows all of it.</span>'
     return Markup(words).format(count(n_characters, "character"))

@@ -30,13 +30,18 @@ _MACRO = re.compile(
 _ALIGNED = re.compile(r"(?<=\\begin\{)aligned(?=\})|(?<=\\end\{)aligned(?=\})")
 _ENTITY = re.compile(r"&#x[0-9A-Fa-f]{1,6};")
 _TEX = re.compile(r"\\[A-Za-z]|[_^=]")
-_PROSE = re.compile(r"[A-Za-z]{2,} [A-Za-z]{2,}|[\u3000-\u9fff\uff00-\uffef]|\*\*|\"|^\d[\d,.]* [a-z]{2,}|[-+/(,;:|]$")
+_WORDS = re.compile(r"[A-Za-z]{2,},? [A-Za-z]{2,}|\n\n")
+_PROSE = re.compile(
+    r"[A-Za-z]{2,} [A-Za-z]{2,}|[\u3000-\u9fff\uff00-\uffef]|\*\*|\"|^\d[\d,.]* [a-z]{2,}|(?<!\^)[-+/(,;:]$"
+)
 
 
 def is_formula(found: re.Match[str]) -> bool:
     """Whether a match of FORMULA is one, and not the words between two prices or shell variables."""
     if (latex := found["dollar"]) is None:
-        return True
+        return (
+            found.lastgroup == "parentheses" or not _WORDS.search(latex := found[0][2:-2]) or bool(_TEX.search(latex))
+        )
     if latex[0].isspace() or latex[-1].isspace():  # some models write "$ x^2 $"
         is_padded = latex[0].isspace() and latex[-1].isspace()
         return is_padded and ("\\" in latex or bool(re.fullmatch(r" [A-Za-z] ", latex)) or _is_equation(latex))

@@ -17,6 +17,7 @@ from ...wording import figure
 from ..assets import templates
 from .differences import are_alike
 from .marks import Marks, ShownRubric, ShownScore
+from .markup import encodable
 from .stored import TABLES, ItemRows, Row, read_items
 from .texts import Texts, as_text, last_question, parse_json, read_calls, read_turns
 
@@ -175,7 +176,7 @@ class _ItemPage:
             "references": [texts.show(one) for one in item["reference"] or []],
             "fields": [(name, texts.show(as_text(without_images(value)))) for name, value in fields.items()],
         }
-        return Markup(module.article(shown, answers, texts, is_blind))
+        return encodable(module.article(shown, answers, texts, is_blind))
 
 
 def _is_corrected(text: str, responses: list[str]) -> bool:

@@ -131,14 +131,19 @@ class Marks:
                     one.raw = raw
             if given := labels[code]:
                 one.people = score_text(fmean(row["score"] for row in given), peoples)
-                if not peoples.is_pass_fail and (peoples.min, peoples.max) != (scale.min, scale.max):
-                    one.people += f" on {peoples.min:g} to {peoples.max:g}"
                 one.raters = [Opinion(row["rater"] or "", _given(row, peoples)) for row in given]
+            elif combined := [row["human_score"] for row in sampled[code] if row["human_score"] is not None]:
+                one.people = score_text(combined[0], peoples)  # from their scores on the rubrics
+            if one.people and not peoples.is_pass_fail and (peoples.min, peoples.max) != (scale.min, scale.max):
+                one.people += f" on {peoples.min:g} to {peoples.max:g}"
             seen = {row["judge"] for row in verdicts[code]}
             others = {row["judge"]: row for row in sampled[code] if row["judge"] not in seen}
             for row in [*verdicts[code], *others.values()]:
                 opinion = Opinion(row["judge"], _given(row, scale), row["reason"] or "")
-                (one.verdicts if row["judge"] in self._final and code != OVERALL else one.candidates).append(opinion)
+                if row["judge"] not in self._final:
+                    one.candidates.append(opinion)
+                elif code != OVERALL:
+                    one.verdicts.append(opinion)
             shown.append(one)
         return shown
 

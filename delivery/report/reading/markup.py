@@ -1,9 +1,9 @@
 """A text as HTML that can neither run nor load anything: Markdown, LaTeX, code and JSON."""
 
-import json
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -11,11 +11,12 @@ from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from .code import highlight
+from .code import LEXERS, highlight
 from .formulas import FORMULA, is_formula, render_formula
+from .json_text import render_json
 
 MOST_RENDERED = 50_000  # characters; a longer text is shown as its source
-_MOST_MARKS, _MOST_DEPTH, _PROSE_CHARACTERS = 6000, 12, 80
+_MOST_MARKS, _MOST_DEPTH = 6000, 30
 _MARKUP = re.compile(r"[*`$\\]|~~|(?<!\w)_\w|^[ \t]*(?:#{1,6} |[-+>] |\d{1,9}[.)] |~~~|[-|:][-|: ]{2,}$)", re.MULTILINE)
 _MARK = re.compile(r"[*_`$\\|>~&]|\n")
 _PYTHON = re.compile(
@@ -40,17 +41,21 @@ def render_text(source: str, language: str = "") -> Markup:
 def with_source(html: str | None, source: str, language: str) -> Markup:
     lang = f' lang="{escape(language)}"' if language else ""
     if html is None:
-        return Markup(f'<div class="writing plain"{lang}>{escape(source)}</div>')
-    return Markup(
-        f'<div class="writing"{lang}><div class="rendered">{html}</div><div class="source">{escape(source)}</div></div>'
-    )
+        return encodable(f'<div class="writing plain"{lang}>{escape(source)}</div>')
+    both = f'<div class="rendered">{html}</div><div class="source">{escape(source)}</div>'
+    return encodable(f'<div class="writing"{lang}>{both}</div>')
+
+
+def encodable(html: str) -> Markup:
+    """JSON can spell half of a surrogate pair, which UTF-8 cannot."""
+    return Markup(html if html.isascii() else html.encode(errors="replace").decode())
 
 
 def rendered(source: str) -> str | None:
     """None for a text that is best shown as it is."""
     if len(source) > MOST_RENDERED or _OPEN in source:
         return None
-    if source.lstrip()[:1] in ("{", "[") and (html := _json(source)):
+    if source.lstrip()[:1] in ("{", "[") and (html := render_json(source, _markdown)):
         return html
     if _PYTHON.match(source) and "```" not in source:
         return highlight(source, "python")
@@ -61,8 +66,26 @@ def _markdown(source: str) -> str | None:
     if not _MARKUP.search(source) or _OPEN in source or len(_MARK.findall(source)) > _MOST_MARKS:
         return None
     formulas: list[re.Match[str]] = []
-    html = _parser().render(_without_formulas(source, formulas), {"formulas": formulas})
+    text, env = _without_formulas(source, formulas), {"formulas": formulas}
+    parser = _parser(has_tables=True)
+    if _drops_cells(tokens := parser.parse(text, env), text):
+        tokens = _parser(has_tables=False).parse(text, env)
+    if any(token.level >= _MOST_DEPTH for token in tokens):  # the parser leaves out what lies deeper
+        return None
+    html = parser.renderer.render(tokens, parser.options, env)
     return None if html.count("<") == 2 * html.count("<p>") + html.count("<br>") else html
+
+
+def _drops_cells(tokens: list[Token], text: str) -> bool:
+    """Whether a table has a row longer than its header, whose last cells Markdown would leave out."""
+    lines, n_columns = re.split(r"\r\n?|\n", text), 0
+    for before, token in pairwise(tokens):
+        if token.type == "tr_open" and token.map:
+            n_cells = len(re.split(r"(?<!\\)\|", lines[token.map[0]].strip(" \t>").removeprefix("|").rstrip("| \t")))
+            n_columns = n_cells if before.type == "thead_open" else n_columns
+            if n_cells > n_columns:
+                return True
+    return False
 
 
 def _without_formulas(source: str, formulas: list[re.Match[str]]) -> str:
@@ -82,16 +105,17 @@ def _without_formulas(source: str, formulas: list[re.Match[str]]) -> str:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(*, has_tables: bool) -> MarkdownIt:
     """Only the rules named here are on, so raw HTML, links and images stay text."""
-    parser = MarkdownIt("zero", {"breaks": True, "maxNesting": 40})
-    parser.enable(["blockquote", "code", "fence", "heading", "hr", "list", "table"])
+    parser = MarkdownIt("zero", {"breaks": True, "maxNesting": _MOST_DEPTH + 2})
+    parser.enable(["blockquote", "code", "fence", "heading", "hr", "list", *["table"] * has_tables])
     parser.enable(["backticks", "emphasis", "escape", "newline", "strikethrough"])
     parser.inline.ruler.at("emphasis", _emphasis)
     for name in ("text", "code_inline", "code_block", "fence"):
         parser.add_render_rule(name, _render_token)
     for name in ("heading_open", "heading_close"):
         parser.add_render_rule(name, _render_heading)
+    parser.add_render_rule("list_item_open", _render_list_item)
     return parser
 
 
@@ -113,11 +137,18 @@ def _render_token(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[s
     token, formulas = tokens[at], env["formulas"]
     if token.type == "text":
         return _PLACE.sub(lambda place: render_formula(formulas[int(place[1])]), str(escape(token.content)))
-    code = _PLACE.sub(lambda place: formulas[int(place[1])][0], token.content)
+    code = _as_written(token.content, formulas)
     if token.type == "code_inline":
         return f"<code>{escape(code)}</code>"
-    language = next(iter(token.info.lower().split()), "")
-    return (language in ("json", "") and _json(code)) or highlight(code, language)
+    language = token.info.strip().lower()
+    html = (language in ("json", "") and render_json(code, _markdown)) or highlight(code, language.partition(" ")[0])
+    if language and language not in LEXERS:
+        return f'<div class="language">{escape(_as_written(token.info, formulas))}</div>{html}'
+    return html
+
+
+def _as_written(text: str, formulas: list[re.Match[str]]) -> str:
+    return _PLACE.sub(lambda place: formulas[int(place[1])][0], text)
 
 
 def _render_heading(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
@@ -125,55 +156,6 @@ def _render_heading(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
     return f'<div class="heading {tokens[at].tag}">' if tokens[at].nesting > 0 else "</div>"
 
 
-class _Literal(str):
-    """A JSON number as it was written: 1.10 is not shown as 1.1."""
-
-
-class _Pairs(list[tuple[str, Any]]):
-    """A JSON object, with any repeated keys."""
-
-
-@lru_cache(maxsize=64)
-def _json(source: str) -> str | None:
-    """Data is indented. JSON that holds prose is laid out as fields, so that the prose can be rendered."""
-    try:
-        value = json.loads(source, strict=False, object_pairs_hook=_Pairs, parse_int=_Literal, parse_float=_Literal)
-        if not isinstance(value, list) or not value:
-            return None
-        text = _indented(value, 0)
-    except (ValueError, RecursionError):
-        return None
-    return f'<div class="json">{_fields(value)}</div>' if _has_prose(value) else highlight(text, "json")
-
-
-def _indented(value: Any, depth: int) -> str:
-    if depth > _MOST_DEPTH:
-        raise ValueError("nested too deeply to lay out")
-    if not isinstance(value, list):
-        return value if isinstance(value, _Literal) else json.dumps(value, ensure_ascii=False)
-    if isinstance(value, _Pairs):
-        marks, lines = "{}", [f"{_indented(key, 0)}: {_indented(one, depth + 1)}" for key, one in value]
-    else:
-        marks, lines = "[]", [_indented(one, depth + 1) for one in value]
-    if not lines or (marks == "[]" and len(line := ", ".join(lines)) < 60 and "\n" not in line):
-        return marks[0] + ", ".join(lines) + marks[1]
-    indent = "\n" + "  " * depth
-    return f"{marks[0]}{indent}  {f',{indent}  '.join(lines)}{indent}{marks[1]}"
-
-
-def _has_prose(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return any(map(_has_prose, value))
-    if not isinstance(value, str):
-        return False
-    return len(value) + len(_WIDE.findall(value)) > _PROSE_CHARACTERS or "\n" in value or "\\(" in value
-
-
-def _fields(value: Any) -> str:
-    if isinstance(value, _Pairs) and value:
-        return "<dl>" + "".join(f"<dt>{escape(key)}</dt><dd>{_fields(one)}</dd>" for key, one in value) + "</dl>"
-    if isinstance(value, list) and value:
-        return '<ul class="array">' + "".join(f"<li>{_fields(one)}</li>" for one in value) + "</ul>"
-    if type(value) is str and value:
-        return _markdown(value) or f'<p class="plain">{escape(value)}</p>'
-    return f"<code>{escape(_indented(value, 0))}</code>"
+def _render_list_item(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
+    """A step keeps the number that it was given, even a wrong one."""
+    return f'<li value="{int(tokens[at].info)}">' if tokens[at].info else "<li>"

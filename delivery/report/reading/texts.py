@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from ....schemas.images import without_images
-from .differences import are_alike, cut_notice, find_changes, mark_changes
+from .differences import are_alike, cut_notice, find_changes, mark_changes, share_an_end
 from .markup import render_text, rendered, with_source
 
 _MOST_TURNS_CUT = 5  # a conversation may take this many times the limit of one text
@@ -101,7 +101,7 @@ class Texts:
     def changes(self, before: str, after: str) -> Markup | None:
         """The changes in one text that opens at the first of them. None if the two have little in common."""
         before, after = without_images(before), without_images(after)
-        if not (are_alike(before, after) or (before and after.startswith(before)) or before.startswith(after or "\0")):
+        if not (share_an_end(before, after) or are_alike(before, after)):
             return None
         stretches = find_changes(before, after)
         if not any(kind for kind, _ in stretches):

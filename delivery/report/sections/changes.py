@@ -4,11 +4,11 @@ from ....schemas.comparison import ChangedResponse, GateResult
 from ...results import Run
 from ...terminal.drift import drift_notes, drift_table, drift_title
 from ...terminal.gate import describe_runs, detail_tables, example_scores, explain_verdict, systems_table
-from .blocks import Block, card, clip, table, text
+from ..reading.example import render_example
+from .blocks import Block, card, table, text
 from .history import scheduled_runs
 
 N_EXAMPLES = 20
-_MOST_CHARACTERS = 3000
 _TONES = {"pass": "good", "fail": "bad", "inconclusive": "warning"}
 
 
@@ -38,12 +38,13 @@ def _gate(run: Run, result: GateResult) -> list[Block]:
     item_ids = [one.item_id for one in (*result.regressions, *result.gains)]
     items = run.warehouse.rows_where(run.manifest, "items", ["item_id", "language"], item_id=item_ids)
     languages = {row["item_id"]: row["language"] for row in items}  # a browser picks Chinese or Japanese glyphs by it
-    blocks += card("Worst regressions", [_example(result, one, languages) for one in result.regressions])
-    return blocks + card("Best gains", [_example(result, one, languages) for one in result.gains], is_folded=True)
+    blocks += card("Worst regressions", _examples(result, result.regressions, languages))
+    return blocks + card("Best gains", _examples(result, result.gains, languages), is_folded=True)
 
 
-def _example(result: GateResult, one: ChangedResponse, languages: dict[str, str]) -> Block:
-    texts = {"input": one.input, "base": one.base_response, "new": one.new_response, "reason": one.reason}
-    about = {"item_id": one.item_id, "system": one.system, "rubric": one.rubric, "scores": example_scores(result, one)}
-    about["language"] = languages.get(one.item_id, "")
-    return {"kind": "example"} | about | {name: clip(words, _MOST_CHARACTERS) for name, words in texts.items()}
+def _examples(result: GateResult, changed: list[ChangedResponse], languages: dict[str, str]) -> list[Block]:
+    shown = (
+        render_example(one, example_scores(result, one), languages.get(one.item_id, ""), is_open=one is changed[0])
+        for one in changed
+    )
+    return [{"kind": "example", "html": html} for html in shown]

@@ -48,13 +48,6 @@ function markChanges(before, after) {
   return runs.flatMap(([tag, words]) => (tag ? [words.match(/^\s*/)[0], element(tag, {}, words.trimStart())] : words));
 }
 
-for (const example of document.querySelectorAll(".example")) {
-  const [base, now] = [".base", ".new"].map((side) => example.querySelector(side));
-  if (likeness(base.textContent, now.textContent) >= ALIKE) {
-    now.replaceChildren(...markChanges(base.textContent, now.textContent));
-  }
-}
-
 // Shows one system's answer at full width, or all of them side by side with that one first.
 function startItem(article, system, isSideBySide) {
   const answers = [...article.querySelectorAll(".answer")];

@@ -1,0 +1,81 @@
+"""JSON as indented code, or as fields where it holds prose."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from markupsafe import escape
+
+from .code import highlight
+
+_MOST_DEPTH, _PROSE_WIDTH = 12, 40
+_BACKSLASH = re.compile(r'(\\["\\/]|\\n(?!eq|abla)|\\u[0-9A-Fa-f]{4}|\\[bfrt](?![a-z]))|\\')
+
+
+class _Literal(str):
+    """A JSON number as it was written: 1.10 is not shown as 1.1."""
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """A JSON object, with any repeated keys."""
+
+
+def render_json(source: str, render_prose: Callable[[str], str | None]) -> str | None:
+    """Data is indented. JSON that holds prose is laid out as fields, so that the prose can be rendered."""
+    for is_valid in (True, False):
+        # Models often leave a line break or LaTeX's backslashes unescaped.
+        text = source if is_valid else _BACKSLASH.sub(lambda found: found[1] or "\\\\", source)
+        try:
+            value = json.loads(
+                text, strict=is_valid, object_pairs_hook=_Pairs, parse_int=_Literal, parse_float=_Literal
+            )
+            indented = _indented(value, 0)
+        except (ValueError, RecursionError):
+            continue
+        if _has_prose(value) and isinstance(value, list):
+            return f'<div class="json{"" if is_valid else " invalid"}">{_fields(value, render_prose)}</div>'
+        return highlight(indented, "json") if is_valid and isinstance(value, list) and value else None
+    return None
+
+
+def _indented(value: Any, depth: int) -> str:
+    if depth > _MOST_DEPTH:
+        raise ValueError("nested too deeply to lay out")
+    if not isinstance(value, list):
+        return value if isinstance(value, _Literal) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, _Pairs):
+        marks, lines = "{}", [f"{_indented(key, 0)}: {_indented(one, depth + 1)}" for key, one in value]
+    else:
+        marks, lines = "[]", [_indented(one, depth + 1) for one in value]
+    if not lines or (marks == "[]" and len(line := ", ".join(lines)) < 60 and "\n" not in line):
+        return marks[0] + ", ".join(lines) + marks[1]
+    indent = "\n" + "  " * depth
+    return f"{marks[0]}{indent}  {f',{indent}  '.join(lines)}{indent}{marks[1]}"
+
+
+def _width(text: str) -> int:
+    """Roughly, in Latin letters: a Chinese character counts as two."""
+    return (len(text) + len(text.encode(errors="replace"))) // 2
+
+
+def _has_prose(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_has_prose, value))
+    return isinstance(value, str) and (_width(value) > _PROSE_WIDTH or "\n" in value or "\\(" in value)
+
+
+def _fields(value: Any, render_prose: Callable[[str], str | None]) -> str:
+    if isinstance(value, _Pairs) and value:
+        pieces = []
+        for key, one in value:
+            html = _fields(one, render_prose)
+            is_short = html.startswith(("<code>", '<p class="plain">')) and not _has_prose(one)
+            opening = '<div class="short">' if is_short else "<div>"
+            pieces.append(f"{opening}<dt>{escape(key)}</dt><dd>{html}</dd></div>")
+        return f"<dl>{''.join(pieces)}</dl>"
+    if isinstance(value, list) and value:
+        return '<ul class="array">' + "".join(f"<li>{_fields(one, render_prose)}</li>" for one in value) + "</ul>"
+    if type(value) is str and value:
+        return render_prose(value) or f'<p class="plain">{escape(value)}</p>'
+    return f"<code>{escape(_indented(value, 0))}</code>"
