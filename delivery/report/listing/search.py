@@ -13,6 +13,7 @@ from ....errors import InputError
 
 MOST_WORDS, MOST_CHARACTERS = 10, 200
 _OTHER_WIDTHS = re.compile("[\uff01-\uffee]+")
+_QUICK_TO_FIND = re.compile("(?:(?![kKsS])[!-~]){2,5}")  # RE2 skips ahead to ASCII, but k and s have a third case
 _TEXTS = {
     "items": ["item_id", "input", "context", "array_to_string(reference, ' ')"],
     "responses": [
@@ -42,12 +43,18 @@ def _spellings() -> dict[str, list[str]]:
     return dict(found)
 
 
-def _test(word: str) -> tuple[str, str]:
-    """The SQL function that finds the word, and its argument. `contains` is the faster."""
+def _test(word: str, name: str) -> tuple[str, dict[str, str]]:
+    """SQL for whether `{text}` has the word, and its parameters, which start with `name`. `contains` is the fastest."""
     if word.lower() == word.upper() and not _spellings().keys() & set(word):
-        return "contains", word
+        return f"contains({{text}}, ${name})", {name: word}
     letters = ("|".join([rf"\x{{{ord(letter):x}}}", *_spellings().get(letter, [])]) for letter in word)
-    return "regexp_matches", "(?i)" + "".join(f"(?:{letter})" for letter in letters)
+    exact, values = f"regexp_matches({{text}}, ${name})", {name: "(?i)" + "".join(f"(?:{one})" for one in letters)}
+    # That pattern costs three times the reading, so a text must first have a piece of the word, or a wide form of it.
+    if not (piece := max(_QUICK_TO_FIND.findall(word), key=len, default="")):
+        return exact, values
+    forms = sorted({form for letter in piece.lower() + piece.upper() for form in _spellings()[letter]})
+    hints = [f"regexp_matches({{text}}, ${name}_piece)", *(f"contains({{text}}, '{form}')" for form in forms)]
+    return f"if({' or '.join(hints)}, {exact}, false)", values | {f"{name}_piece": f"(?i){re.escape(piece)}"}
 
 
 def search_sql(words: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
@@ -55,13 +62,11 @@ def search_sql(words: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
 
     It needs $run and $judges as well as the returned values.
     """
-    tests = [_test(word) for word in words]
+    tests = [_test(word, f"word{at}") for at, word in enumerate(words)]
 
     def hits(table: str, keys: str, where: str = "true") -> str:
         """A bit for each word."""
-        found = (
-            " or ".join(f"{test}({text}, $word{at})" for text in _TEXTS[table]) for at, (test, _) in enumerate(tests)
-        )
+        found = (" or ".join(test.format(text=text) for text in _TEXTS[table]) for test, _ in tests)
         bits = " + ".join(f"if({one}, {1 << at}, 0)" for at, one in enumerate(found))
         rows = f"select {keys}, {bits} as bits from {table} where run_id = $run and {where}"
         return f"select number, bits from ({rows}) join listed using ({keys})"
@@ -73,4 +78,4 @@ def search_sql(words: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
     ]
     every = 2 ** len(words) - 1
     sql = f"select number from ({' union all '.join(sources)}) group by number having bit_or(bits) = {every}"
-    return sql, {f"word{at}": argument for at, (_, argument) in enumerate(tests)}
+    return sql, {name: value for _, values in tests for name, value in values.items()}
