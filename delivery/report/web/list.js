@@ -1,9 +1,7 @@
-// The responses: search, filters, and every system's answer to an item side by side.
-
-const PAGE = 15;
-const byId = (id) => document.getElementById(id);
-const distinct = (values) => [...new Set(values)];
-const isNumber = (value) => typeof value === "number";
+// The three views of a run's page, and their addresses:
+//   #best and the other sections of the summary
+//   #responses?q=&sort=&only=&system=&scenario=&language=&rubric=&split=&min=&max=&page=
+//   #response?item=&system=&view=all&source=1, then the list's parameters, with its `system` as `list_system`
 
 // Python rounds an exact half to the even digit, and the page must show what the terminal shows.
 function fixed(value, digits = 2) {
@@ -18,216 +16,271 @@ function percentage(rate) {
   return rate > 1e-9 && rate < 0.0005 ? "<0.1%" : `${fixed(100 * rate, 1)}%`;
 }
 
-// The rubrics that pass or fail, for the judge and for people, with `overall` if that score is a pass rate.
-const passFail = { judge: [], people: [] };
+function startViews() {
+  const byId = (id) => document.getElementById(id);
+  const source = document.body.dataset.run ? servedSource(document.body.dataset) : embeddedSource();
+  const form = byId("filters");
+  const FILTERS = ["q", "sort", "only", "system", "scenario", "language", "rubric", "split", "min", "max"];
+  const pageTitle = document.title;
 
-// One response's score. Between fail and pass it is the share of the repeats, judges, raters or rubrics that passed.
-function showScore(value, rubric, by = "judge") {
-  return passFail[by].includes(rubric) ? ["fail", "pass"][value] ?? `${percentage(value)} pass` : fixed(value);
-}
-
-function parsed(text) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return null; // plain text, or JSON that was cut
+  // Stored texts become text nodes, and are never parsed as HTML.
+  function make(tag, properties, ...children) {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children.filter(Boolean));
+    return made;
   }
-}
+  const counted = (number) => number.toLocaleString("en");
+  const problem = (error) => make("p", { className: "bad", role: "alert" }, error.message.replaceAll("`", ""));
+  const link = (element, href) => (href ? (element.href = href) : element.removeAttribute("href"));
 
-const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 1));
-
-const textOf = (content) => (Array.isArray(content) ? content.map((part) => asText(part?.text ?? part)).join("\n") : asText(content));
-const numbered = (passages) => [passages].flat().map((text, at) => `[${at + 1}] ${asText(text)}`).join("\n\n");
-
-// Each turn's role and text, or null for a text that is no conversation.
-function readTurns(text) {
-  const chat = parsed(text);
-  if (!Array.isArray(chat) || !chat.length || !chat.every((turn) => typeof turn?.role === "string")) return null;
-  return chat.map(({ role, content, ...rest }) => {
-    const calls = content && rest.tool_calls ? `\n${asText(rest.tool_calls)}` : "";
-    return [role, content ? textOf(content) + calls : asText(content === "" && !rest.tool_calls ? "" : rest)];
-  });
-}
-
-function readItem(row) {
-  const turns = readTurns(row.input) ?? [["Input", row.input]];
-  const context = parsed(row.context) ?? (row.context ? { context: row.context } : {});
-  const asked = (turns.findLast(([role]) => role === "user") ?? turns.at(-1))[1];
-  return { ...row, turns, asked, fields: new Map(Object.entries(context)), answers: new Map() };
-}
-
-function readResponses({ about, rows }) {
-  const tables = Object.entries(about.columns);
-  const items = new Map();
-  for (const [code, id, ...values] of rows) {
-    const [table, columns] = tables[code];
-    const row = Object.fromEntries(columns.map((name, at) => [name, values[at]]));
-    const item = items.get(id);
-    const answer = item?.answers.get(row.system);
-    if (table === "items") items.set(id, readItem({ ...row, id }));
-    else if (table === "responses") {
-      item.answers.set(row.system, { ...row, item, rubrics: new Map(), people: new Map(), metrics: new Map(), verdicts: [] });
-    } else if (table === "label_scores") {
-      for (const one of item.answers.values()) {
-        const isIts = one.response_id === row.response_id && (row.system ?? one.system) === one.system;
-        if (isIts) one.people.set(row.rubric, row.human_score);
-      }
-    } else if (table === "response_scores" && answer) answer.score = row.score;
-    else if (table === "final_scores") answer?.rubrics.set(row.rubric, row.score);
-    else if (table === "scores") answer?.verdicts.push(row);
-    else if (table === "item_metrics") answer?.metrics.set(row.metric, row.value);
+  const given = (query) => Object.fromEntries(Object.entries(query).filter(([, value]) => value));
+  const filtersOf = (query) => given(Object.fromEntries(FILTERS.map((name) => [name, query[name]])));
+  const address = (view, query) => `#${view}?${new URLSearchParams(given(query))}`.replace(/\?$/, "");
+  const listAddress = (filters, page) => address("responses", { ...filters, page: page > 1 && page });
+  const responseAddress = ({ item_id, system }, filters, switches) =>
+    address("response", { item: item_id, system, ...switches, ...given({ ...filters, system: "", list_system: filters.system }) });
+  function readAddress() {
+    const [, view, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
+    return [view, given(Object.fromEntries(new URLSearchParams(query)))];
   }
-  findCorrections([...items.values()]);
-  return [...items.values()].flatMap((item) => [...item.answers.values()]);
-}
 
-// A scenario is one of corrections if many of its responses nearly repeat the input, or a field that the input quotes.
-function findCorrections(items) {
-  const sourceOf = (item, field) => {
-    const text = field === null ? item.asked : item.fields.get(field);
-    return typeof text === "string" && item.asked.includes(text) ? text : "";
-  };
-  for (const scenario of distinct(items.map((item) => item.scenario))) {
-    const own = items.filter((item) => item.scenario === scenario);
-    const sample = own.filter((_, at) => at % Math.ceil(own.length / 20) === 0);
-    const scoreOf = (field) => {
-      const best = sample.flatMap((item) => {
-        const texts = [...item.answers.values()].slice(0, 5).map((one) => one.response).filter(Boolean);
-        return texts.length ? Math.max(...texts.map((text) => likeness(sourceOf(item, field), text))) : [];
-      });
-      return best.sort((a, b) => b - a)[Math.floor(best.length / 3)] ?? 0;
+  // The list.
+
+  function fillFilters(choices, filters) {
+    const all = (name, words) => [["", words], ...(choices[name].length > 1 ? choices[name].map((one) => [one, one]) : [])];
+    const { change, people, judges } = choices.has;
+    const options = {
+      sort: [
+        ["", "Lowest score first"], ["-score", "Highest score first"],
+        change && ["change", "Largest fall first"], change && ["-change", "Largest rise first"],
+        people && ["people", "Furthest from people first"], judges && ["judges", "Judges furthest apart first"],
+        ["item", "In the items' order"],
+      ],
+      only: [
+        ["", "All responses"], ["scored", "With a score"], ["failed", "Failures"],
+        change && ["worse", "Worse than the base"], change && ["better", "Better than the base"], people && ["labelled", "Labelled by people"],
+      ],
+      system: all("system", "All systems"),
+      scenario: all("scenario", "All scenarios"),
+      language: all("language", "All languages"),
+      rubric: [["", choices.metric ?? "Overall score"], ...choices.rubric.map((one) => [one, one])],
+      split: [["", "Test items"], choices.split.includes("train") && ["train", "Train items"]],
     };
-    const fields = [null, ...distinct(sample.flatMap((item) => [...item.fields.keys()]))];
-    const [score, field] = fields.map((name) => [scoreOf(name), name]).sort((a, b) => b[0] - a[0])[0];
-    if (score >= ALIKE) for (const item of own) item.source = sourceOf(item, field);
+    const defaults = { sort: "score", rubric: "overall", split: "test" };
+    for (const name of FILTERS) {
+      const control = form.elements[name];
+      const value = filters[name] === defaults[name] ? "" : filters[name] ?? "";
+      if (options[name]) {
+        const known = options[name].filter(Boolean);
+        if (!known.some(([one]) => one === value)) known.push([value, value]); // a filter in force is always in sight
+        const key = JSON.stringify(known);
+        if (control.shownOptions !== key) control.replaceChildren(...known.map(([one, words]) => new Option(words, one)));
+        Object.assign(control, { shownOptions: key, hidden: known.length < 2 });
+      }
+      if (control !== typedIn) control.value = value;
+      control.classList.toggle("set", Boolean(value));
+    }
   }
-}
 
-const textBox = (item, ...nodes) => element("div", { className: "text", lang: item.language }, ...nodes);
-const titled = (title, item, text) => [element("h4", {}, title), textBox(item, text)];
+  // Between fail and pass, a score is the share of the repeats, judges, raters or rubrics that passed.
+  function showScore(choices, value, rubric, by = "judge") {
+    if (isMetric(choices, rubric)) return fixed(value, 4);
+    return choices.pass_fail[by].includes(rubric) ? ["fail", "pass"][value] ?? `${percentage(value)} pass` : fixed(value);
+  }
+  const isMetric = (choices, rubric) => (rubric === "overall" ? Boolean(choices.metric) : choices.metrics.includes(rubric));
 
-function badge(answer, value, metric, rubric = "overall") {
-  if (isNumber(value)) return element("span", { className: "score" }, metric ? `${metric} ${fixed(value, 4)}` : showScore(value, rubric));
-  const failure = answer.failure ?? answer.verdicts.find((verdict) => verdict.failure)?.failure;
-  return element("span", { className: "score none" }, failure ? `no score: ${failure}` : "no score");
-}
+  function showRow(row, filters, choices) {
+    const { rubric = "overall" } = filters;
+    const { score, change, people, judges } = row;
+    const on = (detail) => (detail.rubric === rubric ? "" : ` on ${detail.rubric}`);
+    const shown = (value, detail, by) => showScore(choices, value, detail.rubric, by);
+    const digits = isMetric(choices, rubric) ? 4 : 2;
+    const notes = [
+      row.failure && score === null && make("span", { className: "fell" }, row.failure),
+      change && make("span", { className: change < 0 ? "fell" : "rose" }, `${change < 0 ? "−" : "+"}${fixed(Math.abs(change), digits)} from the base`),
+      people && make("span", { className: "by-people" },
+        `people ${shown(people.people, people, "people")}${on(people) && people.judge !== null ? `, judge ${shown(people.judge, people)}` : ""}${on(people)}`),
+      judges && filters.sort === "judges" && make("span", {}, `judges ${shown(judges.low, judges)} to ${shown(judges.high, judges)}${on(judges)}`),
+    ];
+    const about = [row.scenario !== "default" && row.scenario, row.item_id].filter(Boolean).join(" · ");
+    return make("a", { className: "row", href: responseAddress(row, filters, switches) },
+      make("span", { className: score === null ? "row-score none" : "row-score" }, score === null ? "no score" : showScore(choices, score, rubric)),
+      make("span", { className: "row-name" }, make("b", {}, row.system), " ", make("span", { className: "about" }, about)),
+      make("span", { className: "row-notes" }, ...notes),
+      make("span", { className: "row-preview", lang: row.language }, row.preview));
+  }
 
-function showRubric(answer, rubric, score) {
-  const verdicts = answer.verdicts.filter((verdict) => verdict.rubric === rubric);
-  const people = answer.people.get(rubric);
-  const reasons = verdicts.filter((verdict) => verdict.reason || verdict.failure).map((verdict) => {
-    const given = !verdict.failure && passFail.judge.includes(rubric) ? showScore(verdict.score, rubric) : verdict.score;
-    const who = verdicts.length > 1 ? `${verdict.judge}${verdict.failure ? "" : ` gave ${given}`}: ` : "";
-    return element("p", { lang: answer.item.language }, who + (verdict.failure ? `failed (${verdict.failure})` : verdict.reason));
+  function showPages(filters, page, last) {
+    const near = [...new Set([1, page - 1, page, page + 1, last])].filter((one) => one >= 1 && one <= last);
+    const to = (one, words, properties) => make("a", { href: listAddress(filters, one), ...properties }, words);
+    return last < 2 ? [] : [
+      page > 1 && to(page - 1, "‹ Previous", { rel: "prev" }),
+      ...near.flatMap((one, at) => [one - near[at - 1] > 1 && "…", to(one, counted(one), { ariaCurrent: one === page ? "page" : null })]),
+      page < last && to(page + 1, "Next ›", { rel: "next" }),
+    ].filter(Boolean);
+  }
+
+  async function loadList(query) {
+    const filters = filtersOf(query);
+    const found = await source.page(given({ ...filters, page: query.page })).catch((error) => ({ error }));
+    return () => {
+      const { total, page, page_size, rows, choices, error } = found;
+      document.title = `Responses · ${pageTitle}`;
+      byId("clear").hidden = !error && Object.keys(filters).every((name) => name === "sort");
+      byId("pages").replaceChildren(...(error ? [] : showPages(filters, page, Math.ceil(total / page_size))));
+      byId("found").textContent = "";
+      if (error) return byId("rows").replaceChildren(problem(error));
+      fillFilters(choices, filters);
+      const first = (page - 1) * page_size;
+      const range = total > page_size ? `${counted(first + 1)} to ${counted(first + rows.length)} of ` : "";
+      const part = document.querySelector("#left-out[data-is-part]") ? " in this file, which holds only a part of the run" : "";
+      byId("found").textContent = `${range}${counted(total)} response${total === 1 ? "" : "s"}${part}.`;
+      byId("rows").replaceChildren(...rows.map((row) => showRow(row, filters, choices)));
+      if (!total) byId("rows").append(make("p", { className: "quiet" }, "No response fits these filters."));
+      return byId("rows").children[rows.findIndex((row) => row.item_id === lastRead?.item_id && row.system === lastRead.system)];
+    };
+  }
+
+  // One response.
+
+  async function findPlace(filters, item, system) {
+    const { rows, page, page_size, total } = await source.page(given({ ...filters, find_item: item, find_system: system }));
+    const at = rows.findIndex((row) => row.item_id === item && (!system || row.system === system));
+    if (at < 0) return {};
+    const place = (page - 1) * page_size + at + 1;
+    const beside = async (step, edge) => rows[at + step] ?? (await source.page({ ...filters, page: String(page + step) })).rows.at(edge);
+    return { row: rows[at], page, place, total, previous: place > 1 && (await beside(-1, -1)), next: place < total && (await beside(1, 0)) };
+  }
+
+  async function loadResponse(query) {
+    const filters = filtersOf({ ...query, system: query.list_system });
+    const item = query.item ?? "";
+    const [article, found] = await Promise.all([source.item(item).catch(problem), findPlace(filters, item, query.system).catch(() => ({}))]);
+    return () => {
+      const systems = [...article.querySelectorAll(".answer")].map((answer) => answer.dataset.system);
+      const system = query.system ?? found.row?.system ?? systems[0];
+      const isFound = systems.includes(system);
+      const missing = systems.length && !isFound && problem(new Error(`The system "${system}" has no response to this item.`));
+      lastRead = { item_id: item, system };
+      switches = given({ view: query.view === "all" && "all", source: query.source && "1" });
+      document.title = `${item} · ${system ?? ""} · ${pageTitle}`;
+      const about = [found.row?.scenario !== "default" && found.row?.scenario, item].filter(Boolean).join(" · ");
+      byId("response-title").textContent = about;
+      byId("response-body").replaceChildren(missing || article);
+      byId("place").textContent = found.place ? `${counted(found.place)} of ${counted(found.total)}` : "";
+      link(byId("to-list"), listAddress(filters, found.page));
+      byId("side-by-side").parentElement.hidden = systems.length < 2;
+      applySwitches = () => {
+        for (const side of ["previous", "next"]) link(byId(side), found[side] && responseAddress(found[side], filters, switches));
+        byId("systems").replaceChildren(...(systems.length > 1 || missing ? systems : []).map((one) =>
+          make("a", { href: responseAddress({ item_id: item, system: one }, filters, switches), ariaCurrent: one === system ? "true" : null }, one)));
+        byId("side-by-side").checked = Boolean(switches.view);
+        byId("source").checked = document.body.classList.toggle("show-source", Boolean(switches.source));
+        if (isFound) startItem(article, system, Boolean(switches.view));
+        return responseAddress(lastRead, filters, switches);
+      };
+      applySwitches();
+      if (isFound) document.dispatchEvent(new CustomEvent("saiten:response", { detail: { item, system, article } }));
+      return byId("response-title");
+    };
+  }
+
+  // Going from one address to another. Each entry of the history keeps its own scroll position.
+
+  let [switches, applySwitches, lastRead, typedIn, typing] = [{}];
+  let [turn, entry, pressed] = [0, null, Promise.resolve()];
+  const scrolls = new Map();
+  history.scrollRestoration = "manual";
+
+  async function route() {
+    const [view, query] = readAddress();
+    const load = { responses: loadList, response: loadResponse }[view.match(/^responses?$/)];
+    const own = ++turn;
+    if (!document.body.ariaBusy) scrolls.set(entry, scrollY);
+    if (!history.state) history.replaceState(Math.random(), "");
+    entry = history.state;
+    document.body.ariaBusy = "true";
+    const show = await load?.(query);
+    if (own !== turn) return;
+    const shown = load ? (view === "response" ? "response" : "list") : "summary";
+    const hasMoved = document.body.dataset.view !== shown;
+    document.body.dataset.view = shown;
+    for (const one of ["summary", "list", "response"]) byId(`${one}-view`).hidden = one !== shown;
+    byId("to-responses").ariaCurrent = load ? "page" : null;
+    document.body.classList.remove("show-source");
+    document.title = pageTitle;
+    const focused = show?.();
+    if (scrolls.has(entry)) scrollTo(0, scrolls.get(entry));
+    else if (!load && byId(view)) byId(view).scrollIntoView();
+    else scrollTo(0, 0);
+    if (hasMoved || shown === "response") focused?.focus({ preventScroll: shown === "response" });
+    document.body.ariaBusy = null;
+  }
+
+  // Typing makes one entry in the history, and not one for each letter.
+  function filter({ target }) {
+    clearTimeout(typing);
+    if (document.body.dataset.view !== "list") return;
+    const next = listAddress(filtersOf(Object.fromEntries(new FormData(form))));
+    if (next === location.hash) return;
+    if (target === typedIn) history.replaceState(history.state, "", next);
+    else history.pushState(null, "", next);
+    typedIn = target.tagName === "INPUT" ? target : null;
+    loading = route();
+  }
+  function onInput(event) {
+    clearTimeout(typing);
+    if (event.isComposing) return; // an input method has not settled on the characters yet
+    if (event.target.tagName === "SELECT") filter(event);
+    else typing = setTimeout(filter, 250, event);
+  }
+  form.addEventListener("input", onInput);
+  form.addEventListener("compositionend", onInput);
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && filter(event));
+
+  byId("response-view").querySelector(".switches").addEventListener("change", () => {
+    switches = given({ view: byId("side-by-side").checked && "all", source: byId("source").checked && "1" });
+    if (!document.body.ariaBusy) history.replaceState(history.state, "", applySwitches());
   });
-  const figures = ` ${isNumber(score) ? showScore(score, rubric) : "no score"}${isNumber(people) ? ` · people ${showScore(people, rubric, "people")}` : ""}`;
-  return element("div", { className: "rubric" }, element("b", {}, rubric), figures, ...reasons);
-}
 
-function showEvidence({ item, contexts, messages, metadata, cost_usd, latency_ms }) {
-  const steps = messages && (readTurns(messages)?.map(([role, text]) => `▶ ${role}\n${text}`).join("\n\n") ?? messages);
-  const figures = [
-    ...(isNumber(cost_usd) ? [`Cost $${Number(cost_usd.toPrecision(3))}`] : []),
-    ...(isNumber(latency_ms) ? [`${Math.round(latency_ms).toLocaleString("en")} ms`] : []),
-  ];
-  return [
-    ...(contexts ? titled("Passages", item, numbered(contexts) || "None was retrieved.") : []),
-    ...(steps ? titled(item.fields.has("turns") ? "The whole conversation" : "Trace", item, steps) : []),
-    ...(metadata ? titled("Metadata", item, asText(parsed(metadata) ?? metadata)) : []),
-    ...(figures.length ? [element("p", { className: "quiet" }, figures.join(" · "))] : []),
-  ];
-}
-
-function showAnswer(answer, head, isOwn, isMarked) {
-  const { item, response } = answer;
-  const side = element("div", { className: isOwn ? "side own" : "side" }, element("h4", {}, answer.system, head));
-  const note = (words) => side.append(element("p", { className: "quiet" }, words));
-  if (answer.failure) note(`The system gave no response (${answer.failure}).`);
-  else if (response) side.append(textBox(item, ...(isMarked && item.source ? markChanges(item.source, response) : [response])));
-  else if (!answer.tool_calls) note("The response is empty.");
-  if (item.source && response?.trim() === item.source.trim()) note("Nothing was changed.");
-  if (answer.finish_reason === "length") note("The model was cut off at its token limit.");
-  if (answer.tool_calls) side.append(...titled("Tool calls", item, asText(parsed(answer.tool_calls) ?? answer.tool_calls)));
-  side.append(...showEvidence(answer));
-  for (const [rubric, score] of answer.rubrics) side.append(showRubric(answer, rubric, score));
-  for (const [metric, value] of answer.metrics) {
-    side.append(element("div", { className: "rubric" }, element("b", {}, metric), ` ${isNumber(value) ? fixed(value, 4) : "none"}`));
-  }
-  return side;
-}
-
-function showEntry(answer, badgeOf, isMarked) {
-  const { item } = answer;
-  const about = element("span", { className: "about" }, [item.scenario, item.id].filter((name) => name !== "default").join(" · "));
-  const preview = element("span", { className: "preview", lang: item.language }, (item.source || item.asked).slice(0, 200));
-  const summary = element("summary", {}, badgeOf(answer), element("b", {}, answer.system), about, preview);
-  const entry = element("details", { className: "entry" }, summary);
-  const fill = () => {
-    const answers = distinct([answer, ...item.answers.values()]);
-    const passages = answers.some((one) => !one.contexts) && numbered(item.fields.get("contexts") ?? []);
-    const context = [...item.fields].filter(([name]) => name !== "contexts" && name !== "turns").map(([name, value]) => `${name}: ${asText(value)}`).join("\n");
-    entry.append(
-      ...item.turns.flatMap(([role, text]) => titled(role, item, text)),
-      ...(passages ? titled("The item's passages", item, passages) : []),
-      element("div", { className: "sides", tabIndex: 0 }, ...answers.map((one) => showAnswer(one, badgeOf(one), one === answer, isMarked))),
-      ...(item.reference?.length ? titled("References", item, item.reference.join("\n")) : []),
-      ...(context ? titled("The item's other fields", item, context) : []),
-    );
+  const moveInList = (step) => {
+    const rows = [...byId("rows").querySelectorAll("a")];
+    rows[Math.max(0, rows.indexOf(document.activeElement) + step)]?.focus();
   };
-  entry.addEventListener("toggle", fill, { once: true });
-  return entry;
+  // A key that is pressed while a response loads waits for it.
+  const press = (id) => () => (pressed = pressed.then(async () => {
+    await loading;
+    byId(id).click();
+    await new Promise((resolve) => setTimeout(resolve));
+  }));
+  const KEYS = {
+    list: { j: () => moveInList(1), k: () => moveInList(-1), "/": () => form.elements.q.focus() },
+    response: {
+      j: press("next"), ArrowRight: press("next"), k: press("previous"), ArrowLeft: press("previous"),
+      a: press("side-by-side"), s: press("source"), Escape: press("to-list"),
+    },
+  };
+  addEventListener("keydown", (event) => {
+    const isTyping = event.target.matches?.("textarea, select, input:not([type=checkbox])");
+    const isTaken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key !== "/");
+    const act = !isTyping && !isTaken && KEYS[document.body.dataset.view]?.[event.key];
+    if (!act) return;
+    event.preventDefault();
+    if (!(event.repeat && document.body.ariaBusy)) act();
+  });
+
+  addEventListener("popstate", () => {
+    clearTimeout(typing);
+    typedIn = null;
+    loading = route();
+  });
+  let loading = route();
+  return loading;
 }
 
-function startResponses(data) {
-  Object.assign(passFail, data.about.pass_fail);
-  const answers = readResponses(data);
-  const controls = document.querySelector(".controls");
-  const choice = (id, any, values, least = 2) => {
-    const options = distinct(values);
-    const select = element("select", { id, ariaLabel: id, hidden: options.length < least }, new Option(any), ...options.map((name) => new Option(name)));
-    controls.append(select);
-    return () => options[select.selectedIndex - 1];
-  };
-  const system = choice("system", "All systems", answers.map((one) => one.system).sort());
-  const scenario = choice("scenario", "All scenarios", answers.map((one) => one.item.scenario).sort());
-  const language = choice("language", "All languages", answers.map((one) => one.item.language).sort());
-  const rubric = choice("rubric", "Overall score", answers.flatMap((one) => [...one.rubrics.keys()]));
-  const state = choice("state", "Scored or not", ["With a score", "Without a score"]);
-  const marking = element("input", { id: "marking", type: "checkbox", checked: true });
-  controls.append(element("label", { hidden: !answers.some((one) => one.item.source) }, marking, " Mark changed words"));
-
-  const { metric } = data.about;
-  const valueOf = (one) => (metric ? one.metrics.get(metric) : rubric() ? one.rubrics.get(rubric()) : one.score);
-  const badgeOf = (one) => badge(one, valueOf(one), metric, rubric());
-  const folded = (text) => text.normalize("NFKC").toLowerCase();
-  const searched = (one) => (one.searched ??= folded(
-    [one.item.id, one.item.input, one.item.context, one.response, one.tool_calls, one.failure, one.contexts, one.messages, one.metadata,
-      ...one.verdicts.flatMap((verdict) => [verdict.reason, verdict.failure])].join("\n"),
-  ));
-  let found = [];
-  const showMore = () => {
-    const from = byId("entries").childElementCount;
-    byId("entries").append(...found.slice(from, from + PAGE).map((one) => showEntry(one, badgeOf, marking.checked)));
-    byId("more").hidden = from + PAGE >= found.length;
-  };
-  const refresh = () => {
-    const words = folded(byId("search").value).split(/\s+/).filter(Boolean);
-    const fits = (wanted, value) => wanted === undefined || wanted === value;
-    found = answers.filter((one) =>
-      fits(system(), one.system) && fits(scenario(), one.item.scenario) && fits(language(), one.item.language) &&
-      fits(state(), isNumber(valueOf(one)) ? "With a score" : "Without a score") &&
-      (!rubric() || one.rubrics.has(rubric())) && words.every((word) => searched(one).includes(word)));
-    const [scored, unscored] = [true, false].map((has) => found.filter((one) => isNumber(valueOf(one)) === has));
-    found = [...scored.sort((a, b) => valueOf(a) - valueOf(b)), ...unscored];
-    byId("found").textContent = `${found.length.toLocaleString("en")} of the ${answers.length.toLocaleString("en")} in this file` +
-      `${unscored.length && scored.length ? `, with ${unscored.length.toLocaleString("en")} without a score at the end` : ""}. ` +
-      "Open one for the reasons, and for every system's response side by side.";
-    byId("entries").replaceChildren();
-    showMore();
-  };
-  controls.addEventListener("input", refresh);
-  byId("more").addEventListener("click", showMore);
-  refresh();
-}
-
-if (byId("responses")) startResponses(JSON.parse(byId("response-data").textContent));
+// The other scripts of the page come first, so that they hear of the first response.
+addEventListener("DOMContentLoaded", async () => {
+  if (document.getElementById("list-view")) await startViews();
+  document.body.dataset.ready = "true";
+});
