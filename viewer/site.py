@@ -9,6 +9,7 @@ from ..delivery.results import Run
 from ..errors import InputError
 from ..readers.project import load_project
 from ..schemas.suite import Suite
+from ..tasks.compare.questions import find_other_questions
 from ..warehouse.store import Warehouse
 
 _MOST_OPEN = 3  # each has a DuckDB of its own
@@ -44,7 +45,10 @@ class Site:
         for one in runs:
             one.manifest.require_texts("read in the viewer")
         key = tuple((one.run_id, one.manifest.sequence, one.status) for one in runs)
-        self._open[key] = self._open.pop(key, None) or (ResponseList(run, base), runs)
+        self._open[key] = self._open.pop(key, None) or (
+            ResponseList(run, base, find_other_questions(base, run) if base else ()),
+            runs,
+        )
         if len(self._open) > _MOST_OPEN:
             self._open.pop(next(iter(self._open)))[0].close()
         return self._open[key][0]

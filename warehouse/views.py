@@ -19,7 +19,8 @@ def view_statements(
     """Every view in `main`, and again in `latest` for the newest complete manual or scheduled run.
 
     A view in `main` leaves out a run's lost table, unless `is_strict`. One in `latest` fails when it is queried, since
-    no rows, or an older run's, would be a wrong answer.
+    no rows, or an older run's, would be a wrong answer. Strict views serve only Saiten's own queries, so they do
+    without `latest` and the comments, which take most of the time.
     """
     template = read_sql(__file__, "views/stored_table")
     latest = next((run for run in runs if run.can_be_latest), None)
@@ -29,8 +30,11 @@ def view_statements(
         if one.could_replace(latest, None)
     ]
     replaced = find_replaced(runs)
-    yield "create schema latest"
-    for schema, shown in (("main", runs), ("latest", [latest] if latest else [])):
+    schemas = {"main": runs}
+    if not is_strict:
+        schemas["latest"] = [latest] if latest else []
+        yield "create schema latest"
+    for schema, shown in schemas.items():
         for table in TABLES:
             listed = [run for run in shown if not (table in ("history", "drift") and run.run_id in replaced)]
             readable = [run for run in reversed(listed) if (run.run_id, table) not in lost]
@@ -44,7 +48,8 @@ def view_statements(
                 typed_nulls=nulls,
                 parquet_files=_failing(table, errors[0]) if errors else _read_parquet(files),
             )
-            yield from _comments(f"{schema}.{table}", table)
+            if not is_strict:
+                yield from _comments(f"{schema}.{table}", table)
 
 
 def _columns(table: str, runs: list[Manifest]) -> str:

@@ -1,8 +1,7 @@
 """Putting the report together, and leaving one in the warehouse."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,9 @@ from ..terminal.summary import headline
 from ..text_table import printable
 from ..wording import count
 from .assets import read_all, templates
-from .listing.embedded import EmbeddedResponses
+from .listing.embedded import embed_responses
+from .listing.rows import ResponseList
+from .listing.shortcuts import shortcuts
 from .scripts import own_script, policy_hash
 from .sections.activity import what_it_did
 from .sections.blocks import Block, text
@@ -27,7 +28,6 @@ from .sections.leaderboard import heat_maps, who_is_best
 from .sections.trust import can_it_be_trusted
 
 MOST_BYTES = 12_000_000
-_FRAME_BYTES = 5000  # the responses' controls and note, and the elements around the scripts
 
 
 def leave_report(run: Run, suite: Suite) -> str | None:
@@ -56,23 +56,32 @@ def reporting_a_stop(find_run: Callable[[], Run | None], suite: Suite) -> Iterat
         raise
 
 
-def write_report(run: Run, path: Path, suite: Suite | None, gate: GateResult | str | None = None) -> None:
-    """`gate` is the comparison with a base, or why there could be none."""
-    pieces = render_page(run, suite, gate, is_served=False)
+def write_report(
+    run: Run, path: Path, suite: Suite | None, gate: GateResult | str | None = None, other_questions: Sequence[str] = ()
+) -> None:
     with path.open("wb") as file:
-        file.writelines(pieces)
+        file.writelines(render_page(run, suite, gate, is_served=False, other_questions=other_questions))
 
 
 def render_frame(title: str, body: Markup, *, script: str = "", style: str = "") -> bytes:
     """Another page of the viewer, with the same styles, scripts and policy. `script` and `style` follow them."""
     whole = own_script() + b"\n" + script.encode()
-    parts: Any = templates().get_template("page.html").make_module({"style": Markup(read_all("*.css"))})
-    head = parts.head(title, policy_hash(whole), True, Markup(style))
-    return _encoded(f"{head}<body>\n{body}\n<script>") + whole + b"</script>\n</body>\n</html>\n"
+    head = _page_parts().head(title, policy_hash(whole), True, Markup(style))
+    return _encoded(f"{head}<body>\n{body}\n") + _ending(whole)
 
 
-def render_page(run: Run, suite: Suite | None, gate: GateResult | str | None, *, is_served: bool) -> Iterator[bytes]:
-    """Everything is read before this returns. The responses get whatever is left of MOST_BYTES."""
+def render_page(
+    run: Run,
+    suite: Suite | None,
+    gate: GateResult | str | None,
+    *,
+    is_served: bool,
+    other_questions: Sequence[str] = (),
+) -> Iterator[bytes]:
+    """A run's page. A served one fetches its responses, and a report gives them whatever is left of MOST_BYTES.
+
+    `gate` is the comparison with a base, or why there could be none. `other_questions` is as in ResponseList.
+    """
     sections = [
         ("best", "Who is best?", who_is_best(run)),
         ("judge", "Can the judge be trusted?", can_it_be_trusted(run)),
@@ -80,20 +89,25 @@ def render_page(run: Run, suite: Suite | None, gate: GateResult | str | None, *,
         ("changed", "What changed?", what_changed(run, gate, is_served=is_served)),
         ("run", "What did the run do?", what_it_did(run)),
     ]
-    parts: Any = (
-        templates().get_template("page.html").make_module({"sections": sections, "style": Markup(read_all("*.css"))})
-    )
-    hashes = policy_hash(own_script())
-    before = _encoded(parts.opening(run.manifest, hashes, _status(run), _badges(run, gate), sections[:3], is_served))
-    after = _encoded(parts.closing(run.manifest, sections[3:]))
-    bytes_left = MOST_BYTES - _FRAME_BYTES - sum(map(len, (before, after, own_script())))
-    responses = EmbeddedResponses(run, bytes_left) if "responses" in run.manifest.parts and not is_served else None
-    return chain(
-        [before, _encoded(parts.responses(responses)), after],
-        [b'<script id="response-data" type="application/json">'],
-        responses.json() if responses else [],
-        [b"</script>\n<script>", own_script(), b"</script>\n</body>\n</html>\n"],
-    )
+    is_compared = isinstance(gate, GateResult)
+    base = Run(run.warehouse, run.warehouse.find_run(gate.base.run_id)) if is_compared else None
+    links, parts, script = shortcuts(run, is_compared), _page_parts(), own_script()
+    top = (policy_hash(script), _status(run), _badges(run, gate))
+    opening = _encoded(parts.opening(run.manifest, *top, sections, links, base and base.run_id, is_served))
+    closing = _encoded(parts.closing(run.manifest, bool(links))) + _ending(script)
+    yield opening
+    if links and not is_served:
+        with ResponseList(run, base, other_questions) as responses:
+            yield from embed_responses(responses, suite, MOST_BYTES - len(opening) - len(closing))
+    yield closing
+
+
+def _page_parts() -> Any:
+    return templates().get_template("page.html").make_module({"style": Markup(read_all("*.css"))})
+
+
+def _ending(script: bytes) -> bytes:
+    return b"<script>" + script + b"</script>\n</body>\n</html>\n"
 
 
 def _badges(run: Run, gate: GateResult | str | None) -> list[tuple[str, str, str]]:

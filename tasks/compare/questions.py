@@ -18,6 +18,12 @@ def stored_test_items(warehouse: Warehouse, run: Manifest) -> Iterator[Item]:
     return (Item.from_row(row) for row in warehouse.rows(run, "items") if row["split"] == "test")
 
 
+def find_other_questions(base: Run, new: Run) -> list[str]:
+    """The test items whose id stands for one question in the base and for another in the new run."""
+    matches = match_questions(base, new, Averaging.of_run(new.manifest))
+    return matches.filter(matches["is_other_question"])["item_id"].to_pylist()
+
+
 def match_questions(base: Run, new: Run, averaging: Averaging) -> "pyarrow.Table":
     """A row for each test item of the base. Repeats share an `input_number`.
 

@@ -11,21 +11,23 @@ from ...delivery.terminal.progress import say
 from ...errors import InputError
 from ...readers.project import load_project
 from ..compare.gate import compare
+from ..compare.questions import find_other_questions
 
 
 def report_run(config: Path, name: str | None, base: str | None, out: Path) -> Run:
     """Write the report, and return its run. If the base cannot be compared, the report says why."""
-    run, gate, suite = find_run(config, name), None, None
+    run, gate, suite, other_questions = find_run(config, name), None, None, []
     run.manifest.require_texts("shown in a report")
     if base is not None:
         base_run = find_run(config, base)
         try:
             gate = compare(base_run, run, n_examples=N_EXAMPLES)
+            other_questions = find_other_questions(base_run, run)
         except InputError as error:
             gate = str(error)
             say(f"Not compared with the base. {gate}")
     with suppress(InputError):  # the suite only gives full names, and the project's files may be gone by now
         suite = load_project(config).suite
     with writing_output(out) as draft:
-        write_report(run, draft, suite if suite and suite.name == run.manifest.suite else None, gate)
+        write_report(run, draft, suite if suite and suite.name == run.manifest.suite else None, gate, other_questions)
     return run

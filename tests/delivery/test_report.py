@@ -262,7 +262,7 @@ def test_a_stopped_run_leaves_a_report_of_what_was_finished(folder, provider):
     report = Report(folder)
 
     assert str(report.path) in stopped.err and "is stopped." in report.text and "budget" in report.text
-    assert report.chart("leaderboard") is None and len(report.rows("responses")) == 3 * N_ITEMS
+    assert report.chart("leaderboard") is None and len(report.held()) == 3 * N_ITEMS
 
 
 def test_a_report_that_cannot_be_written_costs_nothing_else(folder, capsys):

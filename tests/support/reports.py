@@ -93,7 +93,7 @@ class Report:
         self.path = path or max((folder.results / "reports").iterdir(), key=lambda one: one.stat().st_mtime_ns)
         self.source = self.path.read_text(encoding="utf-8")
         body = self.source[self.source.index("<body>") : self.source.index("</footer>")]
-        bare = re.sub(r"</?code>", "`", re.sub(r"<script.*?</script>", "", body, flags=re.DOTALL))
+        bare = re.sub(r"</?code>", "`", re.sub(r"<script.*?</script>|<template>.*?</template>", "", body, flags=re.DOTALL))
         self.text = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", bare)).split())
 
     @classmethod
@@ -117,11 +117,10 @@ class Report:
         paths = re.findall(r'class="chart-line-of" d="(.*?)"', self.chart("nights"))
         return [1 + stretch.count("L") for path in paths for stretch in path.split("M")[1:]]
 
-    def rows(self, table):
-        data = json.loads(re.search(r'id="response-data"[^>]*>(.*?)</script>', self.source)[1])
-        columns = data["about"]["columns"]
-        own = (row[1:] for row in data["rows"] if row[0] == list(columns).index(table))
-        return [dict(zip(["item_id", *columns[table]], row, strict=True)) for row in own]
+    def held(self):
+        """The item and system of each response in the file."""
+        items = re.findall(r'<script class="rows"[^>]*>(.*?)</script>', self.source)
+        return [tuple(about[1:3]) for item in items for about, _ in json.loads(item)["rows"]]
 
     @property
     def query(self):

@@ -25,7 +25,7 @@ scored as not materialized (
 ),
 base_scores as (
     select number, rubric, raw_score as base from (from measured where run_id = $base) join listed using (item_id, system)
-    where item_id not in (select unnest($other_questions::varchar[]))
+    where split = 'test' and item_id not in (select unnest($other_questions::varchar[]))
 ),
 labelled as (
     select number, judge, rubric, score, human_score

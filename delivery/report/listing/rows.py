@@ -1,8 +1,10 @@
 """A run's responses as a list. DuckDB filters, sorts, searches and pages it."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from itertools import groupby
 from types import TracebackType
 from typing import Any
 
@@ -22,9 +24,12 @@ FIGURES = ("score", "change", "people_gap", "people", "judges_gap", "judges")
 
 
 class ResponseList:
-    """Safe to share between threads. `db` has the views of the run and its base: each thread needs its own cursor."""
+    """`db` has the views of the run and its base.
 
-    def __init__(self, run: Run, base: Run | None = None) -> None:
+    As in the gate, there is no change for `other_questions`: items whose id stands for another question in the base.
+    """
+
+    def __init__(self, run: Run, base: Run | None = None, other_questions: Sequence[str] = ()) -> None:
         self.run, self.base = run, base
         self._lock, self._words = threading.Lock(), ()
         self._scorers = {"run": run.run_id, "judges": run.final_scorers()}
@@ -33,7 +38,7 @@ class ResponseList:
             self.db = opened.enter_context(catalog.connect_to_runs(run.warehouse, list(manifests.values())))
             self._db = opened.enter_context(self.db.cursor())
             self._db.execute(read_sql(__file__, "listed"), self._scorers)
-            self._choices = self._measure()
+            self._choices = self._measure(other_questions)
             self._opened = opened.pop_all()
 
     def __enter__(self) -> "ResponseList":
@@ -75,6 +80,29 @@ class ResponseList:
         result = self._db.execute(sql, {"run": self.run.run_id, "ids": list(item_ids)})
         return {item_id: _preview(text) for item_id, text in iter(result.fetchone, None)}
 
+    def count_test_items(self) -> int:
+        return self._column("select count(distinct item_id) from listed where split = 'test'")[0]
+
+    def worth_keeping(self, limit: int) -> list[str]:
+        """The test items that a report should hold first."""
+        return self._column(read_sql(__file__, "worth_keeping"), {"limit": limit})
+
+    def rows_of(self, item_ids: Sequence[str]) -> dict[str, list[Any]]:
+        """By item, each response's values of ABOUT, and by rubric its FIGURES up to the last that is not null."""
+        result = self._db.execute(
+            f"select rubric, {', '.join(ABOUT + FIGURES)} from figures join listed using (number) "
+            "where item_id in (select unnest($ids::varchar[])) order by number, rubric",
+            {"ids": list(item_ids)},
+        )
+        found = defaultdict(list)
+        for about, rows in groupby(iter(result.fetchone, None), lambda row: row[1 : 1 + len(ABOUT)]):
+            figures = {row[0]: list(row[1 + len(ABOUT) :]) for row in rows}
+            for values in figures.values():
+                while values and values[-1] is None:
+                    values.pop()
+            found[about[ABOUT.index("item_id")]].append([about, figures])
+        return found
+
     def _page_with(self, rows: str, asked: ListQuery, query: Mapping[str, str]) -> int | None:
         if "find_item" not in query:
             return None
@@ -92,7 +120,7 @@ class ResponseList:
             self._db.execute(f"create or replace table found as {sql}", values | self._scorers)
             self._words = words
 
-    def _measure(self) -> dict[str, Any]:
+    def _measure(self, other_questions: Sequence[str]) -> dict[str, Any]:
         """Make the table `figures`, and return the choices."""
         run, own = self.run, {"run": self.run.run_id}
         found = self._column("select distinct rubric from final_scores where run_id = $run order by all", own)
@@ -104,7 +132,7 @@ class ResponseList:
         base = self.base if self.base and (metric or run.is_comparable_with(self.base)) else None
         values = {
             "base": base and base.run_id,
-            "other_questions": [],
+            "other_questions": list(other_questions),
             "metric": metric,
             "metrics": metrics,
             "is_panel": len(run.chosen_judges("judge")) > 1,
