@@ -93,7 +93,7 @@ class Report:
         self.path = path or max((folder.results / "reports").iterdir(), key=lambda one: one.stat().st_mtime_ns)
         self.source = self.path.read_text(encoding="utf-8")
         body = self.source[self.source.index("<body>") : self.source.index("</footer>")]
-        bare = re.sub(r"</?code>", "`", re.sub(r"<script.*?</script>|<template>.*?</template>", "", body, flags=re.DOTALL))
+        bare = re.sub(r"</?code>", "`", re.sub(r"<(script|template).*?</\1>", "", body, flags=re.DOTALL))
         self.text = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", bare)).split())
 
     @classmethod
