@@ -24,6 +24,7 @@ from ..tasks.compare.gate import check_tolerance, compare
 from ..warehouse.bucket import StorageError
 from ..warehouse.damage import DamagedFile
 from .guard import Guard
+from .labelling.routes import routes as labelling_routes
 from .runs_page import render_problem, render_runs
 from .site import Site
 
@@ -34,6 +35,7 @@ def make_app(site: Site, token: str) -> ASGIApp:
         Route("/runs/{run_id}", partial(_run, site)),
         Route("/runs/{run_id}/responses", partial(_responses, site)),
         Route("/runs/{run_id}/item", partial(_item, site)),
+        *labelling_routes(site),
     ]
     expected = (HTTPException, InputError, duckdb.Error, OSError)
     handlers = dict.fromkeys(expected, partial(_explain, site)) | {Exception: _admit_bug}

@@ -18,13 +18,14 @@ from ..problems import BadRow, Problems
 from ..rows import Row
 from ..scratch import RecordedScore, Scratch
 from .preferences import PREFERENCE_COLUMNS, Preference, find_sides, is_preference, read_winner
+from .review_key import LABEL_KEY, is_label_key, unquote_formula
 from .review_rows import REVIEW_COLUMNS, ReviewRows
 from .score_cells import PASS_FAIL_FORMS, OffScale, is_pass_or_fail, read_score
 from .scored_text import TextFinder, fits, text_key
 
 RANDOM = "random"
 _TWO_NUMBERS = re.compile(r"(\d{1,9})[,，](\d{1,9})")
-_COLUMNS = (
+LABEL_COLUMNS = (
     *(*ITEM_COLUMNS, "tools", "system", "response", "tool_calls", *REPORTED_COLUMNS),
     *("rater", "judge", "rubric", "score", "reason", "repeat", "comment", "selection", *REVIEW_COLUMNS),
     *PREFERENCE_COLUMNS,
@@ -142,12 +143,12 @@ class ScoreReader:
         judged = [code for code in rubrics if code not in self._checks] or list(rubrics)
         self._plain_score = judged[0] if len(judged) == 1 else OVERALL  # what a column called `score` holds
         self._applying = {name: {*suite.rubrics_for(stage, name), OVERALL} for name in suite.scenarios}
-        self.rubric_columns, self.columns = list(self._codes), [*self._codes, *_COLUMNS]
+        self.rubric_columns, self.columns = list(self._codes), [*self._codes, *LABEL_COLUMNS]
         self.labels = Labels()
         self.review_rows = ReviewRows(stage, problems)
         self.rubrics_by_judge: dict[str, set[str]] = {}
         self._case_numbers: dict[tuple[str, str | None], int] = {}
-        self._rated_at: dict[tuple[int, str | None, str], str] = {}
+        self._rated_at: dict[tuple[int, str | None, str, bool], str] = {}
         self._seen_columns: set[str] = set(self.columns)
         self._comma_notes: dict[str, str] = {}  # one for each file, with its first such cell as the example
 
@@ -169,10 +170,12 @@ class ScoreReader:
             selection = review_key.selection
         remarks = (as_text(row.values.get(name)) for name in ("comment", "reason") if name not in self._codes)
         comment = "\n".join(filter(None, remarks)).strip()
+        if is_label_key(row.values.get(LABEL_KEY)) and row.file.lower().endswith(".csv"):
+            comment = unquote_formula(comment)
         for rubric, value in self._applicable(row, case, scores):
             score = self._read_label(row, rubric, value, scale)
             number = self._case_number(case, key)
-            first = self._rated_at.setdefault((number, rater, rubric), row.where)
+            first = self._rated_at.setdefault((number, rater, rubric, selection == RANDOM), row.where)
             if first != row.where and not _may_repeat(row, case, key):
                 raise BadRow(
                     f'{rubric} is also rated at {first}. Remove one, or tell them apart with a "rater" column.'
@@ -221,7 +224,9 @@ class ScoreReader:
         for rubric, _ in self._applicable(row, sides[0][0], [(code, winner)]):
             a, b = (self._case_number(case, key) for case, key in sides)
             self.labels.preferences.append(Preference(a, b, rater, rubric, winner, selection))
-            self.labels.settled |= {at for at, (case, key) in zip((a, b), sides, strict=True) if key != text_key(case)}
+            for side, number, (case, key) in zip("ab", (a, b), sides, strict=True):
+                if key != text_key(case) or is_label_key(row.values.get(f"{LABEL_KEY}_{side}")):
+                    self.labels.settled.add(number)
 
     def _has_failed(self, row: Row, case: Case, key: str) -> bool:
         if has_failed := self._finder.has_failed(case, key):

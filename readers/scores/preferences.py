@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from ...parsing.values import as_id, as_json, is_empty
 from ...schemas.records import Case
 from ..problems import BadRow
+from .review_key import LABEL_KEY, read_key
 from .scored_text import TextFinder
 
-_OF_A_SIDE = ("system", "model", "response", "tool_calls", "conversation")
+_OF_A_SIDE = ("system", "model", "response", "tool_calls", "conversation", LABEL_KEY)
 SIDE_COLUMNS = tuple(f"{name}_{side}" for name in _OF_A_SIDE for side in "ab")
 PREFERENCE_COLUMNS = (*SIDE_COLUMNS, "winner", "turn")
 _WINNERS = {f"{word}{side}": side for word in ("", "model", "system", "response") for side in "ab"}
@@ -82,6 +83,8 @@ def find_sides(values: dict[str, Any], finder: TextFinder) -> list[tuple[Case, s
             text = _read_conversation(values, f"conversation_{side}")
         if system in finder.systems and all(map(is_empty, text.values())):
             text = {}
+        if key := read_key(keyed := {LABEL_KEY: values.get(f"{LABEL_KEY}_{side}")}):
+            text = keyed | {"input": key.input, "response": key.response}
         if system is None and not text:
             raise BadRow(
                 f'has neither "system_{side}" nor "response_{side}", so what it compares is unknown. '
@@ -92,8 +95,8 @@ def find_sides(values: dict[str, Any], finder: TextFinder) -> list[tuple[Case, s
         except BadRow as problem:
             message = str(problem).replace('"response" column', f'"response_{side}" column')
             raise type(problem)(message) from None
-    (one, key), (other, other_key) = sides
-    if one.system and (one.system, key) == (other.system, other_key):
+    (one, one_key), (other, other_key) = sides
+    if one.system and (one.system, one_key) == (other.system, other_key):
         raise BadRow(f'compares the response of "{one.system}" with itself. Correct one side, or remove the row.')
     return sides
 

@@ -6,11 +6,11 @@ from ...parsing.values import as_text
 from ..formats.workbook import KEY_COLUMN
 from ..problems import BadRow, Problems
 from ..rows import Row
-from .review_key import ReviewKey, digest, read_key
+from .review_key import LABEL_KEY, ReviewKey, digest, read_key
 
 NOTES_COLUMN = "judge_notes"
 _EVIDENCE = ("passages", "trace")
-REVIEW_COLUMNS = (KEY_COLUMN, NOTES_COLUMN, "base_response", "reference", "expected", "axes", *_EVIDENCE)
+REVIEW_COLUMNS = (KEY_COLUMN, LABEL_KEY, NOTES_COLUMN, "base_response", "reference", "expected", "axes", *_EVIDENCE)
 CUT_MARK = "[Cut here: the whole text is too long for a cell.]"
 TURN_MARK = "▶ "  # before each role of a conversation
 CONTROL_PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}

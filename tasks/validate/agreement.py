@@ -45,14 +45,20 @@ def constant_table(sample: Sample) -> np.ndarray:
 
 
 def list_predictors(sample: Sample, trial: Trial) -> list[Predictor]:
-    lengths = np.array(
-        [len(without_images((one.response or "") + (one.tool_calls or ""))) for one in sample.cases], float
-    )
     calibrated = f"None: {trial.obstacle}." if trial.obstacle else f"Fitted on {listed(trial.judges)}."
     return [
         *(Predictor(name, "judge", table, sample.costs[name]) for name, table in sample.judges.items()),
         Predictor("panel", "panel", sample.panel, sample.cost_of(sample.members), f"Of {listed(sample.members)}."),
         Predictor("calibrated", "calibrated", trial.table, sample.cost_of(trial.judges), calibrated),
+        *list_baselines(sample),
+    ]
+
+
+def list_baselines(sample: Sample) -> list[Predictor]:
+    lengths = np.array(
+        [len(without_images((one.response or "") + (one.tool_calls or ""))) for one in sample.cases], float
+    )
+    return [
         Predictor("constant", "baseline", constant_table(sample), 0, "The median label of the scenario and rubric."),
         Predictor(
             "length", "baseline", lengths[:, None] + np.zeros(sample.human.shape), 0, "The longer response wins."

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...parsing.verdicts import Score
 from ...readers.inputs import Inputs
+from ...readers.project import Project
 from ...readers.scores.files import Labels, Rating
 from ...readers.scores.quoted import find_quoted
 from ...schemas.check import CHECK_JUDGE
@@ -102,13 +103,34 @@ def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
     """Writes `labels`, `preferences` and `label_scores`. The judges in `fresh` ignore earlier runs' replies."""
     labels = stage.run.inputs.labels[stage.name]
     candidates = make_judges(stage.project, stage.run.inputs, stage.name, is_labelled_sample=True)
-    grid, ratings = Grid(stage.suite, stage.name), labels.random_ratings
-    label_grid, numbers = Grid(stage.project.label_suite(stage.name), stage.name), labels.random_numbers
-    cases = [labels.cases[number] for number in numbers]
-    verdicts = _score_in_order(stage, [*candidates, *make_checks(stage.project, stage.name)], cases, fresh)
+    verdicts = _score_in_order(
+        stage, [*candidates, *make_checks(stage.project, stage.name)], labels.random_cases, fresh
+    )
+    quoted = find_quoted(stage.project, stage.name, stage.run.inputs.judges[stage.name], labels.random_cases)
+    write_labels(stage)
+    if examples := describe_examples(stage.project, stage.run.inputs, stage.name):
+        stage.state["examples"] = examples
+    names = [one.name for one in candidates]
+    sample = make_sample(stage.project, stage.name, labels, verdicts, names, panel_members(candidates), quoted)
+    for row, found in enumerate(verdicts):
+        _write_label_scores(stage, sample, row, found)
+    return sample
+
+
+def make_sample(
+    project: Project,
+    stage: str,
+    labels: Labels,
+    verdicts: list[Verdicts],
+    candidates: list[str],
+    members: list[str],
+    quoted: dict[str, list[int]],
+) -> Sample:
+    """`verdicts` has the candidates' and the checks' for each of `labels.random_cases`."""
+    grid, label_grid = Grid(project.suite, stage), Grid(project.label_suite(stage), stage)
+    ratings, numbers, cases = labels.random_ratings, labels.random_numbers, labels.random_cases
     checked = [check_scores(found) if grid.is_check.any() else {} for found in verdicts]
     applies = grid.without_unknown_checks(grid.applies([case.item.scenario for case in cases]), checked)
-    quoted = find_quoted(stage.project, stage.name, stage.run.inputs.judges[stage.name], cases)
 
     def table_of(some: list[Rating]) -> np.ndarray:
         means = mean_ratings(some, len(labels.cases))
@@ -121,33 +143,24 @@ def score_sample(stage: Stage, fresh: Collection[str]) -> Sample:
         table[[row for name in judges for row in quoted.get(name, ())]] = np.nan
         return table
 
-    write_labels(stage)
-    if examples := describe_examples(stage.project, stage.run.inputs, stage.name):
-        stage.state["examples"] = examples
-    members = panel_members(candidates)
     raters = [
         table_of([one for one in ratings if one.rater == rater]) for rater in dict.fromkeys(r.rater for r in ratings)
     ]
-    judges = {one.name: mean_of([one.name]) for one in candidates}
-    costs = {name: _cost_of(verdicts, name) for name in judges}
-    sample = Sample(
+    return Sample(
         grid,
         cases,
         applies,
         table_of(ratings),
         raters,
-        judges,
+        {name: mean_of([name]) for name in candidates},
         members,
         mean_of(members),
-        costs,
-        is_same_scale=stage.project.label_scale(stage.name) == stage.suite.scale,
+        {name: _cost_of(verdicts, name) for name in candidates},
+        is_same_scale=project.label_scale(stage) == project.suite.scale,
         label_grid=label_grid,
         votes=_votes_of(labels, grid),
         quoted=quoted,
     )
-    for row, found in enumerate(verdicts):
-        _write_label_scores(stage, sample, row, found)
-    return sample
 
 
 def _votes_of(labels: Labels, grid: Grid) -> Votes:

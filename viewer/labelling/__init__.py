@@ -1,0 +1,1 @@
+"""Labelling responses in the viewer. Start from `routes`."""

@@ -1,0 +1,204 @@
+"""The viewer's labels, as rows of an ordinary labels file."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...delivery.workbook.cells import Review, ReviewRow, fit_to_cell
+from ...errors import InputError
+from ...limits import MAX_CELL_CHARS
+from ...parsing.values import as_id, as_text, is_empty
+from ...readers.formats.headers import fold
+from ...readers.paths import display_name, find_files
+from ...readers.problems import BadRow
+from ...readers.project import Project
+from ...readers.scores.files import LABEL_COLUMNS, RANDOM
+from ...readers.scores.review_key import LABEL_KEY, is_label_key, read_key
+from ...readers.scores.score_cells import read_score
+from ...schemas.images import without_images
+from ...schemas.records import Case, Item, readable_input
+from ...schemas.suite import OVERALL
+from .table_file import StoredRow, TableFile, locked, refusal
+
+VIEWED = "viewed"  # the selection of a label that was made with the judge's score in sight
+_SIDES = (f"{LABEL_KEY}_a", f"{LABEL_KEY}_b")
+# Empty cells in these columns would change how a user's own rows are read, so they are never added beside such rows.
+_FOR_READING = {"item_id", "input", *(name + side for name in ("system", "response") for side in ("", "_a", "_b"))}
+
+
+class LabelId(NamedTuple):
+    """A later label with the same id corrects the earlier one."""
+
+    rater: str
+    selection: str
+    texts: tuple[str, ...]  # the response_id, or those of A and B
+
+
+@dataclass
+class SavedLabel:
+    """What one rater said of one response, or of a pair."""
+
+    scores: dict[str, float] = field(default_factory=dict)
+    winner: str | None = None
+    comment: str = ""
+
+
+class LabelFile:
+    """Every call reads the file anew, since another tab, another server or an editor may have changed it."""
+
+    def __init__(self, path: Path, project: Project) -> None:
+        self.path, self._project = path.absolute(), project
+        self.name = display_name(self.path, project.base_dir)
+        self._scales = project.label_suite("judge").scales("judge")
+        names = [name for rubric in project.suite.rubrics.values() for name in (rubric.name or {}).values()]
+        self._score_columns = {fold(name) for name in (*self._scales, *names, "score", "winner")}
+
+    def is_in_project(self) -> bool:
+        """Whether `judging.labels` names it. Raises InputError if the project would not read our rows as labels."""
+        is_named = False
+        for place, _, source in self._project.settings.sources():
+            for pattern in [] if source.sql else source.file:
+                if not self._matches(pattern):
+                    continue
+                if place != ("judging", "labels"):
+                    raise refusal(self.path, f"the project reads it under `{place[0]}`, and not as labels of responses")
+                if source.columns or source.values or source.encoding or source.lines:
+                    raise refusal(self.path, "the project maps its columns, its values or its encoding")
+                is_named = True
+        return is_named
+
+    def _matches(self, pattern: str) -> bool:
+        found = [self._project.base_dir / pattern]
+        with suppress(InputError):
+            found = find_files([pattern], self._project.base_dir, date.today())
+        return self.path.resolve() in (path.resolve() for path in found)
+
+    def read(self) -> dict[LabelId, SavedLabel]:
+        """The labels that the viewer made. Raises InputError if it could not add one."""
+        labels: dict[LabelId, SavedLabel] = {}
+        with self._explained():
+            for row in self._open().rows:
+                if label_id := self._id_of(row):
+                    self._add(labels.setdefault(label_id, SavedLabel()), row)
+        return labels
+
+    def save(
+        self, rater: str, selection: str, texts: list[ReviewRow], change: Mapping[str, Any], rubrics: list[str]
+    ) -> SavedLabel:
+        """Apply `change`, which may hold scores, a winner and a comment. A score of None removes that score.
+
+        The label is on the disk when this returns. `rubrics` are the columns that the row has even while unscored.
+        """
+        label_id = LabelId(rater, selection, tuple(one.case.make_id() for one in texts))
+        with self._explained(), locked(self.path):
+            table, label = self._open(), SavedLabel()
+            places = [at for at, row in enumerate(table.rows) if self._id_of(row) == label_id]
+            for at in places:
+                self._add(label, table.rows[at])
+            scores = label.scores | change.get("scores", {})
+            label.scores = {code: score for code, score in scores.items() if score is not None}
+            label.winner = change.get("winner", label.winner)
+            label.comment = fit_to_cell(change.get("comment", label.comment)).strip()
+            # Whatever else the user wrote in the old row stays, such as a column of their own.
+            old = table.rows[places[0]].values if places else {}
+            kept = {name: None if name in self._scales else value for name, value in old.items()}
+            verdicts = self._verdict_cells(table, label, rubrics) if len(texts) == 1 else [{"winner": label.winner}]
+            about = {"rater": rater, "selection": selection, "comment": label.comment}
+            names, shown = self._text_cells(table, selection, texts)
+            start = places[0] if places else len(table.rows)
+            table.rows = [row for at, row in enumerate(table.rows) if at not in places]
+            table.rows[start:start] = [StoredRow(kept | names | cells | about | shown) for cells in verdicts]
+            table.write()
+        return label
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise refusal(self.path, str(error.strerror or error).lower()) from None
+
+    def _open(self) -> TableFile:
+        self.is_in_project()
+        folder = self.path.resolve().parent
+        if not folder.is_dir():
+            raise refusal(self.path, "its folder does not exist")
+        if not all(os.access(place, os.W_OK) for place in (folder, self.path) if place.exists()):
+            raise refusal(self.path, "it or its folder is read-only")
+        table = TableFile(self.path, [*self._scales, *LABEL_COLUMNS])
+        for row in table.rows:
+            if self._score_columns.isdisjoint(map(fold, row.values)):
+                raise refusal(self.path, "this row is not a label, since it has no score and no winner", row.line)
+        if "score" in table.columns and "rubric" not in table.columns and "score" not in self._scales:
+            raise refusal(self.path, 'it has a "score" column, and no "rubric" column to say what is scored')
+        return table
+
+    def _id_of(self, row: StoredRow) -> LabelId | None:
+        """None for a row that the viewer did not write."""
+        if not (keys := [cell for name in (LABEL_KEY, *_SIDES) if is_label_key(cell := row.values.get(name))]):
+            return None
+        try:
+            found = [_open_key(key) for key in keys]
+        except BadRow as problem:
+            raise InputError(f"{self.path}:{row.line}: {problem}") from None
+        return LabelId(as_id(row.values.get("rater")) or "", found[0][0], tuple(text for _, text in found))
+
+    def _add(self, label: SavedLabel, row: StoredRow) -> None:
+        values = row.values
+        cells = {as_id(values["rubric"]): values.get("score")} if "rubric" in values else values
+        for code, scale in self._scales.items():
+            if not is_empty(cells.get(code)):
+                try:
+                    label.scores[code] = read_score(cells[code], scale, takes_words=True)
+                except ValueError as error:
+                    raise InputError(f"{self.path}:{row.line}: {code}: {error}. Correct or remove it.") from None
+        if is_label_key(values.get(_SIDES[0])):
+            label.winner = as_id(values.get("winner"))
+        label.comment = as_text(values.get("comment")) or label.comment
+
+    def _verdict_cells(self, table: TableFile, label: SavedLabel, rubrics: list[str]) -> list[dict[str, Any]]:
+        """One row with a column for each rubric, unless the file or a rubric's code calls for a row for each."""
+        scores = {code: int(score) if float(score).is_integer() else score for code, score in label.scores.items()}
+        is_taken = not set(map(fold, LABEL_COLUMNS)).isdisjoint(map(fold, self._scales))
+        if "rubric" not in table.columns and not is_taken:
+            return [dict.fromkeys(rubrics) | scores]
+        if "rubric" not in table.columns and not set(table.columns).isdisjoint(self._scales):
+            raise refusal(self.path, "a rubric has the name of another column, so it needs a row for each score")
+        return [{"rubric": code, "score": score} for code, score in (scores or {OVERALL: None}).items()]
+
+    def _text_cells(self, table: TableFile, selection: str, texts: list[ReviewRow]) -> list[dict[str, str]]:
+        """The cells that name the texts, and those that hold them. Only the keys decide what a label applies to."""
+        item, review = texts[0].case.item, Review(self._project, "judge", selection, texts, 0)
+        names, shown = {"item_id": item.item_id}, {"input": fit_to_cell(readable_input(item.input))}
+        for side, text in zip(["_a", "_b"] if len(texts) == 2 else [""], texts, strict=True):
+            response = fit_to_cell(without_images(text.case.shown))
+            key = review.key(text, {} if side else shown | {"response": response}).to_cell()
+            if len(key) > MAX_CELL_CHARS:
+                raise InputError(f"This response is too large for a labels file: over {MAX_CELL_CHARS:,} characters.")
+            names[f"system{side}"] = text.systems[0]
+            shown |= {f"response{side}": response, LABEL_KEY + side: key}
+        is_shared = table.is_csv and not all(map(self._id_of, table.rows))
+        barred = _FOR_READING - set(table.columns) if is_shared else ()
+        return [{name: cell for name, cell in cells.items() if name not in barred} for cells in (names, shown)]
+
+
+@lru_cache(maxsize=4096)
+def _open_key(cell: str) -> tuple[str, str]:
+    """The selection and the response_id."""
+    key = read_key({LABEL_KEY: cell})
+    assert key
+    item = Item("", key.scenario, key.language, key.input, key.context)
+    return key.selection, Case(item, None, key.response, key.tool_calls, None, key.contexts, key.messages).make_id()
+
+
+def count_labelled(labels: Mapping[LabelId, SavedLabel], rater: str, n_texts: int) -> int:
+    """How many responses, or pairs, a rater has labelled in the queue."""
+    return sum(
+        (one.rater, one.selection, len(one.texts)) == (rater, RANDOM, n_texts) and bool(label.scores or label.winner)
+        for one, label in labels.items()
+    )
