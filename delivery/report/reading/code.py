@@ -10,8 +10,9 @@ from pygments.token import Comment, Generic, Keyword, Name, Number, String
 
 # Some of Pygments' lexers take quadratic time or worse, so only these are used, and only on code of a modest size.
 LEXERS = {name: name for name in ("python", "json", "javascript", "typescript", "sql", "bash", "go", "rust", "diff")}
-LEXERS |= {name: name for name in ("java", "c", "cpp", "csharp", "yaml", "html", "xml", "css")}
-LEXERS |= {"py": "python", "js": "javascript", "ts": "typescript", "sh": "bash", "shell": "bash", "c++": "cpp"}
+LEXERS |= {name: name for name in ("java", "yaml", "html", "xml", "css")}
+LEXERS |= dict.fromkeys(("c", "cpp", "c++", "csharp"), "java")  # their own take seconds over a page of spaces
+LEXERS |= {"py": "python", "js": "javascript", "ts": "typescript", "sh": "bash", "shell": "bash"}
 _MOST_CHARACTERS, _LONGEST_LINE = 8000, 400
 _CLASSES = [(Comment, "c"), (Keyword, "k"), (String, "s"), (Number, "n"), (Name.Tag, "f"), (Name.Function, "f")]
 _CLASSES += [(Generic.Inserted, "s"), (Generic.Deleted, "d")]

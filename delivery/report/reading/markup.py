@@ -16,7 +16,7 @@ from .formulas import FORMULA, is_formula, render_formula
 from .json_text import render_json
 
 MOST_RENDERED = 50_000  # characters; a longer text is shown as its source
-_MOST_MARKS, _MOST_DEPTH = 6000, 30
+_MOST_MARKS, _MOST_CELLS, _MOST_DEPTH = 6000, 10_000, 30
 _MARKUP = re.compile(r"[*`$\\]|~~|(?<!\w)_\w|^[ \t]*(?:#{1,6} |[-+>] |\d{1,9}[.)] |~~~|[-|:][-|: ]{2,}$)", re.MULTILINE)
 _MARK = re.compile(r"[*_`$\\|>~&]|\n")
 _PYTHON = re.compile(
@@ -53,7 +53,7 @@ def encodable(html: str) -> Markup:
 
 def rendered(source: str) -> str | None:
     """None for a text that is best shown as it is."""
-    if len(source) > MOST_RENDERED or _OPEN in source:
+    if len(source) > MOST_RENDERED or (len(source) > _MOST_MARKS and len(_MARK.findall(source)) > _MOST_MARKS):
         return None
     if source.lstrip()[:1] in ("{", "[") and (html := render_json(source, _markdown)):
         return html
@@ -63,11 +63,12 @@ def rendered(source: str) -> str | None:
 
 
 def _markdown(source: str) -> str | None:
-    if not _MARKUP.search(source) or _OPEN in source or len(_MARK.findall(source)) > _MOST_MARKS:
+    if not _MARKUP.search(source) or _OPEN in source:
         return None
     formulas: list[re.Match[str]] = []
     text, env = _without_formulas(source, formulas), {"formulas": formulas}
-    parser = _parser(has_tables=True)
+    lines = text.splitlines()  # short rows are filled up, so a few lines can make a huge table
+    parser = _parser(has_tables=len(lines) * max(line.count("|") for line in lines) <= _MOST_CELLS)
     if _drops_cells(tokens := parser.parse(text, env), text):
         tokens = _parser(has_tables=False).parse(text, env)
     if any(token.level >= _MOST_DEPTH for token in tokens):  # the parser leaves out what lies deeper

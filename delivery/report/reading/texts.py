@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from ....schemas.images import without_images
-from .differences import are_alike, cut_notice, find_changes, mark_changes, share_an_end
+from .differences import ALIKE, are_alike, cut_notice, find_changes, likeness, mark_changes, share_an_end
 from .markup import render_text, rendered, with_source
 
 _MOST_TURNS_CUT = 5  # a conversation may take this many times the limit of one text
@@ -42,9 +42,9 @@ def read_turns(text: str | None) -> list[Turn] | None:
 def _read_turn(message: dict[str, Any]) -> Turn:
     content, calls = message.get("content"), read_calls(message.get("tool_calls"))
     rest = {key: value for key, value in message.items() if key not in ("role", "content", "tool_calls") and value}
-    parts = (
-        content if isinstance(content, list) else [(rest if not calls else "") or "" if content is None else content]
-    )
+    if content is None:
+        content = rest if rest and not calls else ""
+    parts = content if isinstance(content, list) else [content]
     text = "\n\n".join(as_text(part.get("text", part) if isinstance(part, dict) else part) for part in parts)
     role = " · ".join(as_text(name) for name in (message["role"], message.get("name")) if name)
     return Turn(role, text, calls)
@@ -111,6 +111,8 @@ class Texts:
 
     def correction(self, original: str, text: str) -> Markup:
         """A text with its changes marked. Its source is the text alone."""
+        if len(text) > 2 * len(original) + 100 or likeness(original, text) < ALIKE / 2:
+            return self.show(text)  # another system corrected it, and this one wrote something else
         if len(text) > (self.most_characters or len(text)) or rendered(text) is not None:
             changes = self.changes(original, text)
             folded = Markup('<details class="more"><summary>Changes from the input</summary>{}</details>')
