@@ -1,12 +1,14 @@
 """What systems and scorers call models through, so that every reply is counted."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import RunStopped
 from .client import Client
+from .retry_count import counting_retries
 from .types import Reply, Request
 
 
@@ -44,20 +46,23 @@ class Caller:
     is_fresh: bool = False
     item_id: str | None = None
     system: str | None = None
+    retries: Counter[str] = field(default_factory=Counter)  # by the system or the model that was asked
 
     def for_step(self, prefix: str = "", *, is_fresh: bool = False) -> "Caller":
         """A caller that puts `prefix` before each `requested_by`. A fresh one ignores earlier runs' replies."""
-        return Caller(self.client, self.stage, self.tally, self.calls, prefix, is_fresh, self.item_id, self.system)
+        return replace(self, prefix=prefix, is_fresh=is_fresh)
 
     def about(self, item_id: str, system: str | None) -> "Caller":
         """A caller whose calls are recorded under this item and system."""
-        return Caller(self.client, self.stage, self.tally, self.calls, self.prefix, self.is_fresh, item_id, system)
+        return replace(self, item_id=item_id, system=system)
 
     async def ask(self, request: Request) -> Reply:
         """Raises CallFailed if this request gets no reply, and RunStopped if no request will."""
         if self.prefix or self.is_fresh:
             request = replace(request, requested_by=self.prefix + request.requested_by, is_fresh=self.is_fresh)
-        reply = await self.client.ask(request, lambda unusable: self._record(request, unusable))
+        asked = self.system if self.stage == "collect" and self.system else request.model_name
+        with counting_retries(self.retries, asked):
+            reply = await self.client.ask(request, lambda unusable: self._record(request, unusable))
         self._record(request, reply)
         return reply
 

@@ -79,6 +79,7 @@ class Client:
         self._pending_calls = PendingCalls()
         self._kept_open: dict[str, Any] = {}
         self._is_stopped = self._is_closed = False
+        self.has_unpriced = False  # as `look_for_unpriced` last found
 
     @property
     def spent_usd(self) -> float:
@@ -170,6 +171,10 @@ class Client:
     def note_reused(self) -> None:
         """For a run that stops in a stage, whose rows of `calls` are then never written."""
         self._charges.note_reused()
+
+    def look_for_unpriced(self) -> None:
+        """Find out whether the run has paid for a reply of unknown cost, which `spent_usd` cannot count."""
+        self.has_unpriced = self._journal.has_unpriced(self.settings.run_id)
 
     def pull(self) -> None:
         """Import the replies that other processes have copied to the warehouse since this client was opened."""

@@ -18,6 +18,7 @@ from .journal.claims import Claims
 from .journal.database import JournalRow
 from .json_bytes import dump_json
 from .quota.limiter import Attempt
+from .retry_count import note_retry
 from .routes import Route
 from .shaping.shaper import ShapedRequest
 from .stop_signal import StopSignal
@@ -288,4 +289,5 @@ class ModelCall:
             raise RunStopped(f"Every call to {name} has failed for {failing_s:.0f} s. The last error: {message}")
         if is_last_attempt:
             raise CallFailed(fault.kind, f"Gave up after {sum(self._failures.values())} attempts. {message}")
+        note_retry()
         return max(policy.draw_wait(failures) * base_s, fault.retry_after_s)

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from ..llm.caller import Caller
 from ..llm.client import Client
 from ..llm.json_bytes import dump_json
+from ..llm.retry_count import counting_retries
 from ..llm.types import Reply
 from ..prompts.asking import item_values
 from ..schemas.records import Answer, Item, as_chat
@@ -48,6 +49,7 @@ class ProgramSystem(System):
         concurrency = max(1, (self.entry.max_concurrency or self.default_concurrency) // client.settings.workers)
         connection = client.keep_open(f"system/{self.name}", lambda: self.connect(client, concurrency))
         (values,), key = self.program_inputs(item), [self.name, item.item_id, *filter(None, [item.turn])]
-        reply = await client.remember(dump_json(key).decode(), lambda: connection.ask(values))
+        with counting_retries(caller.retries, self.name):
+            reply = await client.remember(dump_json(key).decode(), lambda: connection.ask(values))
         connection.answered_item = values  # also if it was answered before a resume, which leaves only bad items to ask
         return replace(read_reply(reply), **(reply.reported or {}))

@@ -11,6 +11,7 @@ from ..errors import InputError, RunStopped
 from ..llm.client import Client
 from ..llm.credentials import read_key, scrub
 from ..llm.json_bytes import dump_json
+from ..llm.retry_count import note_retry
 from ..llm.transports.faults import Fault
 from ..llm.transports.retries import POLICIES
 from ..llm.transports.send import as_faults, find_proxy
@@ -109,6 +110,7 @@ class _Server:
                 is_hopeless = fault.kind == "system_error" and self._n_failed_in_a_row >= _MANY_ITEMS
                 if is_hopeless or failures >= _ATTEMPTS.get(fault.kind, 1):
                     raise
+                note_retry()
                 wait_s = POLICIES["provider_error"].draw_wait(failures) * self._retry_base_s
                 await self._stop_signal.wait(seconds=max(wait_s, min(fault.retry_after_s, _LONGEST_RETRY_AFTER_S)))
 

@@ -7,7 +7,12 @@ from ..app import DEFAULT_CONFIG, Config, RunName, app
 
 @app.command
 def report(
-    *, config: Config = DEFAULT_CONFIG, out: Path = Path("report.html"), run: RunName = None, base: str | None = None
+    *,
+    config: Config = DEFAULT_CONFIG,
+    out: Path = Path("report.html"),
+    run: RunName = None,
+    base: str | None = None,
+    tolerance: float | None = None,
 ) -> None:
     """Write a run's report: one HTML file that works offline.
 
@@ -17,9 +22,11 @@ def report(
         The file to write.
     base
         The id or name of a run to compare with, as `gate` does.
+    tolerance
+        With --base, the largest drop in score that is acceptable, as in `gate`.
     """
     from ...delivery.text_table import printable
     from ...tasks.run.reporting import report_run
 
-    shown = report_run(config, run, base, out)
+    shown = report_run(config, run, base, out, tolerance)
     print(printable(f"Report of run {shown.manifest.title}: {out}"))

@@ -6,10 +6,12 @@ from ...warehouse.catalog import FILE_NAME
 from ...warehouse.manifest import SAMPLE
 from ..results import Run
 from ..text_table import printable, text_table
-from ..wording import count, dollars, listed, name_scale, wrap, wrap_with_causes
+from ..wording import count, listed, name_scale, wrap, wrap_with_causes
+from .calls import describe_calls, describe_retries
 from .drift import describe_drift
 from .judges import STAGE_SUBJECTS, describe_choice
-from .leaderboard import describe_ties, leaderboard_table
+from .leaderboard import leaderboard_table
+from .leads import describe_human_lead, describe_ties
 from .metrics import metrics_table
 
 
@@ -39,7 +41,8 @@ def headline(run: Run) -> str:
 def _leaderboard(run: Run) -> str:
     header, rows = leaderboard_table(run)
     title = f"Leaderboard, {name_scale(run.scale_of())}"
-    return f"{title}\n{text_table(header, rows)}\n{wrap(describe_ties(run))}".rstrip() if rows else ""
+    leads = (wrap(words) for words in (describe_ties(run), describe_human_lead(run)) if words)
+    return "\n".join([title, text_table(header, rows), *leads]) if rows else ""
 
 
 def _drift(run: Run) -> str:
@@ -58,7 +61,7 @@ def _metrics(run: Run) -> str:
 
 def _facts(run: Run) -> str:
     lines = [describe_items(run), *(describe_choice(run, stage) for stage in STAGE_SUBJECTS)]
-    lines += [_describe_failures(run), describe_calls(run)]
+    lines += [_describe_failures(run), describe_retries(run), describe_calls(run)]
     return "\n".join(wrap(line) for line in lines if line)
 
 
@@ -75,14 +78,6 @@ def _describe_failures(run: Run) -> str:
     counts = Counter((row["stage"], row["kind"]) for row in rows)
     kinds = ", ".join(f"{number:,} {kind} in {stage}" for (stage, kind), number in counts.most_common(6))
     return f"Failures, left out of the scores: {kinds}. The `failures` view lists them." if counts else ""
-
-
-def describe_calls(run: Run) -> str:
-    stages = run.rows("stages")
-    made, cached = (sum(row[name] for row in stages) for name in ("n_calls", "n_cached"))
-    costs = [row["cost_usd"] for row in stages]
-    cost = "an unknown cost (give each model a `price`)" if None in costs else dollars(sum(costs))
-    return f"Calls: {made:,} made for {cost}, {cached:,} reused from the journal."
 
 
 def _notices(run: Run) -> str:

@@ -9,6 +9,7 @@ from ..cost.prices import estimate_tokens
 from ..journal.database import JournalRow
 from ..json_bytes import dump_json
 from ..model_call import ModelCall, Shared
+from ..retry_count import note_retry
 from ..routes import Route
 from ..shaping.shaper import ShapedRequest
 from ..transports.faults import Fault
@@ -104,3 +105,4 @@ class BatchCall:
         self._n_failures += 1
         if self._n_failures >= _ATTEMPTS:
             raise CallFailed(fault.kind, f"Gave up after {_ATTEMPTS} batches. {message}")
+        note_retry()

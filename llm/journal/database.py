@@ -109,6 +109,12 @@ class Journal:
         query = f"select total(charge_usd) from known_replies where run_id = ? and key glob '{HELD}*'"
         return self._execute(query, (run_id,))[0][0]
 
+    def has_unpriced(self, run_id: str) -> bool:
+        """Whether a run paid for a model's reply of unknown cost. A program's reply is its own `buyer`."""
+        is_unpriced = "iif(json_valid(body), json_type(body, '$.reply.cost_usd'), null) = 'null'"
+        query = f"select 1 from known_replies where run_id = ? and key != buyer and {is_unpriced} limit 1"
+        return bool(self._execute(query, (run_id,)))
+
     def list_segments(self) -> set[str]:
         return {name for (name,) in self._execute("select name from known_segments")}
 

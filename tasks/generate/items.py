@@ -52,7 +52,7 @@ def generate_items(stage: Stage, settings: Generate) -> None:
         filled = {item.position for item in items if not item.dropped_reason}
         empty = [seed for seed in empty if seed.position not in filled]
     stage.write("items", (item.to_row() for item in name_items(stage.project, items)))
-    stage.state = {"key": key, "count": settings.count}
+    stage.state |= {"key": key, "count": settings.count}
     stage.n_total, stage.n_failed = settings.count, len({seed.position for seed in empty} - {i.position for i in items})
     if empty:
         stage.notice(

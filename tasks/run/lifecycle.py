@@ -162,7 +162,7 @@ def open_run(project: Project, inputs: Inputs, options: Options, open_executor: 
                 import_replies(job.calls.journal_path)
                 client = Client(job.calls)
                 working.callback(client.close)
-                working.push(partial(_note_reuse_on_error, client))
+                working.push(partial(_note_calls_on_error, client))
                 warehouse.on_lapse = client.stop
                 executor = working.enter_context(open_executor(job, client))
                 run = ActiveRun(project, inputs, warehouse, manifest, client, executor, options.is_fresh)
@@ -204,10 +204,12 @@ def hold_run(warehouse: Warehouse, run_id: str) -> Iterator[Manifest]:
             _refresh_catalog(warehouse)
 
 
-def _note_reuse_on_error(client: Client, error_type: type[BaseException] | None, *_: object) -> None:
+def _note_calls_on_error(client: Client, error_type: type[BaseException] | None, *_: object) -> None:
+    """Keep what the rows of the stage that stopped would have said."""
     if error_type:
         with suppress(RunStopped):
             client.note_reused()
+            client.look_for_unpriced()
 
 
 def _claim(warehouse: Warehouse, new: Manifest, held: ExitStack) -> Manifest:
@@ -259,7 +261,7 @@ def _judge_outcome(run: ActiveRun) -> tuple[str, str | None]:
 def _end(warehouse: Warehouse, run_id: str, client: Client | None, status: str, detail: str | None) -> Manifest:
     run = warehouse.find_run(run_id)
     cost_usd = max(0.0, client.spent_usd - client.held_usd) if client else run.cost_usd
-    if any(row["cost_usd"] is None for row in warehouse.rows(run, "stages")):
+    if (client and client.has_unpriced) or any(row["cost_usd"] is None for row in warehouse.rows(run, "stages")):
         cost_usd = None
     return update_run(
         warehouse, run, status=status, status_detail=detail, finished_at=datetime.now(UTC), cost_usd=cost_usd

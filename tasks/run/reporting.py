@@ -10,18 +10,21 @@ from ...delivery.results import Run, find_run
 from ...delivery.terminal.progress import say
 from ...errors import InputError
 from ...readers.project import load_project
-from ..compare.gate import compare
+from ..compare.gate import check_tolerance, compare
 from ..compare.questions import find_other_questions
 
 
-def report_run(config: Path, name: str | None, base: str | None, out: Path) -> Run:
+def report_run(config: Path, name: str | None, base: str | None, out: Path, tolerance: float | None = None) -> Run:
     """Write the report, and return its run. If the base cannot be compared, the report says why."""
+    if base is None and tolerance is not None:
+        raise InputError("--tolerance applies to a comparison. Name the run to compare with: --base RUN.")
     run, gate, suite, other_questions = find_run(config, name), None, None, []
     run.manifest.require_texts("shown in a report")
     if base is not None:
+        check_tolerance(run, tolerance)
         base_run = find_run(config, base)
         try:
-            gate = compare(base_run, run, n_examples=N_EXAMPLES)
+            gate = compare(base_run, run, tolerance, n_examples=N_EXAMPLES)
             other_questions = find_other_questions(base_run, run)
         except InputError as error:
             gate = str(error)

@@ -42,8 +42,11 @@ class Shard:
 class Outcome:
     """A shard's result for each unit, in order, and its rows for the `calls` table."""
 
-    def __init__(self, results: list[Any], calls: list[dict[str, Any]], tally: Tally, notices: list[str]) -> None:
+    def __init__(
+        self, results: list[Any], calls: list[dict[str, Any]], tally: Tally, notices: list[str], retries: dict[str, int]
+    ) -> None:
         self.results, self.calls, self.tally, self.notices = results, calls, tally, notices
+        self.retries = retries
 
 
 async def work_through(client: Client, shard: Shard) -> Outcome:
@@ -55,7 +58,7 @@ async def work_through(client: Client, shard: Shard) -> Outcome:
         return result
 
     results = await gather_all(map(work_on, shard.units))
-    return Outcome(results, caller.calls, shard.tally, list(client.notices))
+    return Outcome(results, caller.calls, shard.tally, list(client.notices), dict(caller.retries))
 
 
 class Pending(Protocol):

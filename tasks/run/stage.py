@@ -107,6 +107,9 @@ class Stage:
             for shard, outcome in run_shards(self.run.executor, shards, progress.show):
                 progress.finished = progress.finished.plus([outcome.tally])
                 self._commit.add("calls", outcome.calls)
+                for name, number in outcome.retries.items():
+                    retries = self.state.setdefault("retries", {})
+                    retries[name] = retries.get(name, 0) + number
                 for message in outcome.notices:
                     self.notice("calls", message)
                 yield from zip(shard.units, outcome.results, strict=True)

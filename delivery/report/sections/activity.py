@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 
 from ...results import Run
-from ...terminal.summary import describe_calls, describe_items
+from ...terminal.calls import cost_outside_stages, count_retries, describe_calls, total_cost
+from ...terminal.summary import describe_items
 from ...wording import dollars, duration, on_scale
 from .blocks import Block, card, clip, table, text
 
@@ -14,8 +15,9 @@ def what_it_did(run: Run) -> list[Block]:
     asked = run.manifest.config.get("items", {}).get("generate", {}).get("count")
     items = f"{f'{asked:,} items were asked for. ' if asked else ''}{describe_items(run)}"
     return [
-        *text(f"{items} {describe_calls(run)}" if run.manifest.stages else "It finished no stage."),
+        *text(f"{items if run.manifest.stages else 'It finished no stage.'} {describe_calls(run)}"),
         *card("Cost and time by stage", _stages(run)),
+        *card("Retries and failures, by system and judge", _troubles(run)),
         *card("Items", _items(run)),
         *card("Item quality, including dropped items", _quality(run)),
         *card("Failures, left out of the scores", _failures(run)),
@@ -32,11 +34,29 @@ def _stages(run: Run) -> list[Block]:
         ]
         for row in run.rows("stages")
     ]
+    if rows and (rest := cost_outside_stages(run)) != 0:
+        rows.append(["unfinished" if run.status == "stopped" else "other", "-", "-", "-", "-", dollars(rest), "-"])
+        rows.append(["the whole run", "-", "-", "-", "-", dollars(total_cost(run)), "-"])
     blocks = table(["stage", "total", "failed", "calls made", "reused", "cost", "time"], rows)
     note = "A scoring stage counts one score per text and rubric. A resumed stage shows the time of its last attempt."
-    if run.status == "stopped":
-        note += f" With its unfinished stage, the run's cost so far is {dollars(run.manifest.cost_usd)}."
     return blocks and blocks + text(note, "quiet")
+
+
+def _troubles(run: Run) -> list[Block]:
+    """A failure is counted against whoever was asked: the judge where there is one, or else the system."""
+    retries, failures = count_retries(run), Counter()
+    for row in run.warehouse.rows(run.manifest, "failures", ["stage", "system", "judge"]):
+        if name := row["judge"] or row["system"]:
+            failures[row["stage"], name] += 1
+    rows = [
+        [name, stage, f"{retries[stage, name]:,}", f"{failures[stage, name]:,}"]
+        for (stage, name), _ in (retries + failures).most_common()
+    ]
+    note = (
+        "A retry is a request sent again after a rate limit, a timeout or a server's error. Each stage counts those "
+        "of the attempt that finished it, if the run recorded them. Whoever is not listed had neither."
+    )
+    return table(["system or judge", "stage", "retries", "failures"], rows) + text(note, "quiet") if rows else []
 
 
 def _items(run: Run) -> list[Block]:

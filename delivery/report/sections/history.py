@@ -12,7 +12,7 @@ from ...results import Run
 from ...wording import count, dollars, listed, on_scale, scored_count
 from ..charts import ChartNight, nights_chart
 from .blocks import Block, Row, card, clip, table, text
-from .marks import score_mark
+from .marks import score_mark, score_title
 
 _MOST_RUNS, _MOST_CHARACTERS = 90, 300
 
@@ -55,9 +55,7 @@ def scheduled_runs(run: Run, *, is_served: bool = False) -> list[Block]:
         for night in nights
     ]
     is_rate = all(scales[night.run_id].is_pass_fail for night in scored)
-    drawn = nights_chart(
-        "nights", f"{'Pass rate' if is_rate else 'Score'}, with its 95% interval", columns, is_rate=is_rate
-    )
+    drawn = nights_chart("nights", score_title(is_rate), columns, is_rate=is_rate)
     note = _describe(nights)
     if len(earlier) > len(nights):
         note += f" The `runs` and `history` views have the {len(earlier) - len(nights):,} before them too."

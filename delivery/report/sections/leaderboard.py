@@ -1,17 +1,20 @@
 """Who is best, and the heat maps of where each system is weak."""
 
+import math
+
 from ....schemas.base import Scale
 from ....schemas.suite import OVERALL, Suite, in_language
 from ...results import Run
 from ...terminal.cost_and_latency import unit_cost
-from ...terminal.leaderboard import describe_ties, leaderboard_table
+from ...terminal.leaderboard import leaderboard_table
+from ...terminal.leads import describe_human_lead, describe_ties, is_lead_doubted
 from ...terminal.metrics import metrics_table
 from ...wording import count, listed, name_scale, on_scale, scored_count
 from ..charts import ChartPoint, ChartRow, cost_chart, responses_link, row_chart
 from .blocks import Block, Row, card, table, text
-from .marks import human_mark, score_mark
+from .marks import human_mark, score_mark, score_title
 
-_MOST_CELLS = 3000
+_MOST_CELLS, _SHORT_CODE = 3000, 12
 _LEAST_RANGE = 0.2  # of the scale, so that a tiny difference does not get the strongest colour
 
 
@@ -29,7 +32,8 @@ def who_is_best(run: Run) -> list[Block]:
         table(*leaderboard_table(run)),
         text(describe_ties(run), "quiet"),
     )
-    lead = text(_describe_leader(rows, scale), "lead")
+    leader = _describe_leader(rows, scale, is_lead_doubted(run))
+    lead = text(f"{leader} {describe_human_lead(run)}".strip(), "lead")
     return lead + _describe_gaps(rows) + board + _quality_against_cost(rows, scale) + metrics
 
 
@@ -46,11 +50,7 @@ def _scores_chart(rows: list[Row], scale: Scale, label_scale: Scale) -> list[Blo
         for row in rows
     ]
     series = ["The judge's score", "Human estimate"]
-    return row_chart("leaderboard", _axis_title(scale), drawn, series, is_rate=scale.is_pass_fail)
-
-
-def _axis_title(scale: Scale) -> str:
-    return f"{'Pass rate' if scale.is_pass_fail else 'Score'}, with its 95% interval"
+    return row_chart("leaderboard", score_title(scale.is_pass_fail), drawn, series, is_rate=scale.is_pass_fail)
 
 
 def _quality_against_cost(rows: list[Row], scale: Scale) -> list[Block]:
@@ -65,12 +65,12 @@ def _quality_against_cost(rows: list[Row], scale: Scale) -> list[Block]:
     left_out = [row["system"] for row in rows if row["system"] not in {point.name for point in points}]
     return card(
         "Quality against cost",
-        cost_chart("value", "Cost per item", _axis_title(scale), points, is_rate=scale.is_pass_fail),
+        cost_chart("value", "Cost per item", score_title(scale.is_pass_fail), points, is_rate=scale.is_pass_fail),
         text(f"Left out for want of a score or a cost: {listed(left_out)}." if left_out else None, "quiet"),
     )
 
 
-def _describe_leader(rows: list[Row], scale: Scale) -> str:
+def _describe_leader(rows: list[Row], scale: Scale, is_doubted: bool) -> str:
     scored = [row for row in rows if row["score"] is not None]
     if not scored:
         return "No system has a score."
@@ -85,6 +85,8 @@ def _describe_leader(rows: list[Row], scale: Scale) -> str:
     if first.get("is_tied_with_next") is not False:
         place = "has the highest score," if first["score"] >= max(row["score"] for row in scored) else "is first, with"
         return f"{first['system']} {place} {score}, but the judge cannot tell it from {second}."
+    if is_doubted:
+        return f"The judge puts {first['system']} first, with {score}."
     return f"{first['system']} leads with {score}, and by the judge's scores is clearly ahead of {second}."
 
 
@@ -137,4 +139,12 @@ def _heat_map(cells: dict[tuple[str, str], Row], systems: list[str], scales: dic
 
     rows = [(system, [cell(system, code) for code in scales]) for system in systems]
     units = {code: "pass rate" if scale.is_pass_fail else str(scale) for code, scale in scales.items()}
-    return {"kind": "heat", "codes": list(scales), "rows": rows, "units": units if len({*units.values()}) > 1 else {}}
+    heat = {"kind": "heat", "codes": list(scales), "rows": rows, "units": units if len({*units.values()}) > 1 else {}}
+    is_long = max(map(len, scales)) > _SHORT_CODE
+    on_phone, on_paper = (_even_row(len(scales), most) for most in ((2, 5) if is_long else (4, 10)))
+    return heat | {"has_long_codes": is_long, "on_phone": on_phone, "on_paper": on_paper}
+
+
+def _even_row(n_cells: int, most: int) -> int:
+    """How many cells go in a row when they wrap: nine are three rows of three, not two of four and one left over."""
+    return math.ceil(n_cells / math.ceil(n_cells / most))

@@ -6,11 +6,17 @@ from ..charts import ChartMark, responses_link
 from .blocks import Row
 
 
+def score_title(is_rate: bool) -> str:
+    return f"{'Pass rate' if is_rate else 'Score'}, with its 95% interval"
+
+
 def score_mark(row: Row, scale: Scale) -> ChartMark | None:
     """From a row of the leaderboard or the history. None if it has no score."""
     if row["score"] is None:
         return None
-    hint = f"{row['system']}: {with_interval(scale, row['score'], row['low'], row['high'])}, {scored_count(row)} scored"
+    hint = (
+        f"{row['system']}: {_with_interval(scale, row['score'], row['low'], row['high'])}, {scored_count(row)} scored"
+    )
     link = responses_link(system=row["system"])
     return ChartMark(row["score"], row["low"], row["high"], on_scale(scale, row["score"]), hint, link)
 
@@ -20,11 +26,11 @@ def human_mark(row: Row, scale: Scale) -> ChartMark | None:
     score, low, high = row["human_score"], row["human_low"], row["human_high"]
     if score is None:
         return None
-    hint = f"{row['system']}, human estimate: {with_interval(scale, score, low, high)}"
+    hint = f"{row['system']}, human estimate: {_with_interval(scale, score, low, high)}"
     return ChartMark(
         score, low, high, on_scale(scale, score), hint, responses_link(system=row["system"], sort="people")
     )
 
 
-def with_interval(scale: Scale, score: float, low: float | None, high: float | None) -> str:
+def _with_interval(scale: Scale, score: float, low: float | None, high: float | None) -> str:
     return on_scale(scale, score) + ("" if low is None or high is None else f" ({on_scale(scale, low, high)})")

@@ -26,7 +26,7 @@ class HeldExecutor:
 
     def finish_one(self, _):
         shard, future = self.held.pop(0)
-        future.set_result(Outcome(shard.units, [], Tally(), []))
+        future.set_result(Outcome(shard.units, [], Tally(), [], {}))
 
 
 def item(text="Why?", **context):
