@@ -17,7 +17,7 @@ FORMULA = (
 )
 _MOST_CHARACTERS = 3000
 _TAGS = set(
-    "math mrow mi mn mo mtext mspace msub msup msubsup mfrac msqrt mroot mstyle mpadded mphantom menclose "  # noqa: SIM905
+    "math mrow mi mn mo mtext mspace msub msup msubsup mfrac msqrt mroot mstyle mpadded menclose "  # noqa: SIM905
     "munder mover munderover mtable mtr mtd".split()
 )
 # Nothing that links, colours or moves a part: a formula cannot hide its words or cover the page.
@@ -52,12 +52,15 @@ def _is_equation(latex: str) -> bool:
     return bool(_TEX.search(latex)) and not _PROSE.search(latex.strip())
 
 
-def render_formula(found: re.Match[str]) -> str:
-    """HTML for a match of FORMULA. LaTeX that cannot be read is shown as it was written."""
+def render_formula(found: re.Match[str], punctuation: str) -> str:
+    """HTML for a match of FORMULA. LaTeX that cannot be read is shown as it was written.
+
+    The punctuation that follows it goes inside, or it could begin the next line alone.
+    """
     is_block = found.lastgroup in ("dollars", "brackets")
     if mathml := _mathml(found[found.lastgroup or 0].strip(), is_block):
-        return f'<span class="formula{" block" * is_block}">{mathml}</span>'
-    return f'<code class="latex">{escape(found[0])}</code>'
+        return f'<span class="formula{" block" * is_block}">{mathml}{punctuation}</span>'
+    return f'<code class="latex">{escape(found[0])}</code>{punctuation}'
 
 
 @lru_cache(maxsize=2048)
@@ -67,6 +70,7 @@ def _mathml(latex: str, is_block: bool) -> str | None:
     # A few macros can expand to gigabytes.
     if len(latex) > _MOST_CHARACTERS or _MACRO.search(latex) or not _is_balanced(latex):
         return None
+    latex = re.sub(r"(\\.)|%", lambda found: found[1] or r"\%", latex)  # as a comment, it would hide the rest
     try:
         return _allowed(convert_to_element(_ALIGNED.sub("align*", latex), display="block" if is_block else "inline"))
     except Exception:  # its errors have no common class, and bad input also raises IndexError, StopIteration and more
@@ -90,4 +94,6 @@ def _allowed(element: Element) -> str:
         for name, value in element.attrib.items()
         if name in _ATTRIBUTES and re.fullmatch(_ATTRIBUTES[name], value)
     )
+    if tag == "mi" and re.fullmatch("[a-z]{2,}", text):
+        attributes += ' class="function"'  # "sin x" needs a space
     return f"<{tag}{attributes}>{escape(text)}{''.join(map(_allowed, element))}</{tag}>"

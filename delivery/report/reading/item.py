@@ -22,7 +22,7 @@ from .stored import TABLES, ItemRows, Row, read_items
 from .texts import Texts, as_text, last_question, parse_json, read_calls, read_turns
 
 _ITEMS_AT_ONCE, _LONGEST_CORRECTION = 250, 20_000
-_BASE_TABLES = ("responses", "response_scores", "final_scores", "scores")
+_BASE_TABLES = ("items", "responses", "response_scores", "final_scores", "scores")
 
 
 @dataclass
@@ -35,12 +35,14 @@ class ShownAnswer:
     trace: Markup | None
     notes: list[str]
     score: ShownScore | None = None
+    judges: str = ""
     rubrics: list[ShownRubric] = field(default_factory=list)
     preferences: list[str] = field(default_factory=list)
     metrics: list[tuple[str, str]] = field(default_factory=list)
     folded: list[tuple[str, Markup]] = field(default_factory=list)
     figures: list[str] = field(default_factory=list)
     base: dict[str, Any] | None = None
+    cautions: list[str] = field(default_factory=list)  # on comparing it with the base
 
 
 def render_items(
@@ -57,6 +59,7 @@ def render_items(
     A text is cut at `most_characters`. Items are read a few at a time, so stopping early saves the rest of the work.
     """
     marks, base_marks = Marks(run, suite), Marks(base or run, suite)
+    is_comparable = not base or base.manifest.judging_hash == run.manifest.judging_hash or run.is_comparable_with(base)
     with _connected(db, run, base) as connection:
         for start in range(0, len(item_ids), _ITEMS_AT_ONCE):
             ids = item_ids[start : start + _ITEMS_AT_ONCE]
@@ -69,7 +72,7 @@ def render_items(
                 answers = [page.scored_answer(one, rows, marks) for one in rows["responses"]]
                 if earlier is not None:
                     for answer, response in zip(answers, rows["responses"], strict=True):
-                        page.add_base(answer, response, earlier[item_id], base_marks)
+                        page.add_base(answer, response, earlier[item_id], base_marks, is_comparable=is_comparable)
                 yield item_id, page.render(answers, is_blind=False)
 
 
@@ -132,6 +135,7 @@ class _ItemPage:
     def scored_answer(self, response: Row, rows: ItemRows, marks: Marks) -> ShownAnswer:
         answer, language = self.answer(response, response["system"]), self._item["language"]
         answer.score, answer.rubrics = marks.overall(rows, response), marks.rubrics(rows, response, language)
+        answer.judges = marks.judges if answer.rubrics else ""
         answer.preferences = marks.preferences(rows, response, language)
         own = (row for row in rows["item_metrics"] if row["system"] == response["system"])
         answer.metrics = [(row["metric"], "none" if row["value"] is None else figure(row["value"], 4)) for row in own]
@@ -144,14 +148,24 @@ class _ItemPage:
             answer.figures.append(f"{response['latency_ms']:,.0f} ms")
         return answer
 
-    def add_base(self, answer: ShownAnswer, response: Row, rows: ItemRows, marks: Marks) -> None:
+    def add_base(
+        self, answer: ShownAnswer, response: Row, rows: ItemRows, marks: Marks, *, is_comparable: bool
+    ) -> None:
         old = next((row for row in rows["responses"] if row["system"] == response["system"]), None)
         if old is None:
             answer.base = {"note": "The base has no response from this system to this item."}
             return
-        scores = {one.code: one.score.text for one in marks.rubrics(rows, old, self._item["language"]) if one.score}
+        scores = {
+            one.code: one.score.text + f" ({one.raw} before calibration)" * bool(one.raw)
+            for one in marks.rubrics(rows, old, self._item["language"])
+            if one.score
+        }
         for rubric in answer.rubrics:
             rubric.base = scores.get(rubric.code, "")
+        if not is_comparable:
+            answer.cautions.append("The base was judged differently, so its scores cannot be compared with these.")
+        if any(row["input"] != self._item["input"] for row in rows["items"]):
+            answer.cautions.append("The input was different in the base.")
         answer.base = {"score": marks.overall(rows, old)}
         if all(old[name] == response[name] for name in ("response", "tool_calls", "contexts", "messages", "failure")):
             answer.base["note"] = "The base's response is the same."

@@ -82,6 +82,7 @@ class Marks:
 
     def __init__(self, run: Run, suite: Suite | None) -> None:
         self._run, self._final = run, set(run.final_scorers())
+        self.judges = ", ".join(run.chosen_judges("judge"))
         self._rubrics = suite.rubrics if suite else {}
         self._order = {code: at for at, code in enumerate([*run.scales()] or self._rubrics)}
         self._scales: dict[str, tuple[Scale, Scale]] = {}

@@ -29,7 +29,7 @@ _CODE_OR_FORMULA = re.compile(
 )
 # While Markdown is read, a formula's number between two noncharacters stands for it.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
-_PLACE = re.compile(f"{_OPEN}([0-9]+){_CLOSE}")
+_PLACE = re.compile(f"{_OPEN}([0-9]+){_CLOSE}([.,:;，。：；]?)")
 _WIDE = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef“”]")
 
 
@@ -137,7 +137,7 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
 def _render_token(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, Any]) -> str:
     token, formulas = tokens[at], env["formulas"]
     if token.type == "text":
-        return _PLACE.sub(lambda place: render_formula(formulas[int(place[1])]), str(escape(token.content)))
+        return _PLACE.sub(lambda place: render_formula(formulas[int(place[1])], place[2]), str(escape(token.content)))
     code = _as_written(token.content, formulas)
     if token.type == "code_inline":
         return f"<code>{escape(code)}</code>"
@@ -149,7 +149,7 @@ def _render_token(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[s
 
 
 def _as_written(text: str, formulas: list[re.Match[str]]) -> str:
-    return _PLACE.sub(lambda place: formulas[int(place[1])][0], text)
+    return _PLACE.sub(lambda place: formulas[int(place[1])][0] + place[2], text)
 
 
 def _render_heading(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:

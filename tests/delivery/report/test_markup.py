@@ -12,7 +12,7 @@ from saiten.delivery.report.reading.markup import MOST_RENDERED, render_text, re
 
 TAGS = (
     "div p span br hr pre code em strong s ul ol li blockquote table thead tbody tr th td dl dt dd math mrow mi mn mo "
-    "mtext mspace msub msup msubsup mfrac msqrt mroot mstyle mpadded mphantom menclose munder mover munderover "
+    "mtext mspace msub msup msubsup mfrac msqrt mroot mstyle mpadded menclose munder mover munderover "
     "mtable mtr mtd"
 )
 ATTRIBUTES = (
@@ -105,6 +105,8 @@ def test_text_without_markup_is_held_once_as_it_is(source):
         (r"$\nosuch{x}$", '<code class="latex">'),
         (r"$$\def\a{\a\a}\a$$", '<code class="latex">'),
         ("`$x$` and\n```\n$y$\n```", "<code>$x$</code> and</p>\n<pre>$y$</pre>"),
+        (r"\(5% + y\)", "<mi>y</mi>"),
+        (r"$1\phantom{0}$", '<code class="latex">'),
         ("**答案：**是", "<strong>答案：</strong>是"),
         ("1. a\n1. b\n7. c", '<li value="7">c'),
         ("| a |\n|---|\n| 1 | *lost* |", "<em>lost</em>"),

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from saiten.delivery.report.reading.item import render_blind, render_items
-from saiten.delivery.results import find_run
+from saiten.delivery.results import Run, find_run
 from saiten.errors import InputError
 from saiten.readers.project import load_project
 from support.projects import Folder, prompt_of, served, verdict
@@ -115,8 +115,8 @@ def test_an_item_has_its_turns_its_key_and_each_answers_evidence(clinic):
 
 def test_each_rubric_has_its_name_reason_criteria_people_and_other_judges(clinic):
     beta = words(answer_of(clinic.items["sum"], "beta"))
-    assert re.search(r"Overall [\d.]+ people 2.00 \(r1: 2, r2: 2\)", beta)
-    assert "Kind tone tone 4.00 people 4.50 (r1: 4, r2: 5) base 4.00 So says sharp. other judges harsh: 1" in beta
+    assert re.search(r"Judged by sharp Overall [\d.]+ people 2.00 \(r1: 2, r2: 2\)", beta)
+    assert "Kind tone tone 4.00 people 4.50 (r1: 4, r2: 5) base 4.00 So says sharp. other judges: harsh 1" in beta
     assert "safe pass" in beta and "met Names the dose" in beta and "not met Invents a study penalty -2" in beta
     assert "r1 preferred this to alpha." in beta
     alpha = words(answer_of(clinic.items["sum"], "alpha"))
@@ -127,6 +127,12 @@ def test_a_response_is_shown_against_the_bases(clinic):
     alpha, beta = (answer_of(clinic.items["cure"], system) for system in ("alpha", "beta"))
     assert marked(alpha) == [("ins", WRONG)] and "safe fail base pass" in words(alpha)
     assert "The base's response is the same." in words(beta) and not marked(beta)
+
+
+def test_a_base_that_was_judged_differently_is_said_to_be(clinic):
+    other = clinic.base.manifest.model_copy(update={"judging_hash": "other", "scoring_hash": "other"})
+    ((_, article),) = render_items(clinic.new, ["cure"], base=Run(clinic.base.warehouse, other))
+    assert "judged differently" in article and "judged differently" not in clinic.items["cure"]
 
 
 def test_a_correction_has_its_changes_marked(clinic):
