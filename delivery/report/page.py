@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from ...errors import InputError, RunStopped
 from ...schemas.comparison import GateResult
-from ...schemas.suite import Suite
+from ...schemas.suite import Suite, in_language
 from ...warehouse.bucket import StorageError
 from ..results import Run
 from ..terminal.progress import say
@@ -93,13 +93,22 @@ def render_page(
     base = Run(run.warehouse, run.warehouse.find_run(gate.base.run_id)) if is_compared else None
     links, parts, script = shortcuts(run, is_compared), _page_parts(), own_script()
     top = (policy_hash(script), _status(run), _badges(run, gate))
-    opening = _encoded(parts.opening(run.manifest, *top, sections, links, base and base.run_id, is_served))
+    opening = _encoded(
+        parts.opening(run.manifest, *top, sections, links, _names(suite), base and base.run_id, is_served)
+    )
     closing = _encoded(parts.closing(run.manifest, bool(links))) + _ending(script)
     yield opening
     if links and not is_served:
         with ResponseList(run, base, other_questions) as responses:
             yield from embed_responses(responses, suite, MOST_BYTES - len(opening) - len(closing))
     yield closing
+
+
+def _names(suite: Suite | None) -> list[tuple[str, str, str]]:
+    """The full names of the scenarios and rubrics, for the list's filters."""
+    parts = {"scenario": suite.scenarios, "rubric": suite.rubrics} if suite else {}
+    entries = ((part, code, one.name) for part, entries in parts.items() for code, one in entries.items())
+    return [(part, code, in_language(name, "en")) for part, code, name in entries if name and name != code]
 
 
 def _page_parts() -> Any:

@@ -1,4 +1,4 @@
-"""A run's responses as a list. DuckDB filters, sorts, searches and pages it."""
+"""A run's responses as a list. DuckDB filters, sorts and pages it."""
 
 import threading
 from collections import defaultdict
@@ -15,7 +15,8 @@ from ....warehouse.sql import read_sql
 from ...results import Run
 from ..sections.blocks import Row
 from .query import ListQuery, read_query
-from .search import search_sql, words_of
+from .search import find_hits
+from .words import words_of
 
 PAGE_SIZE = 50
 _PREVIEW_CHARACTERS = 160
@@ -32,12 +33,11 @@ class ResponseList:
     def __init__(self, run: Run, base: Run | None = None, other_questions: Sequence[str] = ()) -> None:
         self.run, self.base = run, base
         self._lock, self._words = threading.Lock(), ()
-        self._scorers = {"run": run.run_id, "judges": run.final_scorers()}
         manifests = {one.run_id: one.manifest for one in (run, base) if one}
         with ExitStack() as opened:
             self.db = opened.enter_context(catalog.connect_to_runs(run.warehouse, list(manifests.values())))
             self._db = opened.enter_context(self.db.cursor())
-            self._db.execute(read_sql(__file__, "listed"), self._scorers)
+            self._db.execute(read_sql(__file__, "listed"), {"run": run.run_id, "judges": run.final_scorers()})
             self._choices = self._measure(other_questions)
             self._opened = opened.pop_all()
 
@@ -116,8 +116,9 @@ class ResponseList:
     def _search(self, words: tuple[str, ...]) -> None:
         """The last search is kept, so that paging through it reads no text again."""
         if words and words != self._words:
-            sql, values = search_sql(words)
-            self._db.execute(f"create or replace table found as {sql}", values | self._scorers)
+            self._db.register("hits", find_hits(self.run, words))
+            values = {"judges": self.run.final_scorers(), "every_bit": 2 ** len(words) - 1}
+            self._db.execute(read_sql(__file__, "found"), values).unregister("hits")
             self._words = words
 
     def _measure(self, other_questions: Sequence[str]) -> dict[str, Any]:

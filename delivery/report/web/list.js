@@ -47,7 +47,9 @@ function startViews() {
   // The list.
 
   function fillFilters(choices, filters) {
-    const all = (name, words) => [["", words], ...(choices[name].length > 1 ? choices[name].map((one) => [one, one]) : [])];
+    const names = new Map(JSON.parse(form.dataset.names).map(([part, code, name]) => [`${part} ${code}`, `${code}: ${name}`]));
+    const named = (part) => choices[part].map((code) => [code, names.get(`${part} ${code}`) ?? code]);
+    const all = (part, words) => [["", words], ...(choices[part].length > 1 ? named(part) : [])];
     const { change, people, judges } = choices.has;
     const options = {
       sort: [
@@ -63,7 +65,7 @@ function startViews() {
       system: all("system", "All systems"),
       scenario: all("scenario", "All scenarios"),
       language: all("language", "All languages"),
-      rubric: [["", choices.metric ?? "Overall score"], ...choices.rubric.map((one) => [one, one])],
+      rubric: [["", choices.metric ?? "Overall score"], ...named("rubric")],
       split: [["", "Test items"], choices.split.includes("train") && ["train", "Train items"]],
     };
     const defaults = { sort: "score", rubric: "overall", split: "test" };

@@ -20,7 +20,7 @@ function servedSource({ run, base }) {
   };
 }
 
-// The rest is listing/query.py and listing/search.py again, for a page without DuckDB. A test compares the two.
+// The rest is listing/query.py and listing/words.py again, for a page without DuckDB. A test compares the two.
 function embeddedSource() {
   const { choices, page_size, ...columns } = JSON.parse(document.getElementById("list-about").textContent);
   const named = (names, values) => Object.fromEntries(names.map((name, at) => [name, values[at] ?? null]));
