@@ -24,7 +24,7 @@ _HITS = pyarrow.schema([*((name, pyarrow.string()) for name in _KEYS), ("bits", 
 
 
 def find_hits(run: Run, words: tuple[str, ...]) -> pyarrow.Table:
-    """The stored rows that have any of the words: their keys, null where the table has none, and a bit for each word."""
+    """The stored rows that have any of the words: their keys, null where a table lacks one, and a bit per word."""
     wanted, n_threads = [SearchWord(word) for word in words], min(_MOST_THREADS, os.cpu_count() or 1)
 
     def search_share(share: int) -> list[pyarrow.Table]:
