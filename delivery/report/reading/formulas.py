@@ -21,7 +21,8 @@ _TAGS = set(
     "munder mover munderover mtable mtr mtd".split()
 )
 # Nothing that links, colours or moves a part: a formula cannot hide its words or cover the page.
-_ATTRIBUTES = dict.fromkeys(("stretchy", "fence", "accent", "displaystyle", "movablelimits", "largeop"), "true|false")
+_ATTRIBUTES: dict[str, str] = {}
+_ATTRIBUTES |= dict.fromkeys(("stretchy", "fence", "accent", "displaystyle", "movablelimits", "largeop"), "true|false")
 _ATTRIBUTES |= dict.fromkeys(("width", "minsize", "maxsize", "linethickness"), r"\d(\.\d{1,4})?(em|ex|pt|px)?")
 _ATTRIBUTES |= dict.fromkeys(("mathvariant", "form", "columnalign", "notation", "display"), "[a-z -]{1,40}")
 _MACRO = re.compile(
