@@ -133,6 +133,17 @@ def test_a_huge_or_deeply_nested_text_is_shown_whole(piece):
         assert "end" in (rendered(source) or "end") and len(markup) < 40 * len(source) and "end</div>" in markup
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "changes"),
+    [
+        ("She go to school every day.", "She goes to  school every day.", [("del", "go"), ("ins", "goes")]),
+        ("私は毎日学校を行きます。", "私は毎日学校に行きます。", [("del", "を"), ("ins", "に")]),
+    ],
+)
+def test_a_changed_word_is_marked_and_spacing_is_not(before, after, changes):
+    assert re.findall(r"<(del|ins)>(.*?)</", mark_changes(find_changes(before, after))) == changes
+
+
 def test_the_marked_changes_give_back_both_texts():
     rng, vocabulary = random.Random(3), ["a ", "bee ", "sea. ", "\n", "字", "。", "<b> ", "é "]
     for _ in range(200):

@@ -45,7 +45,7 @@ def answers(is_new):
         ("cure", "gamma"): {"response": "", "failure": "timeout"},
         ("sum", "alpha"): {"response": rf"It is **two**: \[\frac{{4}}{{2}} \text{{{HOSTILE}}}\] ![a](a.png) [b](b)"},
         ("sum", "beta"): {"response": "Two."},
-        ("sum", "gamma"): {"response": "2"},
+        ("sum", "gamma"): {"response": "2", "tool_calls": [{"name": "add", "arguments": {"a": 1}}]},
         ("fix", "alpha"): {"response": "我昨天去了图书馆看书。"},
         ("fix", "beta"): {"response": ITEMS[2]["input"]},
         ("fix", "gamma"): {"response": "好。"},
@@ -109,6 +109,7 @@ def test_an_item_has_its_turns_its_key_and_each_answers_evidence(clinic):
     assert "system Be brief. user How long is the cure? Answer key Ten days." in words(article)
     own = words(answer_of(article, "alpha"))
     assert re.search(r"Trace assistant Calls look_up .* 7 .* tool One tablet\. Passages The leaflet\.", own)
+    assert 'Calls add { "a" : 1 }' in words(answer_of(clinic.items["sum"], "gamma"))
     assert "b77" in own and "Cost $0.00002 · 1,234 ms" in own
     assert re.match(r"gamma no score: (\w+) The system gave no response \(\1\)", words(answer_of(article, "gamma")))
 
