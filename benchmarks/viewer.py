@@ -85,6 +85,7 @@ def requests_of_a_round(rng: random.Random, responses: int) -> dict[str, str]:
         "a filtered, sorted page": f"/responses?system=system-1&rubric=clarity&sort=-score&min={rng.randint(1, 9)}",
         "a search with one item's matches": f"/responses?q=%23{rng.randrange(n_items)}.",
         "a search with many matches": f"/responses?q={''.join(rng.sample('etaoin', 3))}",
+        "a search for three words": f"/responses?q={'+'.join(''.join(rng.sample('etaoinshrd', 5)) for _ in range(3))}",
         "an item": f"/item?id=q{rng.randrange(n_items)}",
     }
 
@@ -92,24 +93,29 @@ def requests_of_a_round(rng: random.Random, responses: int) -> dict[str, str]:
 def measure(folder: Path, responses: int, n_rounds: int) -> list[str]:
     """Prints the figures, and returns the targets that were missed."""
     run, rng = saiten.open(folder / "results").run(), random.Random(0)
-    times, memory = dict[str, list[float]](), list[float]()
+    times, memory = dict[str, list[tuple[float, float]]](), list[float]()
     with start_viewer(folder) as (client, server):
 
-        def seconds(path: str) -> float:
-            started = time.perf_counter()
+        def ask(what: str, path: str) -> None:
+            started, cpu_s = time.perf_counter(), sum(server.cpu_times()[:2])
             client.get(f"/runs/{run.run_id}{path}").raise_for_status()
-            return time.perf_counter() - started
+            times.setdefault(what, []).append((time.perf_counter() - started, sum(server.cpu_times()[:2]) - cpu_s))
 
-        print(f"{responses:,} responses, at a load average of {os.getloadavg()[0]:.1f}")
-        print(f"  {seconds(''):6.2f} s  the run's summary\n  {seconds('/responses'):6.2f} s  the first list")
+        ask("once: the run's summary", "")
+        ask("once: the first list", "/responses")
         for _ in range(n_rounds):
             for what, path in requests_of_a_round(rng, responses).items():
-                times.setdefault(what, []).append(seconds(path))
+                ask(what, path)
             memory.append(server.memory_info().rss / 2**20)
+        ask("once: a comparison", f"?base={run.run_id}")
+        ask("once: its first list", f"/responses?sort=change&base={run.run_id}")
+    print(f"{responses:,} responses, at a load average of {os.getloadavg()[0]:.1f}. Medians:")
+    missed = []
     for what, taken in times.items():
-        print(f"  {median(taken):6.2f} s  {what} (slowest {max(taken):.2f} s)")
+        wall_s, cpu_s = map(median, zip(*taken, strict=True))
+        print(f"  {wall_s:6.2f} s, {cpu_s:5.2f} s of CPU  {what}")
+        missed += [f"{what} in under {MOST_S} s"] if wall_s >= MOST_S and not what.startswith("once") else []
     print(f"  Memory: {memory[0]:.0f} MiB after one round, {memory[-1]:.0f} MiB after {n_rounds}", flush=True)
-    missed = [f"{what} in under {MOST_S} s" for what, taken in times.items() if median(taken) >= MOST_S]
     return missed + (["flat memory"] if memory[-1] > MOST_GROWTH * memory[0] else [])
 
 

@@ -25,7 +25,7 @@ def view(
     Parameters
     ----------
     warehouse
-        A warehouse's folder or URL. By default the project's.
+        A warehouse's folder or URL, or another project's folder. By default this project's warehouse.
     port
         The port on 127.0.0.1. By default the first free one from 7310. 0 picks any.
     no_open
@@ -42,6 +42,8 @@ def view(
     from ...viewer.serving import Viewer
     from ...viewer.site import Site
 
+    if warehouse and config == DEFAULT_CONFIG:  # a project that is named in its place brings its rubrics too
+        config = next(filter(Path.is_file, [Path(warehouse), Path(warehouse) / config]), config)
     location = locate_warehouse(config) if warehouse is None else Results(warehouse).location
     site = Site(location, config, labels or config.with_name("viewer-labels.jsonl"))
     site.warehouse.names_in("manifests")  # a bucket that cannot be reached is reported here, not in the browser

@@ -45,7 +45,8 @@ class ChromiumTab(_Tab):
     def __init__(self, browser):
         self._page = browser.new_page()
         self.open, self.reload, self.back = self._page.goto, self._page.reload, self._page.go_back
-        self.click, self.type, self.close = self._page.click, self._page.type, self._page.close
+        self.click, self.type = self._page.click, self._page.type
+        self.press = self._page.keyboard.press
 
     def resize(self, width):
         self._page.set_viewport_size({"width": width, "height": 800})
@@ -88,6 +89,10 @@ class FirefoxTab(_Tab):
 
     def type(self, selector, text):
         self._send(f"{self._element(selector)}/value", text=text)
+
+    def press(self, key):
+        actions = [{"type": kind, "value": key} for kind in ("keyDown", "keyUp")]
+        self._send("actions", actions=[{"type": "key", "id": "keyboard", "actions": actions}])
 
     def resize(self, width):
         self._send("window/rect", width=width, height=900)

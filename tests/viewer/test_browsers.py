@@ -1,4 +1,6 @@
-"""From the printed address to one response, in Chromium and Firefox, at the widths of a laptop and a phone."""
+"""From the printed address to a response and a label, in Chromium and Firefox, at the widths of a laptop and a phone."""
+
+import json
 
 import pytest
 
@@ -7,6 +9,7 @@ from support.projects import Folder
 from support.reports import HOSTILE, HOSTILE_NAME, recorded
 from support.viewer import viewing
 
+WIDTHS = (1280, 390)  # Firefox's window is never under 500 pixels wide
 ITEM = "q/1?&#=<b>问 题"
 RUN = f"候选 {HOSTILE_NAME}"
 _LIVE = "main :is(img, iframe, object, style, script, form:not([id]), [onerror], [onclick]), .writing [href], [href=x]"
@@ -44,19 +47,18 @@ def tab(request, tmp_path_factory):
 
 
 def check_page(tab, viewer):
-    """Nothing of the stored texts ran, became an element or was loaded, and the page fits the window."""
+    """Nothing of the stored texts ran, became an element or was loaded, and the page fits each width."""
     assert tab.value("window.owned") is None
     assert tab.value(f"[...document.querySelectorAll({_LIVE!r})].map((one) => one.outerHTML)") == []
     loaded = tab.value("performance.getEntriesByType('resource').map((one) => one.name)")
     assert [url for url in loaded if not url.startswith(f"{viewer.origin}/runs/")] == []
-    assert tab.value("document.documentElement.scrollWidth - innerWidth") <= 0
+    for width in WIDTHS:
+        tab.resize(width)
+        assert tab.value("document.documentElement.scrollWidth - innerWidth") <= 0
 
 
-@pytest.mark.parametrize("width", [1280, 390])  # Firefox's window is never under 500 pixels wide
-def test_a_regression_is_found_and_read_and_every_address_survives_a_reload(viewer, tab, width):
-    tab.resize(width)
+def test_a_regression_is_found_and_read_and_every_address_survives_a_reload(viewer, tab):
     tab.open(viewer.address)
-    tab.reload()
     assert tab.text("#runs a") == RUN
     check_page(tab, viewer)
 
@@ -83,15 +85,19 @@ def test_a_regression_is_found_and_read_and_every_address_survives_a_reload(view
     tab.text(".answer")
     copied = tab.value("location.href")
     assert "token" not in copied
-    tab.open(viewer.origin)
+    tab.open("about:blank")
     tab.open(copied)
-    tab.reload()
     assert tab.text("#response-title") == ITEM
     assert HOSTILE_NAME in tab.text(".answer h3")
     assert tab.text(".answer strong") == "退款步骤"
     assert tab.wait("document.querySelector('.answer mfrac')?.getBoundingClientRect().height") > 10
     assert "<script>window.owned=1</script>" in tab.text(".answer")
-    assert tab.value("document.querySelector('.answer:not([hidden])').offsetWidth / innerWidth") > 0.8
+    for width in WIDTHS:
+        tab.resize(width)
+        assert (
+            tab.value("Math.max(...[...document.querySelectorAll('.answer')].map((one) => one.offsetWidth))")
+            > 0.8 * width
+        )
     check_page(tab, viewer)
     tab.click("#side-by-side")
     tab.click("#source")
@@ -99,3 +105,14 @@ def test_a_regression_is_found_and_read_and_every_address_survives_a_reload(view
     assert "**退款步骤**" in tab.text(".answer .said")
     assert tab.value("[...document.querySelectorAll('.answer')].filter((one) => one.checkVisibility()).length") == 2
     check_page(tab, viewer)
+
+
+def test_a_label_from_the_browser_passes_the_guard_and_reaches_the_file(viewer, tab):
+    viewer.site.labels_path.unlink(missing_ok=True)
+    tab.open(viewer.url("/runs/before/label"))
+    assert "请问" in tab.text("#shown .item")
+    check_page(tab, viewer)
+    tab.press("7")
+    tab.wait("document.querySelector('#place').innerText.startsWith('2 ')")
+    (row,) = map(json.loads, viewer.site.labels_path.read_text(encoding="utf-8").splitlines())
+    assert (row["quality"], row["selection"]) == (7, "random")

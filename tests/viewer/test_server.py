@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import saiten
-from support.projects import Folder
+from support.projects import SUITE, Folder
 from support.reports import HOSTILE_NAME, recorded
 from support.viewer import viewing
 
@@ -245,11 +245,11 @@ def test_the_command_prints_its_address_listens_on_loopback_and_ends_quietly_at_
 
 def test_a_change_of_judging_is_marked_and_a_run_with_no_judge_shows_its_metric(copy):
     add_run(copy, "rescaled", scale={"min": 0, "max": 100})
-    copy.write("items.jsonl", [{"item_id": "q0", "input": "He go.", "reference": "He goes."}])
-    copy.write("answers.jsonl", [{"item_id": "q0", "system": "fixer", "response": "He goes."}])
-    suite = copy.write("suite.yaml", {"name": "plain", "metrics": ["exact_match"]})
+    copy.write("items.jsonl", [{"item_id": "q0", "input": "He go.", "reference": "He goes to school every day."}])
+    copy.write("answers.jsonl", [{"item_id": "q0", "system": "fixer", "response": "He goes to school every day."}])
+    suite = copy.write("suite.yaml", SUITE | {"metrics": ["gleu"]})
     copy.configure(suite=suite, judging=None).run()
     with viewing(copy) as viewer:
         rows = listed(viewer)
-    assert "1.0000 fixer (exact_match)" in rows[0]
+    assert "1.0000 fixer (gleu)" in rows[0]
     assert ["The judging changed here" in row for row in rows] == [False, True, False, False]
