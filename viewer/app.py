@@ -15,12 +15,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..delivery.report.page import render_page
 from ..delivery.report.reading.item import render_items
-from ..delivery.report.sections.changes import N_EXAMPLES
 from ..delivery.results import Run
 from ..delivery.text_table import printable
 from ..errors import InputError
 from ..schemas.comparison import GateResult
-from ..tasks.compare.gate import check_tolerance, compare
+from ..tasks.compare.gate import check_tolerance
 from ..warehouse.bucket import StorageError
 from ..warehouse.damage import DamagedFile
 from .guard import Guard
@@ -61,7 +60,7 @@ def _runs(site: Site, request: Request) -> Response:
 def _run(site: Site, request: Request) -> Response:
     run, base = _find_runs(site, request)
     run.manifest.require_texts("read in the viewer")
-    gate = _compare(base, run, request.query_params.get("tolerance", "")) if base else None
+    gate = _compare(site, base, run, request.query_params.get("tolerance", "")) if base else None
     return HTMLResponse(b"".join(render_page(run, site.suite_of(run), gate, is_served=True)))
 
 
@@ -85,7 +84,7 @@ def _find_runs(site: Site, request: Request) -> tuple[Run, Run | None]:
     return site.find_run(request.path_params["run_id"]), site.find_run(base) if base else None
 
 
-def _compare(base: Run, run: Run, tolerance: str) -> GateResult | str:
+def _compare(site: Site, base: Run, run: Run, tolerance: str) -> GateResult | str:
     """The comparison, or why there can be none."""
     try:
         drop = float(tolerance) if tolerance else None
@@ -93,7 +92,7 @@ def _compare(base: Run, run: Run, tolerance: str) -> GateResult | str:
         raise InputError(f'The tolerance "{tolerance}" is not a number. Give a drop in points, such as 0.2.') from None
     check_tolerance(run, drop)
     try:
-        return compare(base, run, drop, N_EXAMPLES)
+        return site.compare(base, run, drop)
     except InputError as error:
         return str(error)
 
@@ -104,7 +103,8 @@ def _explain(site: Site, request: Request, error: Exception) -> Response:
     if isinstance(error, InputError) and not isinstance(error, DamagedFile):
         return _problem(request, str(error), 503 if isinstance(error, StorageError) else 400)
     try:
-        site.check_last_used()
+        if not isinstance(error, DamagedFile):  # DuckDB's own message names neither the run nor the fix
+            site.check_last_used()
     except (DamagedFile, StorageError) as damage:
         error = damage
     finally:

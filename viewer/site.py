@@ -5,10 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..delivery.report.listing.rows import ResponseList
+from ..delivery.report.sections.changes import N_EXAMPLES
 from ..delivery.results import Run
 from ..errors import InputError
 from ..readers.project import load_project
+from ..schemas.comparison import GateResult
 from ..schemas.suite import Suite
+from ..tasks.compare.gate import compare
 from ..tasks.compare.questions import find_other_questions
 from ..warehouse.store import Warehouse
 
@@ -22,6 +25,7 @@ class Site:
         self.warehouse = Warehouse(location, is_read_only=True)
         self.config, self.labels_path = config, labels_path
         self._open: dict[tuple[object, ...], tuple[ResponseList, list[Run]]] = {}  # the least recently used first
+        self._compared: dict[tuple[object, ...], GateResult] = {}  # the last one
 
     def find_run(self, run_id: str) -> Run:
         """A run as it is now, by its id or name. Raises InputError if it is gone or damaged."""
@@ -44,7 +48,7 @@ class Site:
         runs = [run, base] if base else [run]
         for one in runs:
             one.manifest.require_texts("read in the viewer")
-        key = tuple((one.run_id, one.manifest.sequence, one.status) for one in runs)
+        key = _state_of(runs)
         self._open[key] = self._open.pop(key, None) or (
             ResponseList(run, base, find_other_questions(base, run) if base else ()),
             runs,
@@ -52,6 +56,13 @@ class Site:
         if len(self._open) > _MOST_OPEN:
             self._open.pop(next(iter(self._open)))[0].close()
         return self._open[key][0]
+
+    def compare(self, base: Run, run: Run, tolerance: float | None) -> GateResult:
+        """The gate's result. It takes seconds on large runs, so the last one is kept for a reload."""
+        key = (*_state_of([base, run]), tolerance)
+        if key not in self._compared:
+            self._compared = {key: compare(base, run, tolerance, N_EXAMPLES)}
+        return self._compared[key]
 
     def check_last_used(self) -> None:
         """Raise DamagedFile if a part of the runs that were last read cannot be read any more."""
@@ -64,3 +75,7 @@ class Site:
         """Close the open runs. The next request opens its own again."""
         while self._open:
             self._open.popitem()[1][0].close()
+
+
+def _state_of(runs: list[Run]) -> tuple[object, ...]:
+    return tuple((run.run_id, run.manifest.sequence, run.status) for run in runs)

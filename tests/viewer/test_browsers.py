@@ -1,4 +1,4 @@
-"""From the printed address to a response and a label, in Chromium and Firefox, at the widths of a laptop and a phone."""
+"""From the printed address to a response and a label, in Chromium and Firefox, at laptop and phone widths."""
 
 import json
 
