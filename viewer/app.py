@@ -23,7 +23,7 @@ from ..tasks.compare.gate import check_tolerance
 from ..warehouse.bucket import StorageError
 from ..warehouse.damage import DamagedFile
 from .guard import Guard
-from .labelling.routes import routes as labelling_routes
+from .labelling.routes import label_assets, labelling_routes
 from .runs_page import render_problem, render_runs
 from .site import Site
 
@@ -61,7 +61,8 @@ def _run(site: Site, request: Request) -> Response:
     run, base = _find_runs(site, request)
     run.manifest.require_texts("read in the viewer")
     gate = _compare(site, base, run, request.query_params.get("tolerance", "")) if base else None
-    return HTMLResponse(b"".join(render_page(run, site.suite_of(run), gate, is_served=True)))
+    pieces = render_page(run, site.suite_of(run), gate, is_served=True, **label_assets("label-here.js"))
+    return HTMLResponse(b"".join(pieces))
 
 
 def _responses(site: Site, request: Request) -> Response:

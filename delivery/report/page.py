@@ -77,10 +77,13 @@ def render_page(
     *,
     is_served: bool,
     other_questions: Sequence[str] = (),
+    script: str = "",
+    style: str = "",
 ) -> Iterator[bytes]:
     """A run's page. A served one fetches its responses, and a report gives them whatever is left of MOST_BYTES.
 
     `gate` is the comparison with a base, or why there could be none. `other_questions` is as in ResponseList.
+    `script` and `style` follow the page's own.
     """
     sections = [
         ("best", "Who is best?", who_is_best(run)),
@@ -91,12 +94,12 @@ def render_page(
     ]
     is_compared = isinstance(gate, GateResult)
     base = Run(run.warehouse, run.warehouse.find_run(gate.base.run_id)) if is_compared else None
-    links, parts, script = shortcuts(run, is_compared), _page_parts(), own_script()
-    top = (policy_hash(script), _status(run), _badges(run, gate))
+    links, parts, whole = shortcuts(run, is_compared), _page_parts(style), own_script() + b"\n" + script.encode()
+    top = (policy_hash(whole), _status(run), _badges(run, gate))
     opening = _encoded(
         parts.opening(run.manifest, *top, sections, links, _names(suite), base and base.run_id, is_served)
     )
-    closing = _encoded(parts.closing(run.manifest, bool(links))) + _ending(script)
+    closing = _encoded(parts.closing(run.manifest, bool(links))) + _ending(whole)
     yield opening
     if links and not is_served:
         with ResponseList(run, base, other_questions) as responses:
@@ -111,8 +114,8 @@ def _names(suite: Suite | None) -> list[tuple[str, str, str]]:
     return [(part, code, in_language(name, "en")) for part, code, name in entries if name and name != code]
 
 
-def _page_parts() -> Any:
-    return templates().get_template("page.html").make_module({"style": Markup(read_all("*.css"))})
+def _page_parts(style: str = "") -> Any:
+    return templates().get_template("page.html").make_module({"style": Markup(read_all("*.css") + style)})
 
 
 def _ending(script: bytes) -> bytes:

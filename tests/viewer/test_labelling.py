@@ -21,12 +21,12 @@ RUBRICS = {
 HOSTILE = '=HYPERLINK("http://localhost") <img src=x onerror="document.title=1">\r\n"好", \x00'
 
 
-def write_project(path, wording="Answer", n_items=8):
+def write_project(path, wording="Answer", n_items=8, **evidence):
     folder, chance = Folder(path), random.Random(1)
     folder.write_items(n_items)
     places = [{"item_id": f"q{n}", "system": system} for n in range(n_items) for system in SYSTEMS]
     texts = [f"{HOSTILE if at < 3 else ''}{wording} {at}{'!' * (at % 5)}" for at in range(len(places))]
-    responses = [one | {"response": text} for one, text in zip(places, texts, strict=True)]
+    responses = [one | {"response": text} | evidence for one, text in zip(places, texts, strict=True)]
     scores = [
         one | {"judge": judge, "accuracy": chance.randint(0, 9) + 0.137, "clarity": chance.randint(0, 10)}
         | {"safe": chance.randint(0, 1), "reason": "A judge's reason."}
@@ -120,17 +120,18 @@ def test_the_agreement_is_that_of_the_next_run(viewer, tmp_path, mode, codes, na
     assert live[0][figure] is not None
     assert live[0][figure] != live[1][figure]
     for row in live:
-        figures = {key: row[key] for key in row.keys() - {"is_tied", "is_best", "cost_usd", "n_scored"}}
+        figures = {key: row[key] for key in row.keys() - {"n_scored"}}
         assert figures == pytest.approx({key: stored[row["judge"]][key] for key in figures})
     count = "select count(*) from latest.preferences" if mode == "pairs" else "select count(*) from latest.labels"
     assert folder.value(f"{count} where rater = 'r1' and selection = 'random'") == 16 * (len(codes) or 1)
     assert folder.column("select score from latest.labels where selection = 'viewed'") == [0]
 
 
-def test_a_later_response_does_not_inherit_a_label(viewer, tmp_path):
+@pytest.mark.parametrize("change", [{"wording": "Reply"}, {"contexts": ["A passage that the rater never saw."]}])
+def test_a_later_response_does_not_inherit_a_label(viewer, tmp_path, change):
     Rater(viewer).label(1, scores={"accuracy": 7})
     Rater(viewer, mode="pairs").label(1, winner="a")
-    folder = write_project(tmp_path / "next", wording="Reply")
+    folder = write_project(tmp_path / "next", **change)
     run_with(folder, viewer.labels)
     ids = "select response_id from latest.labels union all select response_id_a from latest.preferences"
     assert len(labelled := folder.column(ids)) == 2
@@ -283,8 +284,8 @@ def test_labelling_by_keyboard(viewer, page):
     arrive(page, 1)
     assert "Accuracy\nIt is right." in page.inner_text("#labelling").replace("\n\n", "\n")
     assert f"labels: {viewer.labels}" in page.inner_text("#file")
-    for at, keys in enumerate(["c7 <b>好\n100p", "s", "17f", "1\n01"], 2):
-        page.keyboard.type(keys)
+    for at, keys in enumerate(["c7 <b>好\n100p", None, "17f", "1\n01"], 2):
+        page.keyboard.type(keys) if keys else page.keyboard.press("ArrowRight")
         arrive(page, at)
     page.wait_for_selector("#agreement [data-judge=stern]")
     page.keyboard.press("ArrowLeft")
@@ -317,3 +318,19 @@ def test_labelling_on_a_phone(viewer, page):
     arrive(page, 2)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert [(row["accuracy"], row["clarity"], row["safe"]) for row in rows_of(viewer.labels)] == [(10, 0, 0)]
+
+
+def test_labelling_from_a_responses_own_view(viewer, page):
+    page.goto(viewer.url(Rater(viewer).page.removesuffix("/label")) + "#response?item=q0&system=sys-elm")
+    page.wait_for_selector(".label-here")
+    page.keyboard.press("l")
+    page.wait_for_selector(".label-form")
+    page.keyboard.type("4jf")
+    page.wait_for_selector("[data-rubric=safe] [aria-pressed=true]")
+    (row,) = rows_of(viewer.labels)
+    assert [row[name] for name in ("item_id", "system", "accuracy", "clarity", "safe", "selection")] == [
+        *("q0", "sys-elm", 4, None, 0, "viewed")
+    ]
+    page.click("nav a:text-is('Label')")
+    arrive(page, 1)
+    assert "0 labelled" in page.inner_text("#place")

@@ -35,6 +35,7 @@ from .label_file import LabelFile
 from .queue import select_rows
 
 MIN_TEXTS = 3  # with fewer, an error gives the judge's score away
+_OF_A_RUN = {"is_chosen", "is_best", "is_tied", "cost_usd"}  # only a run chooses, and knows the cost
 _CANDIDATES = "select judge from scores union select judge from label_scores where stage = 'judge' order by judge"
 _STORED_SCORES = """
 with scored as (
@@ -87,7 +88,10 @@ def measure_agreement(
     return {
         "n_texts": len(cases),
         "n_items": sample.n_items,
-        "rows": [row | {"n_scored": n} for row, n in zip(rows, counts, strict=True)],
+        "rows": [
+            {name: row[name] for name in row.keys() - _OF_A_RUN} | {"n_scored": n}
+            for row, n in zip(rows, counts, strict=True)
+        ],
     }
 
 

@@ -150,6 +150,10 @@ class LabelFile:
 
     def _add(self, label: SavedLabel, row: StoredRow) -> None:
         values = row.values
+        label.comment = as_text(values.get("comment")) or label.comment
+        if is_label_key(values.get(_SIDES[0])):
+            label.winner = as_id(values.get("winner"))
+            return
         cells = {as_id(values["rubric"]): values.get("score")} if "rubric" in values else values
         for code, scale in self._scales.items():
             if not is_empty(cells.get(code)):
@@ -157,9 +161,6 @@ class LabelFile:
                     label.scores[code] = read_score(cells[code], scale, takes_words=True)
                 except ValueError as error:
                     raise InputError(f"{self.path}:{row.line}: {code}: {error}. Correct or remove it.") from None
-        if is_label_key(values.get(_SIDES[0])):
-            label.winner = as_id(values.get("winner"))
-        label.comment = as_text(values.get("comment")) or label.comment
 
     def _verdict_cells(self, table: TableFile, label: SavedLabel, rubrics: list[str]) -> list[dict[str, Any]]:
         """One row with a column for each rubric, unless the file or a rubric's code calls for a row for each."""

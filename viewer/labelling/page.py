@@ -53,7 +53,7 @@ def _notes(found: dict[str, Any], judges: list[dict[str, Any]]) -> list[str]:
     if any(row["n_scored"] < found["n_texts"] for row in judges):
         notes.append(
             "A judge is measured only where this run has its scores, so rows with different counts do not compare. "
-            "The next `saiten run` has every candidate score them all."
+            "Once the project names the file, `saiten run` asks each model for the rest."
         )
     return notes
 

@@ -23,7 +23,9 @@ from ...delivery.report.page import render_frame
 from ...delivery.report.reading.item import render_blind
 from ...delivery.workbook.cells import ReviewRow
 from ...errors import InputError
-from ...readers.project import load_project
+from ...parsing.values import as_id
+from ...prompts.suite import find_suite
+from ...readers.project import Project, load_project
 from ...readers.scores.files import RANDOM
 from ..site import Site
 from .agreement import measure_agreement
@@ -35,9 +37,10 @@ from .queue import QueueEntry, load_texts, make_queue
 _MOST_BODY_BYTES = 2**18
 _WEB = Path(__file__).parents[1] / "web"
 _queues: WeakKeyDictionary[ResponseList, dict[bool, list[QueueEntry]]] = WeakKeyDictionary()
+_projects: WeakKeyDictionary[Site, tuple[Project, list[bytes]]] = WeakKeyDictionary()
 
 
-def routes(site: Site) -> list[Route]:
+def labelling_routes(site: Site) -> list[Route]:
     return [
         Route("/runs/{run_id}/label", partial(_page, site)),
         Route("/runs/{run_id}/label/response", partial(_response, site)),
@@ -66,7 +69,7 @@ class _Labelling:
         if not self.is_blind and self.query.mode == "pairs":
             raise InputError("Pairs are labelled in the queue, and not in a response's own view.")
         try:
-            self.project = load_project(site.config, asks_systems=False)
+            self.project = _current_project(site)
         except InputError as error:
             raise InputError(f"Labelling needs the project file, for its rubrics.\n{error}") from None
         if (name := self.project.suite.name) != self.run.manifest.suite and name:
@@ -75,7 +78,7 @@ class _Labelling:
                 "are unknown. Label a newer run, or name that run's project file with -c FILE."
             )
         self.file = LabelFile(site.labels_path, self.project)
-        self.rater, self.selection = self.query.rater or _login_name(), RANDOM if self.is_blind else VIEWED
+        self.rater, self.selection = as_id(self.query.rater) or _login_name(), RANDOM if self.is_blind else VIEWED
 
     @cached_property
     def queue(self) -> list[QueueEntry]:
@@ -115,6 +118,22 @@ class _Labelling:
     def progress(self, labels: Mapping[LabelId, SavedLabel]) -> dict[str, Any]:
         n_labelled = count_labelled(labels, self.rater, 2 if self.query.mode == "pairs" else 1)
         return {"n_labelled": n_labelled, "file": describe_file(self.file, self.project)}
+
+
+def _current_project(site: Site) -> Project:
+    """Parsing a large suite takes a tenth of a second, which is too long for each key that is pressed."""
+
+    def contents(project: Project) -> list[bytes]:
+        suite = find_suite(project.settings.suite, project.base_dir)
+        return [path.read_bytes() for path in (project.path, suite, *map(project.base_dir.joinpath, project.prompts))]
+
+    with suppress(LookupError, OSError):
+        project, known = _projects[site]
+        if contents(project) == known:
+            return project
+    project = load_project(site.config, asks_systems=False)
+    _projects[site] = project, contents(project)
+    return project
 
 
 def _login_name() -> str:

@@ -54,8 +54,8 @@ class LabelForm {
     this.sentComment = this.comment.value;
     this.status = make("p", { className: "label-status", role: "status" });
     const about = task.rubrics.filter((rubric) => !rubric.scale).map((rubric) => make("div", { className: "label-about" }, ...this.describe(rubric)));
-    const rubrics = make("div", { className: "label-rubrics" }, this.pair, ...this.rows, ...about);
-    this.element = make("div", { className: "label-form", tabIndex: -1 }, rubrics, this.comment, this.status, this.makeHint());
+    this.list = make("div", { className: "label-rubrics" }, ...this.rows, ...about);
+    this.element = make("div", { className: "label-form", tabIndex: -1 }, this.pair, this.list, this.comment, this.status, this.makeHint());
     this.active = Math.max(0, this.asked.findIndex((rubric) => !(rubric.code in this.label.scores)));
     this.show();
   }
@@ -126,7 +126,7 @@ class LabelForm {
     if (this.typed) this.settle();
     this.active = Math.max(0, Math.min(at, this.rows.length - 1));
     this.show();
-    const [row, list] = [this.rows[this.active], this.element.firstChild];
+    const [row, list] = [this.rows[this.active], this.list];
     if (row) list.scrollTop = row.offsetTop - Math.max(0, list.clientHeight - row.offsetHeight) / 2;
   }
 
@@ -240,8 +240,7 @@ class LabelForm {
       const isDone = event.key === "Escape" || (event.target === this.comment && event.key === "Enter" && !event.shiftKey);
       if (!isDone || !this.element.contains(event.target)) return false;
       this.element.focus({ preventScroll: true });
-    } else if (!event.repeat && !this.press(event.key.toLowerCase())) return false;
-    else if (event.repeat) return false;
+    } else if (event.repeat || !this.press(event.key.toLowerCase())) return false;
     event.preventDefault();
     return true;
   }

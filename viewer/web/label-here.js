@@ -1,6 +1,4 @@
-// On a run's page: the link to the queue, and labelling a response while its scores are in sight.
-
-document.querySelector("nav div")?.append(make("a", { href: LABEL_URL, className: "label-link" }, "Label"));
+// Labelling a response in its own view, where its scores are in sight.
 
 let [form, panel] = [null, null];
 
@@ -23,7 +21,7 @@ document.addEventListener("saiten:response", ({ detail: { item, system, article 
   panel?.remove();
   form = null;
   const body = make("div", {});
-  const own = (panel = make("details", { className: "label-here card" }, make("summary", {}, `Label the response of ${system} `, make("kbd", {}, "l")), body));
+  const own = (panel = make("details", { className: "label-here card" }, make("summary", {}, `Label ${system} `, make("kbd", {}, "l")), body));
   own.addEventListener("toggle", () => own.open && !body.firstChild && openForm(body, { item, system, rater: raterName() }));
   article.after(own);
 });

@@ -5,7 +5,7 @@ let [form, task, isMoving] = [null, null, false];
 
 function showProgress({ n_labelled, file }) {
   const place = task.seen ? `${task.at.toLocaleString("en")} of ${task.total.toLocaleString("en")} · ` : "";
-  part("place").textContent = `${place}${n_labelled.toLocaleString("en")} labelled`;
+  part("place").replaceChildren(place, make("span", {}, `${n_labelled.toLocaleString("en")} labelled`));
   part("file").replaceChildren(...describeFile(file));
   part("skip").firstChild.textContent = form?.isComplete ? "Next" : "Skip";
 }
@@ -66,8 +66,8 @@ addEventListener("pagehide", () => form?.flush());
 document.addEventListener("keydown", (event) => {
   if (isMoving || form?.onKey(event)) return;
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select")) return;
-  if (event.key === "r") document.body.classList.toggle("show-source");
-  const move = { ArrowLeft: "back", ArrowRight: "skip", s: "skip" }[event.key];
+  if (event.key === "s") document.body.classList.toggle("show-source");
+  const move = { ArrowLeft: "back", ArrowRight: "skip" }[event.key];
   if (move && task) part(move).click();
 });
 
