@@ -194,6 +194,12 @@ class _ItemPage:
 
 
 def _is_corrected(text: str, responses: list[str]) -> bool:
-    """A word or two, such as an option that the question lists, is an answer and no correction."""
+    """An option that the question lists is no correction, and nor is an answer that restates the question."""
     is_sentence = len(text) >= 8 and (not text.isascii() or text.count(" ") >= 2)
-    return is_sentence and any(are_alike(text, response) for response in responses)
+    return is_sentence and any(
+        (_is_question(response) or not _is_question(text)) and are_alike(text, response) for response in responses
+    )
+
+
+def _is_question(text: str) -> bool:
+    return text.rstrip().endswith(("?", "？"))

@@ -30,6 +30,7 @@ _CODE_OR_FORMULA = re.compile(
 # While Markdown is read, a formula's number between two noncharacters stands for it.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
 _PLACE = re.compile(f"{_OPEN}([0-9]+){_CLOSE}([.,:;，。：；]?)")
+_INDENT = re.compile(r"\n([ \t]+)")
 _WIDE = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef“”]")
 
 
@@ -74,7 +75,7 @@ def _markdown(source: str) -> str | None:
     if any(token.level >= _MOST_DEPTH for token in tokens):  # the parser leaves out what lies deeper
         return None
     html = parser.renderer.render(tokens, parser.options, env)
-    return None if html.count("<") == 2 * html.count("<p>") + html.count("<br>") else html
+    return html if re.search(r'<(?!/?p>|br>|span class="plain">|/span>)', html) else None
 
 
 def _drops_cells(tokens: list[Token], text: str) -> bool:
@@ -108,9 +109,9 @@ def _without_formulas(source: str, formulas: list[re.Match[str]]) -> str:
 @cache
 def _parser(*, has_tables: bool) -> MarkdownIt:
     """Only the rules named here are on, so raw HTML, links and images stay text."""
-    parser = MarkdownIt("zero", {"breaks": True, "maxNesting": _MOST_DEPTH + 2})
+    parser = MarkdownIt("zero", {"maxNesting": _MOST_DEPTH + 2})
     parser.enable(["blockquote", "code", "fence", "heading", "hr", "list", *["table"] * has_tables])
-    parser.enable(["backticks", "emphasis", "escape", "newline", "strikethrough"])
+    parser.enable(["backticks", "emphasis", "escape", "strikethrough"])
     parser.inline.ruler.at("emphasis", _emphasis)
     for name in ("text", "code_inline", "code_block", "fence"):
         parser.add_render_rule(name, _render_token)
@@ -136,8 +137,9 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
 
 def _render_token(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, Any]) -> str:
     token, formulas = tokens[at], env["formulas"]
-    if token.type == "text":
-        return _PLACE.sub(lambda place: render_formula(formulas[int(place[1])], place[2]), str(escape(token.content)))
+    if token.type == "text":  # line breaks and indents are kept, for verse and for code that has no fence
+        lines = _INDENT.sub(r'\n<span class="plain">\1</span>', str(escape(token.content))).replace("\n", "<br>")
+        return _PLACE.sub(lambda place: render_formula(formulas[int(place[1])], place[2]), lines)
     code = _as_written(token.content, formulas)
     if token.type == "code_inline":
         return f"<code>{escape(code)}</code>"

@@ -107,6 +107,7 @@ def test_text_without_markup_is_held_once_as_it_is(source):
         ("`$x$` and\n```\n$y$\n```", "<code>$x$</code> and</p>\n<pre>$y$</pre>"),
         (r"\(5% + y\)", "<mi>y</mi>"),
         (r"$1\phantom{0}$", '<code class="latex">'),
+        ("*Run*\nif a:\n  b", 'if a:<br><span class="plain">  </span>b'),
         ("**答案：**是", "<strong>答案：</strong>是"),
         ("1. a\n1. b\n7. c", '<li value="7">c'),
         ("| a |\n|---|\n| 1 | *lost* |", "<em>lost</em>"),

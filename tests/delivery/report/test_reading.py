@@ -35,6 +35,7 @@ ITEMS = [
     {"item_id": "cure", "input": CHAT, "reference": "Ten days.", "origin": "alpha wrote it"},
     {"item_id": "sum", "input": f"What is $1+1$? {HOSTILE}"},
     {"item_id": "fix", "input": "我昨天去了图书馆看书的。", "language": "zh"},
+    {"item_id": "ask", "input": "What is the usual dose of this tablet for a child?"},
 ]
 
 
@@ -50,6 +51,8 @@ def answers(is_new):
         ("fix", "beta"): {"response": ITEMS[2]["input"]},
         ("fix", "gamma"): {"response": "好。"},
     }
+    restated = {"response": "The usual dose of this tablet for a child is one."}
+    texts |= {("ask", system): restated for system in ("alpha", "beta", "gamma")}
     return [{"item_id": item_id, "system": system} | more for (item_id, system), more in texts.items()]
 
 
@@ -85,7 +88,7 @@ def clinic(tmp_path_factory):
             folder.run("--name", name)
     folder.base, folder.new = (find_run(folder.config, name) for name in ("base", "new"))
     folder.suite = load_project(folder.config).suite
-    ids = ["sum", "no such item", "cure", "fix"]
+    ids = ["sum", "no such item", "cure", "fix", "ask"]
     folder.items = dict(render_items(folder.new, ids, suite=folder.suite, base=folder.base))
     folder.compared = Report.written(folder, "--base", "base")
     return folder
@@ -104,7 +107,7 @@ def marked(markup):
 
 
 def test_an_item_has_its_turns_its_key_and_each_answers_evidence(clinic):
-    assert list(clinic.items) == ["sum", "cure", "fix"]
+    assert list(clinic.items) == ["sum", "cure", "fix", "ask"]
     article = clinic.items["cure"]
     assert "system Be brief. user How long is the cure? Answer key Ten days." in words(article)
     own = words(answer_of(article, "alpha"))
@@ -140,7 +143,7 @@ def test_a_correction_has_its_changes_marked(clinic):
     article = clinic.items["fix"]
     assert marked(answer_of(article, "alpha")) == [("del", "的")] and 'lang="zh"' in answer_of(article, "alpha")
     assert "Nothing was changed." in answer_of(article, "beta")
-    assert not marked(answer_of(article, "gamma"))
+    assert not marked(answer_of(article, "gamma")) and not marked(clinic.items["ask"])
 
 
 def test_a_limit_cuts_the_text_says_so_and_keeps_the_change(clinic):
