@@ -1,6 +1,7 @@
 """Listening on loopback, and running the app there."""
 
 import errno
+import logging
 import secrets
 import socket
 from contextlib import closing, suppress
@@ -30,11 +31,14 @@ class Viewer:
             access_log=False,  # it would hold the token
             proxy_headers=False,
             server_header=False,
+            timeout_graceful_shutdown=1,
         )
         self._server = uvicorn.Server(config)
 
     def serve(self) -> None:
-        """Until `stop` or Ctrl-C, which is raised once the requests in hand are answered."""
+        """Until `stop` or Ctrl-C, which is raised once the requests in hand are answered, or after a second."""
+        # A request that is given up on the way out would be logged as a crash.
+        logging.getLogger("uvicorn.error").filters = [lambda _: not self._server.should_exit]
         with self._socket, closing(self._site):
             self._server.run([self._socket])
 

@@ -1,5 +1,6 @@
 """`view`."""
 
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -54,3 +55,7 @@ def view(
         if not no_open:  # in a thread, since a browser may not return until it is closed
             threading.Thread(target=webbrowser.open, args=[viewer.address], daemon=True).start()
         viewer.serve()
+    # Python would wait for a thread that is still comparing two large runs. A label is whole at every moment.
+    deadline = threading.Timer(2, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()
