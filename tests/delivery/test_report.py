@@ -8,13 +8,22 @@ import pytest
 
 import saiten
 from saiten.cli.main import dispatch
-from saiten.delivery.report import page as report_page
-from saiten.delivery.report.listing import embedded as responses
 from saiten.delivery.wording import dollars
 from support.data import ROOT
 from support.projects import Folder, generating, served
 from support.provider import Provider
-from support.reports import HOSTILE, HOSTILE_NAME, N_ITEMS, Report, recorded, support_desk, write_answers
+from support.reports import (
+    HOSTILE,
+    HOSTILE_NAME,
+    N_ITEMS,
+    Report,
+    go,
+    listed,
+    open_first,
+    recorded,
+    support_desk,
+    write_answers,
+)
 
 
 @pytest.fixture(scope="module")
@@ -30,18 +39,6 @@ def desk(tmp_path_factory):
         folder.audit = folder.saiten("audit", "--count", "6").out
     folder.compared = Report.written(folder, "--base", "base")
     return folder
-
-
-def listed(page):
-    """The score, the system and the item of each response in the list."""
-    entries = "all => all.map(one => [...one.children].slice(0, 3).map(part => part.textContent))"
-    return [tuple(entry) for entry in page.locator("#entries summary").evaluate_all(entries)]
-
-
-def open_first(page):
-    page.locator("#entries summary").first.click()
-    page.wait_for_selector("#entries .side")
-    return page.locator("#entries .entry").first
 
 
 def lines_of(terminal):
@@ -88,36 +85,11 @@ def test_the_pictures_hold_the_warehouses_figures(desk):
     assert own == [f"{people}, against one rater: 0.50"]
 
 
-def test_search_filters_and_side_by_side(desk, visit):
-    page = visit(desk.base_report)
-    assert listed(page)[0] == ("1.50", "poor", "refund · q4")
-    entry = open_first(page)
-    assert entry.locator(".side > h4").all_text_contents() == ["poor1.50", "good8.50", f"{HOSTILE_NAME}5.50"]
-    assert "accuracy 2.00 · people 2.00Reason number 2." in entry.locator(".side.own").text_content()
-    assert entry.locator(".text").first.get_attribute("lang") == "zh" and not entry.locator("ins").count()
-    shown = len(listed(page))
-    page.click("#more")
-    assert len(listed(page)) == 2 * shown
-
-    page.fill("#search", "返品")
-    assert page.text_content("#found").startswith(f"{N_ITEMS - 1} of the {3 * N_ITEMS}")
-    page.fill("#search", "REASON 10.")
-    assert {system for _, system, _ in listed(page)} == {"good"}
-    page.fill("#search", "")
-    for name, option in {"system": "poor", "scenario": "advice", "language": "ja"}.items():
-        page.select_option(f"#{name}", option)
-    assert [score for score, *_ in listed(page)] == ["5.50", "5.50", "no score: unreadable"]
-    page.select_option("#rubric", "clarity")
-    page.select_option("#state", "With a score")
-    assert [score for score, *_ in listed(page)] == ["5.00", "5.00"]
-
-
 def test_hostile_text_is_only_text_on_a_dark_phone(desk, visit):
     page = visit(desk.compared, width=375, color_scheme="dark")
-    page.fill("#search", "owned")
-    entry = open_first(page)
+    entry = open_first(page, "q=owned")
 
-    assert entry.locator(".side.own").text_content().count(HOSTILE) == 3  # the response and two reasons
+    assert entry.locator(".answer.own .source").all_text_contents()[1:] == [HOSTILE] * 2  # the two reasons
     assert page.locator("[data-chart=leaderboard] .chart-name").first.text_content() == HOSTILE_NAME
     assert page.evaluate("window.owned") is None and page.locator("main a:not([href^='#']), main img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 375
@@ -140,11 +112,10 @@ def test_corrections_are_marked_in_english_chinese_and_japanese(folder, visit):
     recorded(folder, table).run()
     page = visit(Report(folder))
     for language, changes in {"en": (["go"], ["goes"]), "zh": (["的"], []), "ja": (["を"], ["に"])}.items():
-        page.select_option("#language", language)
-        entry = open_first(page)
+        entry = open_first(page, f"language={language}")
         assert tuple(entry.locator(tag).all_text_contents() for tag in ("del", "ins")) == changes
-    page.uncheck("#marking")
-    assert open_first(page).locator(".side .text").text_content() == cases[2][2]
+    page.check("#source")
+    assert entry.locator(".said").inner_text() == cases[2][2]
 
 
 def test_metrics_alone_rank_the_corrections_of_the_gec_example(folder, visit):
@@ -159,8 +130,8 @@ def test_metrics_alone_rank_the_corrections_of_the_gec_example(folder, visit):
     page = visit(report)
 
     assert "no leaderboard" in report.text and lines_of(summary)[0] in report.text
-    assert listed(page)[0][0] == f"gleu {folder.value('select min(value) from item_metrics'):.4f}"
-    assert page.is_visible("#marking") and report.path.stat().st_size < 200_000
+    assert listed(go(page, "responses"))[0][0] == f"{folder.value('select min(value) from item_metrics'):.4f}"
+    assert page.locator("[name=rubric] option").first.text_content() == "gleu" and report.path.stat().st_size < 200_000
 
 
 def test_chats_and_tool_calls_are_shown_as_such(folder, provider, visit):
@@ -173,11 +144,11 @@ def test_chats_and_tool_calls_are_shown_as_such(folder, provider, visit):
         "items.jsonl", [{name: value for name, value in first.items() if name != "messages"} | {"input": chat}]
     )
     folder.configure(suite="tool-calling", models=served(provider, "a"), systems=["a"]).run()
-    entry = open_first(visit(Report(folder)))
+    entry = open_first(page := visit(Report(folder)))
 
-    assert entry.locator(".preview").text_content() == "Where is my parcel?"
-    assert entry.locator("> h4").all_text_contents()[:2] == ["system", "user"]
-    assert re.search(r"Tool calls.*find_order.*Z-9", entry.locator(".side").text_content(), re.DOTALL)
+    assert page.text_content(".row-preview") == "Where is my parcel?"
+    assert entry.locator(".turn > h5").all_text_contents() == ["system", "user"]
+    assert re.search(r"Calls find_order.*Z-9", entry.locator(".answer").text_content(), re.DOTALL)
 
 
 def test_thirty_systems_from_0_to_1_and_one_of_them_never_scored(folder, visit):
@@ -189,8 +160,9 @@ def test_thirty_systems_from_0_to_1_and_one_of_them_never_scored(folder, visit):
     assert "FAILED: 4 of 120 failed" in report.text and "- s00 - - 0 of 4" in report.text
     assert page.locator("[data-chart=leaderboard] .chart-mark").count() == 29
     assert page.locator("[data-chart=leaderboard] .chart-name").last.text_content() == "s00 (no score)"
-    page.select_option("#system", "s04")
-    assert listed(page)[0][0] == f"{0.125:.2f}"  # an exact half, which JavaScript would round the other way
+    assert (
+        listed(go(page, "responses?system=s04"))[0][0] == f"{0.125:.2f}"
+    )  # an exact half, which JavaScript would round the other way
 
 
 @pytest.mark.parametrize(
@@ -280,25 +252,6 @@ def test_a_report_that_cannot_be_written_costs_nothing_else(folder, capsys):
     assert not (folder.path / "no.html").exists()
 
 
-@pytest.mark.parametrize(
-    ("module", "limit", "value"), [(report_page, "MOST_BYTES", 750_000), (responses, "MOST_RESPONSES", 24)]
-)
-def test_a_large_run_keeps_each_systems_worst_and_its_query_gives_the_rest(folder, monkeypatch, module, limit, value):
-    monkeypatch.setattr(module, limit, value)
-    scores = {("a", 31): 1, ("b", 17): 6, ("b", 23): 99}
-    table = rows(40, "ab", lambda n, system: scores.get((system, n), 4 if system == "a" else 9), "长<" * 5000)
-    recorded(folder, table).run()
-    report = Report(folder)
-    held = report.rows("responses")
-    items = {row["item_id"] for row in held}
-
-    assert report.path.stat().st_size <= report_page.MOST_BYTES and len(held) <= responses.MOST_RESPONSES
-    assert {"q31", "q17", "q23"} <= items and len(held) == 2 * len(items) < 80
-    assert f"{len(items)} of 40 test items" in report.text and f"leaves out {40 - len(items)}." in report.text
-    assert held[0]["response"].endswith("more characters are in the warehouse]")
-    assert sorted(row["response"] for row in folder.sql(report.query)) == sorted(row["response"] for row in table)
-
-
 def test_a_responses_evidence_is_shown_as_text(folder, provider, visit):
     attack = "</script><img src=x onerror=alert(1)>"
     steps = [{"role": "assistant", "content": "Looking."}, {"role": "tool", "content": attack + "x" * 9000}]
@@ -307,9 +260,8 @@ def test_a_responses_evidence_is_shown_as_text(folder, provider, visit):
     systems = [{"name": "ours", "file": folder.write("out.jsonl", [{"item_id": "q", "response": "So."} | reported])}]
     folder.configure(models=served(provider, "judge"), systems=systems, judging={"judges": ["judge"]}).run()
     page = visit(Report(folder))
-    page.click(".entry summary")
-    page.wait_for_selector(".entry .side")
-    shown = page.inner_text(".entry")
-    for text in (f"[1] {attack}", f"▶ tool\n{attack}", f'"route": "{attack}"', "Cost $0.0125", "The key."):
-        assert text in shown
-    assert page.locator(".entry img").count() == 0
+    entry = open_first(page)
+    for part in (".passages", ".turn[data-role=other]", ".more:has-text('Metadata')"):
+        assert attack in entry.locator(part).text_content()
+    assert "Cost $0.0125" in entry.inner_text() and "The key." in entry.inner_text()
+    assert entry.locator("img").count() == 0

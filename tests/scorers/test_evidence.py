@@ -134,7 +134,7 @@ def test_images_reach_the_judge_as_images_on_a_retry_too_and_people_never_read_b
         assert "base64" not in "".join(part.get("text", "") for part in parts)
         assert "[image 3] (a dot) Done." in parts[0]["text"]
     report, (cells,) = Report(folder), review(folder, "out.xlsx")
-    assert "base64" not in json.dumps([report.rows("items"), report.rows("responses")])
+    assert "base64" not in report.source and "[image]" in report.source
     assert cells["response"] == "[image] (a dot) Done."
     assert cells["input"].endswith("What is this?\n[image]")
 

@@ -125,3 +125,27 @@ class Report:
     @property
     def query(self):
         return html.unescape(re.search(r'<pre id="query">(.*?)</pre>', self.source, re.DOTALL)[1])
+
+
+def go(page, address):
+    """Open an address within a run's page, and wait until it is shown."""
+    page.wait_for_selector("body[data-ready]")
+    page.evaluate("address => { location.hash = address }", address)
+    return settled(page)
+
+
+def settled(page):
+    page.wait_for_selector("body[data-ready]:not([aria-busy])")
+    return page
+
+
+def listed(page):
+    """The score, the system and the item of each response in the list."""
+    parts = "all => all.map(row => ['.row-score', 'b', '.about'].map(part => row.querySelector(part).textContent))"
+    return [tuple(row) for row in settled(page).locator("#rows .row").evaluate_all(parts)]
+
+
+def open_first(page, filters=""):
+    """The item of the list's first response."""
+    go(page, f"responses?{filters}").click("#rows .row")
+    return settled(page).locator("#response-body .item")

@@ -17,8 +17,20 @@ measured as not materialized (
     union all
     select run_id, item_id, system, metric, value, value from item_metrics where list_contains($metrics::varchar[], metric)
 ),
+-- A system that gave no response failed on each rubric of the scenario, though it has no row in final_scores.
+unanswered as (
+    select number, rubric
+    from (from listed where failure is not null)
+    anti join (from final_scores where run_id = $run) using (item_id, system)
+    join (
+        select distinct scenario, rubric from final_scores join listed using (item_id, system)
+        where run_id = $run and rubric != 'overall'
+    ) using (scenario)
+),
 scored as not materialized (
     select number, rubric, score, raw_score from (from measured where run_id = $run) join listed using (item_id, system)
+    union all
+    select number, rubric, null, null from unanswered
     union all
     select number, 'overall', null, null from listed
     anti join (from measured where run_id = $run and rubric = 'overall') using (item_id, system)
