@@ -89,7 +89,7 @@ def test_hostile_text_is_only_text_on_a_dark_phone(desk, visit):
     page = visit(desk.compared, width=375, color_scheme="dark")
     entry = open_first(page, "q=owned")
 
-    assert entry.locator(".answer.own .source").all_text_contents()[1:] == [HOSTILE] * 2  # the two reasons
+    assert entry.locator(".answer.own .source").all_text_contents()[1:] == [HOSTILE] * 4  # two judges, two rubrics
     assert page.locator("[data-chart=leaderboard] .chart-name").first.text_content() == HOSTILE_NAME
     assert page.evaluate("window.owned") is None and page.locator("main a:not([href^='#']), main img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 375

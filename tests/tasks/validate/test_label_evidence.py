@@ -1,5 +1,6 @@
 """Two systems write the same words from different passages. Each has its own verdicts and its own labels."""
 
+import html
 import re
 import sys
 
@@ -49,7 +50,7 @@ def test_each_has_its_own_verdict_and_its_own_row_in_a_workbook(project, provide
     shown = dict(
         re.findall(r'<section class="answer" data-system="(\w+)"(.*?)</section>', Report(project).source, re.DOTALL)
     )
-    assert all(text in shown[name] and "Cost $0.25" in shown[name] for name, text in PASSAGES.items())
+    assert all(text in html.unescape(shown[name]) and "Cost $0.25" in shown[name] for name, text in PASSAGES.items())
     rows = review(project, "out.xlsx")
     assert {(row["passages"], row["cost_usd"]) for row in rows} == {(f"[1] {one}", "0.25") for one in PASSAGES.values()}
     filled = [row | {"accuracy": 10 if "Cats" in row["passages"] else 1} for row in rows]
