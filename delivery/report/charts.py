@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 
 from .sections.blocks import Block
 
-_MOST_STEPS, _MOST_DATES = 6, 4
+_MOST_STEPS, _MOST_DATES = 6, 8
 _N_COLOURS, _N_DASHES = 8, 3  # as many as charts.css has
 _ROUNDING = 1e-9
 
@@ -166,8 +166,9 @@ def nights_chart(name: str, title: str, nights: Sequence[ChartNight], *, is_rate
         for at, system in enumerate(systems)
     ]
     every = math.ceil(len(nights) / _MOST_DATES)
-    dated = range((len(nights) - 1) % every, len(nights), every)
-    return _chart(name, "nights", y=y, nights=nights, width=round(width, 4), lines=lines, dated=dated)
+    dated = range(len(nights) - 1, -1, -every)
+    narrow = dated[:: 2 if len(dated) > _MOST_DATES / 2 else 1]  # the dates that a phone has room for
+    return _chart(name, "nights", y=y, nights=nights, width=round(width, 4), lines=lines, dated=dated, narrow=narrow)
 
 
 def _paths(nights: Sequence[ChartNight], system: str, y: ChartAxis, shift: float) -> dict[str, str]:

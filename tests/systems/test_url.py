@@ -57,8 +57,8 @@ def test_each_item_is_one_post_and_several_are_in_flight(folder, server):
 
 def test_a_passing_fault_is_tried_again(folder, server):
     server.fault = lambda item: server.asked.count(item) < 3 and ({"q1": 429, "q2": 500}.get(item, 503), "busy")
-    use(folder, server.server_port).run()
-    assert answers(folder) == capitals(10)
+    summary = use(folder, server.server_port).run().out
+    assert answers(folder) == capitals(10) and "Retries after an error: 20 for " in summary
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def _column(night: Manifest, moment: str, rows: list[Row], scale: Scale) -> Char
 def _link(night: Manifest, own: Manifest, is_served: bool) -> str | None:
     if night.run_id == own.run_id:
         return "#responses"
-    return f"/runs/{night.run_id}" if is_served else None
+    return f"/runs/{night.run_id}" if is_served and not night.pruned_at else None
 
 
 def _status(night: Manifest) -> str:

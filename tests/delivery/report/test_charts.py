@@ -91,3 +91,13 @@ def test_cells_and_marks_link_to_their_responses(report):
         {"system": SYSTEMS[2], "sort": "people"},
     ]
     assert filters(report.chart("against")) == [{"sort": "people"}]
+
+
+def test_a_click_on_a_cell_or_a_mark_lists_those_responses(report, visit):
+    page = visit(report)
+    for target, number in ((".heat >> nth=0 >> a >> nth=-1", 6), ("[data-chart=value] .chart-mark >> nth=0", 24)):
+        page.click(target)
+        rows = page.locator("a[href^='#response?']:visible")
+        rows.first.wait_for()
+        assert rows.count() == number and all(SYSTEMS[2] in row for row in rows.all_inner_texts())
+        page.go_back()
