@@ -141,7 +141,7 @@ def bubble_chart(
     is_same_scale: bool,
 ) -> list[Block]:
     """A bubble is its two values, its count and its hint. On one scale, the axes are alike and there is a diagonal."""
-    across, up = ([bubble[at] for bubble in bubbles] for at in (0, 1))
+    across, up = [bubble[0] for bubble in bubbles], [bubble[1] for bubble in bubbles]
     if is_same_scale:
         across = up = across + up
     most = max(count for _, _, count, _ in bubbles)

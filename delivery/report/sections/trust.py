@@ -93,7 +93,8 @@ def _agreement_chart(rows: list[Row], measure: str, link: str | None) -> list[Bl
             None if is_human else _mark(row, measure, link),
             None if single is None else ChartMark(single, figure=figure(single), hint=hint),
         ]
-        drawn.append(ChartRow(row["judge"], marks, *(("(chosen)", link) if row["is_chosen"] else ())))
+        note, own_link = ("(chosen)", link) if row["is_chosen"] else ("", None)
+        drawn.append(ChartRow(row["judge"], marks, note, own_link))
     return row_chart("agreement", _MEASURES[measure], drawn, ["Against raters' mean", "Against one rater"])
 
 
