@@ -77,7 +77,8 @@ def test_the_report_draws_percentages_and_calls_a_response_a_pass_or_a_fail(rate
     assert "a leads with 95.0%" in page.inner_text("body")
     for ticks in ('[data-chart="leaderboard"] .chart-x span', '[data-chart="nights"] .chart-y span'):
         assert {text[-1] for text in page.locator(ticks).all_text_contents()} == {"%"}
-    assert page.locator("#entries .score").first.inner_text() == "fail"
+    page.evaluate("location.hash = 'responses'")
+    assert page.locator(".row-score").first.inner_text() == "fail"
 
 
 def test_mixed_scales_from_the_workbook_to_the_heat_map(folder, visit):

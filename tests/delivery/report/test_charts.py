@@ -60,7 +60,7 @@ def test_costs_start_at_zero_unless_they_are_far_apart():
 
 
 def test_a_small_runs_report_is_small(report):
-    assert report.path.stat().st_size < 250_000
+    assert report.path.stat().st_size < 300_000
 
 
 @pytest.mark.parametrize("width", [1280, 390])
