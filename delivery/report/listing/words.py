@@ -1,12 +1,13 @@
 """Finding a word in a column of texts, without regard to case or width.
 
 Folding the texts would cost more than reading them, so a word becomes a pattern that matches each of its spellings.
-That too is slow on every text, so comparing a few bytes first rules most of them out.
+That too is slow on every text, so comparing the bytes first settles most of them.
 """
 
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, reduce
 
 import numpy as np
@@ -63,39 +64,52 @@ class SearchWord:
                 self._bytes.append((len(self._bytes), free, byte | free))
             for form in set(others) - set(alike):
                 self._odd[form[0]][form[1] * 256 + form[2] if len(form) > 2 else slice(None)] = True
+        self._are_bytes_enough = all(letter.isascii() or letter not in _spellings() for letter in word)
         self._bytes.sort(key=lambda one: _COMMON_BYTES.find(one[2]))
 
     def find(self, texts: pyarrow.Array) -> np.ndarray:
         """The positions of the texts that have the word."""
-        rows = self._candidates(texts)
-        is_few = len(rows) < len(texts) / 2
-        matches = call_function("match_substring_regex", [texts.take(rows) if is_few else texts], self._pattern)
-        found = call_function("indices_nonzero", [matches]).to_numpy().astype(np.int64)
-        return rows[found] if is_few else found
+        has_it, may_have_it = self._compare_bytes(texts)
+        if len(rows := np.flatnonzero(may_have_it & ~has_it)):
+            doubtful = texts if len(rows) == len(texts) else texts.take(rows)
+            matches = call_function("match_substring_regex", [doubtful], self._pattern)
+            has_it[rows[call_function("indices_nonzero", [matches]).to_numpy()]] = True
+        return np.flatnonzero(has_it)
 
-    def _candidates(self, texts: pyarrow.Array) -> np.ndarray:
+    def _compare_bytes(self, texts: pyarrow.Array) -> tuple[np.ndarray, np.ndarray]:
+        """For each text, whether it surely has the word, and whether it may."""
         _, offsets, data = texts.buffers()
         kind = np.int64 if pyarrow.types.is_large_string(texts.type) else np.int32
-        starts = np.frombuffer(offsets, kind)[texts.offset : texts.offset + len(texts) + 1]
-        data = np.frombuffer(data or b"", np.uint8)[: starts[-1]]
-        found = [np.empty(0, np.intp)]
+        bounds = np.frombuffer(offsets, kind)[texts.offset : texts.offset + len(texts) + 1]
+        data = np.frombuffer(data or b"", np.uint8)[: bounds[-1]]
+        places, odd = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
         for start in range(0, len(data), _BLOCK_BYTES):
-            places = self._places(data[start : start + _BLOCK_BYTES + len(self._bytes) + 2])
-            if len(places) > _BLOCK_BYTES / 50:  # so common that the pattern soon finds it
-                return np.arange(len(texts))
-            found.append(places + start)
-        return np.flatnonzero(np.diff(np.searchsorted(np.sort(np.concatenate(found)), starts)))
+            block = data[start : start + _BLOCK_BYTES + len(self._bytes) + 2]
+            places.append(self._places(block) + start)
+            odd += [found + start for found in self._odd_letters(block)]
+            if len(places[-1]) > _BLOCK_BYTES / 50:  # so common that the pattern soon finds it
+                return np.zeros(len(texts), bool), np.ones(len(texts), bool)
+
+        def has_any(found: list[np.ndarray], length: int) -> np.ndarray:
+            ordered = np.sort(np.concatenate(found))
+            return np.searchsorted(ordered, bounds[1:] - length, "right") > np.searchsorted(ordered, bounds[:-1])
+
+        fits = has_any(places, len(self._bytes))
+        return fits & self._are_bytes_enough, fits | has_any(odd, 1)
 
     def _places(self, data: np.ndarray) -> np.ndarray:
-        """Where the word may start, or where one of its letters has an odd spelling."""
+        """Where the word's bytes start."""
         n_places = max(0, len(data) - len(self._bytes) + 1)
         tests = [(data[at : at + n_places], free, byte) for at, free, byte in self._bytes]
         fits = reduce(np.logical_and, ((part | free if free else part) == byte for part, free, byte in tests[:3]))
         places = np.flatnonzero(fits)
         for part, free, byte in tests[3:] if len(places) else []:
             places = places[part[places] | free == byte]
+        return places
+
+    def _odd_letters(self, data: np.ndarray) -> Iterator[np.ndarray]:
+        """Where one of the word's letters has an odd spelling."""
         for first, is_wanted in self._odd.items() if self._odd and data.max() >= min(self._odd) else []:
             odd = np.flatnonzero(data == first)
             following = data.take(odd + 1, mode="clip").astype(np.intp) * 256 + data.take(odd + 2, mode="clip")
-            places = np.concatenate([places, odd[is_wanted[following]]])
-        return places
+            yield odd[is_wanted[following]]

@@ -140,7 +140,7 @@ def test_the_report_and_the_viewer_give_the_same_lists_and_refusals(shop, visit)
 
 
 def test_a_word_is_found_wherever_the_folded_text_has_it(monkeypatch):
-    monkeypatch.setattr(words, "_BLOCK_BYTES", 997)
+    monkeypatch.setattr(words, "_BLOCK_BYTES", 397)
     rng, letters = random.Random(1), "aAａＡkK\u212a-－éÉрРσΣςßẞ退款。｡アｱ😀\\ "
     texts = [rng.choice([None, "", "".join(rng.choices(letters + "x" * 40, k=30))]) for _ in range(600)]
     for kind in (pyarrow.string(), pyarrow.large_string()):
