@@ -91,7 +91,7 @@ def test_hostile_text_is_only_text_on_a_dark_phone(desk, visit):
 
     assert entry.locator(".answer.own .source").all_text_contents()[1:] == [HOSTILE] * 4  # two judges, two rubrics
     assert page.locator("[data-chart=leaderboard] .chart-name").first.text_content() == HOSTILE_NAME
-    assert page.evaluate("window.owned") is None and page.locator("main a:not([href^='#']), main img").count() == 0
+    assert page.evaluate("window.owned") is None and page.locator("a[href]:not([href^='#']), img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     assert page.locator(".chart").count() == 5
     assert page.locator(".example").first.locator("del, ins").count() == 2
