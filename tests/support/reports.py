@@ -23,7 +23,7 @@ N_ITEMS = 18
 def _judge(body):
     """`sharp` gives the worth that a response states, and `kind` a point more. Neither can read "mumble"."""
     found = re.search(r"worth (\d+)", prompt_of(body))
-    if not found:
+    if not found or "detailed_scores" not in str(body.get("response_format")):  # the position audit asks otherwise
         return "Hard to say."
     worth = min(10, int(found[1]) + (body["model"] == "kind"))
     reason = HOSTILE if "owned" in prompt_of(body) else f"Reason number {worth}."

@@ -123,7 +123,7 @@ def test_the_teacher_of_a_run_that_stopped_in_the_export_stays_and_that_run_resu
 def test_the_runs_of_githubs_workflow_are_gated_and_buy_no_train_answer(project, provider):
     workflow = (ROOT / "cli" / "starters" / "ci" / "github.yml.j2").read_text(encoding="utf-8")
     for options in re.findall(r"saiten run .*(--kind pr .*)", workflow):
-        project.run(*shlex.split(options))
+        project.run(*shlex.split(re.sub(r"\$\{STOP_EARLY:\+.*\}", "", options)))  # that variable is unset
     assert project.saiten("gate", "$BASE_RUN", "$NEW_RUN", "--strict").code == 0
     assert all("test" in text for name in "ab" for text in prompts_to(provider, name))
 

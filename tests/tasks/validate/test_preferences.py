@@ -65,7 +65,7 @@ def test_preferences_choose_the_judge_that_orders_pairs_as_most_raters_do(folder
     assert folder.value("select count(*) from preferences") == 120
     assert re.search(r"length +0\.23 \(0\.\d\d to 0\.\d\d\) +39", folder.saiten("judges").out)
     assert folder.saiten("report", "--out", folder.path / "report.html").code == 0
-    assert "order_agreement" in (folder.path / "report.html").read_text()
+    assert "Pairs ordered as people did" in (folder.path / "report.html").read_text()
 
 
 def test_votes_that_bring_their_own_conversations_validate_a_live_judge(folder, provider):
