@@ -21,6 +21,7 @@ class Viewer:
 
     def __init__(self, site: Site, port: int | None = None) -> None:
         self._site, self._socket, token = site, _listen(port), secrets.token_urlsafe(24)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
         self.address = f"http://{_HOST}:{self._socket.getsockname()[1]}/?token={token}"
         config = uvicorn.Config(
             make_app(site, token),
