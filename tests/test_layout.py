@@ -58,12 +58,19 @@ def test_a_class_name_means_one_thing():
     assert [name for name, count in names.items() if count > 1] == ["Config"]  # pandera's name, in every table
 
 
-def test_every_link_in_the_docs_leads_to_a_file():
+def headings_of(page):
+    """The anchors that GitHub gives a page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"^#+ (.*)", prose, re.M)}
+
+
+def test_every_link_in_the_docs_leads_to_a_file_and_its_heading():
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "examples").glob("*/README.md")]
     links = [
-        (page, target)
+        (page.name, page.parent / (path or page.name), anchor)
         for page in pages
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
     ]
-    assert links
-    assert [(page.name, target) for page, target in links if not (page.parent / target).exists()] == []
+    assert any(anchor for _, _, anchor in links)
+    assert [(name, target) for name, target, _ in links if not target.exists()] == []
+    assert [(name, anchor) for name, target, anchor in links if anchor and anchor not in headings_of(target)] == []
