@@ -8,8 +8,11 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 demo: .venv/demo.stamp
 	$(BIN)/saiten demo saiten-demo
 
+# Many tests wait for a server or a clock, so there are more workers than a small machine has cores. In the order of
+# their names, the files with few but slow tests start first. The source is compiled once for the tests' many processes.
 test: .venv/dev.stamp
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m compileall -q -x '/\.|/build/|/starters/' .
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # Spends real money: up to 5 cents with each provider whose key is set.
 smoke: .venv/dev.stamp

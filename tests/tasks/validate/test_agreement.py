@@ -1,5 +1,4 @@
 import random
-import re
 from itertools import count
 
 import pytest
@@ -64,7 +63,7 @@ def test_adjusted_mae_chooses_a_harsh_judge_that_tells_good_from_bad(folder):
     assert "adjusted MAE 0.000" in summary and "though blunt has the lowest raw MAE" in summary
     assert "does not beat a constant" in summary and "`calibrate: true`" in summary
     assert " adjusted " in folder.saiten("judges").out
-    assert re.search(r'"measure": ?"adjusted_mae"', next(folder.results.glob("reports/*.html")).read_text())
+    assert "Adjusted MAE (lower is better)" in next(folder.results.glob("reports/*.html")).read_text()
 
 
 def test_the_panel_is_the_mean_of_those_that_scored(folder):
