@@ -19,6 +19,7 @@ from .tool_calls import read_tool_calls
 from .values import as_id, as_json, as_number, as_text, is_empty
 
 REPORTED_COLUMNS = (*PASSAGE_COLUMNS, "messages", "metadata", "cost_usd", "latency_ms")
+_UNITS = {"cost_usd": "US dollars", "latency_ms": "milliseconds"}
 _STATUS_KINDS = {408: "timeout", 429: "rate_limited"}
 _BATCH_RESULTS = ("succeeded", "errored", "expired", "canceled")
 _BATCH_ERRORS = {"batch_expired": "timeout", "request_timeout": "timeout", "batch_cancelled": "provider_error"}
@@ -72,18 +73,24 @@ def read_failure(row: Mapping[str, Any]) -> tuple[str, str] | None:
     return ("system_error", error or failure) if error or failure else None
 
 
-def read_reported(row: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of an `Answer` that a row gives beside its response. Raises ValueError."""
+def read_reported(row: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The fields of an `Answer` that a row gives beside its response, and why any other could not be read.
+
+    A bad value does not cost the response, since files and programs have long used these names for their own ends.
+    """
     # Where a row has both, `contexts` is the item's, and the other is what this system retrieved.
     passages = (read_passages(row.get(name)) for name in reversed(PASSAGE_COLUMNS))
     reported = {
         "contexts": next((each for each in passages if each is not None), None),
-        "messages": _read_trace(row.get("messages")),
         "metadata": None if is_empty(row.get("metadata")) else row["metadata"],
-        "cost_usd": _read_amount(row, "cost_usd", "US dollars"),
-        "latency_ms": _read_amount(row, "latency_ms", "milliseconds"),
     }
-    return {name: value for name, value in reported.items() if value is not None}
+    unread = {}
+    for name in ("messages", *_UNITS):
+        try:
+            reported[name] = _read_amount(row, name, _UNITS[name]) if name in _UNITS else _read_trace(row.get(name))
+        except ValueError as error:
+            unread[name] = str(error).removesuffix(".")
+    return {name: value for name, value in reported.items() if value is not None}, unread
 
 
 def steps_in(messages: list[Message] | None, question: str | list[Message]) -> list[Message] | None:
@@ -205,14 +212,16 @@ def _read_trace(value: Any) -> list[Message] | None:
 
 
 def _read_amount(row: Mapping[str, Any], name: str, unit: str) -> float | None:
-    value = row.get(name)
+    """Its errors do not quote the value, so that a whole column of them makes one notice."""
+    value, opening = row.get(name), f'"{name}" must be a plain number of {unit}, but'
+    if isinstance(value, str) and _THOUSANDS.fullmatch(value):
+        raise ValueError(f"{opening} its comma may mark thousands or decimals")
     try:
-        if isinstance(value, str) and _THOUSANDS.fullmatch(value):
-            raise ValueError(f'the comma in "{value}" may mark thousands or decimals')
-        if (amount := as_number(value)) is not None and amount < 0:
-            raise ValueError(f"{amount:g} is negative")
-    except ValueError as error:
-        raise ValueError(f'"{name}" must be a plain number of {unit}, but {error}') from None
+        amount = as_number(value)
+    except ValueError:
+        raise ValueError(f"{opening} it is not a number") from None
+    if amount is not None and amount < 0:
+        raise ValueError(f"{opening} it is negative")
     return amount
 
 

@@ -44,7 +44,7 @@ def system_of(row: Row, name: str | None) -> str:
 def load_response(row: Row, system: str, scratch: Scratch, problems: Problems) -> None:
     if "custom_id" in row.values and "item_id" not in row.values:  # as batch output names its requests
         row = replace(row, values=row.values | {"item_id": row.values["custom_id"]})
-    answer, reported = _read_recorded(row, problems), _read_reported(row.values)
+    answer, reported = _read_recorded(row, problems), _read_reported(row, system, scratch, problems)
     item = _find_unanswered(row, system, scratch)
     trace = own_trace(reported.pop("messages", None), answer, item)
     if trace is None and (trace := steps_in(answer.messages, as_chat(item.input) or [])) and item.n_turns:
@@ -81,12 +81,14 @@ def _read_recorded(row: Row, problems: Problems) -> Answer:
     raise BadRow(f'has no "response" (its columns: {columns}). Map it with `columns: {{response: YOUR_COLUMN}}`.')
 
 
-def _read_reported(values: dict[str, Any]) -> dict[str, Any]:
-    try:
-        reported = read_reported(values)
-    except ValueError as error:
-        cause = str(error).removesuffix(".")
-        raise BadRow(f"{cause}. Correct it, or if it means something else, rename it with `columns`.") from None
+def _read_reported(row: Row, system: str, scratch: Scratch, problems: Problems) -> dict[str, Any]:
+    reported, unread = read_reported(row.values)
+    for name, cause in unread.items():
+        effect = "It is left out"
+        if name == "latency_ms":  # such values are often the slowest, so the rest would flatter the system
+            scratch.untimed_systems.add(system)
+            effect = "All of this system's latencies are left out"
+        problems.note(row, f"{cause}. {effect}. Correct it, or if it means something else, rename it with `columns`.")
     if isinstance(metadata := reported.get("metadata"), str):
         try:  # the `responses` view holds it as JSON, also where it is a plain text or a number
             reported["metadata"] = clean(json.loads(metadata), replace_surrogates=True)

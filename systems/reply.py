@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from ..errors import warn_once
 from ..llm.json_bytes import load_json
 from ..llm.types import CallFailed, Reply
 from ..parsing.responses import REPORTED_COLUMNS, read_reported, read_response, read_shape, steps_in
@@ -33,7 +34,7 @@ def read_answer(data: dict[str, Any], raw: bytes, item: dict[str, Any], measured
         raise CallFailed("system_error", _as_text(data["error"])[-4000:])
     try:
         raw.decode()
-        answer, reported = read_response(own), read_reported(own)
+        answer = read_response(own)
         is_null = data.get("response") is None and data.get("tool_calls") is None and not read_shape(own)
     except UnicodeDecodeError:  # judged with its bytes replaced, it would be another text
         raise CallFailed("unreadable", f"The answer is not UTF-8: {raw[:300]!r}") from None
@@ -45,6 +46,9 @@ def read_answer(data: dict[str, Any], raw: bytes, item: dict[str, Any], measured
         raise CallFailed("unreadable", 'The response is null (None). To give an empty answer, send "".')
     if answer.failure:
         raise CallFailed(answer.failure, answer.detail or "")
+    reported, unread = read_reported(own)
+    for cause in unread.values():
+        warn_once(f"In a system's answer, {cause}. That value is left out.")
     if trace := steps_in(answer.messages, item["input"]):
         reported.setdefault("messages", trace)
     calls = json.loads(answer.tool_calls) if answer.tool_calls else None

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from ...errors import suggest
-from ...parsing.responses import REPORTED_COLUMNS, read_reported
+from ...parsing.responses import read_reported
 from ...parsing.values import as_id, is_empty
 from ...schemas.records import Answer, Case, Item, input_id_of, response_id_of
 from ..columns.question import read_input
@@ -116,7 +116,7 @@ class TextFinder:
             raise Unmatched(explain_unknown_id(item_id, self._scratch, fix))
         scenario = self._parser.scenario(values) if as_id(values.get("scenario")) else None
         context = tool_context(values)
-        passages = _reported(values).get("contexts")  # one question may be asked of several sets of passages
+        passages = read_reported(values)[0].get("contexts")  # one question may be asked of several sets of passages
         for same in sorted(
             self._scratch.items_with_input(text), key=lambda one: one.context.get("contexts") != passages
         ):
@@ -150,17 +150,8 @@ def _gives_response(values: dict[str, Any], system: str | None) -> bool:
 
 def _read_with_evidence(values: dict[str, Any], item: Item) -> Answer:
     """The response that a row gives. Without all the replies to an item's turns, it names one by the last."""
-    answer, reported = read_answer(values), _reported(values)
+    answer, (reported, _) = read_answer(values), read_reported(values)  # a bad value is the rater's own
     answer = replace(answer, **reported | {"messages": own_trace(reported.get("messages"), answer, item)})
     with suppress(BadRow):
         answer = with_conversation(answer, item)
     return answer
-
-
-def _reported(values: dict[str, Any]) -> dict[str, Any]:
-    """In a file of scores, a column that cannot be read as a response's is the rater's own, and is left out."""
-    reported = {}
-    for name in reversed(REPORTED_COLUMNS):
-        with suppress(ValueError):
-            reported = read_reported({name: values[name]}) | reported if name in values else reported
-    return reported

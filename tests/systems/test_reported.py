@@ -96,10 +96,14 @@ def test_a_row_with_only_messages_is_answered_by_their_last_turn(folder):
         ("messages", "searched twice", "must be a list"),
     ],
 )
-def test_a_bad_value_is_refused_with_its_line(folder, name, cell, cause):
-    row = {"item_id": "q0", "input": "Question 0?", "response": "Yes.", name: cell}
-    error = recorded(folder, [row], "answers.csv").run(code=2).err
-    assert all(part in error for part in ("answers.csv:2", name, cause))
+def test_a_bad_value_is_left_out_with_a_notice_and_the_response_is_kept(folder, name, cell, cause):
+    bad = {"item_id": "q0", "input": "Question 0?", "response": "Yes.", name: cell}
+    rows = [bad, {"item_id": "q1", "response": "No.", "latency_ms": 900}]
+    summary = " ".join(recorded(folder, rows, "answers.csv").run().out.split())
+    assert all(part in summary for part in ("answers.csv:2", name, cause))
+    first, second = stored(folder)
+    assert (first["response"], first[name]) == ("Yes.", None)
+    assert second["latency_ms"] == (None if name == "latency_ms" else 900)
 
 
 def test_a_functions_report_is_stored_and_not_charged(folder):
@@ -111,12 +115,13 @@ def test_a_functions_report_is_stored_and_not_charged(folder):
             return {{"role": "assistant", "content": "Yes.", "tool_calls": None}}
         return {{"response": "At 7.", **{REPORTED!r}}} | ({{"cost_usd": "much"}} if item["item_id"] == "q2" else {{}})
     """
-    function(folder, code, budget_usd=1).run()
+    result = function(folder, code, budget_usd=1).run()
     first, second, third = stored(folder)
     assert reported(first) == REPORTED
-    assert (second["response"], second["cost_usd"], third["failure"]) == ("Yes.", None, "unreadable")
+    assert (second["response"], second["cost_usd"], third["cost_usd"]) == ("Yes.", None, None)
+    assert reported(third) == REPORTED | {"cost_usd": None}
     assert second["latency_ms"] >= 50
-    assert '"cost_usd" must be a plain number' in folder.value("select detail from failures")
+    assert '"cost_usd" must be a plain number' in result.err
 
 
 def test_columns_that_a_command_echoes_are_not_its_report(folder):
