@@ -6,7 +6,6 @@ from ..delivery.report.page import leave_report
 from ..delivery.results import Run
 from ..readers.inputs import Inputs
 from ..readers.project import Project
-from ..schemas.records import Item
 from ..tasks.run.lifecycle import Options, open_run
 from ..tasks.run.rejudging import prepare_rejudging
 from .orchestration.engine import call_as_flow, check_cluster, check_server, open_executor
@@ -34,9 +33,9 @@ def _rejudge(project: Project, inputs: Inputs, options: Options) -> Run:
     with open_run(project, inputs, options, open_executor) as run:
         if "generate" not in run.manifest.stages:
             with run.stage("generate") as stage:
-                stage.write(
-                    "items", (Item.from_row(row).to_row() for row in run.warehouse.rows(options.source, "items"))
-                )
+                stored = run.warehouse.rows(options.source, "items", ["item_id"])
+                items = (inputs.scratch.item(row["item_id"]) for row in stored)
+                stage.write("items", (item.to_row() for item in items if item))
                 stage.n_total = inputs.scratch.count_items()
         collect(run)  # every system is now a recorded one
         judge(run)

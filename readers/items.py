@@ -9,7 +9,7 @@ from ..errors import suggest
 from ..parsing.passages import PASSAGE_COLUMNS, read_passages
 from ..parsing.tool_calls import TOOL_COLUMNS, read_tool_context
 from ..parsing.values import as_id, as_json, is_empty
-from ..prompts.asking import make_input
+from ..prompts.asking import expected_fields, make_input
 from ..prompts.column_names import is_answer_key_name
 from ..prompts.question_parts import GIVEN_PASSAGES, QUESTION_PARTS
 from ..prompts.suite import prompt_fields, required_fields
@@ -157,6 +157,12 @@ class ItemParser:
         others = (given.text, read_input(row_values)) if parts or values is not row_values else ()
         changes = _find_changes(values, given, own, whole, item, roles.keys)
         return ParsedItem(item, used, others, choices if choices and choices.options else None, changes)
+
+    def reread_references(self, item: Item) -> list[str]:
+        """The references of an item that the first release stored, with those in a column such as `answer`."""
+        values = {f"reference_{number}": text for number, text in enumerate(item.reference)}
+        values |= {name: item.context[name] for name in expected_fields(self._suite, item) if is_answer_key_name(name)}
+        return read_references(values, values, has_choices=False)
 
     def _passages(self, values: dict[str, Any], columns: list[str]) -> dict[str, Any]:
         for name in columns:

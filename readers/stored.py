@@ -87,6 +87,8 @@ class StoredInputs(Inputs):
     def _add_items(self) -> None:
         suite, counts, dropped = self._project.suite, Counter[str](), []
         withheld = set(map(fold, self.describe_columns()["withheld"]))
+        # The first release stored a file's answer key among the other columns, and showed it to no judge.
+        lacks_keys = "item_columns" not in self._source.state and not self._source.config["items"].get("generate")
         for item in self._stored_items():
             if item.dropped_reason:
                 dropped.append(item.item_id)
@@ -94,7 +96,10 @@ class StoredInputs(Inputs):
                 self._check_item(item)
             counts.update(item.context.keys())
             hidden = tuple(name for name in item.context if fold(name) in withheld)
-            self.scratch.add_item(replace(item, withheld=hidden), f'run {self._source.title}, item "{item.item_id}"')
+            item = replace(item, withheld=hidden)
+            if lacks_keys and item.scenario in suite.scenarios:
+                item.reference = self._parser.reread_references(item)
+            self.scratch.add_item(item, f'run {self._source.title}, item "{item.item_id}"')
         self.scratch.set_aside(dropped)
         if suite.needing_judge:
             check_prompts(self._project, counts, self.scratch.count_items(), (), self._parser.columns)

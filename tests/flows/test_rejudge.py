@@ -2,6 +2,8 @@ import re
 import shlex
 
 import saiten
+from saiten.warehouse.store import Warehouse
+from saiten.warehouse.writer import Commit
 from support.monitor import judge_by_number
 from support.projects import prompts_to, served
 
@@ -91,3 +93,22 @@ def test_a_response_column_is_not_shown_as_its_own_answer_key(folder, provider):
     assert saiten.rejudge("base", folder.config).status == "complete" and len(provider.requests) == 2
     assert folder.value("select count(distinct judging_hash) from runs") == 1
     assert folder.saiten("rejudge", "bass").code == 2
+
+
+def test_a_run_of_the_first_release_is_rejudged_with_its_answer_key(folder, provider):
+    folder.write("items.jsonl", [{"input": f"Question {n}?", "answer": f"Key {n}"} for n in range(3)])
+    folder.configure(models=served(provider, "bot", "judge"), systems=["bot"], judging={"judges": ["judge"]})
+    folder.run("--name", "old")
+    warehouse = Warehouse(str(folder.results))
+    old = warehouse.find_run("old")
+    rows = [row | {"reference": None} for row in warehouse.rows(old, "items")]
+    with Commit(warehouse, old, "generate") as commit:  # as that release stored it
+        commit.add("items", [{name: row[name] for name in row if name != "run_id"} for row in rows])
+        commit.finish({"state": {key: old.state[key] for key in old.state if key != "item_columns"}}, replace=["items"])
+    provider.requests.clear()
+
+    assert folder.saiten("rejudge", "old", "--name", "again").code == 0
+    assert provider.requests == []  # the judge's prompts are those that had the key
+    references = "select reference from items join runs using (run_id) where name = '{}' order by input"
+    assert folder.column(references.format("old")) == [None] * 3
+    assert folder.column(references.format("again")) == [["Key 0"], ["Key 1"], ["Key 2"]]
