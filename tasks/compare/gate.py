@@ -118,8 +118,11 @@ def _explain_hashes(base: Run, new: Run) -> InputError:
             "Rejudging cannot add what a run did not store. Run the base's systems again, so that both give the same."
         )
     name = f"{base.run_id}-rejudged"
+    cause = "Their rubrics, chosen judges, judges' prompts or `repeats` differ."
+    if "scoring_key" not in before and "evidence" in after:
+        cause = f"The base is from an earlier release of Saiten. Judges are now shown: {listed(after['evidence'])}."
     return JudgedDifferently(
-        f"{opening} Their rubrics, chosen judges, judges' prompts or `repeats` differ.\n"
+        f"{opening} {cause}\n"
         "Score the base's stored responses with today's judging, which asks no system, and compare with that:\n"
         f"  saiten rejudge {base.run_id} --name {name}\n  saiten gate {name} {new.run_id}\n"
         "If the judging has changed since the new run too, rejudge both."

@@ -8,6 +8,7 @@ import json
 import shutil
 import zipfile
 
+import pyarrow.parquet
 import pytest
 from pydantic import create_model
 
@@ -15,6 +16,7 @@ from saiten.schemas.hashed import KEYS, hashed
 from saiten.schemas.suite import Rubric
 from saiten.warehouse.comparable import ScoringHashes
 from saiten.warehouse.store import Warehouse
+from saiten.warehouse.writer import update_run
 from support.data import ROOT
 from support.projects import Folder
 from support.released import answer_for_address, hashes_of
@@ -54,6 +56,17 @@ def test_a_new_run_on_a_released_warehouse_makes_no_call_and_the_gate_compares_t
     assert ScoringHashes(warehouse.runs()).are_comparable(warehouse.find_run("first"), relabelled)
 
 
+@pytest.mark.parametrize("project", ["gec"], indirect=True)
+def test_the_gate_says_what_the_release_did_not_show_its_judges(project):
+    project.run("--name", "second")
+    warehouse = Warehouse(str(project.results))
+    new = warehouse.find_run("second")
+    state = new.state | {"judge": new.state["judge"] | {"evidence": ["passages"]}}
+    update_run(warehouse, new, state=state, judging_hash="other", scoring_hash="other")
+    refusal = project.saiten("gate", "first", "second")
+    assert refusal.code == 2 and "earlier release of Saiten. Judges are now shown: passages" in refusal.err
+
+
 def test_a_run_that_the_release_left_stopped_is_resumed(project):
     run_id = project.value("select run_id from runs where status = 'stopped'")
     assert "Resuming" in project.run("--name", "stopped", "--fresh").err
@@ -73,3 +86,10 @@ def test_a_new_key_counts_only_where_it_is_set(monkeypatch):
     before = hashed(Rubric(description="Right."))
     assert hashed(extended(description="Right.")) == before
     assert hashed(extended(description="Right.", tone="harsh")) == before | {"tone": "harsh"}
+
+
+def test_released_columns_keep_their_names_and_places(project):
+    run = Warehouse(str(project.results)).find_run("first")
+    for table, parts in run.parts.items():
+        released = pyarrow.parquet.read_schema(project.results / parts[0]).names
+        assert project.column(f"select column_name from (describe {table})")[: len(released)] == released
