@@ -25,6 +25,8 @@ def test_in_ci_only_missing_data_and_the_platform_excuse_a_test(tmp_path, is_set
     (tmp_path / "test_module.py").write_text("import pytest\npytest.importorskip('no_such_package')")
     env = {"SAITEN_FAIL_ON_SKIP": is_set, "PYTHONPATH": str(ROOT / "tests"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "support.skips", "--continue-on-collection-errors"]
-    done = subprocess.run(command, cwd=tmp_path, env=os.environ | env, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | env | {"PYTEST_ADDOPTS": ""}, capture_output=True, text=True
+    )
     assert done.stdout.splitlines()[-1].startswith(summary), done.stdout
     assert done.returncode == bool(is_set)
