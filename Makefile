@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: demo test smoke lint wheel lock
+.PHONY: demo test test-slow smoke lint wheel lock
 
 demo: .venv/demo.stamp
 	$(BIN)/saiten demo saiten-demo
@@ -12,7 +12,10 @@ demo: .venv/demo.stamp
 # their names, the files with few but slow tests start first. The source is compiled once for the tests' many processes.
 test: .venv/dev.stamp
 	$(BIN)/python -m compileall -q -x '/\.|/build/|/starters/' .
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m "not slow"
+
+test-slow: .venv/dev.stamp
+	$(BIN)/pytest --numprocesses 2 -m slow
 
 # Spends real money: up to 5 cents with each provider whose key is set.
 smoke: .venv/dev.stamp

@@ -25,6 +25,7 @@ def pytest_collection_finish():
     """The libraries are loaded by now. Walking their objects in every garbage collection costs a fifth of the time."""
     gc.collect()
     gc.freeze()
+    gc.set_threshold(20_000)  # as the command line does
 
 
 def _hide_own_settings(patch):

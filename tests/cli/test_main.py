@@ -65,6 +65,7 @@ def run_unread(folder, *arguments):
     return process.returncode
 
 
+@pytest.mark.slow
 def test_closed_output_changes_no_exit_code_and_loses_no_run(folder, provider):
     folder.write_items(12)
     folder.configure(models=served(provider, "a", "judge"), systems=["a"], judging={"judges": ["judge"]})

@@ -37,6 +37,7 @@ def test_the_198_questions_are_answered_and_judged_live(folder, provider):
     assert folder.value("select count(*) from calls") == 2 * 198
 
 
+@pytest.mark.slow
 def test_a_real_local_model_answers_and_judges_real_questions(folder):
     pytest.importorskip("xllamacpp")
     lines = shared_data("edubench/items.jsonl").read_text(encoding="utf-8").strip().split("\n")

@@ -131,6 +131,7 @@ def test_ctrl_c_stops_the_workers_calls(cluster, folder, provider):
     assert len(provider.requests) == 400
 
 
+@pytest.mark.slow
 def test_a_killed_worker_changes_nothing_in_the_result(cluster, folder, provider, tmp_path, monkeypatch):
     released = threading.Event()
 

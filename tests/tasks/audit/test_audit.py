@@ -190,6 +190,7 @@ def test_padding_is_in_the_items_language_or_not_at_all():
     assert pad("Antwort", "de") is None and pad(" ", "en") is None
 
 
+@pytest.mark.slow
 def test_the_recorded_edubench_scores_are_audited_with_no_call(folder):
     models = {"deepseek-r1": {"model": "recorded/deepseek-r1", "reasoning": True}}
     folder.configure(**recorded_edubench(), models=models).run()

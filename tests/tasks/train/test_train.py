@@ -120,6 +120,7 @@ def post(server, path, body):
         return json.load(response)
 
 
+@pytest.mark.slow
 def test_a_real_model_learns_and_is_served_as_torch_runs_it(project, snapshot):
     from tokenizers import Tokenizer
 

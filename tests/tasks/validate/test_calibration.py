@@ -6,6 +6,7 @@ from support.held_out import measure_five_folds, measure_held_out, shuffled_item
 from support.projects import prompt_of, served, verdict
 
 
+@pytest.mark.slow
 def test_on_unseen_edubench_items_the_calibrated_panel_beats_the_paper(folder):
     figures = measure_five_folds(folder, seed=0)
     assert figures["mae"] <= 0.88 and figures["order"] >= 0.67
