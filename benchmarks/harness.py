@@ -69,6 +69,18 @@ def write_yaml(path: Path, settings: dict[str, Any]) -> None:
     path.write_text(yaml.safe_dump(settings), encoding="utf-8")
 
 
+def configure_recorded(folder: Path) -> None:
+    """A project that reads items.jsonl, responses.jsonl and scores.jsonl, and calls nothing."""
+    write_yaml(folder / "suite.yaml", {"rubrics": RUBRICS})
+    settings = {
+        "suite": "suite.yaml",
+        "items": {"file": "items.jsonl"},
+        "systems": [{"file": "responses.jsonl"}],
+        "judging": {"judges": [{"file": "scores.jsonl", "name": "recorded"}]},
+    }
+    write_yaml(folder / "saiten.yaml", settings)
+
+
 def write_judging_project(
     folder: Path, url: str, responses: int, systems: int = 1, transport: str = "direct", words: int = 166
 ) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import orjson
-from harness import RUBRICS, measure, measure_saiten, write_yaml
+from harness import RUBRICS, configure_recorded, measure, measure_saiten
 
 MOST_BYTES = 15e6
 
@@ -35,14 +35,7 @@ def write_project(folder: Path, responses: int, systems: int, characters: int) -
                 answers.write(orjson.dumps(key | {"response": text(characters)}) + b"\n")
                 marks = dict(zip(RUBRICS, rng.integers(1, 11, len(RUBRICS)).tolist(), strict=True))
                 scores.write(orjson.dumps(key | marks) + b"\n")
-    write_yaml(folder / "suite.yaml", {"rubrics": RUBRICS})
-    settings = {
-        "suite": "suite.yaml",
-        "items": {"file": "items.jsonl"},
-        "systems": [{"file": "responses.jsonl"}],
-        "judging": {"judges": [{"file": "scores.jsonl", "name": "recorded"}]},
-    }
-    write_yaml(folder / "saiten.yaml", settings)
+    configure_recorded(folder)
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ import httpx
 import numpy as np
 import orjson
 import psutil
-from harness import RUBRICS, measure_saiten, write_yaml
+from harness import RUBRICS, configure_recorded, measure_saiten
 
 import saiten
 
@@ -53,14 +53,7 @@ def write_project(folder: Path, responses: int) -> None:
                 for rubric in RUBRICS:
                     score = {"rubric": rubric, "score": letters.randint(1, 10), "reason": text(15)}
                     scores.write(orjson.dumps(key | score) + b"\n")
-    write_yaml(folder / "suite.yaml", {"rubrics": RUBRICS})
-    settings = {
-        "suite": "suite.yaml",
-        "items": {"file": "items.jsonl"},
-        "systems": [{"file": "responses.jsonl"}],
-        "judging": {"judges": [{"file": "scores.jsonl", "name": "recorded"}]},
-    }
-    write_yaml(folder / "saiten.yaml", settings)
+    configure_recorded(folder)
 
 
 @contextmanager
