@@ -59,5 +59,5 @@ $(BIN)/uv:
 # which spares the gigabytes of CUDA libraries that the default build brings on Linux.
 .venv/all.stamp: .venv/test.stamp
 	$(BIN)/python -m pip install --quiet --no-deps --no-compile "$$(grep '^torch==' requirements.lock)"
-	$(INSTALL) --editable '.[local,dask,errant,math,s3,gcp,train]' --group dev
+	$(INSTALL) --editable '.[local,dask,errant,math,mcp,s3,gcp,train]' --group dev
 	touch $@
