@@ -36,6 +36,9 @@ class OtherKeys(TypedDict, total=False):
 
     warehouse: str | PathLike[str]
     models: Mapping[str, str | Section]
+    environment: str | Section | object
+    user: str | Section
+    max_steps: int
     trials: int
     judging: Section
     quality: Section
@@ -74,6 +77,8 @@ def evaluate(
     rubrics: by name, a check such as "number", a function of the case, or a dict with a `description` for the `judge`.
         In place of them, `suite` is a built-in suite's name, a path or a dict.
     trials: how many times each system is asked each item. An item's score is the mean of its trials.
+    environment: a class whose methods are an agent's tools, or an object that is copied for each episode.
+    user: a model that plays the user, to reach each item's `goal`.
 
     Raises InputError before anything is called or written, and RunStopped if the run ends early. After that, or an
     interrupt, the same call resumes it.

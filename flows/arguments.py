@@ -138,7 +138,8 @@ class _Objects:
                 name = document.locate(path)
                 self._tables[id(value)] = Given.of(name, to_json_lines(value, name), name)
             return self._tables[id(value)]
-        if callable(value):
+        is_environment = path in (("environment",), ("environment", "python")) and not isinstance(value, str | Mapping)
+        if callable(value) or is_environment:
             return self._convert_function(value, path)
         if isinstance(value, Mapping):
             return {key: self.convert(part, (*path, key), document) for key, part in value.items()}
@@ -155,7 +156,7 @@ class _Objects:
                 return {"type": "python", "function": given}
             case (*_, "systems" | "judges", int()):
                 return {"name": name, "python": given}
-            case (*_, "python" | "function"):
+            case (*_, "python" | "function") | ("environment",):
                 return given
         return function  # which is then refused, by the key that it is under
 

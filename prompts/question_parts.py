@@ -14,6 +14,11 @@ def own_input(item: Item) -> str:
     return item.context[QUESTION_PARTS]["input"] if QUESTION_PARTS in item.context else item.input
 
 
+def has_only_goal(item: Item) -> bool:
+    """Whether its `goal` stands in for its input. It is then the simulated user who says the first words."""
+    return QUESTION_PARTS in item.context and "goal" in item.context[QUESTION_PARTS]["columns"]
+
+
 def question_for(item: Item, variables: Collection[str]) -> str | list[Message]:
     """`input` for a template. One that places an added column itself does not get that text a second time."""
     parts = item.context.get(QUESTION_PARTS)

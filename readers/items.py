@@ -14,7 +14,7 @@ from ..parsing.criteria import read_criteria
 from ..parsing.passages import read_passages
 from ..parsing.reasoning import split_reasoning
 from ..parsing.tool_calls import read_tool_context
-from ..parsing.values import as_id, as_json, is_empty
+from ..parsing.values import as_id, as_json, as_text, is_empty
 from ..prompts.asking import generated_key, make_input
 from ..prompts.question_parts import QUESTION_PARTS
 from ..prompts.suite import prompt_fields, required_fields
@@ -84,7 +84,8 @@ class ItemParser:
         given = read_given(values)
         if given.answer and not given.question:
             raise BadRow(f'"{given.column}" holds only what the assistant says. Add the user\'s message before it.')
-        language = find_language(self._suite, values, given.question or self._text_of_fields(scenario, values))
+        words = given.question or self._text_of_fields(scenario, values) or as_text(values.get("goal")) or ""
+        language = find_language(self._suite, values, words)
         needed = prompt_fields(spec, language)
         if given.column == "question" and "question" in needed:
             given = GivenInput()
@@ -106,6 +107,9 @@ class ItemParser:
             own = make_input(self._suite, scenario, language, context | passages)
             parts = {name: part for name, part in parts.items() if name not in needed}
         whole = whole_question(own, parts)
+        if not whole.question and not is_empty(values.get("goal")):
+            whole = whole_question(as_text(values["goal"]) or "", parts)
+            whole.columns.append("goal")
         if "input" in needed:
             _require(required_fields(spec, language), context | {"input": whole.question}, values)
         images = read_images(values.get("image"), self._image_folder, file) if self._image_folder else []

@@ -16,6 +16,7 @@ from ..prompts.templates import find_problem
 from ..schemas.base import Scale
 from ..schemas.document import Arguments, Document
 from ..schemas.entries import Entry
+from ..schemas.episodes import UserEntry
 from ..schemas.given import Given
 from ..schemas.model import Model
 from ..schemas.project import Settings
@@ -55,8 +56,14 @@ class Project:
     def model_of(self, entry: Entry) -> Model | None:
         return self.settings.model(entry.called_model) if entry.called_model else None
 
-    def prompt_of(self, entry: Entry) -> str | None:
+    def prompt_of(self, entry: Entry | UserEntry) -> str | None:
         return self.prompts[entry.prompt] if entry.prompt else None
+
+    @property
+    def templates(self) -> dict[str, str]:
+        """`prompts`, without the system prompts, which are plain text."""
+        plain = {entry.system_prompt for entry in self.settings.systems}
+        return {path: text for path, text in self.prompts.items() if path not in plain}
 
     def error(self, key: tuple[str | int, ...], problem: str) -> InputError:
         """A complaint about a key of the project file, with its line or its argument."""
@@ -122,11 +129,9 @@ def make_project(
     if settings.publish and settings.publish.to:
         _place_of(file, ("publish", "to"), settings.publish.to, base_dir)
     if not asks_systems:
-        systems = [
-            entry if os.path.isfile(base_dir / (entry.prompt or "")) else entry.model_copy(update={"prompt": None})  # noqa: PTH113
-            for entry in settings.systems
-        ]
-        settings = settings.model_copy(update={"systems": systems})
+        systems = [_without_lost_prompts(entry, base_dir) for entry in settings.systems]
+        user = settings.user and _without_lost_prompts(settings.user, base_dir)
+        settings = settings.model_copy(update={"systems": systems, "user": user})
     prompts = _read_prompts(file, settings, base_dir)
     warehouse = _warehouse_of(file, settings, base_dir)
     arguments = file if isinstance(file, Arguments) else None
@@ -225,17 +230,28 @@ def _check_against_suite(file: Document, settings: Settings, suite: Suite) -> No
         raise file.error(("drift", "tolerance"), "a pass rate runs from 0 to 1. For 2 percentage points, give 0.02.")
 
 
+def _list_prompts(entry: Entry | UserEntry | None) -> dict[str, str]:
+    """The paths of an entry's prompt files, by their keys."""
+    return {key: path for key in ("prompt", "system_prompt") if (path := getattr(entry, key, None))}
+
+
+def _without_lost_prompts(entry: Entry | UserEntry, base_dir: Path) -> Entry | UserEntry:
+    lost = [key for key, path in _list_prompts(entry).items() if not os.path.isfile(base_dir / path)]  # noqa: PTH113
+    return entry.model_copy(update=dict.fromkeys(lost))
+
+
 def _read_prompts(file: Document, settings: Settings, base_dir: Path) -> dict[str, str]:
     prompts = {}
-    for section, entries in settings.entry_lists():
-        for index, entry in enumerate(entries):
-            if not entry.prompt:
+    places = [((*path, index), entry) for path, listed in settings.entry_lists() for index, entry in enumerate(listed)]
+    for place, entry in [*places, (("user",), settings.user)]:
+        for key, path in _list_prompts(entry).items():
+            if not os.path.isfile(base_dir / path):  # noqa: PTH113 (Path.is_file raises on a long name)
+                raise file.error((*place, key), f"there is no file {path[:80]!r}. Give a path.")
+            text = prompts[path] = read_text(base_dir / path, path)
+            if key == "system_prompt":
                 continue
-            if not os.path.isfile(base_dir / entry.prompt):  # noqa: PTH113 (Path.is_file raises on a long name)
-                raise file.error((*section, index, "prompt"), f"there is no file {entry.prompt[:80]!r}. Give a path.")
-            text = prompts[entry.prompt] = read_text(base_dir / entry.prompt, entry.prompt)
-            judged = {"quality": "input", "judging": "response"}.get(section[0])
+            judged = {"quality": "input", "judging": "response"}.get(place[0])
             problem = find_judge_prompt_problem(text, judged) if judged else find_problem(text)
             if problem:
-                raise InputError(f"{entry.prompt}: {problem}")
+                raise InputError(f"{path}: {problem}")
     return prompts

@@ -39,7 +39,8 @@ _ANSWER_KEYS = _names(
     答案 正解"""
 ) | _names(" ".join(OPTION_KEYS.values()))
 _EXPECTED_STEPS = _names(
-    "expected_calls expected_tool_calls expected_tools reference_tool_calls reference_contexts reference_context_ids"
+    """expected_calls expected_tool_calls expected_tools expected_state reference_tool_calls reference_contexts
+    reference_context_ids"""
 )
 _LABELS = _names("label labels correct_label")
 _OPTION_POINTER = re.compile(r"(answer|correct|correctanswer|gold|label)(option|choice)?(index|idx|letter|text)")

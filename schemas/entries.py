@@ -15,6 +15,7 @@ _KINDS = ("model", "file", "command", "python", "url", "plugin")  # the keys tha
 _PROGRAMS = ("command", "python", "url")
 _KINDS_BY_OPTION = {
     "prompt": ("model",),
+    "system_prompt": ("model", *_PROGRAMS, "plugin"),
     "examples": ("model",),
     "overall_only": ("python", "plugin"),
     "options": ("plugin",),
@@ -26,7 +27,7 @@ _KINDS_BY_OPTION = {
 _OPTIONS_OF_MODELS = ("api_key_env", "timeout_s", "max_concurrency")
 
 
-def _check_function(target: str) -> str:
+def check_importable(target: str) -> str:
     module, _, name = target.partition(":")
     if module.endswith(".py") or not all(map(str.isidentifier, f"{module}.{name}".split("."))):
         raise ValueError('write it as "module:function". For `correct` in app/main.py, that is "app.main:correct"')
@@ -40,7 +41,7 @@ class Entry(Strict):
     model: str | None = None
     prompt: str | None = None
     file: Sources = []
-    python: Annotated[str, AfterValidator(_check_function), MayBeGiven] | None = None
+    python: Annotated[str, AfterValidator(check_importable), MayBeGiven] | None = None
     plugin: str | None = None
     options: dict[str, Any] = {}  # the plugin's own
     asks: str | None = None  # the model that the plugin may ask
@@ -93,6 +94,7 @@ class JudgeEntry(Entry):
 class SystemEntry(Entry):
     """What is being evaluated. It may also be a command or a URL."""
 
+    system_prompt: str | None = None  # a file, whose text is sent as it is
     command: list[str] = []
     url: Annotated[str, AfterValidator(check_url)] | None = None
     api_key_env: Annotated[str, AfterValidator(check_variable)] | None = None

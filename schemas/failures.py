@@ -4,9 +4,10 @@ The system's own failure gets the bottom of the scale, in every mean and metric.
 Only the second kind is listed, because a file of recorded responses may name kinds of its own, such as `out_of_memory`.
 """
 
-# A rate limit, an outage, and a batch that ended before it ran the request. A list, so that DuckDB takes it too:
+# A rate limit, an outage, a batch that ended before it ran the request, and an episode's environment or simulated user.
+# A list, so that DuckDB takes it too:
 # `failure is not null and not list_contains($outside_failures, failure)`.
-OUTSIDE_FAILURES = ["rate_limited", "provider_error", "expired"]
+OUTSIDE_FAILURES = ["rate_limited", "provider_error", "expired", "environment_error", "user_error"]
 
 # The one failure in `scores` that is the system's: its response held a verdict, and the judge copied it.
 ECHOED = "echoed"

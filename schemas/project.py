@@ -10,6 +10,7 @@ from ..errors import suggest
 from ..limits import MAX_GENERATED_ITEMS, MAX_TRIALS
 from .base import KeyProblem, Scale, Select, Strict
 from .entries import JudgeEntry, SystemEntry
+from .episodes import EnvironmentEntry, UserEntry
 from .model import Model
 from .nightly import Notify, Schedule
 from .source import FileSource, Sources, gather_file_keys
@@ -148,6 +149,9 @@ class Settings(Strict):
     items: Items
     quality: Quality | None = None
     systems: list[SystemEntry] = []
+    environment: EnvironmentEntry | None = None
+    user: UserEntry | None = None
+    max_steps: int = Field(30, ge=1, strict=True)
     trials: int = Field(1, ge=1, le=MAX_TRIALS, strict=True)
     judging: Judging = Judging()
     export: Export | None = None
@@ -200,6 +204,8 @@ class Settings(Strict):
         """Each model that a run would call, with its place in the file."""
         if self.items.generate:
             yield ("items", "generate", "model"), self.items.generate.model
+        if self.user:
+            yield ("user", "model"), self.user.model
         for path, entries in self.entry_lists():
             for index, entry in enumerate(entries):
                 if entry.called_model:

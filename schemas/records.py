@@ -98,6 +98,7 @@ class Criterion(NamedTuple):
 
 # The fields of an answer that the `responses` table holds as they are.
 _PLAIN_FIELDS = ("tool_calls", "reasoning", "finish_reason", "failure", "contexts", "cost_usd", "latency_ms")
+_PLAIN_FIELDS += ("ending", "n_steps", "state")
 
 
 @dataclass
@@ -116,6 +117,9 @@ class Answer:
     cost_usd: float | None = None
     latency_ms: float | None = None
     trial: int = 0  # which of the system's answers to the item it is
+    ending: str | None = None  # who or what ended it, if it is an episode
+    n_steps: int | None = None
+    state: str | None = None  # what the episode changed, as JSON
 
     @staticmethod
     def from_row(row: dict[str, Any]) -> "Answer":
@@ -206,7 +210,7 @@ class Case(Answer, _AskedOf):
     @property
     def may_have_evidence(self) -> bool:
         """A quick test, which is false for a case that is only plain text."""
-        is_plain = self.contexts is None and not (self.messages or self.metadata or self.item.context)
+        is_plain = self.contexts is None and not (self.messages or self.metadata or self.state or self.item.context)
         return not is_plain or any("image" in text for text in (self.item.input, self.shown, *self.item.reference))
 
     @property
@@ -215,8 +219,10 @@ class Case(Answer, _AskedOf):
         return response_id_of(self.item.input, self.text, self.tool_calls)
 
     def make_id(self) -> str:
-        """The `response_id`: the same words are another case with other passages, steps or earlier replies."""
-        evidence = [list(map(_trim, self.passages)), to_chat(self.trace)]
+        """The `response_id`: the same words are another case with other passages, steps, replies or outcome."""
+        evidence: list[Any] = [list(map(_trim, self.passages)), to_chat(self.trace)]
+        if self.ending or self.state:
+            evidence += [self.ending, self.state, self.item.context.get("goal")]
         return hash_text(self.words_id, to_json(evidence)) if any(evidence) else self.words_id
 
 

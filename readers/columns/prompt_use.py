@@ -30,7 +30,7 @@ def known_columns(suite: Suite) -> list[str]:
 def named_columns(project: Project) -> set[str]:
     """The plain names of the columns that any check or template names."""
     suite = project.suite
-    prompts = [project.prompts, suite.judge_prompt, suite.quality_prompt]
+    prompts = [project.templates, suite.judge_prompt, suite.quality_prompt]
     prompts += [spec.prompt for spec in suite.scenarios.values()]
     templates = [text for prompt in prompts if prompt for text in prompt.values()]
     return checked_columns(suite) | {plain_name(name) for text in templates for name in variables_of(text)}

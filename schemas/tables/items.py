@@ -32,11 +32,14 @@ class Responses(TableSchema, view="responses", key="item_id system trial"):
     finish_reason: str = optional("Why the model stopped. `length` means that the answer was cut off.")
     failure: str = optional("Why there is no response; the `failures` view has the detail.")
     contexts: TextList = optional("The passages that the system says it retrieved. They replace the item's.")
-    messages: str = optional("As JSON: an agent's steps, or the whole conversation of an item with `turns`.")
+    messages: str = optional("As JSON: an agent's steps, or the whole conversation of an episode or of `turns`.")
     metadata: str = optional("Whatever else the system reported, as JSON.")
     cost_usd: float = optional("What the response cost when it was made; null if that is unknown.", ge=0)
     latency_ms: float = optional("How long the response took when it was made; null if that is unknown.", ge=0)
     trial: int = trial_number()
+    ending: str = optional("What ended an episode: user, agent, environment or max_steps.")
+    n_steps: int = optional("How many times the system was called in an episode.", ge=0)
+    state: str = optional("What an episode changed, as a JSON list of path, before and after.")
 
 
 class StoredImages(TableSchema, view="images", key="image_id"):

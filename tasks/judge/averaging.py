@@ -28,7 +28,7 @@ class Averaging(AveragingRule):
             name: {column for language in suite.languages for column in prompt_fields(scenario, language)}
             for name, scenario in suite.scenarios.items()
         }
-        columns = set().union(*named.values(), *map(variables_of, run.project.prompts.values()))
+        columns = set().union(*named.values(), *map(variables_of, run.project.templates.values()))
         if any(entry.kind != "model" for entry in run.inputs.systems.values()):
             for item in run.inputs.scratch.items("test"):
                 columns |= item.context.keys() & system_input(suite, item).keys()
