@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from .errors import InputError, RunStopped
+from .errors import EpisodeEnded, InputError, RunStopped
 
 if TYPE_CHECKING:
     from .api import Results, Run, evaluate, rejudge, run
     from .api import open as open
 
 # `open` is left out, so that `from saiten import *` does not hide the built-in one.
-__all__ = ["InputError", "Results", "Run", "RunStopped", "evaluate", "rejudge", "run"]
+__all__ = ["EpisodeEnded", "InputError", "Results", "Run", "RunStopped", "evaluate", "rejudge", "run"]
 
 
 def __getattr__(name: str) -> object:

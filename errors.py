@@ -27,6 +27,14 @@ class MissingInput(InputError):
     """A file is missing or empty. The message quotes only its path, so an alert may give all of it."""
 
 
+class EpisodeEnded(Exception):
+    """A tool raises this to end its episode. `result` is the tool's result."""
+
+    def __init__(self, result: object = "") -> None:
+        super().__init__(result)
+        self.result = result
+
+
 class RunStopped(_MaskedError):
     """The run stopped early, and the same command resumes it (exit code 3)."""
 

@@ -29,9 +29,9 @@ def hash_command(command: list[str], folder: Path) -> str:
     return _hash_files(_command_files(command, folder))
 
 
-def hash_importable(target: str, folder: Path, timeout_s: float) -> str:
-    """Raises KeyProblem if the function cannot be imported."""
-    return _hash_files(_import(target, folder, timeout_s))
+def hash_importable(target: str, folder: Path, timeout_s: float, command: list[str] | None = None) -> str:
+    """Raises KeyProblem if it cannot be imported, by the function server or else by `command`."""
+    return _hash_files(_import(target, command or function_command(target, 0), folder, timeout_s))
 
 
 def _hash_files(files: Iterable[Path]) -> str:
@@ -87,12 +87,12 @@ def _check_first_line(program: str, file: str) -> None:
             raise _bad_command(f"{program!r} needs a first line such as #!/bin/sh, with a Unix line end.")
 
 
-def _import(target: str, folder: Path, timeout_s: float) -> list[Path]:
+def _import(target: str, command: list[str], folder: Path, timeout_s: float) -> list[Path]:
     """Import the function in a child process, and return the files of its code."""
     lines: list[bytes] = []
 
     async def run() -> list[Path]:
-        process = Process(function_command(target, 0), folder, lambda line: not lines.append(line))
+        process = Process(command, folder, lambda line: not lines.append(line))
         try:
             await process.wait(timeout_s)
         finally:

@@ -23,11 +23,11 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any, BinaryIO
 
-FOLDER = Path.cwd() if __name__ == "__main__" else Path()
+get_folder = functools.cache(Path.cwd)  # where the process started, whatever the function does later
 
 
 def is_own(file: str) -> bool:
-    return Path(file).is_relative_to(FOLDER) and "site-packages" not in file
+    return Path(file).is_relative_to(get_folder()) and "site-packages" not in file
 
 
 def compile_own_code_afresh() -> None:
@@ -157,20 +157,25 @@ def serve(function: Callable[..., Any], concurrency: int, lines: BinaryIO, write
         thread.join()
 
 
-def main(target: str, concurrency: int) -> None:
+def prepare_process() -> tuple[BinaryIO, Callable[[str], None]]:
+    """Make way for the user's code. Returns our own stdin, and what writes a line to our own stdout."""
     lines = os.fdopen(os.dup(0), "rb")
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # whatever the function prints belongs in its stderr
     faulthandler.enable()
     sys.argv[1:] = []
-    sys.path.insert(0, str(FOLDER))
+    sys.path.insert(0, str(get_folder()))
     compile_own_code_afresh()
+    return lines, functools.partial(print, file=answers, flush=True)
+
+
+def main(target: str, concurrency: int) -> None:
+    lines, write = prepare_process()
     try:
         function = load(target)
     except BaseException as error:
         sys.exit(describe(error))
-    write = functools.partial(print, file=answers, flush=True)
     if concurrency:
         serve(function, concurrency, lines, write)
     else:
