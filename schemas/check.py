@@ -12,8 +12,9 @@ from .given import NameOrGiven
 CHECK_JUDGE = "check"  # the judge under which checks' scores are stored
 
 CheckType = Literal[
-    "equals", "contains", "regex", "number", "choice", "math", "json", "fields", "latency", "cost", "python", "code"
-]
+    "equals", "contains", "regex", "number", "choice", "math", "json", "fields", "latency", "cost", "python", "code",
+    "state",
+]  # fmt: skip
 _KEYS = {  # of each type, beside `type` and `negate`
     "equals": ("value", "column", "match", "exact"),
     "contains": ("value", "column", "match", "exact"),
@@ -27,6 +28,7 @@ _KEYS = {  # of each type, beside `type` and `negate`
     "cost": ("max_usd",),
     "python": ("function", "timeout_s"),
     "code": ("program", "run", "timeout_s", "memory_mb", "sandbox", "image"),
+    "state": (),
 }
 _NEEDED = {"regex": "pattern", "latency": "max_ms", "cost": "max_usd", "python": "function", "code": "program"}
 

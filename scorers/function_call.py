@@ -15,6 +15,8 @@ from ..schemas.base import Scale, hash_value
 from ..schemas.given import Given
 from ..schemas.messages import to_chat
 from ..schemas.records import Case
+from ..systems.environments.base import EnvironmentSource
+from ..systems.environments.states import States
 from ..systems.function import connect_function, hash_function
 
 _TIMEOUT_S = 120
@@ -27,11 +29,17 @@ class FunctionCall:
     """
 
     def __init__(
-        self, folder: Path, target: str, timeout_s: float | None = None, concurrency: int | None = None
+        self,
+        folder: Path,
+        target: str,
+        timeout_s: float | None = None,
+        concurrency: int | None = None,
+        environment: EnvironmentSource | None = None,
     ) -> None:
         self.target = target
         self._place = target.place if isinstance(target, Given) else None  # two lambdas have one name
         self._folder = folder
+        self._environment = environment
         self._timeout_s = timeout_s or _TIMEOUT_S
         self._concurrency = concurrency or 1
         self.code_hash = hash_function(target, folder, self._timeout_s)
@@ -43,8 +51,16 @@ class FunctionCall:
         """
         argument = describe_case(case)
         name = f"scorer/{self._place or self.target}/{self._timeout_s}/{self._concurrency}"
-        line = {"item_id": hash_value([name, self.code_hash, argument]), "_case": argument}
-        reply = await caller.ask_program(name, self._start, f"scorer/{line['item_id']}", line)
+        if case.state is None or caller.is_rehearsal:
+            return await self._ask(name, hash_value([name, self.code_hash, argument]), argument, caller)
+        key = hash_value([name, self.code_hash, argument, case.state])
+        states = States.of(self._environment, caller.client)
+        async with states.slots:
+            state = await states.rebuild(case.item, json.loads(case.state))
+            return await self._ask(name, key, argument | {"state": state}, caller)
+
+    async def _ask(self, name: str, key: str, argument: dict[str, Any], caller: Caller) -> Any:
+        reply = await caller.ask_program(name, self._start, f"scorer/{key}", {"item_id": key, "_case": argument})
         return json.loads(reply.content or "null")
 
     def _start(self, client: Client) -> Connection:
@@ -68,6 +84,8 @@ def describe_case(case: Case) -> dict[str, Any]:
     hidden = {QUESTION_PARTS, *item.withheld}
     columns = {name: value for name, value in item.context.items() if name not in hidden}
     reported = {"metadata": case.metadata, "cost_usd": case.cost_usd, "latency_ms": case.latency_ms}
+    if case.ending:
+        reported |= {"ending": case.ending, "n_steps": case.n_steps}
     return columns | {
         "item_id": item.item_id,
         "scenario": item.scenario,

@@ -18,6 +18,7 @@ from ..scorers.checks.scorer import CheckScorer
 from ..scorers.recorded import RecordedJudge
 from ..scorers.registry import make_judge
 from ..systems.base import System, SystemSetup
+from ..systems.environments.registry import make_environment
 from ..systems.recorded import RecordedSystem
 from ..systems.registry import make_system
 from .examples.judge_examples import choose_examples
@@ -124,7 +125,10 @@ def locating(project: Project, *key: str | int) -> Iterator[None]:
 def _make_checks(project: Project) -> CheckScorer | None:
     if not project.suite.checks:
         return None
+    entry = project.settings.environment
+    with locating(project, "environment"):
+        environment = make_environment(entry, project.base_dir) if entry else None
     try:
-        return CheckScorer(project.suite, project.base_dir)
+        return CheckScorer(project.suite, project.base_dir, environment)
     except KeyProblem as problem:
         raise project.suite_error(problem.path, str(problem)) from None

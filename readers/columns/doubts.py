@@ -191,7 +191,7 @@ class Doubts:
     def _check_expected_calls(self, row: Row, parsed: ParsedItem) -> None:
         if "expected_calls" in parsed.item.context:
             self._has_expected_calls |= "expected_calls" in row.values
-        else:
+        elif is_empty(parsed.item.context.get("expected_state")):
             self._first_without_calls = self._first_without_calls or row.where
         if self._has_expected_calls and self._first_without_calls and not self._rules.is_mapped("expected_calls"):
             lines = {

@@ -18,7 +18,8 @@ _FIXED = {
     "language": "the item's language",
     "split": "the item's split",
     "tools": "the tools that systems are offered, and judges see",
-    "expected_calls": "the tool metrics, never a system",
+    "expected_calls": "the tool metrics and the state check, never a system",
+    "expected_state": "the state check, never a system",
 }
 # In a judge's prompt, these variables hide a column of the same name.
 SHADOWED_NAMES = ("rubrics", "instructions", "scale", "axes")

@@ -11,6 +11,7 @@ from ...schemas.base import KeyProblem, Scale
 from ...schemas.check import CHECK_JUDGE, Check
 from ...schemas.records import Case, Item
 from ...schemas.suite import Suite
+from ...systems.environments.base import EnvironmentSource
 from ..base import Scorer, Verdict
 from ..function_call import FunctionCall, read_returned
 from .code_check import CodeCheck
@@ -18,6 +19,7 @@ from .expected import BadExpected
 from .fields import FieldsCheck
 from .math_check import MathCheck
 from .rules import Rule
+from .state_check import StateCheck
 
 
 class CheckScorer(Scorer):
@@ -25,13 +27,13 @@ class CheckScorer(Scorer):
 
     name = CHECK_JUDGE
 
-    def __init__(self, suite: Suite, base_dir: Path) -> None:
+    def __init__(self, suite: Suite, base_dir: Path, environment: EnvironmentSource | None = None) -> None:
         """Raises KeyProblem, with its place in the suite, for a bad pattern, schema, function or sandbox."""
         self._required = {code for code in suite.checks if suite.rubrics[code].required}
         self._checks: dict[str, _AnyCheck] = {}
         for code, check in suite.checks.items():
             try:
-                self._checks[code] = _make_check(check, suite.scale_of(suite.rubrics[code]), base_dir)
+                self._checks[code] = _make_check(check, suite.scale_of(suite.rubrics[code]), base_dir, environment)
             except KeyProblem as problem:
                 raise KeyProblem(("rubrics", code, "check", *problem.path), str(problem)) from None
         self._by_scenario = {
@@ -78,10 +80,12 @@ class CheckScorer(Scorer):
         return [Verdict(scores, cost_usd=0.0, criteria=criteria)]
 
 
-def _make_check(check: Check, scale: Scale, base_dir: Path) -> "_AnyCheck":
+def _make_check(check: Check, scale: Scale, base_dir: Path, environment: EnvironmentSource | None) -> "_AnyCheck":
     match check.type:
         case "python":
-            return _Function(base_dir, check, scale)
+            return _Function(base_dir, check, scale, environment)
+        case "state":
+            return StateCheck(check, environment)
         case "fields":
             return FieldsCheck(check)
         case "math":
@@ -92,11 +96,11 @@ def _make_check(check: Check, scale: Scale, base_dir: Path) -> "_AnyCheck":
 
 
 class _Function:
-    def __init__(self, base_dir: Path, check: Check, scale: Scale) -> None:
+    def __init__(self, base_dir: Path, check: Check, scale: Scale, environment: EnvironmentSource | None) -> None:
         self._scale = scale
         self._is_negated = check.negate
         try:
-            self.call = FunctionCall(base_dir, check.function or "", check.timeout_s)
+            self.call = FunctionCall(base_dir, check.function or "", check.timeout_s, environment=environment)
         except KeyProblem as problem:
             raise KeyProblem(("function",), str(problem)) from None
 
@@ -111,4 +115,4 @@ class _Function:
         return Score(score, found.reason or f"{self.call.target} gave {found.score:g}")
 
 
-_AnyCheck = Rule | FieldsCheck | MathCheck | CodeCheck | _Function
+_AnyCheck = Rule | FieldsCheck | MathCheck | CodeCheck | StateCheck | _Function

@@ -5,13 +5,13 @@ import sys
 from contextlib import suppress
 from typing import Any, get_type_hints
 
-import cloudpickle
-
 from ...schemas.base import KeyProblem
 
 
 def pickle_by_value(target: Any) -> bytes:
     """With the globals that it reads as they are now, which importing its module again would not give."""
+    import cloudpickle
+
     definition = target if inspect.isclass(target) or inspect.isfunction(target) else type(target)
     for _, method in inspect.getmembers(definition, inspect.isfunction):
         with suppress(NameError):  # only a tool needs its types, and then loading it says which is missing
