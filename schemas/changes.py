@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from difflib import SequenceMatcher
 from itertools import zip_longest
+from operator import ne
 from typing import Any
 
 import orjson
@@ -18,6 +19,7 @@ Change = dict[str, Any]
 Steps = Sequence[str | int]
 
 ABSENT: Any = object()
+_MOST_UNALIGNED = 8  # with so few rows changed, they are taken as edited in place
 
 
 def dump_changes(before: Any, after: Any) -> str:
@@ -41,9 +43,11 @@ def find_changes(before: Any, after: Any, path: Steps = ()) -> Iterator[Change]:
 
 def _find_list_changes(before: list[Any], after: list[Any], path: Steps) -> Iterator[Change]:
     """Rows are aligned first, so that removing one does not change all that follow it."""
+    old_rows = list(map(_fingerprint, before))
+    rows = list(map(_fingerprint, after))
     spans = [("replace", 0, len(before), 0, len(after))]
-    if len(before) != len(after):
-        spans = SequenceMatcher(None, list(map(_fingerprint, before)), list(map(_fingerprint, after))).get_opcodes()
+    if len(old_rows) != len(rows) or sum(map(ne, old_rows, rows)) > _MOST_UNALIGNED:
+        spans = SequenceMatcher(None, old_rows, rows).get_opcodes()
     for kind, old_start, old_end, start, end in spans:
         if kind != "equal":
             pairs = zip_longest(before[old_start:old_end], after[start:end], fillvalue=ABSENT)

@@ -58,9 +58,11 @@ class McpSource(EnvironmentSource):
             async with asyncio.timeout(max(START_S, self._timeout_s)):
                 await stack.enter_async_context(environment.session)
                 await environment.start()
+        except CallFailed:
+            raise
         except Exception as error:
             output = (place / "stderr").read_text(errors="replace")[-4000:]
-            raise CallFailed(ENVIRONMENT_ERROR, f"The MCP server did not start ({error!r}).\n{output}") from None
+            raise CallFailed(ENVIRONMENT_ERROR, f"The MCP server did not start.\n{output or repr(error)}") from None
         return environment
 
 
