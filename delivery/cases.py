@@ -1,6 +1,5 @@
 """Reading an item's page from the warehouse: the item, each system's answer, and how that was scored."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,20 +8,21 @@ from functools import cache
 from duckdb import DuckDBPyConnection
 
 from ..schemas.base import Scale
-from ..schemas.messages import Message, as_messages, last_user_message
+from ..schemas.messages import as_messages, last_user_message
 from ..schemas.records import Item
 from ..schemas.suite import OVERALL, Suite, in_language
 from ..warehouse.cases import load_items
 from ..warehouse.run import Run
 from ..warehouse.sql import run_query
 from .blocks import Row
+from .conversations import read_conversation
 
 _ITEMS_AT_ONCE = 500
 
 
 @dataclass
 class ShownCase:
-    """`answers` has, by system and trial, the row of queries/item_answers.sql, with its `trace` and `calls` parsed."""
+    """`answers` has, by system and trial, the row of queries/item_answers.sql, and what `read_conversation` adds."""
 
     run: Run
     item: Item
@@ -68,9 +68,7 @@ def read_cases(
         for row in run_query(
             db, "item_answers", run=run.run_id, items=ids, judges=run.final_scorers(), rubrics=rubrics
         ):
-            row["trace"] = row["messages"] and as_messages(row["messages"])
-            calls = {"role": "assistant", "tool_calls": json.loads(row["tool_calls"] or "[]")}
-            row["calls"] = Message.from_chat(calls).tool_calls
+            row |= read_conversation(row, items[row["item_id"]])
             answers[row["item_id"]][row["system"], row["trial"]] = row
         for item_id in filter(items.get, ids):
             yield ShownCase(

@@ -12,9 +12,10 @@ from ..warehouse.run import Run
 from .blocks import Bullets, Section
 from .report.assets import render
 from .sections.activity import headline
+from .sections.endings import endings
 from .sections.leaderboard import leaderboard, metrics
 from .sections.leads import describe_human_lead
-from .sections.trials import trials
+from .sections.trials import reliability, trials
 from .terminal.progress import describe_step
 
 _FIRST_DRAW_S = 1.0
@@ -52,7 +53,8 @@ class Notebook(Audience):
 def describe_run(run: Run) -> Section:
     notices = Bullets([row["message"] for row in run.rows("notices")], "warning")
     opening = headline(run, run.manifest.status_detail)
-    results = leaderboard(run), describe_human_lead(run), *trials(run), metrics(run)
+    scores = *reliability(run).blocks, leaderboard(run), describe_human_lead(run), *trials(run)
+    results = *scores, endings(run), metrics(run)
     return Section("", run.drift_alarm, opening, *results, notices)
 
 

@@ -12,7 +12,9 @@ import orjson
 from markupsafe import Markup, escape
 
 from ... import wording
+from ...schemas.changes import format_side
 from ...schemas.messages import load_conversation
+from .. import conversations
 from ..cases import last_question
 from . import axes
 from .reading.differences import cut_notice
@@ -26,8 +28,9 @@ def templates() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(_FOLDER)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"with_code": _with_code, "script_json": _script_json}
-    environment.globals |= {"wording": wording, "axes": axes}
-    environment.globals |= {tool.__name__: tool for tool in (Texts, cut_notice, last_question, load_conversation)}
+    environment.globals |= {"wording": wording, "axes": axes, "conversations": conversations}
+    tools = Texts, cut_notice, format_side, last_question, load_conversation
+    environment.globals |= {tool.__name__: tool for tool in tools}
     return environment
 
 

@@ -7,8 +7,9 @@ from ...schemas.base import Scale
 from ...warehouse.run import Run
 from ...wording import count, count_unscored, figure, latency, listed, name_scale, on_scale, scored_count, unit_cost
 from ..blocks import Chart, ChartMark, Row, Section, Sentence, Table, responses_link
+from .endings import endings
 from .leads import describe_human_lead, describe_leader, describe_ties
-from .trials import trials
+from .trials import reliability, trials
 
 _MOST_ITEMS_SHOWN = 20
 
@@ -25,15 +26,19 @@ def who_is_best(run: Run) -> Section:
     measured = metrics(run)
     if not rows:
         caveat = " Metrics have no interval: `saiten gate` tests a change." if measured else ""
-        return Section("Who is best?", f"No judge scored this run, so there is no leaderboard.{caveat}", measured)
+        return Section(
+            "Who is best?", f"No judge scored this run, so there is no leaderboard.{caveat}", measured, endings(run)
+        )
     n_unscored = sum(map(count_unscored, rows))
     gaps = f"The leaderboard leaves out {count(n_unscored, 'response')} without a score. The list of failures says why."
     return Section(
         "Who is best?",
+        *reliability(run).blocks,
         Sentence(f"{describe_leader(run)} {describe_human_lead(run)}", "lead"),
         Sentence(gaps, "warning") if n_unscored else None,
         leaderboard(run),
         *trials(run, _MOST_ITEMS_SHOWN),
+        endings(run),
         _quality_against_cost(rows, run.scale_of()),
         measured,
     )

@@ -16,6 +16,21 @@ def has_trials(run: Run) -> bool:
     return any((row.get("n_trials") or 0) > row["n_total"] for row in run.rows("leaderboard"))
 
 
+def reliability(run: Run) -> Section:
+    """Each system's pass^k at its largest k. The pass rate alone flatters a system that passes only sometimes."""
+    largest = {row["system"]: row for row in run.rows("pass_at_k") if row["k"] > 1 and row["n_scored"]}
+    return Section("", *map(_describe_reliability, largest.values()))
+
+
+def _describe_reliability(row: Row) -> Sentence:
+    interval = ""
+    if row["pass_all_k_low"] is not None:
+        interval = f"95% interval {on_scale(PASS_FAIL, row['pass_all_k_low'], row['pass_all_k_high'])}, "
+    share = on_scale(PASS_FAIL, row["pass_all_k"])
+    passes = f"{row['system']} passes all {row['k']} trials on {share} of items"
+    return Sentence(f"pass^{row['k']}: {passes} ({interval}{scored_count(row, 'scored')}).", "lead")
+
+
 def trials(run: Run, most_items: int = 5) -> list[Section]:
     """Empty if every item has one trial. `most_items` is for each system."""
     if not has_trials(run):

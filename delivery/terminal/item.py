@@ -1,13 +1,18 @@
 """What `saiten show` prints: one item in full, with every response, score and reason."""
 
+import json
+import math
 from pathlib import Path
+from typing import Any
 
 import jinja2
+import yaml
 
 from ... import wording
 from ...errors import InputError, suggest
 from ...warehouse import catalog
 from ...warehouse.run import Run
+from .. import conversations
 from ..cases import read_cases
 
 _MOST_SUGGESTED_FROM = 5000  # finding the closest id takes a while
@@ -27,4 +32,17 @@ def describe_item(run: Run, item_id: str) -> str:
     rows = {table: list(run.warehouse.rows(manifest, table, item_id=[item_id])) for table in tables}
     source = Path(__file__).with_suffix(".j2").read_text(encoding="utf-8")
     template = jinja2.Template(source, trim_blocks=True, lstrip_blocks=True)
-    return wording.printable(template.render(rows, case=case, wording=wording).rstrip())
+    shown = template.render(rows, case=case, wording=wording, conversations=conversations, as_values=_as_values)
+    return wording.printable(shown.rstrip())
+
+
+def _as_values(value: Any) -> str:
+    """A JSON object or list as a line for each name and value. Any other text stays as it is."""
+    text = wording.as_text(value)
+    try:
+        data = json.loads(text)
+        if isinstance(data, dict | list):
+            return yaml.safe_dump(data, allow_unicode=True, sort_keys=False, width=math.inf).rstrip()
+    except (ValueError, RecursionError):
+        pass
+    return text

@@ -11,10 +11,11 @@ from ..markdown import to_markdown
 from ..sections.activity import describe_calls, describe_failures, describe_items, describe_retries, headline
 from ..sections.audits import audits
 from ..sections.drift import drift
+from ..sections.endings import endings
 from ..sections.judges import STAGE_SUBJECTS, StageJudges
 from ..sections.leaderboard import leaderboard, metrics
 from ..sections.leads import describe_human_lead
-from ..sections.trials import trials
+from ..sections.trials import reliability, trials
 from ..text import to_text
 
 
@@ -38,9 +39,11 @@ def _summary(run: Run, status_detail: str | None, warnings: Block | str, publish
     choices = (StageJudges(run, stage).describe_choice() for stage in STAGE_SUBJECTS)
     return to_text(
         Section("", run.drift_alarm, headline(run, status_detail)),
+        reliability(run),
         leaderboard(run),
         describe_human_lead(run),
         *trials(run),
+        endings(run),
         _drift(run),
         metrics(run),
         Section("", describe_items(run), *choices, describe_failures(run), describe_retries(run), describe_calls(run)),
@@ -51,7 +54,8 @@ def _summary(run: Run, status_detail: str | None, warnings: Block | str, publish
 
 
 def leaderboard_markdown(run: Run) -> str:
-    parts = leaderboard(run), describe_human_lead(run), *trials(run), metrics(run), _notices(run)
+    scores = reliability(run), leaderboard(run), describe_human_lead(run), *trials(run)
+    parts = *scores, endings(run), metrics(run), _notices(run)
     return to_markdown(Section(f"Run {run.manifest.title}", *parts))
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from markupsafe import escape
@@ -22,15 +23,16 @@ class _Pairs(list[tuple[str, Any]]):
     """A JSON object, with any repeated keys."""
 
 
+_load = partial(json.loads, object_pairs_hook=_Pairs, parse_int=_Literal, parse_float=_Literal)
+
+
 def render_json(source: str, render_prose: Callable[[str], str | None]) -> str | None:
     """Data is indented. JSON that holds prose is laid out as fields, so that the prose can be rendered."""
     for is_valid in (True, False):
         # Models often leave a line break or LaTeX's backslashes unescaped.
         text = source if is_valid else _BACKSLASH.sub(lambda found: found[1] or "\\\\", source)
         try:
-            value = json.loads(
-                text, strict=is_valid, object_pairs_hook=_Pairs, parse_int=_Literal, parse_float=_Literal
-            )
+            value = _load(text, strict=is_valid)
             indented = _indented(value)
         except (ValueError, RecursionError):
             continue
@@ -38,6 +40,16 @@ def render_json(source: str, render_prose: Callable[[str], str | None]) -> str |
             return f'<div class="json{"" if is_valid else " invalid"}">{_fields(value, render_prose)}</div>'
         return highlight(indented, "json") if is_valid and isinstance(value, list) and value else None
     return None
+
+
+def render_values(source: str) -> str | None:
+    """JSON as names and values, each exactly as it is. None for any other text."""
+    try:
+        value = _load(source)
+        _indented(value)  # refuses what is nested too deeply
+    except (ValueError, RecursionError):
+        return None
+    return f'<div class="values">{_fields(value, lambda _: None)}</div>'
 
 
 def _indented(value: Any, depth: int = 0) -> str:

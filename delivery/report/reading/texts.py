@@ -7,7 +7,8 @@ from markupsafe import Markup
 
 from ....wording import as_text
 from .differences import ALIKE, are_alike, cut_notice, find_changes, likeness, mark_changes, share_an_end
-from .markup import render_text, rendered, with_source
+from .json_text import render_values
+from .markup import MOST_RENDERED, render_text, rendered, with_source
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,12 @@ class Texts:
         text = as_text(value)
         shown = text[: self.most_characters]
         return render_text(shown, self.language) + cut_notice(len(text) - len(shown))
+
+    def values(self, value: Any) -> Markup:
+        """A call's arguments or a tool's result: names and values if it is JSON, and else as any text."""
+        text = as_text(value)
+        html = len(text) <= (self.most_characters or MOST_RENDERED) and render_values(text)
+        return with_source(html, text, self.language) if html else self.show(text)
 
     def changes(self, before: str, after: str) -> Markup | None:
         """The changes in one text that opens at the first of them. None if the two have little in common."""

@@ -120,8 +120,8 @@ def test_an_item_has_its_turns_its_key_and_each_answers_evidence(clinic):
     article = clinic.items["cure"]
     assert "system Be brief. user How long is the cure? Answer key Ten days." in words(article)
     own = words(answer_of(article, "alpha"))
-    assert re.search(r"Trace assistant Calls look_up .* 7 .* tool One tablet\. Passages The leaflet\.", own)
-    assert 'Calls add { "a" : 1 }' in words(answer_of(clinic.items["sum"], "gamma"))
+    assert re.search(r"assistant Calls look_up n 7 .* tool One tablet\. assistant Step 0 .* Passages The leaflet", own)
+    assert "Calls add a 1" in words(answer_of(clinic.items["sum"], "gamma"))
     assert "b77" in own and "Cost $0.00002 · 1,234 ms" in own
     assert re.match(r"gamma 1.00 The system gave no response \(timeout\)", words(answer_of(article, "gamma")))
 
@@ -167,7 +167,8 @@ def test_a_blind_item_tells_nothing_of_the_system_or_its_scores(clinic):
         with pytest.raises(InputError, match="no such response"):
             render_blind(clinic.new, "cure", [("delta", 0)], db=db)
     assert re.search(
-        r"Ten days\..*Names the dose.* A Step 0 of the rest .* B Step 0 of the cure .*leaflet", words(page)
+        r"Ten days\..*Names the dose.* A Step 0 of the rest .* B assistant Calls .* Step 0 of the cure .*leaflet",
+        words(page),
     )
     assert not re.search(r"alpha|beta|gamma|sharp|harsh|So says|b77|1,234|0\.00002|4\.00|people|--share", page)
 
