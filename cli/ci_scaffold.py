@@ -138,6 +138,7 @@ def _list_extras(settings: Settings, folder: Path) -> set[str]:
         "gcp": "gs" in schemes or (publish and publish.bigquery),
         "local": any(model.is_local for model in settings.called_models()),
         "math": _has_math_check(settings, folder),
+        "mcp": settings.environment and settings.environment.mcp,
         "s3": "s3" in schemes,
     }
     return {extra for extra, is_needed in needed.items() if is_needed}

@@ -11,6 +11,7 @@ import pickle
 import signal
 import socket
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,13 @@ def serve_episode(target: Any, connection: socket.socket) -> None:
         connection.sendall(f"{reply}\n".encode())
 
 
+def reap_episodes(*_: object) -> None:
+    """Ignoring the signal would do, but then their CPU time would be counted nowhere."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def main(name: str, folder: Path | None) -> None:
     _, write = function_server.prepare_process()
     try:
@@ -52,7 +60,7 @@ def main(name: str, folder: Path | None) -> None:
         write(json.dumps(function_server.list_files(name)))
         os._exit(0)
     listener = socket.create_server(str(folder / "socket"), family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no episode is left as a zombie
+    signal.signal(signal.SIGCHLD, reap_episodes)
     gc.freeze()  # or a collection in an episode would copy all of this process's memory
     write("[]")
     while True:

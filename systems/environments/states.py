@@ -8,6 +8,7 @@ from typing import Any
 
 from ...llm.client import Client
 from ...llm.types import CallFailed
+from ...masking import find_secrets
 from ...schemas.base import to_json
 from ...schemas.changes import Change, apply_changes
 from ...schemas.records import Item
@@ -77,4 +78,5 @@ class States:
                 outcome = await environment.call(call["name"], to_json(call["arguments"]))
                 if outcome.is_error:
                     raise CallFailed("missing", f'The expected call to "{call["name"]}" failed. {outcome.text}')
-            return json.loads(await environment.read_changes() or "[]")
+            changes = await environment.read_changes() or "[]"
+        return json.loads(find_secrets().mask_known(changes))  # as an episode's are
