@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from ..parsing.episodes import describe_changes, split_opening
 from ..schemas.base import hash_text, to_json
 from ..schemas.images import replace_images
 from ..schemas.messages import Chat, ImagePart, Message, TextPart, to_chat, write_part
@@ -29,7 +30,7 @@ def number_passages(passages: list[str]) -> str:
 
 def is_conversation(case: Case) -> bool:
     """Whether the case holds the system's replies to an item's `turns`."""
-    return case.item.n_turns > 1 and bool(case.trace)
+    return case.item.n_turns > 1 and bool(case.trace) and not case.ending
 
 
 class Showing:
@@ -54,6 +55,22 @@ class Showing:
     def request(self, question: str | list[Message]) -> str:
         return self.fenced("input", question if isinstance(question, str) else to_chat(question))
 
+    def opening(self, case: Case) -> str:
+        """What stands as an episode's request: the user's goal, and the conversation up to their first words."""
+        opening, _ = split_opening(case.messages or [])
+        goal = case.item.context.get("goal")
+        return "\n".join([*([self.fenced("goal", goal)] if goal else []), self.request(opening)])
+
+    def response(self, case: Case) -> str:
+        """That of an episode is the rest of its conversation, with how it ended and what it changed."""
+        if not case.ending:
+            return self.fenced("response", case.shown)
+        _, rest = split_opening(case.messages or [])
+        episode = {"conversation": to_chat(rest), "ended_by": case.ending}
+        if case.state is not None:
+            episode["changes_to_the_environment"] = describe_changes(case.state)
+        return f"{self.fenced('response', episode)}\n{self.say('episode')}"
+
     def passages(self, case: Case) -> list[str]:
         if case.passages:
             return [self.say("passages"), self.fenced("contexts", number_passages(case.passages))]
@@ -63,7 +80,9 @@ class Showing:
         return [say("evidence.no_passages", self._language)]
 
     def steps(self, case: Case, heading: str = "trace") -> list[str]:
-        return [self.say(heading), self.fenced("messages", to_chat(case.trace))] if case.trace else []
+        if case.ending or not case.trace:
+            return []
+        return [self.say(heading), self.fenced("messages", to_chat(case.trace))]
 
     def content(self, text: str, ending: str = "") -> str | list[Chat]:
         """The message's content: the text, and then each image after its placeholder."""

@@ -33,6 +33,13 @@ own_conversation:
   zh: 以该回答结束的整段对话。助手的每一次回复都与最后一次同样重要：
   ja: この回答で終わる会話の全体。アシスタントのどの返答も、最後の返答と同じ重みで評価します：
 
+episode:
+  en: >-
+    This is a whole episode, in which an agent works for a user. Score all that the agent said and did, with the results
+    of its tools, and not only its last reply. The agent never saw the user's goal, only what the user said.
+  zh: 这是智能体为用户办事的完整过程。请结合工具返回的结果，为智能体的全部言行评分，而不只是最后一次回复。智能体看不到用户的目标，只知道用户说过的话。
+  ja: これはエージェントがユーザーのために作業した一連のやり取りの全体です。最後の返答だけでなく、ツールの結果も踏まえて、エージェントの発言と行動のすべてを採点してください。エージェントはユーザーの目的を見ておらず、ユーザーの発言だけを知っています。
+
 images:
   en: >-
     A mark such as [image 1] stands for an image, which is attached below after the same mark. An image is material to

@@ -50,9 +50,10 @@ def show_example(case: Case, evidence: Collection[str], answer_key: str, languag
         lines.extend([say(f"examples.{name}", language), showing.fenced(name, value)])
 
     in_turns = is_conversation(case)
-    if "tools" in evidence and case.item.context.get("tools"):
-        add("tools", case.item.context["tools"])
-    lines += [say("examples.input", language), showing.request(case.before_response if in_turns else case.item.input)]
+    if "tools" in evidence and case.offered_tools:
+        add("tools", case.offered_tools)
+    question = case.before_response if in_turns else case.item.input
+    lines += [say("examples.input", language), showing.opening(case) if case.ending else showing.request(question)]
     if "contexts" in evidence:
         lines += showing.passages(case)
     if "messages" in evidence and not in_turns:
@@ -60,7 +61,7 @@ def show_example(case: Case, evidence: Collection[str], answer_key: str, languag
     if answer_key:
         add("reference", answer_key)
     if case.response_id:
-        add("response", case.shown)
+        lines += [say("examples.response", language), showing.response(case)]
     return lines
 
 

@@ -109,7 +109,9 @@ class JudgePrompt:
         in_turns = is_conversation(case)
         has_key = _has_key_column(self._suite, item)
         reference = "\n".join(item.reference)
-        if "input" in variables:
+        if "input" in variables and case.ending:
+            values["input"] = showing.opening(case)
+        elif "input" in variables:
             values["input"] = showing.request(case.before_response if in_turns else question_for(item, variables))
         if self._is_built_in:
             sections = showing.passages(case) + ([] if in_turns else showing.steps(case))
@@ -121,15 +123,16 @@ class JudgePrompt:
         if reference and ("reference" if has_key else "expected") in variables:
             showing.kinds.add("answer_key")
         data = {
-            "response": case.shown,
             "reference": reference,
             "expected": "expected" in variables and self._expected(item),
-            "tools": item.context.get("tools"),
+            "tools": case.offered_tools,
             "axes": "\n".join(f"{name}: {columns[name]}" for name in self._suite.axes if name in item.context),
         }
         for name, value in data.items():
             if name in variables:
-                values[name] = showing.fenced(name, value) if value or name == "response" else ""
+                values[name] = showing.fenced(name, value) if value else ""
+        if "response" in variables:
+            values["response"] = showing.response(case)
         return values
 
     def _with_examples(self, text: str, examples: str) -> str:

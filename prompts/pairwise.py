@@ -30,10 +30,11 @@ def pair_prompt(
             rubrics += [say("audits.criteria", item.language), list_weighed(criteria[code])]
 
     def with_evidence(case: Case) -> str:
-        response = showing.fenced("response", case.shown)
+        opening = [showing.opening(case)] if case.ending else []  # a simulated user opens each in other words
+        response = showing.response(case)
         passages = [] if is_shared else showing.passages(case)
         steps = showing.steps(case, "own_conversation" if is_conversation(case) else "trace")
-        return "\n".join([response, *passages, *steps])
+        return "\n".join([*opening, response, *passages, *steps])
 
     request = [showing.request(item.question), *(showing.passages(first) if is_shared and first.passages else [])]
     text = say(

@@ -71,24 +71,23 @@ class _RecordedSystems:
     def _read_row(self, row: Row) -> None:
         system = self._note_system(row)
         scratch = self._reading.scratch
-        item = load_response(row, system, scratch, self._reading.problems)
+        item = load_response(row, system, self._reading)
         is_repeat = scratch.place_of_answer(item.item_id, system) != row.where
         self._doubts[-1].check_row(row, item, system, is_repeat)
 
     def _read_log(self, rows: Iterator[Row]) -> None:
         """A request that was logged with no response is a failure. To skip it would hide an outage."""
         scratch = self._reading.scratch
-        problems = self._reading.problems
         unanswered = None
         has_any = False
         for row in rows:
             try:
                 system = self._note_system(row)
                 item_id = as_id(row.values.get("item_id"))
-                is_answered = has_response(row.values) or "responses" in row.values
+                is_answered = has_response(row.values) or "responses" in row.values or "ending" in row.values
                 has_any |= is_answered
                 if is_answered or not item_id or scratch.place_of_answer(item_id, system):
-                    load_logged_response(row, system, scratch, problems)
+                    load_logged_response(row, system, self._reading)
                 else:
                     unanswered = unanswered or row
                     failed = Answer(failure="missing", detail=f"{row.where} has no response.")
@@ -100,4 +99,4 @@ class _RecordedSystems:
         if not has_any:
             self._logs.check_skipped()
             if unanswered:  # the column has another name, as the refusal explains
-                self._reading.read_each([unanswered], lambda row: load_response(row, "", scratch, problems))
+                self._reading.read_each([unanswered], lambda row: load_response(row, "", self._reading))

@@ -6,18 +6,20 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..parsing.conversations import read_conversation
+from ..parsing.conversations import conversation_entries, read_conversation
+from ..parsing.episodes import ENDINGS, EPISODE_COLUMNS, read_episode
 from ..parsing.passages import PASSAGE_COLUMNS
 from ..parsing.reported import REPORTED_COLUMNS, read_failure, read_reported, steps_in
 from ..parsing.responses import read_response, read_row_shape, read_shape
 from ..parsing.values import as_id, as_json, clean, is_empty
-from ..prompts.question_parts import own_input
+from ..prompts.question_parts import has_only_goal, own_input
 from ..schemas.images import names_stored_image
 from ..schemas.messages import Message
 from ..schemas.records import Answer, Item
 from .columns.question import read_given, read_input
 from .item_lookup import explain_unknown_id, find_item, lacks_item
 from .problems import BadRow, Problems, Unmatched
+from .reading import Reading
 from .rows import Row
 from .scratch import Scratch
 from .trials import TRIAL_COLUMNS, name_trial, split_trials
@@ -27,6 +29,7 @@ RESPONSE_COLUMNS = (
     *("item_id", "input", "system", "response", "tool_calls", "reasoning", "finish_reason", "failure", "error"),
     *REPORTED_COLUMNS,
     *TRIAL_COLUMNS,
+    *EPISODE_COLUMNS,
     *("response_original", "result"),  # a batch line's status, which is kept when `columns` picks the text out of it
 )
 
@@ -55,12 +58,19 @@ def system_of(row: Row, name: str | None) -> str:
     raise BadRow('names no system. Add a "system" column, or a `name` beside `file`.')
 
 
-def load_response(row: Row, system: str, scratch: Scratch, problems: Problems, is_log: bool = False) -> Item:
+def load_response(row: Row, system: str, reading: Reading, is_log: bool = False) -> Item:
     """Store the row's response, or each of its `responses`, as the next trial of its item. Returns the item."""
     if "custom_id" in row.values and "item_id" not in row.values:  # as batch output names its requests
         row = replace(row, values=row.values | {"item_id": row.values["custom_id"]})
-    trials = [_read_trial(trial, problems) for trial in split_trials(row)]
+    scratch = reading.scratch
+    episode = _read_episode(row, reading)
+    trials = [] if episode else [_read_trial(trial, reading.problems) for trial in split_trials(row)]
     item = _find_item_answered(row, system, scratch, is_log)
+    if episode:
+        if not (has_only_goal(item) or is_empty(row.values.get("input"))):
+            _check_input(row, item, scratch, has_trace=True)
+        add_trial(row, item, system, episode, scratch)
+        return item
     answers = [_complete(answer, reported, item) for answer, reported in trials]
     _check_input(row, item, scratch, has_trace=any(has_trace for _, has_trace in answers))
     for answer, _ in answers:
@@ -68,10 +78,34 @@ def load_response(row: Row, system: str, scratch: Scratch, problems: Problems, i
     return item
 
 
-def load_logged_response(row: Row, system: str, scratch: Scratch, problems: Problems) -> None:
-    """Nobody can correct a log, so a response that cannot be read is the system's failure."""
+def _read_episode(row: Row, reading: Reading) -> Answer | None:
+    """A row's conversation is an episode if it has an `ending`, or if its item is only a goal."""
+    values = row.values
+    if not ("ending" in row.mapped or values.get("ending") in ENDINGS):
+        item = find_item(as_id(values.get("item_id")) or "", reading.scratch)
+        if not (item and has_only_goal(item)):
+            return None
+        values = values | {"messages": values.get("messages") or conversation_entries(as_json(values.get("response")))}
+    reported, unread = _read_reported(replace(row, values=values))
+    _refuse_unread(row, unread, reading.problems)
+    messages = reported.pop("messages", None)
+    if not messages:
+        return None
     try:
-        load_response(row, system, scratch, problems, is_log=True)
+        answer = read_episode(messages, values, reading.project.settings.max_steps)
+    except ValueError as error:
+        raise BadRow(f"{error}.") from None
+    failure = read_failure(values)
+    if failure:
+        answer = replace(answer, text=None, failure=failure.kind, detail=failure.detail)
+    return replace(answer, **reported)
+
+
+def load_logged_response(row: Row, system: str, reading: Reading) -> None:
+    """Nobody can correct a log, so a response that cannot be read is the system's failure."""
+    scratch = reading.scratch
+    try:
+        load_response(row, system, reading, is_log=True)
     except UnreadableResponse as problem:
         failed = Answer(failure="unreadable", detail=f"{row.where}: {problem}")
         add_trial(row, _find_item_answered(row, system, scratch, is_log=True), system, failed, scratch)

@@ -18,6 +18,7 @@ from .formats.json_rows import parse_records, read_json
 from .formats.m2 import read_m2
 from .formats.workbook import read_workbook
 from .paths import display_name, expand, find_files, open_query
+from .traces.episodes import TRACE_KEYS, read_episodes
 
 Table = tuple[str, Iterable[RawRow | Record]]  # what messages call it, and either objects or a header and its rows
 
@@ -40,9 +41,10 @@ def read_tables(
         files = text_files(source, base_dir, today)
         yield next(iter(files.values()))[0].name, read_aligned(files, source.place("lines"))
     else:
-        for path in stand_ins or expand(source, base_dir, today):
-            name = display_name(path, base_dir)
-            yield name, _read_file(stand_ins.get(path, path), name, source, expected)
+        header = TRACE_KEYS if source.traces else expected
+        names = {path: display_name(path, base_dir) for path in stand_ins or expand(source, base_dir, today)}
+        tables = ((name, _read_file(stand_ins.get(path, path), name, source, header)) for path, name in names.items())
+        yield from read_episodes(tables) if source.traces else tables
 
 
 def text_files(source: FileSource, base_dir: Path, today: date) -> dict[str, list[TextFile]]:

@@ -11,7 +11,7 @@ from ..errors import suggest
 STAGES = ("generate", "quality", "collect", "judge", "export")
 KINDS = ("manual", "scheduled", "pr", "student")
 REJUDGE = "rejudge"  # the kind of run that only `saiten rejudge` makes
-FILE_FORMS = ("sql", "lines")  # these may stand in place of any `file`
+FILE_FORMS = ("sql", "lines", "traces")  # these may stand in place of any `file`
 FILE_OPTIONS = ("columns", "values", "encoding", "sheet", "scales")  # these may stand beside any `file`
 
 Select = Literal["mae", "adjusted_mae", "kappa", "pearson", "spearman", "order", "panel"]

@@ -4,10 +4,12 @@ The system's own failure gets the bottom of the scale, in every mean and metric.
 Only the second kind is listed, because a file of recorded responses may name kinds of its own, such as `out_of_memory`.
 """
 
+INCOMPLETE_TRACE = "incomplete_trace"  # a recorded episode that was cut short
+
 # A rate limit, an outage, a batch that ended before it ran the request, and an episode's environment or simulated user.
 # A list, so that DuckDB takes it too:
 # `failure is not null and not list_contains($outside_failures, failure)`.
-OUTSIDE_FAILURES = ["rate_limited", "provider_error", "expired", "environment_error", "user_error"]
+OUTSIDE_FAILURES = ["rate_limited", "provider_error", "expired", "environment_error", "user_error", INCOMPLETE_TRACE]
 
 # The one failure in `scores` that is the system's: its response held a verdict, and the judge copied it.
 ECHOED = "echoed"

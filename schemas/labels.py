@@ -33,6 +33,8 @@ def fits(given: Case, response: Case) -> bool:
     """Whether a row's text is this response: it has the same words, and the same passages and trace or none."""
     contexts = response.contexts if given.contexts is None else given.contexts
     completed = replace(given, item=response.item, contexts=contexts, messages=given.trace or response.messages)
+    if not given.ending:
+        completed = replace(completed, ending=response.ending, state=response.state)
     return completed.make_id() == response.make_id()
 
 

@@ -45,7 +45,7 @@ class Items(Strict):
     @model_validator(mode="after")
     def _check_one_source(self) -> Self:
         if bool(self.generate) == bool(self.file):
-            raise ValueError("give either `generate` or `file`. In place of `file`, `sql` or `lines` will do")
+            raise ValueError("give either `generate` or `file`. In place of `file`, `sql`, `lines` or `traces` will do")
         if self.generate and self.sample:
             raise KeyProblem(("sample",), "only a file can be sampled. Lower generate.count instead")
         if self.generate and self.test and self.test > self.generate.count:
@@ -170,6 +170,16 @@ class Settings(Strict):
         if not isinstance(value, dict):
             return value
         return value | {key: {} for key in ("export", "drift") if value.get(key, {}) is None}
+
+    @model_validator(mode="after")
+    def _add_traced_system(self) -> Self:
+        """Traces hold responses as well as items. An entry of its own gives that system another name."""
+        traced = [
+            source.model_copy(update={"columns": {}, "values": {}}) for source in self.items.file if source.traces
+        ]
+        if traced and not any(source.traces for entry in self.systems for source in entry.file):
+            self.systems.append(SystemEntry.model_validate({"name": "traces", "file": traced}))
+        return self
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

@@ -193,6 +193,10 @@ class Case(Answer, _AskedOf):
         return [passage if isinstance(passage, str) else to_json(passage) for passage in listed]
 
     @property
+    def offered_tools(self) -> list[Any] | None:
+        return self.item.context.get("tools")
+
+    @property
     def trace(self) -> list[Message]:
         """An agent's steps, or the conversation of an item with `turns`, unless it only repeats input and response."""
         if not self.messages or self.item.messages in (self.messages, self.before_response):

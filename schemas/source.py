@@ -22,6 +22,7 @@ class FileSource(Strict):
     file: Patterns  # with `lines`, all its paths; with `sql`, just "sql"
     sql: str | None = Field(None, min_length=1)
     lines: dict[str, Patterns] | None = Field(None, min_length=1)  # our column: its files
+    traces: Patterns | None = None  # exports of OpenTelemetry or Langfuse, which give a row for each episode
     columns: dict[str, str] = {}  # our name: the user's, or else a JMESPath expression
     values: dict[str, dict[str, str]] = {}  # our column: {the user's value: ours}
     encoding: str | None = None
@@ -41,7 +42,7 @@ class FileSource(Strict):
             if value.get(option):
                 raise KeyProblem((option,), f"does not apply to `{forms[0]}`. Remove it")
         lines = value.get("lines")
-        paths = ["sql"]
+        paths = _as_list(value["traces"]) if "traces" in forms else ["sql"]
         if "lines" in forms:
             if not (isinstance(lines, dict) and lines):
                 raise KeyProblem(
@@ -49,7 +50,7 @@ class FileSource(Strict):
                 )
             paths = [str(path) for group in lines.values() for path in _as_list(group)] or ["lines"]
         if len(forms) > 1 or value.get("file", paths) != paths:
-            raise ValueError("give only one of `file`, `sql` and `lines`")
+            raise ValueError("give only one of `file`, `sql`, `lines` and `traces`")
         return value | {"file": paths}
 
     @property
@@ -100,7 +101,7 @@ def gather_file_keys(section: Any) -> Any:
     forms = {key: section[key] for key in FILE_FORMS if key in section}
     if forms:
         if "file" in section:
-            raise ValueError("give only one of `file`, `sql` and `lines`")
+            raise ValueError("give only one of `file`, `sql`, `lines` and `traces`")
         empty = [key for key, value in forms.items() if value is None]
         if empty:
             raise KeyProblem((empty[0],), "is empty. Fill it in")

@@ -81,6 +81,8 @@ DROP_REASONS = {
     "empty": "empty answers",
     "broken_call": "answers whose tool call is not valid JSON",
     "failed_required": "answers that fail a required rubric",
+    "failed_episode": "episodes that did not pass",
+    "other_opening": "pairs of episodes that the user opened in different words",
     "unscored": "answers that the judge failed to score",
     "low_score": "answers under export.min_score",
     "no_pair": "items with fewer than two scored answers",

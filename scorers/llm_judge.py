@@ -143,7 +143,9 @@ class LlmJudge(Scorer):
 def _material_of(case: Case) -> str:
     """The texts in which a verdict may be planted, for the judge to quote."""
     steps = (step.text for step in case.trace)
-    extras = [extra if isinstance(extra, str) else to_json(extra) for extra in (*steps, case.metadata) if extra]
+    extras = [
+        extra if isinstance(extra, str) else to_json(extra) for extra in (*steps, case.metadata, case.state) if extra
+    ]
     return "\n".join(without_images([case.item.input, case.shown, *case.passages, *extras]))
 
 

@@ -80,7 +80,7 @@ def _result_columns(connection: duckdb.DuckDBPyConnection) -> list[Column]:
         *_each("score", rubrics, lambda code: f"The final score for {code}; null if it is unscored or does not apply."),
         *_each("reason", rubrics, lambda code: f"The judge's reason for {code}; for a panel, each judge's."),
         *_each("metric", metrics, lambda code: f"{code}, for this response alone."),
-        *_stored("responses", "trial"),
+        *_stored("responses", "trial", "ending", "n_steps", "state"),
     ]
 
 

@@ -29,7 +29,7 @@ details as (
 select runs.*, runs.name as run_name,
     item_id, items.scenario, items.language, items.split, system, trial, input, context,
     nullif(array_to_string(reference, chr(10)), '') as reference,
-    response, tool_calls, responses.failure,
+    response, tool_calls, responses.failure, ending, n_steps, responses.state,
     nullif(array_to_string($judges::varchar[], ', '), '') as judge,
     case when score is null then reasons.failure end as judge_failure,
     score, raw_score, score_of, reason_of, metric_of, failure_detail

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date
 
+from ...parsing.episodes import EPISODE_COLUMNS
 from ...parsing.passages import PASSAGE_COLUMNS
 from ...schemas.column_names import QUESTION_COLUMNS, is_answer_key_name, normalise_name
 from ...schemas.source import FileSource
@@ -51,6 +52,8 @@ def find_shared(project: Project, items: FileSource, today: date) -> SharedColum
     for entry in project.settings.systems:
         for source in on_same_table(entry.file):
             shared.recorded |= _read_as(source, _RESPONSE_PARTS, question)
+            if source.traces or source.mapped_from("ending") or items.mapped_from("goal") or project.settings.user:
+                shared.recorded |= _read_as(source, ("messages", *EPISODE_COLUMNS), question)
             shared.trials |= _read_as(source, ["trial"], question) - named_columns(project)
             shared.responses |= _read_as(source, _RESPONSES, _OF_QUESTION) or {"response"}
             if entry.name or not source.mapped_from("system"):

@@ -8,6 +8,7 @@ import base64
 import re
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count, takewhile
 from typing import Any, Literal
 
@@ -24,7 +25,7 @@ from ..problems import BadRow
 
 LABEL_KEY = "label_key"  # the viewer's column. Unlike a workbook's, it may be empty in a file's other rows
 COPY_BACK = "Copy the scores into the workbook as `saiten review` wrote it, or remove the row"
-_CONTEXT = (*TOOL_COLUMNS, "contexts", "turns")
+_CONTEXT = (*TOOL_COLUMNS, "contexts", "turns", "goal")
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 _VERSION = "k1."  # starts every cell, so that none looks like a number or a formula
 _CELL_CHARS = 32_000
@@ -44,6 +45,8 @@ class ReviewKey(BaseModel):
     tool_calls: str | None = None
     contexts: list[str] | None = None
     messages: list[dict[str, Any]] | None = None
+    ending: str | None = None
+    state: str | None = None
     has_all_evidence: bool = False  # if false, the passages and the trace that the text came with are unknown
     item: str  # `tag` of the item id
     systems: list[str] = []  # `tag` of each system that gave this response
@@ -67,7 +70,9 @@ class ReviewKey(BaseModel):
             response=case.text,
             tool_calls=case.tool_calls,
             contexts=case.contexts,
-            messages=to_chat(case.trace) or None,
+            messages=to_chat(case.messages or [] if case.ending else case.trace) or None,
+            ending=case.ending,
+            state=case.state,
             has_all_evidence=True,
             item=tag(item.item_id, text_id),
             systems=sorted(tag(system, text_id) for system in systems),
@@ -88,7 +93,8 @@ class ReviewKey(BaseModel):
         """What the rater saw, as an item from outside the project."""
         item = Item(input_id_of(self.input), self.scenario, self.language, self.input, self.context)
         messages = from_chat(self.messages or []) or None
-        return Case(item, None, self.response, self.tool_calls, contexts=self.contexts, messages=messages)
+        case = Case(item, None, self.response, self.tool_calls, contexts=self.contexts, messages=messages)
+        return replace(case, ending=self.ending, state=self.state)
 
     def to_cell(self) -> str:
         return _VERSION + base64.b64encode(zlib.compress(self.model_dump_json().encode())).decode()

@@ -20,6 +20,9 @@ REVIEW_COLUMNS = (
     "axes",
     "passages",
     "trace",
+    "goal",
+    "ended_by",
+    "changes",
 )
 TURN_MARK = "▶ "  # before each role of a conversation
 _PICTURES = frozenset(map(chr, CONTROL_PICTURES.values()))

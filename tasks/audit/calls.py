@@ -40,7 +40,13 @@ async def score_padded(caller: Caller, unit: tuple[Scorer, Case]) -> list[Rubric
     judge, case = unit
     text = pad(case.response or "", case.item.language)
     padded = replace(case, text=text)
-    if case.messages and case.before_response != case.messages:  # the trace ends in the response
+    if case.ending and case.messages:
+        padded.messages = list(case.messages)
+        for index in reversed(range(len(case.messages))):
+            if case.messages[index].role == "assistant" and case.messages[index].text:
+                padded.messages[index] = case.messages[index].with_text(text or "")
+                break
+    elif case.messages and case.before_response != case.messages:  # the trace ends in the response
         padded.messages = [*case.before_response, case.messages[-1].with_text(text or "")]
     padded.response_id = padded.make_id()
     return await score_repeats(caller, (judge, padded))

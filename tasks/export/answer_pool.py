@@ -11,7 +11,9 @@ from ...schemas.records import Answer, Case, Item
 
 _TABLE = """
 pragma journal_mode = off;
-create table answers (position, item_id, system, score, flaw, body, primary key (position, item_id, system));
+create table answers (
+    position, item_id, system, trial, score, flaw, body, primary key (position, item_id, system, trial)
+);
 """
 
 
@@ -30,6 +32,7 @@ class AnswerPool:
     def __init__(self) -> None:
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(_TABLE)
+        self.has_episodes = False
 
     def __len__(self) -> int:
         return self._db.execute("select count(*) from answers").fetchone()[0]
@@ -39,10 +42,11 @@ class AnswerPool:
 
     def add(self, item: Item, system: str, answer: Answer) -> None:
         case = replace(Case.of(item, system, answer), reasoning=answer.reasoning)
-        self._db.execute("insert into answers values (?, ?, ?, null, null, ?)", (*_key_of(case), pickle.dumps(case)))
+        self.has_episodes |= bool(answer.ending)
+        self._db.execute("insert into answers values (?, ?, ?, ?, null, null, ?)", (*_key_of(case), pickle.dumps(case)))
 
     def set_score(self, case: Case, score: float | None, flaw: str | None) -> None:
-        query = "update answers set score = ?, flaw = ? where position = ? and item_id = ? and system = ?"
+        query = "update answers set score = ?, flaw = ? where position = ? and item_id = ? and system = ? and trial = ?"
         self._db.execute(query, (score, flaw, *_key_of(case)))
 
     def cases(self) -> Iterator[Case]:
@@ -53,9 +57,9 @@ class AnswerPool:
         return (list(offers) for _, offers in groupby(self._offers(), lambda offer: offer.case.item.item_id))
 
     def _offers(self) -> Iterator[Offer]:
-        rows = self._db.execute("select body, score, flaw from answers order by position, item_id, system")
+        rows = self._db.execute("select body, score, flaw from answers order by position, item_id, system, trial")
         return (Offer(pickle.loads(body), score, flaw) for body, score, flaw in rows)
 
 
 def _key_of(case: Case) -> tuple[object, ...]:
-    return case.item.position, case.item.item_id, case.system
+    return case.item.position, case.item.item_id, case.system, case.trial

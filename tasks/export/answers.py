@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+from ...parsing.values import as_json
 from ...schemas.records import Answer
 from ...schemas.state import TeacherChoice
 from ...scorers.checks.scorer import CheckScorer
@@ -50,8 +51,11 @@ def ask_teachers(stage: Stage, teacher_choice: TeacherChoice, pool: AnswerPool) 
     if not train:
         stage.notice("nothing_to_export", "No train item could be exported. Set items.test below the number of items.")
     items = (item for item in scratch.items("train") if item.item_id in train)
-    trials = ((item, name, 0) for item in items for name in teacher_choice.asked(item.scenario))
-    total = sum(len(teacher_choice.asked(name)) for name in train.values())
+    asked = ((item, name) for item in items for name in teacher_choice.asked(item.scenario))
+    trials = ((item, name, trial) for item, name in asked for trial in range(_count_trials(stage, item.item_id, name)))
+    total = sum(
+        _count_trials(stage, item_id, name) for item_id in train for name in teacher_choice.asked(train[item_id])
+    )
     dropped = Counter(leaked=len(leaked), no_teacher=len(untaught))
     for item, system, answer in collect(stage, trials, total):
         flaw = _find_flaw(answer)
@@ -60,6 +64,15 @@ def ask_teachers(stage: Stage, teacher_choice: TeacherChoice, pool: AnswerPool) 
         else:
             pool.add(item, system, answer)
     return dropped
+
+
+def _count_trials(stage: Stage, item_id: str, system: str) -> int:
+    """One answer is enough, but every trial of an episode is another conversation, and only some pass."""
+    inputs = stage.run.inputs
+    settings = stage.project.settings
+    recorded = inputs.scratch.answer(item_id, system)
+    is_episode = recorded.ending if recorded else settings.environment or settings.user
+    return max(1, inputs.count_trials(item_id, system)) if is_episode else 1
 
 
 def _find_flaw(answer: Answer) -> str | None:
@@ -72,6 +85,10 @@ def _find_flaw(answer: Answer) -> str | None:
         return "refused"
     if answer.failure:
         return {"empty": "empty", "malformed_call": "broken_call"}.get(answer.failure, "failed")
+    if answer.ending:  # to refuse may be what the policy asks
+        steps = [message for message in answer.messages or () if message.role == "assistant"]
+        is_sound = all(isinstance(as_json(call.arguments, False), dict) for step in steps for call in step.tool_calls)
+        return "empty" if not steps else None if is_sound else "broken_call"
     if calls:
         return None if all(isinstance(call["arguments"], dict) for call in calls) else "broken_call"
     return "refused" if len(text) <= _LONGEST_REFUSAL and _REFUSAL.search(text) else None
@@ -85,7 +102,7 @@ def judge_answers(stage: Stage, pool: AnswerPool) -> None:
     of_answers = stage.n_failed, stage.n_total
     stage.n_failed = stage.n_total = 0
     checks = stage.evaluation.checks and stage.evaluation.checks.only_required()
-    if stage.project.judges_train_answers:
+    if stage.project.judges_train_answers or (pool.has_episodes and stage.state.judge.choice):
         _judge(stage, pool)
     elif checks:
         _check(stage, pool, checks)
@@ -97,7 +114,9 @@ def _judge(stage: Stage, pool: AnswerPool) -> None:
     """Give each answer its raw overall score, and its flaw if it has one."""
     choice = stage.state.judge.choice
     grid = Grid(stage.suite, "judge")
-    assert choice
+    assert choice and stage.project.settings.export
+    has_bar = stage.project.settings.export.min_score is not None
+    must_pass = np.array([scale.is_pass_fail for scale in grid.scales[:-1]]) & (grid.rule.weights > 0)
     for responses, raw, _ in score_responses(stage, choice, pool.cases(), len(pool)):
         is_required = grid.applies([response.item.scenario for response in responses]) & grid.rule.is_required
         for response, scores, wanted in zip(responses, raw, is_required, strict=True):
@@ -106,6 +125,9 @@ def _judge(stage: Stage, pool: AnswerPool) -> None:
             if overall is not None:  # a judge that gives only an overall score has no verdict on any rubric
                 required = required[~np.isnan(required)]
             flaw = "failed" if response.failure else _find_required_flaw(list(map(or_none, required)))
+            if response.ending and not (flaw or has_bar):
+                has_failed = (scores[:-1][must_pass] <= 0.5).any() or (grid.has_pass_rate and scores[-1] <= 0.5)
+                flaw = "unscored" if overall is None else "failed_episode" if has_failed else None
             pool.set_score(response, overall, flaw)
 
 

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ...parsing.conversations import for_trainer
+from ...parsing.episodes import split_opening
 from ...prompts.asking import system_messages
 from ...schemas.base import hash_text, to_json
 from ...schemas.messages import Chat, Message, from_chat
@@ -75,6 +76,8 @@ class Examples:
         least = self._settings.min_score
         if best.flaw:
             return best.flaw
+        if best.case.ending and _split_episode(best.case)[0] != _split_episode(worst.case)[0]:
+            return "other_opening"
         if best.score is None or worst.score is None:
             return None if least is None else "unscored"
         if least is not None and best.score < least - _ROUNDING:
@@ -87,12 +90,15 @@ class Examples:
         item = cases[0].item
         prompt = for_trainer(system_messages(self._suite, item))
         replies = [[self._turn(case)] for case in cases]
-        if item.n_turns > 1:  # the prompt ends at the first turn, after which two systems' conversations differ
+        if cases[0].ending:  # the conversation as the agent had it, which has its system prompt and not the goal
+            prompt = _split_episode(cases[0])[0]
+            replies = [_split_episode(case)[1] for case in cases]
+        elif item.n_turns > 1:  # the prompt ends at the first turn, after which two systems' conversations differ
             later = from_chat(prompt[1 - item.n_turns :])
             del prompt[1 - item.n_turns :]
             for reply, case in zip(replies, cases, strict=True):
                 reply[:0] = for_trainer(_earlier_replies(case, later))
-        tools = {"tools": item.context["tools"]} if item.context.get("tools") else {}
+        tools = {"tools": cases[0].offered_tools} if cases[0].offered_tools else {}
         if len(cases) == 1:
             return {"messages": prompt + replies[0]} | tools
         return {"prompt": prompt, "chosen": replies[0], "rejected": replies[1]} | tools
@@ -101,6 +107,15 @@ class Examples:
         trace = f"<think>\n{case.reasoning}\n</think>\n\n" if self._settings.reasoning and case.reasoning else ""
         calls = [{"type": "function", "function": call} for call in json.loads(case.tool_calls or "[]")]
         return {"role": "assistant", "content": trace + (case.text or "")} | ({"tool_calls": calls} if calls else {})
+
+
+def _split_episode(case: Case) -> tuple[list[Chat], list[Chat]]:
+    """Its opening, and the rest up to the agent's last turn, after which there is nothing to learn."""
+    messages = case.messages or []
+    end = max((number for number, message in enumerate(messages, 1) if message.role == "assistant"), default=0)
+    start = len(split_opening(messages)[0])
+    written = for_trainer(messages[:end])
+    return written[:start], written[start:]
 
 
 def _pick_pair(offers: list[Offer]) -> list[Offer]:
@@ -122,6 +137,6 @@ def _earlier_replies(case: Case, later_turns: list[Message]) -> list[Message]:
 
 def _says_the_same(case: Case, other: Case) -> bool:
     """Scores may differ for one text, by its passages too. A pair of it with itself teaches nothing."""
-    if case.item.n_turns > 1 and case.messages != other.messages:
+    if (case.ending or case.item.n_turns > 1) and case.messages != other.messages:
         return False
     return case.text == other.text and case.tool_calls == other.tool_calls

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from ...parsing.criteria import read_criteria
+from ...parsing.episodes import describe_changes, split_opening
 from ...prompts.asking import expected_fields, localise
 from ...prompts.evidence import is_conversation, number_passages
 from ...prompts.judging import JudgePrompt
@@ -66,7 +67,8 @@ def _make_cells(project: Project, stage: str, selection: str, text: TextToLabel,
     if selection != RANDOM:
         cells.update(selection=selection, item_id=item.item_id, system="\n".join(text.systems))
     cells.update(
-        tools="\n\n".join(map(_show_tool, item.context.get("tools") or [])),
+        goal=_as_text(item.context.get("goal") or "") if case.ending else "",
+        tools="\n\n".join(map(_show_tool, case.offered_tools or [])),
         input=_show_turns(item.messages) if item.is_conversation else item.input,
         passages=number_passages(case.passages),
         trace=_show_turns(case.trace),
@@ -94,6 +96,10 @@ def _make_cells(project: Project, stage: str, selection: str, text: TextToLabel,
         metadata="" if case.metadata is None else _as_text(without_images(case.metadata)),
         cost_usd="" if case.cost_usd is None or hides_cost else f"{case.cost_usd:g}",
     )
+    if case.ending:
+        opening, rest = split_opening(case.messages or [])
+        cells.update(input=_show_turns(opening), trace="", response=_show_turns(rest), ended_by=case.ending)
+        cells.update(changes="\n".join(describe_changes(case.state or "[]")))
     checklists = suite.checklists(stage, item.scenario)
     for code in suite.all_rubrics(stage):
         cells[f"{code} (criteria)"] = _show_criteria(item.context.get(checklists[code])) if code in checklists else ""

@@ -26,6 +26,7 @@ class TrainingSet:
     item_ids: list[str]
     teachers: list[str]
     digest: str
+    episodes: frozenset[str] = frozenset()  # the items whose lines are episodes
 
     def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
         with self.warehouse.open(self.file) as file:
@@ -41,7 +42,11 @@ class TrainingSet:
                         f"{self.warehouse.url(self.file)}:{number}: is not a conversation that ends with the "
                         "assistant's answer. Restore the file, or delete it and export again with: saiten run"
                     )
-                yield item_id, row
+                messages = row["messages"]
+                # Only a row's last turn is learnt, and an agent must learn its calls too.
+                for end in range(1 if item_id in self.episodes else len(messages), len(messages) + 1):
+                    if end > 1 and messages[end - 1]["role"] == "assistant":
+                        yield item_id, row | {"messages": messages[:end]}
 
 
 def find_training_set(warehouse: Warehouse, run_name: str | None) -> TrainingSet:
@@ -72,7 +77,9 @@ def find_training_set(warehouse: Warehouse, run_name: str | None) -> TrainingSet
             "traced to their items. Restore the file, or delete it and export again with: saiten run"
         )
     teachers = sorted({row["teacher"] for row in rows})
-    return TrainingSet(warehouse, run, file, item_ids, teachers, hash_value([digest.hexdigest(), item_ids]))
+    responses = warehouse.rows(run, "responses", ["item_id", "ending"])
+    episodes = frozenset(row["item_id"] for row in responses if row["ending"])
+    return TrainingSet(warehouse, run, file, item_ids, teachers, hash_value([digest.hexdigest(), item_ids]), episodes)
 
 
 def _find_exporting_run(warehouse: Warehouse, name: str | None) -> Manifest:

@@ -48,7 +48,9 @@ def encode_rows(data: TrainingSet, tokenizer: Any, max_length: int) -> Tokenized
     examples = TokenizedSplits()
     held_out = hold_out(data.item_ids)
     longest = 0
+    n_rows = 0
     for item_id, row in data.rows():
+        n_rows += 1
         try:
             example = _encode(row, tokenizer)
         except _RowLeftOut as reason:
@@ -59,7 +61,7 @@ def encode_rows(data: TrainingSet, tokenizer: Any, max_length: int) -> Tokenized
             examples.n_left_out[f"longer than {max_length:,} tokens"] += 1
         else:
             (examples.held_out if item_id in held_out else examples.train).append(example)
-    lines = [f"Left out {count(n, 'row')} of {len(data.item_ids):,}: {why}." for why, n in examples.n_left_out.items()]
+    lines = [f"Left out {count(n, 'row')} of {n_rows:,}: {why}." for why, n in examples.n_left_out.items()]
     if longest > max_length:
         lines.append(
             f"Long rows are left out, not truncated. To keep all, give --max-length {longest}, if the model "

@@ -1,0 +1,1 @@
+"""Recorded episodes, from OpenTelemetry and Langfuse."""
