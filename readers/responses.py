@@ -97,7 +97,8 @@ def _read_episode(row: Row, reading: Reading) -> Answer | None:
         raise BadRow(f"{error}.") from None
     failure = read_failure(values)
     if failure:
-        answer = replace(answer, text=None, failure=failure.kind, detail=failure.detail)
+        ending = "max_steps" if failure.kind == "max_steps" else None  # any other failure broke it off
+        answer = replace(answer, text=None, failure=failure.kind, detail=failure.detail, ending=ending)
     return replace(answer, **reported)
 
 

@@ -18,7 +18,7 @@ from .spans import Span, read_spans
 
 TRACE_KEYS = ExpectedHeader(frozenset(map(normalise_name, ("resourceSpans", "observations", "traceId"))), frozenset())
 _CUT_MARKS = ("__REDACTED__", "[truncated]", "<truncated due to size exceeding limit>")
-_USUAL_LIMITS = {*(2**power for power in range(6, 21)), *range(100, 1000, 100), *range(1000, 200_001, 500)}
+_USUAL_LIMITS = {*(2**power for power in range(6, 21)), *range(50, 1000, 50), *range(1000, 200_001, 500)}
 _OF_ANOTHER_SHAPE = (ValueError, LookupError, TypeError, AttributeError)
 
 Trace = dict[str, Span]  # by id, in the order in which they started
@@ -37,11 +37,10 @@ def read_episodes(tables: Iterable[tuple[str, Iterable[RawRow | Record]]]) -> It
             episodes[str(next(filter(None, names), trace_id))].append(trace)
     if spans and not episodes:
         raise InputError(f"{spans[0].place[0]}: no span has GenAI or OpenInference attributes. Instrument the agent.")
-    # An SDK cuts values at its limit without a mark, so the limit shows only as the length of the longest.
-    longest = max((len(text) for span in spans for text in _list_texts(span)), default=0)
+    limit = _find_limit([text for span in spans for text in _list_texts(span)])
     for item_id, group in episodes.items():
         file, line = next(iter(group[0].values())).place
-        yield file, [(line, {"item_id": item_id} | _make_row(group, longest if longest in _USUAL_LIMITS else None))]
+        yield file, [(line, {"item_id": item_id} | _make_row(group, limit))]
 
 
 def _read_table(name: str, rows: Iterable[RawRow | Record]) -> Iterator[Span]:
@@ -64,6 +63,14 @@ def _read_table(name: str, rows: Iterable[RawRow | Record]) -> Iterator[Span]:
 
 def _list_texts(span: Span) -> list[str]:
     return [value for value in span.attributes.values() if isinstance(value, str)]
+
+
+def _find_limit(texts: list[str]) -> int | None:
+    """An SDK cuts values without a mark. Its limit shows as the greatest length, if that is round or breaks JSON."""
+    longest = max(map(len, texts), default=0)
+    looks_like_json = (text for text in texts if len(text) == longest and text.startswith(('{"', '[{"')))
+    is_limit = longest in _USUAL_LIMITS or any(isinstance(as_json(text), str) for text in looks_like_json)
+    return longest if is_limit else None
 
 
 def _make_row(traces: list[Trace], limit: int | None) -> dict[str, Any]:
