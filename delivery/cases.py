@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
@@ -18,6 +19,7 @@ from .blocks import Row
 from .conversations import read_conversation
 
 _ITEMS_AT_ONCE = 500
+_TASK = ("goal", "expected_calls", "expected_state")
 
 
 @dataclass
@@ -38,6 +40,16 @@ class ShownCase:
         """The base's response in the same trial, or its first if it has fewer."""
         earlier = self.base.answers if self.base else {}
         return earlier.get((system, trial)) or earlier.get((system, 0))
+
+    @property
+    def episodes(self) -> dict[tuple[str, int], Row]:
+        return {place: answer for place, answer in self.answers.items() if answer["ending"]}
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The item's columns. A file of episodes leaves its first trial among them, which is shown as an answer."""
+        repeated = (*self.item.withheld, "question_parts", "trial") if self.episodes else ()
+        return {name: value for name, value in self.item.context.items() if name not in repeated or name in _TASK}
 
     def title_of(self, system: str, trial: int) -> str:
         return f"{system}, trial {trial}" if (system, 1) in self.answers else system

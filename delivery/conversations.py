@@ -1,6 +1,7 @@
 """Conversations, tool calls and tools as people read them, for both the pages and the terminal."""
 
 import json
+from itertools import groupby
 from typing import Any
 
 from ..schemas.changes import format_path
@@ -55,6 +56,12 @@ def name_speakers(messages: list[Message]) -> list[str]:
         name = message.chat.get("name") or tools.get(message.chat.get("tool_call_id"))
         speakers.append(f"{message.role} · {name}" if name else message.role)
     return speakers
+
+
+def count_calls(messages: list[Message]) -> list[tuple[str, int]]:
+    """The tools that were called, in order, each with the number of its calls in a row."""
+    names = (call.name for message in messages for call in message.tool_calls)
+    return [(name, len(list(calls))) for name, calls in groupby(names)]
 
 
 def read_calls(value: Any) -> list[ToolCall] | None:
