@@ -74,6 +74,7 @@ def _advise_on_models(evaluation: Evaluation) -> list[str]:
     judges = {name for place, name in places if "judges" in place}
     systems = {name for place, name in places if place[0] == "systems"}
     has_tools = bool(systems) and any(item.context.get("tools") for item in evaluation.inputs.scratch.items())
+    has_tools |= bool(settings.environment)
     warnings = []
     for name in dict.fromkeys(name for _, name in places):
         roles = {"is_judge": name in judges, "gets_tools": has_tools and name in systems}

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Protocol, Self
 
 from ..errors import RunStopped
@@ -13,6 +14,9 @@ from .retry_count import counting_retries
 from .types import Reply, Request
 
 _STORED_FIELDS = ("served_model", "input_tokens", "output_tokens", "cost_usd", "latency_ms", "is_cached", "cache_key")
+
+Produce = Callable[[], Awaitable[Reply]]
+Watch = Callable[[Produce], Awaitable[Reply]]  # runs around a program's call, so not where its reply is recorded
 
 
 class Connection(Protocol):
@@ -73,18 +77,22 @@ class Caller:
         self._record(request, reply)
         return reply
 
-    async def remember(
-        self, key: str, values: dict[str, Any], produce: Callable[[], Awaitable[Reply]], *, is_shared: bool = False
-    ) -> Reply:
+    async def remember(self, key: str, values: dict[str, Any], produce: Produce, *, is_shared: bool = False) -> Reply:
         """What some code makes of `values`. It is kept under `key` for a resume, and if `is_shared` for all runs."""
         return await self.client.remember(self.key_for_trial(key), produce, is_shared and not self.is_fresh)
 
     async def ask_program(
-        self, program: str, connect: Callable[[Client], Connection], key: str, values: dict[str, Any]
+        self,
+        program: str,
+        connect: Callable[[Client], Connection],
+        key: str,
+        values: dict[str, Any],
+        watch: Watch | None = None,
     ) -> Reply:
         """The same from a program, which `connect` starts once in each process."""
         connection = self.client.keep_open(program, lambda: connect(self.client))
-        reply = await self.remember(key, values, lambda: connection.ask(values))
+        produce = partial(connection.ask, values)
+        reply = await self.remember(key, values, partial(watch, produce) if watch else produce)
         connection.answered_item = values  # also if it was answered before a resume, which leaves only bad items to ask
         return reply
 

@@ -149,6 +149,8 @@ class Client(CallSession):
                 self.stop("The run was closed.")
                 submit(self._cancel_all()).result()
                 self.segments.close()
+            elif self._kept_open:
+                submit(self._cancel_all()).result()
         finally:
             for server in self.servers:
                 server.stop()

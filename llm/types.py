@@ -20,6 +20,7 @@ class Request:
     `is_fresh` skips earlier runs' replies.
     `model_name` is the model's name in the project file. `guessed_output_tokens` is for `saiten check`'s estimate.
     `shared_prefix_length` counts the characters at the start of the first message that many requests share.
+    `most_later_calls` is set in an episode: how many more requests may follow that begin with these messages.
     """
 
     model: Model
@@ -34,6 +35,7 @@ class Request:
     guessed_output_tokens: int = 500
     shared_prefix_length: int = 0
     trial: int = 0
+    most_later_calls: int | None = None
 
 
 @with_config(extra="forbid")  # which is how a damaged row of the journal shows
@@ -53,6 +55,7 @@ class Reply:
     is_cached: bool = False
     reported: dict[str, Any] | None = None  # what a user's program gave beside its response, as fields of `Answer`
     signed_reasoning: list[Any] | None = None  # blocks that the provider wants back with the results of the tool calls
+    served_calls: list[Any] | None = None  # those that a program made over `mcp_url`, with a hash of each result
     first_cost_usd: float | None = field(default=None, compare=False)  # what a cached reply cost when it was made
     cache_key: str | None = field(default=None, compare=False)  # where a cached reply is in the journal
     cache_read_tokens: int = field(default=0, compare=False)  # of the input. These two set the cost and are not stored

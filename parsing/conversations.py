@@ -282,18 +282,18 @@ def _write_call(call: ToolCall) -> Chat:
     return write_part(call) | ({"extra_content": call.signature} if call.signature else {})
 
 
-def for_provider(messages: list[Message]) -> list[Chat]:
-    """The messages of a request. Reasoning that a provider wants back goes with its tool calls."""
+def for_provider(messages: list[Message], with_all_reasoning: bool = False) -> list[Chat]:
+    """The messages of a request. Reasoning that a provider wants back goes with its tool calls, or with every reply."""
     sent = _write_messages(messages)
     for message, chat in zip(messages, sent, strict=True):
-        if "tool_calls" in chat:
+        if with_all_reasoning or "tool_calls" in chat:
             for block in message.signed_reasoning:
                 if block["type"] == "key":
                     chat[block["key"]] = block["value"]
                     continue
                 key = "thinking_blocks" if block["type"].endswith("thinking") else "reasoning_items"
                 chat[key] = [*chat.get(key, ()), block]
-            for call, written in zip(message.tool_calls, chat["tool_calls"], strict=True):
+            for call, written in zip(message.tool_calls, chat.get("tool_calls", ()), strict=True):
                 written |= {"extra_content": call.signature} if call.signature else {}
     return sent
 

@@ -50,7 +50,7 @@ class Project:
     def without_texts(self) -> Self:
         """A copy that names no items and no systems."""
         return self.with_settings(
-            systems=[], items=self.settings.items.model_copy(update={"file": [], "generate": None})
+            systems=[], user=None, items=self.settings.items.model_copy(update={"file": [], "generate": None})
         )
 
     def model_of(self, entry: Entry) -> Model | None:
@@ -58,6 +58,13 @@ class Project:
 
     def prompt_of(self, entry: Entry | UserEntry) -> str | None:
         return self.prompts[entry.prompt] if entry.prompt else None
+
+    @property
+    def has_episodes(self) -> bool:
+        """An agent with tools of its own needs no `environment`, so a `state` check is also a sign."""
+        settings = self.settings
+        checks_state = any(check.type == "state" for check in self.suite.checks.values())
+        return bool(settings.environment or settings.user or checks_state)
 
     @property
     def templates(self) -> dict[str, str]:

@@ -19,6 +19,8 @@ class PlannedCalls:
     output_tokens: int = 0
     cost_usd: float | None = None
     is_batched: bool = False
+    may_follow: int = 0  # more calls, if every episode goes on to `max_steps`
+    may_add_usd: float = 0.0
 
 
 @dataclass

@@ -98,7 +98,7 @@ class Criterion(NamedTuple):
 
 # The fields of an answer that the `responses` table holds as they are.
 _PLAIN_FIELDS = ("tool_calls", "reasoning", "finish_reason", "failure", "contexts", "cost_usd", "latency_ms")
-_PLAIN_FIELDS += ("ending", "n_steps", "state")
+_PLAIN_FIELDS += ("ending", "n_steps", "state", "tools")
 
 
 @dataclass
@@ -120,6 +120,7 @@ class Answer:
     ending: str | None = None  # who or what ended it, if it is an episode
     n_steps: int | None = None
     state: str | None = None  # what the episode changed, as JSON
+    tools: str | None = None  # those that the episode's environment offered, as JSON
 
     @staticmethod
     def from_row(row: dict[str, Any]) -> "Answer":
@@ -194,7 +195,8 @@ class Case(Answer, _AskedOf):
 
     @property
     def offered_tools(self) -> list[Any] | None:
-        return self.item.context.get("tools")
+        """The environment's tools, or else the item's."""
+        return json.loads(self.tools) if self.tools else self.item.context.get("tools")
 
     @property
     def trace(self) -> list[Message]:

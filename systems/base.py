@@ -1,14 +1,19 @@
 """The protocol that every kind of system implements."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from ..llm.caller import Caller
+from ..llm.types import Reply
+from ..schemas.base import hash_text
 from ..schemas.entries import SystemEntry
+from ..schemas.messages import Message
 from ..schemas.model import Model
-from ..schemas.records import Answer, Item
+from ..schemas.records import Item
 from ..schemas.suite import Suite
+from .episodes.replay import ProgramLink
 
 
 @dataclass(frozen=True)
@@ -22,17 +27,21 @@ class SystemSetup:
     prompt: str | None
     base_dir: Path
     n_trials: int = 1
+    system_prompt: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """Marks a call as part of an episode. The item's messages are then the whole conversation, to be sent as it is."""
+
+    link: ProgramLink
+    n_left: int  # how many more steps may follow
 
 
 class System(Protocol):
-    """What gives a response. A subclass needs only `answer`."""
+    """What gives a response: a `LiveSystem`, or a file of recorded ones."""
 
     can_retrieve: bool = True  # whether its answers may come with passages of their own
-    takes_turns: bool = True  # whether an item's `turns` come one at a time. If not, it answers them all at once
-
-    async def answer(self, item: Item, caller: Caller) -> Answer:
-        """Raises CallFailed if this item fails, and RunStopped if the whole run cannot go on."""
-        ...
 
     def can_answer(self, item: Item) -> bool:
         """Only a system that can answer a scenario's train items may be its teacher."""
@@ -45,3 +54,26 @@ class System(Protocol):
     def for_worker(self, item: Item, trial: int) -> "System":
         """What is pickled and sent to the process that answers this item."""
         return self
+
+
+class LiveSystem(System):
+    """A system that is asked, one step at a time."""
+
+    is_program = True
+
+    def __init__(self, setup: SystemSetup) -> None:
+        self._setup = setup
+        self.opening = [Message.of("system", setup.system_prompt)] if setup.system_prompt else []
+
+    def introduce(self, item: Item) -> list[Message]:
+        """The item's messages in the system's own prompts."""
+        return self.opening + item.messages
+
+    @abstractmethod
+    async def ask(self, item: Item, caller: Caller, step: Step | None = None) -> Reply:
+        """Raises CallFailed if this item fails, and RunStopped if the whole run cannot go on."""
+
+
+def sample_of(item: Item) -> int:
+    """Keeps the episodes of two items apart in the cache, also where they begin with the same words."""
+    return int(hash_text(item.item_id)[:12], 16)

@@ -7,12 +7,13 @@ import time
 import traceback
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 from ..errors import RunStopped, suggest
-from ..llm.caller import Caller
+from ..llm.caller import Caller, Watch
 from ..llm.checks import describe_model
 from ..llm.routes import is_asked_afresh
 from ..llm.types import CallFailed, Reply, Request
@@ -21,10 +22,10 @@ from ..schemas.base import KeyProblem, hash_value
 from ..schemas.entries import Entry
 from ..schemas.model import Model
 from ..schemas.records import Answer, Item
-from .base import System, SystemSetup
+from .base import LiveSystem, Step, SystemSetup
 from .child.function_server import as_answer
 from .model import read_reply
-from .program import make_input, read_program_reply
+from .program import make_input
 from .reply import read_answer
 
 # From what the plugin returned, the model's answers to it, and the milliseconds that it took.
@@ -55,7 +56,9 @@ class Plugin:
         asked = model and describe_model(model, base_dir)
         self.code_hash = hash_value([point.value, point.dist and point.dist.version, code, entry.options, asked])
 
-    async def call(self, caller: Caller, key: str, arguments: list[Any], read: ReadResult) -> Reply:
+    async def call(
+        self, caller: Caller, key: str, arguments: list[Any], read: ReadResult, watch: Watch | None = None
+    ) -> Reply:
         """Raises CallFailed. Model calls are cached, so only a plugin without a model has its result kept as well."""
         answers = []
         numbers = itertools.count()
@@ -86,21 +89,22 @@ class Plugin:
                 raise CallFailed(kind, traceback.format_exc()[-4000:]) from None
             return read(find_secrets().mask_reply(result), answers, (time.monotonic() - started) * 1000)
 
-        return await (produce() if self._model else caller.remember(key, arguments[0], produce))
+        watched = partial(watch, produce) if watch else produce
+        return await (watched() if self._model else caller.remember(key, arguments[0], watched))
 
 
-class PluginSystem(System):
+class PluginSystem(LiveSystem):
     """It is given what a Python function is given, and returns the same."""
 
     def __init__(self, setup: SystemSetup) -> None:
-        self._setup = setup
+        super().__init__(setup)
         self._plugin = Plugin("saiten.systems", "answer", setup.entry, setup.model, setup.base_dir)
 
     def check(self) -> str:
         return self._plugin.code_hash
 
-    async def answer(self, item: Item, caller: Caller) -> Answer:
-        values = make_input(self._setup, item, caller.trial)
+    async def ask(self, item: Item, caller: Caller, step: Step | None = None) -> Reply:
+        values = make_input(self._setup, item, caller.trial, step)
 
         def read(result: Any, answers: list[Answer], measured_ms: float) -> Reply:
             data = as_answer(result)
@@ -110,5 +114,5 @@ class PluginSystem(System):
                 data = {"cost_usd": None if None in costs else sum(filter(None, costs))} | data
             return read_answer(data, json.dumps(data).encode(), values, measured_ms)
 
-        key = f"answer/{item.item_id}/{self._setup.name}/{item.turn}"
-        return read_program_reply(await self._plugin.call(caller, key, [values], read))
+        key = f"answer/{item.item_id}/{self._setup.name}/{step.link.begin_step(item) if step else item.turn}"
+        return await self._plugin.call(caller, key, [values], read, step and step.link.watch)

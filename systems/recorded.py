@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from ..llm.caller import Caller
 from ..schemas.records import Answer, Item
 from .base import System
 
@@ -16,10 +15,9 @@ class RecordedSystem(System):
     """`find` gives the response to an item's id in a trial. It may only work in the run's own process."""
 
     find: Callable[[str, int], Answer | None]
-    takes_turns = False
 
-    async def answer(self, item: Item, caller: Caller) -> Answer:
-        return self.find(item.item_id, caller.trial) or Answer(failure="missing", detail=_NOT_RECORDED)
+    def answer(self, item: Item, trial: int) -> Answer:
+        return self.find(item.item_id, trial) or Answer(failure="missing", detail=_NOT_RECORDED)
 
     def can_answer(self, item: Item) -> bool:
         return self.find(item.item_id, 0) is not None

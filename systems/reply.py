@@ -9,6 +9,7 @@ from ..llm.types import CallFailed, Reply
 from ..parsing.reported import REPORTED_COLUMNS, read_reported, steps_in
 from ..parsing.responses import read_response, read_row_shape, read_shape
 from ..parsing.values import as_text
+from ..schemas.changes import dump_changes
 from ..schemas.messages import from_chat, to_chat
 
 SHAPE = '{"item_id": ..., "response": ...}'
@@ -23,15 +24,26 @@ def parse_answer(raw: bytes, may_be_completion: bool = False) -> dict[str, Any] 
             return data
     except (ValueError, RecursionError):
         return None
-    is_answer = isinstance(data, dict) and (data.keys() & {"response", "tool_calls"} or data.get("error"))
-    return data if is_answer else None
+    if not isinstance(data, dict):
+        return None
+    return data if data.keys() & {"response", "tool_calls"} or data.get("error") or _is_own_episode(data) else None
+
+
+def _is_own_episode(value: Any) -> bool:
+    """Whether it is what an agent with tools of its own may give in place of a response."""
+    return isinstance(value, dict) and "state" in value and isinstance(value.get("messages"), list)
 
 
 def read_answer(data: dict[str, Any], raw: bytes, item: dict[str, Any], measured_ms: float) -> Reply:
     """Raises CallFailed. A column of the item that comes back unchanged is not something that the program reports."""
     if data.get("error") and not (data.get("response") or data.get("tool_calls")):  # else it is the item's own column
         raise CallFailed("system_error", str(as_text(data["error"]))[-4000:])
-    echoed = [name for name in (*REPORTED_COLUMNS, "finish_reason") if name in item and data.get(name) == item[name]]
+    if "episode_id" in item and _is_own_episode(data.get("response")):  # a function's result, taken for its response
+        data = data["response"]
+    if "response" not in data and "tool_calls" not in data and _is_own_episode(data):
+        data = data | {"response": data["messages"]}
+    columns = (*REPORTED_COLUMNS, "finish_reason", "state")
+    echoed = [name for name in columns if name in item and data.get(name) == item[name]]
     if data.get("messages") == item["input"]:
         echoed.append("messages")
     own = {name: value for name, value in data.items() if name not in echoed}
@@ -56,6 +68,11 @@ def read_answer(data: dict[str, Any], raw: bytes, item: dict[str, Any], measured
     trace = reported.get("messages") or steps_in(answer.messages, asked)
     if trace:
         reported["messages"] = to_chat(trace)
+    if own.get("state") is not None and ("episode_id" in item or _is_own_episode(own)):
+        reported["state"] = dump_changes(None, own["state"])
     calls = json.loads(answer.tool_calls) if answer.tool_calls else None
+    if calls and "episode_id" in item and isinstance(own.get("tool_calls"), list):
+        for call, given in zip(calls, own["tool_calls"], strict=False):  # the next step gives these back
+            call |= {key: given[key] for key in ("id", "extra_content") if isinstance(given, dict) and key in given}
     # The cost stays in `reported`, since a reply's own cost is charged to the run's budget.
     return Reply(answer.text, answer.reasoning, calls, answer.finish_reason, latency_ms=measured_ms, reported=reported)

@@ -92,6 +92,8 @@ class _Server:
             return fault.is_unreachable
         if self.answered_item is None:
             return self._n_failed_in_a_row >= _MANY_ITEMS or (self._n_unfinished == 1 and fault.kind != "timeout")
+        if "episode_id" in self.answered_item:  # asked again, it would act a second time in that episode
+            return self._n_failed_in_a_row >= _MANY_ITEMS
         if self._n_failed_in_a_row < _FEW_ITEMS:
             return False
         try:

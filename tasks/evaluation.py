@@ -18,7 +18,10 @@ from ..scorers.checks.scorer import CheckScorer
 from ..scorers.recorded import RecordedJudge
 from ..scorers.registry import make_judge
 from ..systems.base import System, SystemSetup
+from ..systems.environments.base import EnvironmentSource
 from ..systems.environments.registry import make_environment
+from ..systems.episodes.loop import EpisodeRules
+from ..systems.episodes.user import SimulatedUser
 from ..systems.recorded import RecordedSystem
 from ..systems.registry import make_system
 from .examples.judge_examples import choose_examples
@@ -37,13 +40,19 @@ class Evaluation:
     systems: dict[str, System] = field(default_factory=dict)
     judges: dict[str, list[Scorer]] = field(default_factory=dict)
     checks: CheckScorer | None = None
+    episodes: EpisodeRules | None = None
     examples: dict[str, dict[str, ChosenExamples]] = field(default_factory=dict)
     code_hashes: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def assemble(cls, project: Project, inputs: Inputs) -> "Evaluation":
         """Make an object of each entry. Raises InputError, with the entry's place, for one that cannot be made."""
-        evaluation = cls(project, inputs, checks=_make_checks(project))
+        entry = project.settings.environment
+        with locating(project, "environment"):
+            environment = make_environment(entry, project.base_dir) if entry else None
+        evaluation = cls(project, inputs, checks=_make_checks(project, environment))
+        if project.has_episodes:
+            evaluation.episodes = EpisodeRules(environment, _make_user(project), project.settings.max_steps)
         evaluation._make_entries()
         return evaluation
 
@@ -78,6 +87,7 @@ class Evaluation:
             project.prompt_of(entry),
             project.base_dir,
             project.settings.trials,
+            project.prompts.get(entry.system_prompt or ""),
         )
         with locating(project, "systems", project.settings.systems.index(entry)):
             return make_system(setup)
@@ -122,12 +132,14 @@ def locating(project: Project, *key: str | int) -> Iterator[None]:
         raise project.error((*key, *problem.path), str(problem)) from None
 
 
-def _make_checks(project: Project) -> CheckScorer | None:
+def _make_user(project: Project) -> SimulatedUser | None:
+    entry = project.settings.user
+    return entry and SimulatedUser(entry, project.settings.model(entry.model), project.prompt_of(entry))
+
+
+def _make_checks(project: Project, environment: EnvironmentSource | None) -> CheckScorer | None:
     if not project.suite.checks:
         return None
-    entry = project.settings.environment
-    with locating(project, "environment"):
-        environment = make_environment(entry, project.base_dir) if entry else None
     try:
         return CheckScorer(project.suite, project.base_dir, environment)
     except KeyProblem as problem:

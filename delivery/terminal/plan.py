@@ -20,11 +20,13 @@ def describe_plan(plan: Plan) -> str:
         {
             "stage": calls.stage,
             "model": calls.model,
-            "calls to make": calls.to_make,
+            "calls to make": f"{calls.to_make:,} to {calls.to_make + calls.may_follow:,}"
+            if calls.may_follow
+            else calls.to_make,
             "cached": calls.recorded,
             "tokens in": calls.input_tokens,
             "tokens out": calls.output_tokens,
-            "cost": dollars(calls.cost_usd if calls.to_make else 0),
+            "cost": _price_range(calls.cost_usd if calls.to_make else 0, calls.may_add_usd),
         }
         for calls in plan.calls
     )
@@ -54,16 +56,27 @@ def _columns(file: str, columns: dict[str, list[str]]) -> Section:
     return Section(file, Table(["column", "where it goes"], rows))
 
 
+def _price_range(least_usd: float | None, may_add_usd: float) -> str:
+    return f"{dollars(least_usd)} to {dollars((least_usd or 0) + may_add_usd)}" if may_add_usd else dollars(least_usd)
+
+
 def _total(left: list[PlannedCalls], budget_usd: float | None) -> Section:
     cost = sum(calls.cost_usd or 0 for calls in left)
     unpriced = listed(list(dict.fromkeys(calls.model for calls in left if calls.cost_usd is None)))
     batched = listed(list(dict.fromkeys(calls.model for calls in left if calls.is_batched)))
-    price = f"about {dollars(cost)}"
+    may_add_usd = sum(calls.may_add_usd for calls in left)
+    price = f"about {_price_range(cost, may_add_usd)}"
     if unpriced:
         price = f"{f'{price} and ' if cost else ''}an unknown cost: give {unpriced} a `price`"
-    total = f"{count(sum(calls.to_make for calls in left), 'call')} to make, for {price}."
+    fewest = sum(calls.to_make for calls in left)
+    most = fewest + sum(calls.may_follow for calls in left)
+    total = f"{count(most, 'call')} to make, for {price}."
+    if most > fewest:
+        total = f"{fewest:,} to {total} The most is for episodes that all reach max_steps."
     if budget_usd is not None and cost > budget_usd:
         total += f" That is over budget_usd ({dollars(budget_usd)}), so the run would stop early."
+    elif budget_usd is not None and cost + may_add_usd > budget_usd:
+        total += f" That is over budget_usd ({dollars(budget_usd)}), so the run may stop early."
     batches = batched and f"Calls to {batched} go in batches, at half price. Each can take 24 hours."
     return Section("", total, _CAVEAT, batches)
 
@@ -77,8 +90,8 @@ def describe_saving(run: Run, planned: list[PlannedCalls]) -> str:
     text = f"Saved: {n_left:,} of {sample.n_items:,} test items ({n_left / sample.n_items:.0%}) were not asked."
     left = [calls for calls in planned if calls.stage in SAMPLED_STAGES and calls.to_make]
     if left:
-        costs = [calls.cost_usd for calls in left if calls.cost_usd is not None]
+        costs = [calls.cost_usd + calls.may_add_usd for calls in left if calls.cost_usd is not None]
         cost = f", for about {dollars(sum(costs))}" if len(costs) == len(left) else ""
-        n_calls = sum(calls.to_make for calls in left)
+        n_calls = sum(calls.to_make + calls.may_follow for calls in left)
         text += f" They would take up to {count(n_calls, 'more call')}{cost}, retries aside."
     return to_text(text)

@@ -29,6 +29,7 @@ _STORED_FIELDS = (
     "latency_ms",
     "reported",
     "signed_reasoning",
+    "served_calls",
 )
 
 

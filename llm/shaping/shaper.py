@@ -87,6 +87,11 @@ class Shaper:
         if marker is _OPENAI_MARKER and "prompt_cache_options" not in params:
             # Without this, OpenAI also writes each whole prompt to its cache, which costs extra and is never read.
             params["extra_body"] = {"prompt_cache_options": _EXPLICIT} | params.get("extra_body", {})
+        is_growing = request.most_later_calls is not None  # OpenAI caches a growing conversation by itself
+        if is_growing and self._marker is _ANTHROPIC_MARKER and self._refusals.takes_cache_markers:
+            marker = self._marker
+            opening = [_mark_end(messages[0])] if len(messages) > 1 else []  # which all episodes may share
+            messages = [*opening, *messages[1:-1], _mark_end(messages[-1])]
         if self._model.model.startswith(OLLAMA):
             params["num_ctx"] = self._fit_context(request, params.get("num_ctx"))
         return ShapedRequest(messages, params, {new: old for old, new in names.items()}, bool(marker))
@@ -136,6 +141,13 @@ def _find_cache_marker(model: Model) -> dict[str, Any] | None:
     is_listed_claude = "claude" in model.model and entry.get("supports_prompt_caching")
     is_claude = model.model.startswith("anthropic/") or is_listed_claude
     return _ANTHROPIC_MARKER if is_claude and not is_direct(model) else None
+
+
+def _mark_end(message: dict[str, Any]) -> dict[str, Any]:
+    content = message.get("content")
+    if isinstance(content, list) and content:
+        return message | {"content": [*content[:-1], content[-1] | _ANTHROPIC_MARKER]}
+    return message | _ANTHROPIC_MARKER
 
 
 def _mark_prefix(message: dict[str, Any], length: int, marker: dict[str, Any]) -> dict[str, Any]:

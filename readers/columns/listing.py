@@ -138,6 +138,11 @@ class ColumnListing:
             "never a system. The answer key is the column that `columns` maps": other_keys,
             "never a system or a judge, since it gives the answer away": spare - other_keys,
         }
+        if self._project.has_episodes:
+            uses["added to the question"] = roles["added"] - system_prompts - {"goal"}
+            uses["the simulated user and judges, never a system"] = ["goal"]
+            uses["the environment"] = names - withheld if self._project.settings.environment else ()
+            withheld = {*withheld, "goal"}
         uses |= {title: variables.difference(_NEVER_SENT) for title, variables in self.prompts.items()}
         if any(source.sql for _, _, source in self._project.settings.sources()):  # a query is listed apart
             uses["read elsewhere in the project, as a response, a label or a score"] = withheld - spare - images

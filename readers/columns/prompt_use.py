@@ -74,6 +74,13 @@ def check_prompts(project: Project, counts: Mapping[str, int], n_items: int, wit
     elif any(not entry.file for entry in project.settings.systems):
         _check_scenario_prompts(project)
     hidden = set(withheld).union(*(hidden_fields(suite, code, "en", counts) for code in suite.scenarios))
+    if project.has_episodes:
+        hidden.add("goal")
+    user = project.settings.user
+    if user and user.prompt:
+        in_all = [name for name in counts if counts[name] == n_items]
+        if problem := find_problem(project.prompts[user.prompt], ["goal", "language", *in_all], counts):
+            raise InputError(f"{user.prompt}: {problem}")
     visible = [name for name in counts if name not in hidden and name != QUESTION_PARTS]
     common = ["item_id", "input", "scenario", "language", *(name for name in visible if counts[name] == n_items)]
     for section, entries in project.settings.entry_lists():

@@ -49,6 +49,7 @@ class ColumnRules:
         self.named = named_columns(project)
         self.has_mapped_key = any(map(is_answer_key_name, source.columns))
         self._checked = checked_columns(self.suite)
+        self._hides_goal = project.has_episodes
         computed = filter(self.is_scored_by, [*source.columns, *query_aliases(source)])
         self.answer_origins = {name: find_origins(source, name) for name in computed}
         # Whoever keeps a column that `columns` only renames under a second name means to send it.
@@ -60,6 +61,8 @@ class ColumnRules:
 
     def is_scored_by(self, name: str) -> bool:
         criteria = (rubric.checklist for rubric in self.suite.rubrics.values())
+        if name == "goal" and self._hides_goal:
+            return True
         return is_answer_name(name) or is_label_name(name) or plain_name(name) in self._checked or name in criteria
 
     def own_name(self, name: str) -> str:

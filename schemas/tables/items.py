@@ -40,6 +40,7 @@ class Responses(TableSchema, view="responses", key="item_id system trial"):
     ending: str = optional("What ended an episode: user, agent, environment or max_steps.")
     n_steps: int = optional("How many times the system was called in an episode.", ge=0)
     state: str = optional("What an episode changed, as a JSON list of path, before and after.")
+    tools: str = optional("The tools that an episode's environment offered, as JSON.")
 
 
 class StoredImages(TableSchema, view="images", key="image_id"):

@@ -11,7 +11,7 @@ from ...schemas.records import Answer, Case, Item
 from ...schemas.suite import Suite
 from ...scorers.metrics.tool_use import list_calls_made
 from ...systems.base import System
-from ...systems.turns import ask_system
+from ...systems.episodes.loop import EpisodeRules, ask_system
 from ...wording import listed
 from ..run.stage import ActiveRun, Stage
 from .passages import fail_without_passages
@@ -47,7 +47,7 @@ def collect(
     """Ask each named system its item, and store the answer."""
     systems = stage.evaluation.systems
     units = ((item, name, trial, systems[name].for_worker(item, trial)) for item, name, trial in trials)
-    ask = partial(_answer, is_fresh, stage.project.suite)
+    ask = partial(_answer, is_fresh, stage.project.suite, stage.evaluation.episodes)
     n_cut_off = 0
     for (item, system, trial, _), answer in stage.map("", ask, units, total):
         stage.write("responses", [answer.to_row(item, system)])
@@ -64,10 +64,12 @@ def collect(
         )
 
 
-async def _answer(is_fresh: bool, suite: Suite, caller: Caller, unit: tuple[Item, str, int, System]) -> Answer:
+async def _answer(
+    is_fresh: bool, suite: Suite, rules: EpisodeRules | None, caller: Caller, unit: tuple[Item, str, int, System]
+) -> Answer:
     item, name, trial, system = unit
     caller = caller.about(item.item_id, name, trial).for_step(is_fresh=is_fresh)
-    answer = await ask_system(system, suite, item, caller)
+    answer = await ask_system(system, suite, rules, item, caller)
     if suite.needs_passages and not caller.is_rehearsal:
         answer = fail_without_passages(item, answer)
     caller.tally.failed += bool(answer.failure)

@@ -25,6 +25,9 @@ class _ModelCalls:
     n_recorded: int = 0
     cached_output_tokens: list[int] = field(default_factory=list)
     sizes: Counter[tuple[int, int]] = field(default_factory=Counter)  # the calls to make, by tokens in and out
+    later: dict[str, tuple[int, int, int]] = field(
+        default_factory=dict
+    )  # by episode: the same, and how many may follow
 
 
 class Recording:
@@ -45,11 +48,14 @@ class Recording:
         if reply or self.client.is_in_batch(request):
             calls.n_recorded += 1
             return reply
+        guess = request.guessed_output_tokens
+        size = estimate_tokens(request), min(guess, request.model.max_output_tokens or guess)
+        if request.most_later_calls is not None:
+            calls.later[request.requested_by] = (*size, request.most_later_calls)
         key = hash(self.client.key_of(request))
         if key not in self._counted:  # identical requests share a call
             self._counted.add(key)
-            guess = request.guessed_output_tokens
-            calls.sizes[estimate_tokens(request), min(guess, request.model.max_output_tokens or guess)] += 1
+            calls.sizes[size] += 1
         return None
 
     def list_totals(self) -> Iterator[PlannedCalls]:
@@ -62,8 +68,15 @@ class Recording:
                 planned.input_tokens += number * tokens
                 planned.output_tokens += number * (mean_output or guess)
                 cost_usd += number * rates.cost(tokens, mean_output or guess) if rates else 0
+            later_usd = 0.0
+            for tokens, guess, number in calls.later.values():
+                planned.may_follow += number
+                mean_input = tokens + _ANSWER_TOKENS * (number + 1) // 2  # each step makes the conversation longer
+                later_usd += number * rates.cost(mean_input, mean_output or guess) if rates else 0
             if rates:
-                planned.cost_usd = cost_usd * (PRICE_SHARE if calls.model.batch else 1)
+                share = PRICE_SHARE if calls.model.batch else 1
+                planned.cost_usd = cost_usd * share
+                planned.may_add_usd = later_usd * share
             yield planned
 
 
@@ -94,7 +107,9 @@ class RecordingCaller(Caller):
             self.recording.kept.append(values)
         return self._stand_in(self.key_for_trial(key))
 
-    async def ask_program(self, program: str, connect: Any, key: str, values: dict[str, Any]) -> Reply:
+    async def ask_program(
+        self, program: str, connect: Any, key: str, values: dict[str, Any], watch: Any = None
+    ) -> Reply:
         return await self.remember(key, values, None)
 
     def _stand_in(self, key: str, request: Request | None = None) -> Reply:

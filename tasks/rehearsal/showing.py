@@ -47,7 +47,10 @@ def _ask_about(item: Item, stage: Stage, recording: Recording) -> Iterator[tuple
         sent.clear()
         answers += collect(stage, [(item, system, 0)], 1, stage.run.is_fresh)
         for turn, request in enumerate(sent, 1):
-            yield f"the system {system}" + (f", turn {turn}" if item.n_turns else ""), request
+            if isinstance(request, Request) and request.requested_by.startswith("user/"):
+                yield f"the simulated user of {system}", request
+            else:
+                yield f"the system {system}" + (f", turn {turn}" if item.n_turns else ""), request
     for _, system, answer in answers:
         for judge, request in () if answer.failure else ask_judges("judge", Case.of(item, system, answer)):
             yield f"the judge {judge}, about the response of {system}", request

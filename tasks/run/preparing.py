@@ -13,6 +13,7 @@ from ...schemas.nightly import refuse_future
 from ...warehouse.bindings import StoredBindings
 from ...warehouse.store import Warehouse
 from ...wording import count, listed
+from ..collect.episodes import check_episodes
 from ..collect.passages import check_passages
 from ..evaluation import Evaluation, locating
 from ..export.teachers import check_teachers
@@ -39,6 +40,7 @@ def prepare(project: Project, when: date | datetime | None = None) -> Evaluation
     validate_checks(evaluation)
     check_teachers(evaluation)
     check_passages(evaluation)
+    check_episodes(evaluation)
     for name, entry in evaluation.inputs.systems.items():
         with locating(project, "systems", project.settings.systems.index(entry)):
             code_hash = evaluation.systems[name].check()

@@ -1,0 +1,1 @@
+"""Taking a system through an item: its turns, its tool calls, and a user who answers it."""

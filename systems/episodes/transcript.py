@@ -1,0 +1,42 @@
+"""A system's reply, and the steps that it took by itself, as messages of its conversation."""
+
+import json
+from dataclasses import replace
+
+from ...llm.types import Reply
+from ...schemas.messages import Message, Reasoning, ToolCall
+from ...schemas.records import Answer
+
+
+def write_reply(reply: Reply, answer: Answer, position: int) -> Message:
+    """With its signed reasoning as it came, and an id for each call. `position` is its place in the conversation."""
+    if not (answer.tool_calls or reply.signed_reasoning):
+        return Message.of("assistant", answer.text or "")
+    given = reply.to_message()
+    calls = given.tool_calls
+    if not calls:  # they were written in its text
+        listed = json.loads(answer.tool_calls or "[]")
+        calls = Message.from_chat({"role": "assistant", "tool_calls": listed}).tool_calls
+    reasoning = [part for part in given.parts if isinstance(part, Reasoning)]
+    named = [name_call(call, position, index) for index, call in enumerate(calls)]
+    return Message.of("assistant", *reasoning, *filter(None, [answer.text]), *named)
+
+
+def name_call(call: ToolCall, position: int, index: int = 0) -> ToolCall:
+    return replace(call, call_id=call.call_id or f"call{position:03}{index:02}")
+
+
+def find_own_steps(trace: list[Message], history: list[Message], reply: Message) -> list[Message]:
+    """An agent's steps in one call. Its trace may repeat the conversation before them, and the reply after them."""
+    steps = _after_user(trace)
+    if len(steps) < len(trace):
+        steps = steps[len(_after_user(history)) :]
+    if steps and steps[-1].role == "assistant":
+        is_reply = (steps[-1].chat.get("content") or "") == reply.text or (steps[-1].tool_calls and reply.tool_calls)
+        return steps[:-1] if is_reply else steps
+    return steps
+
+
+def _after_user(messages: list[Message]) -> list[Message]:
+    start = max((index + 1 for index, message in enumerate(messages) if message.role == "user"), default=0)
+    return messages[start:]
