@@ -8,11 +8,11 @@ from typing import Any
 from ...parsing.values import as_json, as_text
 from ...schemas.column_names import normalise_name
 
-_KINDS: dict[str, str] = (
-    dict.fromkeys(("chat", "generate_content", "text_completion", "llm", "generation"), "model")
-    | dict.fromkeys(("execute_tool", "tool"), "tool")
-    | dict.fromkeys(("invoke_agent", "agent"), "agent")
-)
+_KINDS: dict[str, str] = {
+    **dict.fromkeys(("chat", "generate_content", "text_completion", "llm", "generation"), "model"),
+    **dict.fromkeys(("execute_tool", "tool"), "tool"),
+    **dict.fromkeys(("invoke_agent", "agent"), "agent"),
+}
 _MESSAGE_KEYS = ("gen_ai.input.", "gen_ai.output.messages", "gen_ai.prompt", "llm.input_", "llm.output_")
 _HAS_REMOTE_PARENT = 0x200
 
