@@ -47,6 +47,7 @@ class ReviewKey(BaseModel):
     messages: list[dict[str, Any]] | None = None
     ending: str | None = None
     state: str | None = None
+    tools: str | None = None  # an environment's
     has_all_evidence: bool = False  # if false, the passages and the trace that the text came with are unknown
     item: str  # `tag` of the item id
     systems: list[str] = []  # `tag` of each system that gave this response
@@ -73,6 +74,7 @@ class ReviewKey(BaseModel):
             messages=to_chat(case.messages or [] if case.ending else case.trace) or None,
             ending=case.ending,
             state=case.state,
+            tools=case.tools,
             has_all_evidence=True,
             item=tag(item.item_id, text_id),
             systems=sorted(tag(system, text_id) for system in systems),
@@ -94,7 +96,7 @@ class ReviewKey(BaseModel):
         item = Item(input_id_of(self.input), self.scenario, self.language, self.input, self.context)
         messages = from_chat(self.messages or []) or None
         case = Case(item, None, self.response, self.tool_calls, contexts=self.contexts, messages=messages)
-        return replace(case, ending=self.ending, state=self.state)
+        return replace(case, ending=self.ending, state=self.state, tools=self.tools)
 
     def to_cell(self) -> str:
         return _VERSION + base64.b64encode(zlib.compress(self.model_dump_json().encode())).decode()

@@ -9,6 +9,7 @@ import pytest
 import saiten
 from saiten.tasks.train.data import find_training_set
 from support.data import shared_data
+from support.episodes import play_agent, set_up_till
 from support.projects import prompts_to, served, verdict
 from support.provider import default_reply
 from support.review import review, save
@@ -198,3 +199,27 @@ def test_the_published_tau_bench_episodes_give_the_published_numbers(folder):
     assert folder.column("select pass_all_k from pass_at_k order by k") == pytest.approx(published, abs=5e-4)
     endings = {row["ending"]: row["n"] for row in folder.sql("select ending, count(*) n from responses group by all")}
     assert endings == {"user": 147, "environment": 48, "max_steps": 5}
+
+
+def test_live_episodes_that_pass_are_exported_with_the_environments_tools(folder, provider):
+    def underpay_seven(body):
+        return "No." if "Pay 7" in json.dumps(body) else play_agent(body)
+
+    set_up_till(folder, provider, agent=underpay_seven, export={})
+    goals = {5: "For a lamp", 6: "After a week in the hotel by the sea", 7: "Rent is overdue, so"}
+    items = [
+        {"goal": f"{words} HIDDEN owes {n}", "expected_state": {"paid": [n]}, "split": "test" if n == 5 else "train"}
+        for n, words in goals.items()
+    ]
+    folder.write("items.jsonl", items)
+    folder.configure(systems=[{"model": "agent", "system_prompt": folder.write("policy.md", "Be exact.")}]).run()
+    (path,) = folder.results.glob("exports/*/sft.jsonl")
+    (row,) = map(json.loads, path.read_text().splitlines())
+    assert [message["content"] for message in row["messages"]] == [
+        "Be exact.",
+        "Pay 6",
+        "One moment.",
+        "paid 6",
+        "Done.",
+    ]
+    assert {tool["function"]["name"] for tool in row["tools"]} == {"pay", "hand_over"}
