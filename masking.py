@@ -189,7 +189,9 @@ def mask_settings(config: Any, key: str = "", is_in_params: bool = False) -> Any
         return {name: mask_settings(value, name, is_in_params or key == "params") for name, value in config.items()}
     if isinstance(config, list):
         return (
-            _mask_command(config) if key == "command" else [mask_settings(value, key, is_in_params) for value in config]
+            _mask_command(config)
+            if key in ("command", "mcp")
+            else [mask_settings(value, key, is_in_params) for value in config]
         )
     if not isinstance(config, str) or key in ("name", "model"):
         return config
@@ -280,7 +282,7 @@ def _find_in_settings(key: str, config: Any, is_in_params: bool = False) -> Iter
             yield from _find_in_settings(name, value, is_in_params or key == "params")
     elif isinstance(config, list):
         for before, value in zip(["", *config], config, strict=False):
-            if key == "command" and _is_flag_value(before, value):
+            if key in ("command", "mcp") and _is_flag_value(before, value):
                 yield from _split_secret(key, value, "password" if before in _LOGIN_FLAGS else before)
             yield from _find_in_settings(key, value, is_in_params)
     elif isinstance(config, str) and is_in_params and _is_secret_name(key):
@@ -289,7 +291,7 @@ def _find_in_settings(key: str, config: Any, is_in_params: bool = False) -> Iter
         yield from _split_secret(str(config), os.environ.get(str(config), ""), "secret")
     elif key in ("url", "api_base"):
         yield from _find_in_address(key, str(config))
-    elif key in ("command", "sql"):
+    elif key in ("command", "mcp", "sql"):
         yield from _find_in_text(key, str(config))
 
 

@@ -55,7 +55,7 @@ class Caller:
     @property
     def _asked_trial(self) -> int:
         """A system is asked anew in each trial. A scorer gives equal texts one verdict, whichever trials they are."""
-        return self.trial if self.stage == "collect" else 0
+        return self.trial if self.stage in ("collect", "export") and not self.prefix else 0
 
     def key_for_trial(self, key: str) -> str:
         return f"{key}/trial {self.trial}" if self._asked_trial else key

@@ -8,6 +8,7 @@ from aiohttp import web
 
 from saiten.parsing.conversations import for_provider
 from saiten.schemas.messages import Message, ToolResult, from_chat
+from support.episodes import play_user, set_up_till
 from support.hosted import HostedProvider, anthropic_message
 
 THINKING = {"type": "thinking", "thinking": "I should look.", "signature": "c2lnbmVk"}
@@ -65,3 +66,26 @@ def test_no_other_provider_is_sent_it_or_has_it_in_its_key(calls, name):
     assert sent[1].keys() == {"role", "content", "tool_calls"}
     assert sent[1]["tool_calls"] == [signed_call if "gemini" in name else CALL]
     assert client.peek(replace(request, messages=sent))
+
+
+@pytest.mark.slow
+def test_in_an_episode_claude_gets_all_its_thinking_back_and_the_cache_marker_moves_forward(folder, provider):
+    paying = [THINKING, {"type": "tool_use", "id": "c1", "name": "pay", "input": {"amount": 5}}]
+    saying = [THINKING, {"type": "text", "text": "Done."}]
+
+    def claude(body):
+        content = paying if len(body["messages"]) == 1 else saying
+        return web.json_response(json.loads(anthropic_message("").text) | {"content": content})
+
+    with HostedProvider(claude) as hosted:
+        set_up_till(folder, provider, user=lambda body: play_user(body).replace("###STOP", "Thanks. ###STOP"))
+        folder.settings["models"]["agent"] = hosted.declare("anthropic", "litellm")
+        folder.configure(systems=[{"model": "agent", "system_prompt": folder.write("policy.md", "Be kind.")}]).run()
+
+    assert len(hosted.requests) == 3
+    for body in hosted.requests:
+        blocks = [block for message in body["messages"] for block in message["content"]]
+        assert [block for block in blocks if "cache_control" in block] == blocks[-1:]
+        assert "cache_control" in body["system"][0]
+    assert [message["content"] for message in hosted.requests[-1]["messages"][1::2]] == [paying, saying]
+    assert "I should look" not in str(folder.column("select messages from responses")) + str(provider.requests)
