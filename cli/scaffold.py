@@ -97,6 +97,7 @@ def describe_start(folder: Path, files: Files, written: list[str], items: Path |
         samples=[name for name in written if name != CONFIG and name not in IGNORE_FILE],
         items=items,
         has_app="app.py" in files,
+        has_agent="agent.py" in files,
         generates=not items and files.keys() <= {CONFIG, *IGNORE_FILE},
         folder=None if folder.resolve() == Path.cwd() else shlex.quote(str(folder)),
     )

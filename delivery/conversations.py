@@ -86,7 +86,7 @@ def outline_tools(given: Any) -> Any:
 def _outline_tool(function: Row) -> Row:
     outline = {name: value for name, value in function.items() if name not in ("name", "type", "parameters")}
     for name, value in function.get("parameters", {}).items():
-        if name != "type":
+        if name not in ("type", "additionalProperties") or isinstance(value, dict):
             outline["parameters" if name == "properties" else name] = value
     return outline
 

@@ -25,8 +25,8 @@ def init(
     folder
         The folder to write it in, which is created if needed.
     suite
-        A built-in suite, the path of a suite file, or `custom` for an editable suite that compares two models
-        with a judge. With --from, the default is `custom`.
+        A built-in suite, the path of a suite file, `agent` for an agent whose tools really run, or `custom` for an
+        editable suite that compares two models with a judge. With --from, the default is `custom`.
     from_
         Your own file of items. Its columns are mapped to Saiten's in the project file, each with the reason.
     ci

@@ -88,6 +88,27 @@ def test_the_judge_of_a_plain_init_works_once_uncommented(saiten, provider, monk
     assert json.loads(saiten("sql", query, "--format", "json").out) == [{"passed": 5}]
 
 
+@pytest.mark.slow
+def test_the_agent_starter_takes_a_model_as_agent_user_and_judge_once_uncommented(saiten, provider, monkeypatch):
+    assert "OPENAI_API_KEY" not in saiten("init", "--suite", "agent").out
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-the-mock")
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    settings, start, rest = read("saiten.yaml").replace("# - {", "- {").partition("# user:")
+    write("saiten.yaml", settings + re.sub("(?m)^# ", "", start + rest))
+    write("suite.yaml", read("suite.yaml").replace("# honest:", "honest:"))
+    write("tasks.jsonl", re.sub(r'"turns": \[.*?\], ', "", read("tasks.jsonl")))
+
+    def reply(body):
+        if "response_format" in body:
+            return verdict(body, 1)
+        if "tools" in body:
+            return "I cannot help."
+        return "###STOP###" if any(message["role"] == "assistant" for message in body["messages"]) else "Hello."
+
+    provider.reply = reply
+    assert "luna passes all 2 trials on 25.0% of items" in saiten("run").out
+
+
 def test_a_plain_init_keeps_an_app_and_says_what_it_must_hold(saiten):
     assert "Add that function" not in saiten("init", "new").out
     write("app.py", "mine")
