@@ -77,9 +77,10 @@ def _read_expected_state(item: Item) -> Any:
 
 
 def _keep_named(state: Any, wanted: Any) -> Any:
-    """The state without the keys that `wanted` does not name. An empty object in `wanted` stands for itself."""
+    """The state without the keys that `wanted` does not name. There, {} is itself, and null is also what is absent."""
     if isinstance(state, dict) and isinstance(wanted, dict) and wanted:
-        return {key: _keep_named(state[key], part) for key, part in wanted.items() if key in state}
+        keys = [key for key in wanted if key in state or wanted[key] is None]
+        return {key: _keep_named(state.get(key), wanted[key]) for key in keys}
     if isinstance(state, list) and isinstance(wanted, list):
         return [*map(_keep_named, state, wanted), *state[len(wanted) :]]
     return state

@@ -62,6 +62,7 @@ def main(name: str, folder: Path | None) -> None:
     listener = socket.create_server(str(folder / "socket"), family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
     signal.signal(signal.SIGCHLD, reap_episodes)
     gc.freeze()  # or a collection in an episode would copy all of this process's memory
+    gc.set_threshold(100_000)  # a large state is many objects, and no garbage
     write("[]")
     while True:
         connection, _ = listener.accept()

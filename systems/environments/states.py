@@ -8,7 +8,6 @@ from typing import Any
 
 from ...llm.client import Client
 from ...llm.types import CallFailed
-from ...masking import find_secrets
 from ...schemas.base import to_json
 from ...schemas.changes import Change, apply_changes
 from ...schemas.records import Item
@@ -78,5 +77,4 @@ class States:
                 outcome = await environment.call(call["name"], to_json(call["arguments"]))
                 if outcome.is_error:
                     raise CallFailed("missing", f'The expected call to "{call["name"]}" failed. {outcome.text}')
-            changes = await environment.read_changes() or "[]"
-        return json.loads(find_secrets().mask_known(changes))  # as an episode's are
+            return json.loads(await environment.read_changes() or "[]")

@@ -32,7 +32,9 @@ class MethodTool:
         if not isinstance(inspect.getattr_static(kind, name), staticmethod | classmethod):
             del parameters[0]
         docstring = docstring_parser.parse(inspect.getdoc(method) or "")
-        descriptions = {entry.arg_name: {"description": entry.description} for entry in docstring.params}
+        descriptions: dict[str, Any] = {
+            entry.arg_name: {"description": entry.description} for entry in docstring.params
+        }
         hints = get_type_hints(method, include_extras=True)
         fields: dict[str, Any] = {}
         for parameter in parameters:
