@@ -147,7 +147,7 @@ class _Objects:
             return [self.convert(part, (*path, index), document) for index, part in enumerate(value)]
         return value
 
-    def _convert_function(self, function: Callable[..., Any], path: tuple[Any, ...]) -> Any:
+    def _convert_function(self, function: Any, path: tuple[Any, ...]) -> Any:
         name = getattr(function, "__name__", type(function).__name__)
         given = Given.of(name, function, repr(path))
         self.functions.append(function)

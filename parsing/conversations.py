@@ -286,7 +286,7 @@ def for_provider(messages: list[Message], with_all_reasoning: bool = False) -> l
     """The messages of a request. Reasoning that a provider wants back goes with its tool calls, or with every reply."""
     sent = _write_messages(messages)
     for message, chat in zip(messages, sent, strict=True):
-        if with_all_reasoning or "tool_calls" in chat:
+        if "tool_calls" in chat or (with_all_reasoning and message.role == "assistant"):
             for block in message.signed_reasoning:
                 if block["type"] == "key":
                     chat[block["key"]] = block["value"]
@@ -321,17 +321,19 @@ def for_trainer(messages: list[Message]) -> list[Chat]:
     return written
 
 
+def name_call(call: ToolCall, position: int, index: int = 0) -> ToolCall:
+    """The call with an id, which by default is made of its message's position and its own."""
+    return call if call.call_id else replace(call, call_id=f"call{position:03}{index:02}")
+
+
 def _write_messages(messages: list[Message]) -> list[Chat]:
     """Calls get ids and arguments as text, each result the id of its call, and a user's data URI an image part."""
     written = []
     unanswered = deque[str]()
     for turn, message in enumerate(messages):
         chat = {key: value for key, value in message.chat.items() if value is not None or key == "content"}
-        if message.tool_calls:
-            chat["tool_calls"] = [
-                write_part(replace(call, call_id=call.call_id or f"call{turn:03}{index:02}"))
-                for index, call in enumerate(message.tool_calls)
-            ]
+        if calls := message.tool_calls:
+            chat["tool_calls"] = [write_part(name_call(call, turn, index)) for index, call in enumerate(calls)]
             unanswered = deque(call["id"] for call in chat["tool_calls"])
         else:
             chat.pop("tool_calls", None)

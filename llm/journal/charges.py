@@ -49,7 +49,7 @@ class RunCharges:
         self._run_id = run_id
         self._budget = budget
         self._reused = set[tuple[str, str]]()
-        self._secrets = find_secrets()
+        self.secrets = find_secrets()
 
     def recount(self) -> None:
         """Take in what other processes of this run have recorded."""
@@ -73,7 +73,7 @@ class RunCharges:
     def write_body(self, reply: Reply, wasted: Sequence[Reply] = ()) -> str:
         """Every reply is read back from here, so a run and its resume see the same masked text."""
         first, *others = [{name: getattr(each, name) for name in _STORED_FIELDS} for each in (reply, *wasted)]
-        return dump_json(self._secrets.mask_reply({"reply": first, "wasted": others})).decode()
+        return dump_json(self.secrets.mask_reply({"reply": first, "wasted": others})).decode()
 
     def record(
         self, key: str, requested_by: str, reply: Reply, charge_usd: float, wasted: Sequence[Reply] = ()

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from ...llm.caller import Caller
 from ...llm.types import CallFailed
-from ...masking import find_secrets
+from ...parsing.conversations import name_call
 from ...parsing.episodes import last_words
 from ...parsing.failed_replies import fail_if_no_answer
 from ...parsing.finish_reasons import MALFORMED_CALL
@@ -25,7 +25,7 @@ from ..environments.base import Environment, EnvironmentSource, Slots, ToolOutco
 from ..model import read_reply
 from ..recorded import RecordedSystem
 from .replay import CannotReplay, ProgramLink, ServedCalls
-from .transcript import find_own_steps, name_call, write_reply
+from .transcript import find_own_steps, write_reply
 from .user import SimulatedUser
 
 _MOST_ENVIRONMENTS = 64  # open at a time in one process
@@ -76,6 +76,7 @@ class _Episode:
         self._rules = rules
         self._item = item
         self._caller = caller
+        self._mask = caller.client.charges.secrets.mask_reply
         self._user = rules and rules.user
         self._environment: Environment | None = None
         name = f"{caller.client.settings.run_id}/{caller.system}/{item.item_id}/{caller.trial}"
@@ -165,7 +166,7 @@ class _Episode:
             for call in () if has_ended else message.tool_calls:
                 assert self._environment
                 outcome = await self._environment.call(call.name, call.arguments)
-                self._append(_write_result(call, outcome))
+                self._append(self._write_result(call, outcome))
                 if outcome.ends_episode:
                     return "environment"
             if has_ended:
@@ -223,15 +224,23 @@ class _Episode:
 
     def _append_served(self, calls: ServedCalls) -> None:
         for call, outcome in calls:
-            masked = replace(call, arguments=find_secrets().mask_reply(call.arguments))
+            masked = replace(call, arguments=self._mask(call.arguments))
             named = name_call(masked, len(self._history))
-            self._append(Message.of("assistant", named), _write_result(named, outcome))
+            self._append(Message.of("assistant", named), self._write_result(named, outcome))
+
+    def _write_result(self, call: ToolCall, outcome: ToolOutcome) -> Message:
+        return Message.of("tool", ToolResult(self._mask(outcome.text), call.call_id))
 
     async def _read_state(self) -> str | None:
         """An agent's word for its state counts only where there is no environment."""
         if self._environment:
-            return find_secrets().mask_reply(await self._environment.read_changes())
-        return next((answer.state for answer in reversed(self._answers) if answer.state), None)
+            return self._mask(await self._environment.read_changes())
+        state = next((answer.state for answer in reversed(self._answers) if answer.state), None)
+        rubrics = self._suite.rubrics_for("judge", self._item.scenario).values()
+        is_checked = any(rubric.check and rubric.check.type == "state" for rubric in rubrics)
+        if state is None and is_checked and not self._caller.is_rehearsal:  # unscored, it could raise the mean
+            raise CallFailed("unreadable", 'With no `environment`, the `state` check needs the system\'s own "state".')
+        return state
 
     def _sum_up(self, outcome: Answer) -> Answer:
         """The last reply, with the whole conversation, and the passages, cost and time of all steps."""
@@ -255,14 +264,10 @@ class _Episode:
             whole.tool_calls = None
             whole.ending = "max_steps" if outcome.failure == "max_steps" else outcome.ending
             whole.n_steps = len(answers)
-            whole.tools = self._environment and find_secrets().mask_reply(to_json(self._environment.tools))
+            whole.tools = self._mask(to_json(self._environment.tools)) if self._environment else None
         elif whole.failure:
             whole.detail = f"Turn {self._item.n_turns - len(self._turns)} of {self._item.n_turns}: {whole.detail}"
         return replace(whole, text=None, tool_calls=None) if whole.failure else whole
-
-
-def _write_result(call: ToolCall, outcome: ToolOutcome) -> Message:
-    return Message.of("tool", ToolResult(find_secrets().mask_reply(outcome.text), call.call_id))
 
 
 def _total(values: list[float | None]) -> float | None:

@@ -1,10 +1,10 @@
 """A system's reply, and the steps that it took by itself, as messages of its conversation."""
 
 import json
-from dataclasses import replace
 
 from ...llm.types import Reply
-from ...schemas.messages import Message, Reasoning, ToolCall
+from ...parsing.conversations import name_call
+from ...schemas.messages import Message, Reasoning
 from ...schemas.records import Answer
 
 
@@ -20,10 +20,6 @@ def write_reply(reply: Reply, answer: Answer, position: int) -> Message:
     reasoning = [part for part in given.parts if isinstance(part, Reasoning)]
     named = [name_call(call, position, index) for index, call in enumerate(calls)]
     return Message.of("assistant", *reasoning, *filter(None, [answer.text]), *named)
-
-
-def name_call(call: ToolCall, position: int, index: int = 0) -> ToolCall:
-    return replace(call, call_id=call.call_id or f"call{position:03}{index:02}")
 
 
 def find_own_steps(trace: list[Message], history: list[Message], reply: Message) -> list[Message]:

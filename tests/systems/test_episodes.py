@@ -239,3 +239,12 @@ def test_evaluate_takes_a_class_and_a_function(folder):
     items = [{"input": "Count.", "expected_state": {"total": total}} for total in (2, 3)]
     run = saiten.evaluate(items, agent, rubrics={"right": "state"}, environment=Counter, warehouse=folder.results)
     assert run.leaderboard["score"].to_pylist() == [0.5]
+
+
+def test_an_agent_that_withholds_its_state_fails(folder):
+    def agent(item):
+        return {"response": "Done.", "state": {"paid": 1}} if item["input"][0]["content"] == "Pay." else "Done."
+
+    items = [{"input": text, "expected_state": {"paid": 1}} for text in ("Pay.", "Pay now.")]
+    run = saiten.evaluate(items, agent, rubrics={"right": "state"}, max_failure_rate=1, warehouse=folder.results)
+    assert run.leaderboard["score"].to_pylist() == [0.5]
