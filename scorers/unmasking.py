@@ -8,7 +8,7 @@ from ..schemas.records import Case
 
 
 def unmask_case(case: Case) -> Case:
-    parts = {name: getattr(case, name) for name in ("text", "tool_calls", "contexts", "metadata")}
+    parts = {name: getattr(case, name) for name in ("text", "tool_calls", "contexts", "metadata", "state")}
     parts["messages"] = case.messages and to_chat(case.messages)
     if not any(MARK_START in str(part) for part in parts.values() if part):
         return case

@@ -105,3 +105,4 @@ def test_a_key_that_a_tool_gives_is_neither_stored_nor_sent_on(folder, provider,
     stored = [pq.read_table(path).to_pylist() if path.suffix == ".parquet" else path.read_bytes() for path in files]
     assert "SHOP_API_KEY" in folder.value("select state from responses")
     assert key not in str([stored, provider.requests, result])
+    assert read_score(folder) == 1

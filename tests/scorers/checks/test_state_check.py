@@ -62,6 +62,8 @@ def test_it_says_what_differs_by_path_in_a_run_and_in_a_rejudge(folder):
         "meddles": {"order": "A2", "expected_calls": []},
         "declines": {"order": "", "expected_calls": []},
         "holds": {"order": "A1", "expected_state": HELD},
+        "writes": {"order": "A1", "expected_state": {"orders": {"A1": {"refunded": 5}}}},
+        "half": {"order": "A1", "expected_state": {"orders": {"A1": {"refunded": 5}, "A2": None}}},
         "lacks": {"order": "A2", "expected_state": json.dumps(HELD)},
         "typo": {"order": "", "expected_calls": [REFUND | {"name": "refnud"}]},
     }
@@ -70,8 +72,8 @@ def test_it_says_what_differs_by_path_in_a_run_and_in_a_rejudge(folder):
     assert max(folder.column("select length(state) from responses")) < 300
     scores = read_scores(folder, "done")
     assert {name: score for name, (score, _) in scores.items()} == {
-        **dict.fromkeys(["right", "declines", "holds"], 1),
-        **dict.fromkeys(["idle", "meddles", "lacks"], 0),
+        **dict.fromkeys(["right", "declines", "holds", "writes"], 1),
+        **dict.fromkeys(["idle", "meddles", "lacks", "half"], 0),
         "typo": None,
     }
     assert 'orders.A1.status is "open", and should be "refunded"' in scores["idle"][1]
