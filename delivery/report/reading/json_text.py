@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from markupsafe import escape
@@ -42,6 +42,7 @@ def render_json(source: str, render_prose: Callable[[str], str | None]) -> str |
     return None
 
 
+@lru_cache(maxsize=256)  # an item's trials repeat its calls and results, and items share their tools
 def render_values(source: str) -> str | None:
     """JSON as names and values, each exactly as it is. None for any other text."""
     try:
