@@ -4,9 +4,10 @@ import json
 import sys
 
 import pytest
+from aiohttp import web
 
 import saiten
-from support.episodes import calling, requests_to, set_up_till
+from support.episodes import calling, play_user, requests_to, set_up_till
 from support.provider import error_response
 
 
@@ -248,3 +249,22 @@ def test_an_agent_that_withholds_its_state_fails(folder):
     items = [{"input": text, "expected_state": {"paid": 1}} for text in ("Pay.", "Pay now.")]
     run = saiten.evaluate(items, agent, rubrics={"right": "state"}, max_failure_rate=1, warehouse=folder.results)
     assert run.leaderboard["score"].to_pylist() == [0.5]
+
+
+@pytest.mark.slow
+def test_a_url_is_an_agent_and_its_run_can_be_judged_again_and_erased(folder, provider):
+    def serve(item):
+        if item["input"][-1]["role"] == "tool":
+            return web.json_response({"response": "Done."})
+        return web.json_response({"tool_calls": [{"name": "pay", "arguments": {"amount": 5}}]})
+
+    system = {"name": "mine", "url": f"{provider.url}/chat/completions"}
+    set_up_till(folder, provider, systems=[system])
+    provider.reply = lambda body: serve(body) if "episode_id" in body else play_user(body)
+    assert "the simulated user" in folder.saiten("check", "--show").out
+    folder.run("--name", "first")
+    assert folder.saiten("rejudge", "first").code == 0
+    assert folder.column("select score from leaderboard") == [1, 1]
+
+    assert folder.saiten("rm", *folder.column("select run_id from runs"), "--yes").code == 0
+    assert not [path for path in folder.results.rglob("*") if path.is_file() and b"Pay 5" in path.read_bytes()]
