@@ -9,7 +9,7 @@ from ..llm.caller import Caller
 from ..llm.types import Reply
 from ..schemas.base import hash_text
 from ..schemas.entries import SystemEntry
-from ..schemas.messages import Message
+from ..schemas.messages import Chat, Message
 from ..schemas.model import Model
 from ..schemas.records import Item
 from ..schemas.suite import Suite
@@ -36,6 +36,7 @@ class Step:
 
     link: ProgramLink
     n_left: int  # how many more steps may follow
+    written: list[Chat]  # the messages as a provider has been sent them so far, so that each is converted once
 
 
 class System(Protocol):

@@ -29,9 +29,11 @@ class ModelSystem(LiveSystem):
         return self.opening + system_messages(self._setup.suite, item, self._setup.prompt)
 
     async def ask(self, item: Item, caller: Caller, step: Step | None = None) -> Reply:
+        if step:
+            step.written.extend(for_provider(item.messages[len(step.written) :], with_all_reasoning=True))
         request = Request(
             self._model,
-            for_provider(item.messages if step else self.introduce(item), with_all_reasoning=bool(step)),
+            list(step.written) if step else for_provider(self.introduce(item)),
             f"answer/{item.item_id}/{self._setup.name}",
             tools=item.context.get("tools") or None,
             sample=sample_of(item) if step else 0,

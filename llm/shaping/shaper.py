@@ -53,8 +53,9 @@ class Shaper:
         """Signed reasoning comes with tool calls. Only the provider that signed it takes it back."""
         kept = []
         for message in messages:
-            if message.get("tool_calls"):
-                calls = [self._without_foreign_keys(call) for call in message["tool_calls"]]
+            calls = message.get("tool_calls")
+            if calls and not all(map(self._foreign_keys.isdisjoint, [message, *calls])):
+                calls = [self._without_foreign_keys(call) for call in calls]
                 message = self._without_foreign_keys(message) | {"tool_calls": calls}
             kept.append(message)
         return kept

@@ -16,7 +16,7 @@ from ...prompts.asking import for_system
 from ...prompts.question_parts import QUESTION_PARTS, has_only_goal
 from ...prompts.suite import prompt_fields
 from ...schemas.base import to_json
-from ...schemas.messages import Message, ToolCall, ToolResult
+from ...schemas.messages import Chat, Message, ToolCall, ToolResult
 from ...schemas.plan import FILLER
 from ...schemas.records import Answer, Item
 from ...schemas.suite import Suite
@@ -84,6 +84,7 @@ class _Episode:
         self._visible = for_system(suite, item)
         self._answers: list[Answer] = []
         self._history: list[Message] = []  # what the system is sent
+        self._written: list[Chat] = []
         self._transcript: list[Message] = []
         self._spoken: list[Message] = []  # what the user has said and heard
         self._turns: list[Message] = []  # what a scripted user has yet to say
@@ -180,7 +181,7 @@ class _Episode:
     async def _step(self) -> tuple[Message, bool]:
         """Ask the system once. Returns its reply, and whether a tool that it ran itself has ended the episode."""
         question = replace(self._visible, question=list(self._history), turn=len(self._answers) + 1)
-        step = Step(self._link, self._steps_left - 1) if self._rules else None
+        step = Step(self._link, self._steps_left - 1, self._written) if self._rules else None
         try:
             reply = await self._system.ask(question, self._caller, step)
         except CallFailed:

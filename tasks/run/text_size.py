@@ -17,7 +17,8 @@ def count_chars(value: Any) -> int:
     if isinstance(value, str):
         return len(value)
     if isinstance(value, Case):
-        value = (value.item, value.response, value.tool_calls, value.contexts, value.messages, value.metadata)
+        evidence = (value.contexts, value.messages, value.metadata, value.state, value.tools)
+        value = (value.item, value.response, value.tool_calls, *evidence)
     elif isinstance(value, Item):
         value = (value.input, value.context, value.reference)
     elif isinstance(value, Message):
