@@ -31,7 +31,7 @@ class SystemSetup:
 
 
 @dataclass(frozen=True)
-class Step:
+class EpisodeStep:
     """Marks a call as part of an episode. The item's messages are then the whole conversation, to be sent as it is."""
 
     link: ProgramLink
@@ -71,7 +71,7 @@ class LiveSystem(System):
         return self.opening + item.messages
 
     @abstractmethod
-    async def ask(self, item: Item, caller: Caller, step: Step | None = None) -> Reply:
+    async def ask(self, item: Item, caller: Caller, step: EpisodeStep | None = None) -> Reply:
         """Raises CallFailed if this item fails, and RunStopped if the whole run cannot go on."""
 
 

@@ -10,7 +10,7 @@ from ..parsing.responses import finished, from_text
 from ..prompts.asking import system_messages
 from ..schemas.messages import Message, from_chat
 from ..schemas.records import Answer, Item
-from .base import LiveSystem, Step, SystemSetup, sample_of
+from .base import EpisodeStep, LiveSystem, SystemSetup, sample_of
 
 
 class ModelSystem(LiveSystem):
@@ -28,7 +28,7 @@ class ModelSystem(LiveSystem):
     def introduce(self, item: Item) -> list[Message]:
         return self.opening + system_messages(self._setup.suite, item, self._setup.prompt)
 
-    async def ask(self, item: Item, caller: Caller, step: Step | None = None) -> Reply:
+    async def ask(self, item: Item, caller: Caller, step: EpisodeStep | None = None) -> Reply:
         if step:
             step.written.extend(for_provider(item.messages[len(step.written) :], with_all_reasoning=True))
         request = Request(

@@ -22,7 +22,7 @@ from ..schemas.base import KeyProblem, hash_value
 from ..schemas.entries import Entry
 from ..schemas.model import Model
 from ..schemas.records import Answer, Item
-from .base import LiveSystem, Step, SystemSetup
+from .base import EpisodeStep, LiveSystem, SystemSetup
 from .child.function_server import as_answer
 from .model import read_reply
 from .program import make_input
@@ -103,7 +103,7 @@ class PluginSystem(LiveSystem):
     def check(self) -> str:
         return self._plugin.code_hash
 
-    async def ask(self, item: Item, caller: Caller, step: Step | None = None) -> Reply:
+    async def ask(self, item: Item, caller: Caller, step: EpisodeStep | None = None) -> Reply:
         values = make_input(self._setup, item, caller.trial, step)
 
         def read(result: Any, answers: list[Answer], measured_ms: float) -> Reply:

@@ -13,7 +13,7 @@ from ..prompts.asking import system_input
 from ..prompts.question_parts import with_system_prompt
 from ..schemas.messages import load_conversation, to_chat
 from ..schemas.records import Item
-from .base import LiveSystem, Step, SystemSetup
+from .base import EpisodeStep, LiveSystem, SystemSetup
 
 _TIMEOUT_S = 120
 
@@ -38,7 +38,7 @@ class ProgramSystem(LiveSystem):
         """The same, where all the steps of an episode must reach one process."""
         return self.connect(client, concurrency)
 
-    async def ask(self, item: Item, caller: Caller, step: Step | None = None) -> Reply:
+    async def ask(self, item: Item, caller: Caller, step: EpisodeStep | None = None) -> Reply:
         client = caller.client
         concurrency = max(1, (self.entry.max_concurrency or self.default_concurrency) // client.settings.workers)
         connect = partial(self.connect_for_episodes if step else self.connect, concurrency=concurrency)
@@ -49,7 +49,7 @@ class ProgramSystem(LiveSystem):
             return await caller.ask_program(f"system/{self.name}", connect, key, values, step and step.link.watch)
 
 
-def make_input(setup: SystemSetup, item: Item, trial: int, step: Step | None) -> dict[str, Any]:
+def make_input(setup: SystemSetup, item: Item, trial: int, step: EpisodeStep | None) -> dict[str, Any]:
     """What a user's own code is given for an item. A column of the item that is called "trial" stays as it is."""
     values = system_input(setup.suite, item)
     if setup.n_trials > 1:

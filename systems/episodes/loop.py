@@ -20,7 +20,7 @@ from ...schemas.messages import Chat, Message, ToolCall, ToolResult
 from ...schemas.plan import FILLER
 from ...schemas.records import Answer, Item
 from ...schemas.suite import Suite
-from ..base import LiveSystem, Step, System
+from ..base import EpisodeStep, LiveSystem, System
 from ..environments.base import Environment, EnvironmentSource, Slots, ToolOutcome, environment_input
 from ..model import read_reply
 from ..recorded import RecordedSystem
@@ -181,7 +181,7 @@ class _Episode:
     async def _step(self) -> tuple[Message, bool]:
         """Ask the system once. Returns its reply, and whether a tool that it ran itself has ended the episode."""
         question = replace(self._visible, question=list(self._history), turn=len(self._answers) + 1)
-        step = Step(self._link, self._steps_left - 1, self._written) if self._rules else None
+        step = EpisodeStep(self._link, self._steps_left - 1, self._written) if self._rules else None
         try:
             reply = await self._system.ask(question, self._caller, step)
         except CallFailed:
