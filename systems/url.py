@@ -18,6 +18,7 @@ from ..llm.transports.send import as_faults, authorise, open_session
 from ..llm.types import CallFailed, Reply
 from ..masking import scrub
 from ..schemas.base import KeyProblem
+from .episodes.replay import ASKING_LINK
 from .program import ProgramSystem
 from .reply import MOST_BYTES, SHAPE, parse_answer, read_answer
 
@@ -105,7 +106,8 @@ class _Server:
         return False
 
     async def _keep_trying(self, item: dict[str, Any]) -> Reply:
-        failures = 0
+        link = ASKING_LINK.get()
+        failures = link.n_retries if link else 0
         while True:
             self._stop_signal.check()
             try:
@@ -118,6 +120,8 @@ class _Server:
                 note_retry()
                 wait_s = POLICIES["provider_error"].draw_wait(failures) * self._retry_base_s
                 await self._stop_signal.wait(seconds=max(wait_s, min(fault.retry_after_s, _LONGEST_RETRY_AFTER_S)))
+                if link and link.served and (link.has_acted or fault.kind == "timeout"):  # it may be acting still
+                    raise link.retry_afresh() from None
 
     async def _post(self, item: dict[str, Any]) -> Reply:
         sent_at = time.monotonic()

@@ -17,6 +17,7 @@ from weakref import WeakValueDictionary
 
 from ...llm.client import Client
 from ...llm.types import CallFailed, Reply
+from ..episodes.replay import ASKING_LINK, ProgramLink
 from ..reply import SHAPE, parse_answer, read_answer
 from .process import TICK_S, Process, describe_exit
 
@@ -39,6 +40,7 @@ class _Question:
     line: bytes
     outcome: asyncio.Future[Reply | CallFailed]
     sent_at: float = 0
+    link: ProgramLink | None = field(default_factory=ASKING_LINK.get)
 
 
 @dataclass(eq=False)
@@ -99,7 +101,10 @@ class ProcessPool:
     async def _ask(self, item: dict[str, Any]) -> Reply:
         line = json.dumps(item, default=str).encode() + b"\n"  # ASCII, which reads the same in every locale
         question = _Question(item["item_id"], item, line, asyncio.get_running_loop().create_future())
-        self._queue.append(question)
+        if question.link and question.link.n_retries:
+            self._suspects.append([question])
+        else:
+            self._queue.append(question)
         if len(self._runners) < self._n_processes:
             runner = asyncio.create_task(self._keep_running())
             self._runners.add(runner)
@@ -176,6 +181,9 @@ class ProcessPool:
 
     def _send(self, state: _ProcessState, process: Process, questions: list[_Question]) -> None:
         for question in questions:
+            if question.link and question.link.has_acted:
+                question.outcome.set_exception(question.link.retry_afresh())
+                continue
             question.sent_at = state.last_sent_at = time.monotonic()
             if not state.waiting:
                 state.last_answer_at = state.last_sent_at

@@ -56,7 +56,7 @@ async def ask_system(system: System, suite: Suite, rules: EpisodeRules | None, i
         try:
             return await _Episode(system, suite, rules, item, caller, restarts).play()
         except CannotReplay as stop:
-            restarts.append(stop.step)
+            restarts.append(stop.with_traceback(None))
 
 
 class _Episode:
@@ -69,7 +69,7 @@ class _Episode:
         rules: EpisodeRules | None,
         item: Item,
         caller: Caller,
-        restarts: list[int],
+        restarts: list[CannotReplay],
     ) -> None:
         self._system = system
         self._suite = suite
