@@ -175,6 +175,7 @@ class RunState(BaseModel):
     drift: DriftState = DriftState()
     n_audits: int = 0  # those that reached their end
     item_columns: ItemColumns = ItemColumns()
+    episode_parts: dict[str, str] = {}  # a hash of each thing but the agent that its episodes were played with
     night_key: str = ""  # of a scheduled run: the resume key that it would have without a name
     original_kind: str | None = None  # of a rejudged run: the kind of the run that collected its responses
     failed_answers: list[tuple[str, str]] = []  # of a pruned run: the item and system of the system's own failures

@@ -21,8 +21,8 @@ from ...warehouse.newest import newest_first
 from ...warehouse.nights import is_same_night, list_nights, place_in_time
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
-from ...wording import count
-from ..run.hashes import describe_other_scoring
+from ...wording import count, listed
+from ..run.hashes import describe_other_episodes, describe_other_scoring
 from ..run.stage import ActiveRun
 from .alarms import describe_alarm, describe_unwatched
 from .judged_run import JudgedRun, measure_judge_change
@@ -164,7 +164,8 @@ def _compare(run: ActiveRun, current: JudgedRun, settings: Drift) -> tuple[list[
     baseline = None
     if settings.baseline:
         baseline = JudgedRun(run.warehouse, _find_baseline(run.project, settings.baseline), tonight)
-    unlike = [other for other in (baseline, *nights) if other and not other.is_comparable_with(current)]
+    others = [other for other in (baseline, *nights) if other]
+    unlike = [other for other in others if _find_other_rules(other, current) or not other.is_comparable_with(current)]
     # A system that is gone from the logs has no score in this run, and must still be reported.
     systems = dict.fromkeys(row["system"] for night in (current, *nights[:1]) for row in night.rows("leaderboard"))
     tests = [
@@ -173,6 +174,10 @@ def _compare(run: ActiveRun, current: JudgedRun, settings: Drift) -> tuple[list[
     tolerance = TOLERANCE_SHARE * current.scale.span if settings.tolerance is None else settings.tolerance
     n_tests = len({(test.system, test.reference) for test in tests if test.change})
     return [test.to_row(tolerance, n_tests) for test in tests], _warn_if_unwatched(tests, unlike, baseline)
+
+
+def _find_other_rules(run: JudgedRun, current: JudgedRun) -> str | None:
+    return describe_other_episodes(run.manifest.state.episode_parts, current.manifest.state.episode_parts)
 
 
 def _warn_if_unwatched(tests: list[_DriftTest], unlike: list[JudgedRun], baseline: JudgedRun | None) -> str | None:
@@ -187,6 +192,8 @@ def _warn_if_unwatched(tests: list[_DriftTest], unlike: list[JudgedRun], baselin
         return sum(run.n_scored(name) >= FEWEST_SCORES and not run.has_dropped(name) for name in systems)
 
     best = baseline if baseline and baseline in unlike else max(unlike, key=count_usable)
+    if cause := _find_other_rules(best, tests[0].current):
+        return f"Drift is not tested for {listed(systems)} until {FEWEST_NIGHTS} new nights have run. {cause}"
     return describe_unwatched(systems, best.run_id, FEWEST_NIGHTS)
 
 
@@ -223,12 +230,18 @@ def _find_window_problem(n_runs: int, n_unlike: int) -> str | None:
     if n_runs >= FEWEST_NIGHTS:
         return None
     problem = f"too little history: {count(n_runs, 'earlier run')} can be used, and {FEWEST_NIGHTS} are needed"
-    return f"{problem}. {count(n_unlike, 'other')} cannot, having been judged differently" if n_unlike else problem
+    return (
+        f"{problem}. {count(n_unlike, 'other')} cannot, having been judged differently or run under other rules"
+        if n_unlike
+        else problem
+    )
 
 
 def _find_baseline_problem(system: str, baseline: JudgedRun, current: JudgedRun) -> str | None:
     if baseline.manifest.rejudged_from == current.run_id:
         return "it is this run, rejudged, and a run is not compared with itself"
+    if cause := _find_other_rules(baseline, current):
+        return f"its scores do not compare with this run's. {cause} Replace it with a new run"
     if not baseline.is_comparable_with(current):
         cause = describe_other_scoring(*(run.manifest.state.judge.scoring_parts for run in (baseline, current)))
         return (

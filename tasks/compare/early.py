@@ -17,12 +17,12 @@ from ...warehouse.store import Warehouse
 from ...warehouse.writer import update_run
 from ..evaluation import Evaluation
 from ..judge.averaging import Averaging
-from ..run.hashes import describe_other_scoring, scoring_key, scoring_parts, selection_key
+from ..run.hashes import describe_other_scoring, episode_parts, scoring_key, scoring_parts, selection_key
 from ..run.stage import ActiveRun
 from ..validate.choosing import find_standing_choice
 from ..validate.criteria import selected_by
 from ..validate.labelled import panel_members
-from .gate import JudgedDifferently, check_tolerance, compare, find_measure
+from .gate import JudgedDifferently, check_tolerance, compare, find_measure, refuse_other_episodes
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ def check_gate(evaluation: Evaluation, gate: Gate) -> None:
         raise InputError(f"--gate compares systems' scores, and {project.title} lists no `systems`.")
     find_measure(gate.base)
     check_tolerance(gate.base, gate.tolerance)
+    refuse_other_episodes(gate.base, episode_parts(evaluation))
     is_known = inputs.scratch.count_items() or not project.settings.items.generate
     base = gate.base.manifest
     cause = is_known and _find_other_judging(evaluation, gate.base.warehouse, base)

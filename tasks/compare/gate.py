@@ -17,7 +17,7 @@ from ...warehouse.run import Run
 from ...warehouse.sql import run_query
 from ...wording import listed
 from ..judge.averaging import Averaging
-from ..run.hashes import describe_other_scoring
+from ..run.hashes import describe_other_episodes, describe_other_scoring
 from .notes import describe_revised, write_notes
 from .pairing import describe_changed_scoring, find_examples, pair_runs, read_pairs
 from .verdict import GateRules, check_system, measure_part
@@ -36,6 +36,7 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
     new.manifest.require_texts("compared item by item")
     measure = find_measure(base)
     _refuse_same_run(base, new)
+    refuse_other_episodes(base, new.manifest.state.episode_parts)
     bottom, span = (base.scale.min, base.scale.span) if measure == _SCORE else (0.0, 1.0)
     if tolerance is None:
         tolerance = round(TOLERANCE_SHARE * span, 12)
@@ -180,6 +181,15 @@ def _refuse_same_run(base: Run, new: Run) -> None:
     if base.run_id != new.run_id:
         cause = f"Runs {base.manifest.title} and {new.manifest.title} are the same run, rejudged."
     raise InputError(f"{cause} A run is not compared with itself. Name another: `saiten runs` lists them.")
+
+
+def refuse_other_episodes(base: Run, parts: dict[str, str]) -> None:
+    cause = describe_other_episodes(base.manifest.state.episode_parts, parts)
+    if cause:
+        raise InputError(
+            f"Run {base.manifest.title} cannot be the base. {cause}\n"
+            "Run the base's version of the systems under today's rules, and compare with that."
+        )
 
 
 def _explain_other_judging(base: Run, new: Run) -> InputError:

@@ -120,6 +120,30 @@ def describe_other_scoring(before: dict[str, str], after: dict[str, str]) -> str
     return f"What changed: {'; '.join(changed)}." if changed else "The rubrics and judges are the same."
 
 
+def episode_parts(evaluation: Evaluation) -> dict[str, str]:
+    """A hash of each thing that decides how hard an episode is, by what a message calls it."""
+    rules = evaluation.episodes
+    if not rules:
+        return {}
+    project = evaluation.project
+    entry = project.settings.environment
+    user = rules.user
+    code = evaluation.code_hashes.get("environment:")
+    parts = {
+        "`environment` or its code": entry and [entry.python, entry.mcp[1:], code],
+        "`user`": user and [describe_model(user.model, project.base_dir), user.prompt, user.entry.last_word],
+        "`max_steps`": rules.max_steps,
+    }
+    return {name: hash_value(part) for name, part in parts.items()}
+
+
+def describe_other_episodes(before: dict[str, str], after: dict[str, str]) -> str | None:
+    """A sentence on how the `episode_parts` of two runs differ, if both played episodes and they do."""
+    if not (before and after) or before == after:
+        return None
+    return f"The episodes were played under other rules. {describe_other_scoring(before, after)}"
+
+
 def selection_key(evaluation: Evaluation, stage: str) -> str:
     """Names all that the choice of a judge depends on. While it stays the same, so does the choice."""
     scoring = evaluation.project.settings.scoring(stage)

@@ -26,7 +26,7 @@ from ...warehouse.run import Run
 from ...warehouse.store import JOURNAL, SEGMENTS, Warehouse
 from ...warehouse.writer import remove_leftovers, update_run
 from ..evaluation import Evaluation
-from .hashes import library_versions, prompt_hashes, resume_key
+from .hashes import episode_parts, library_versions, prompt_hashes, resume_key
 from .outcome import explain_failure
 from .project_files import watching_files
 from .repository import read_commit
@@ -142,7 +142,7 @@ def _describe_new_run(evaluation: Evaluation, options: Options) -> Manifest:
         config=project.settings.model_dump(mode="json", exclude_defaults=True),
         prompt_hashes=prompt_hashes(evaluation),
         versions=library_versions(),
-        state=RunState(item_columns=ItemColumns(withheld=inputs.withheld)),
+        state=RunState(item_columns=ItemColumns(withheld=inputs.withheld), episode_parts=episode_parts(evaluation)),
     )
     if options.kind == "scheduled":
         new.state.night_key = resume_key(evaluation, None, *key_parts) if options.name else new.resume_key
@@ -157,7 +157,7 @@ def _as_rejudged(new: Manifest, source: Manifest) -> Manifest:
         "kind": REJUDGE,
         "rejudged_from": source.run_id,
         "resume_key": hash_text(new.resume_key, source.run_id),
-        "state": new.state.changed(original_kind=source.original_kind),
+        "state": new.state.changed(original_kind=source.original_kind, episode_parts=source.state.episode_parts),
         "config": config,
     }
     return new.model_copy(update=changes)
