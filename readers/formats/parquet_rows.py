@@ -31,4 +31,17 @@ def to_python(column: pa.Array) -> list[Any]:
         column = column.cast(pa.string()).cast(pa.float64())
     elif pa.types.is_timestamp(column.type) and column.type.unit == "ns":  # finer than Python's datetime
         column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
-    return column.to_pylist(maps_as_pydicts="strict")
+    cells = column.to_pylist(maps_as_pydicts="strict")
+    return [_without_padding(cell, column.type) for cell in cells] if column.type.num_fields else cells
+
+
+def _without_padding(value: Any, kind: pa.DataType) -> Any:
+    """A struct has the fields of all the others in its column, as nulls. One that is always null was written so."""
+    if not (value and kind.num_fields):
+        return value
+    if pa.types.is_struct(kind):
+        fields = [field for field in kind if value[field.name] is not None or pa.types.is_null(field.type)]
+        return {field.name: _without_padding(value[field.name], field.type) for field in fields}
+    if pa.types.is_map(kind):
+        return {key: _without_padding(part, kind.item_type) for key, part in value.items()}
+    return [_without_padding(part, kind.field(0).type) for part in value] if isinstance(value, list) else value
