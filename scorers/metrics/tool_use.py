@@ -17,20 +17,20 @@ def expects_calls(item: Item) -> bool:
 
 
 def measure_names(responses: Sequence[Case]) -> list[tuple[float, Sequence[float]]]:
-    return _average(responses, lambda item, made: name_f1(item.context["expected_calls"], made))
+    return _average(responses, lambda case, made: name_f1(case.item.context["expected_calls"], made))
 
 
 def measure_arguments(responses: Sequence[Case]) -> list[tuple[float, Sequence[float]]]:
-    def match(item: Item, made: list[Call]) -> float:
-        return arguments_match(item.context["expected_calls"], made, item.context.get("tools") or ())
+    def match(case: Case, made: list[Call]) -> float:
+        return arguments_match(case.item.context["expected_calls"], made, case.offered_tools or ())
 
     return _average(responses, match)
 
 
 def _average(
-    responses: Sequence[Case], match: Callable[[Item, list[Call]], float]
+    responses: Sequence[Case], match: Callable[[Case, list[Call]], float]
 ) -> list[tuple[float, Sequence[float]]]:
-    values = [0.0 if case.failure else match(case.item, list_calls_made(case.item, case)) for case in responses]
+    values = [0.0 if case.failure else match(case, list_calls_made(case.item, case)) for case in responses]
     return [(fmean(values, weigh_trials(responses)), values)]
 
 
