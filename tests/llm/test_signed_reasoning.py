@@ -89,3 +89,26 @@ def test_in_an_episode_claude_gets_all_its_thinking_back_and_the_cache_marker_mo
         assert "cache_control" in body["system"][0]
     assert [message["content"] for message in hosted.requests[-1]["messages"][1::2]] == [paying, saying]
     assert "I should look" not in str(folder.column("select messages from responses")) + str(provider.requests)
+
+
+@pytest.mark.slow
+def test_in_an_episode_openai_gets_its_reasoning_items_back(folder, provider):
+    call = {"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "pay", "arguments": '{"amount": 5}'}
+    words = [{"type": "output_text", "text": "Done.", "annotations": []}]
+    saying = {"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": words}
+    usage = {"input_tokens": 5, "output_tokens": 1, "total_tokens": 6}
+    response = {"id": "r", "object": "response", "created_at": 1, "model": "m", "status": "completed", "usage": usage}
+
+    def openai(body):
+        output = [ITEM, call] if len(body["input"]) == 1 else [ITEM | {"id": "rs_2"}, saying]
+        return web.json_response(response | {"output": output})
+
+    with ResponsesProvider(openai) as hosted:
+        set_up_till(folder, provider, user=lambda body: play_user(body).replace("###STOP", "Thanks. ###STOP"))
+        folder.settings["models"]["agent"] |= {"model": "openai/responses/gpt-6-luna", "transport": "litellm"}
+        folder.settings["models"]["agent"]["api_base"] = hosted.url
+        folder.configure().run()
+
+    sent = hosted.requests[-1]["input"]
+    assert (sent[1], sent[2]["call_id"], sent[4]) == (ITEM, "c1", ITEM | {"id": "rs_2"})
+    assert folder.value("select score from latest.leaderboard") == 1

@@ -12,6 +12,7 @@ import pytest
 
 from saiten.flows.cluster.budget import WorkerBudget
 from support.dask_cluster import Cluster
+from support.episodes import set_up_till
 from support.projects import Folder, served
 from support.waiting import wait_for
 
@@ -157,3 +158,8 @@ def test_a_killed_worker_changes_nothing_in_the_result(cluster, folder, provider
         query = f"select columns(lambda c: c != 'run_id' and c not like 'latency%') from {view} order by all"
         assert folder.sql(query) == alone.sql(query) != []
     assert folder.value("select count(*) from calls where not is_cached") == 200
+
+
+def test_episodes_are_played_and_checked_on_the_workers(cluster, folder, provider):
+    finish(start(cluster, set_up_till(folder, provider, amounts=range(4))), 0)
+    assert folder.value("select score from latest.leaderboard") == 1
