@@ -40,7 +40,10 @@ def _without_padding(value: Any, kind: pa.DataType) -> Any:
     if not (value and kind.num_fields):
         return value
     if pa.types.is_struct(kind):
-        fields = [field for field in kind if value[field.name] is not None or pa.types.is_null(field.type)]
+        kept = {name for name, part in value.items() if part is not None}
+        if "role" in kept:  # a message that only calls tools has null as its content
+            kept.add("content")
+        fields = [field for field in kind if field.name in kept or pa.types.is_null(field.type)]
         return {field.name: _without_padding(value[field.name], field.type) for field in fields}
     if pa.types.is_map(kind):
         return {key: _without_padding(part, kind.item_type) for key, part in value.items()}
