@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection
 from typing import Any
 
-from ..parsing.values import as_json
+from ..parsing.values import as_json, as_text
 from ..schemas.column_names import QUESTION_COLUMNS, is_answer_name, is_label_name, plain_name
 
 IsHidden = Callable[[str], bool]
@@ -31,6 +31,25 @@ def without_answers(column: str, value: Any, checked: Collection[str], asked: Co
     return without_keys(value, is_hidden_in_list if name in QUESTION_COLUMNS else is_hidden, is_hidden_in_list)
 
 
+def is_goal(value: Any, goal: Any) -> bool:
+    """Whether it has the same words."""
+    words = (as_text(as_json(goal)) or "").casefold().split()
+    return bool(words) and (as_text(as_json(value)) or "").casefold().split() == words
+
+
+def without_goal(value: Any, goal: Any) -> Any:
+    """Without any key called `goal`, and any copy of the goal, at any depth. JSON in a text stays a text."""
+    parsed = as_json(value)
+    if isinstance(parsed, dict):
+        others = (key for key in parsed if plain_name(key) != "goal" and not is_goal(parsed[key], goal))
+        kept = {key: without_goal(parsed[key], goal) for key in others}
+    elif isinstance(parsed, list):
+        kept = [without_goal(part, goal) for part in parsed if not is_goal(part, goal)]
+    else:
+        return value
+    return _in_form_of(value, parsed, kept)
+
+
 def without_keys(value: Any, is_hidden: IsHidden, is_hidden_in_list: IsHidden) -> Any:
     """JSON in a text, as a CSV cell holds it, stays a text, and is unchanged unless a key is taken out."""
     parsed = as_json(value)
@@ -42,6 +61,10 @@ def without_keys(value: Any, is_hidden: IsHidden, is_hidden_in_list: IsHidden) -
         kept = [without_keys(part, is_hidden_in_list, is_hidden_in_list) for part in parsed]
     else:
         return value
+    return _in_form_of(value, parsed, kept)
+
+
+def _in_form_of(value: Any, parsed: Any, kept: Any) -> Any:
     if kept == parsed:
         return value
     return json.dumps(kept, ensure_ascii=False) if isinstance(value, str) else kept

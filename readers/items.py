@@ -16,6 +16,7 @@ from ..parsing.reasoning import split_reasoning
 from ..parsing.tool_calls import read_tool_context
 from ..parsing.values import as_id, as_json, as_text, is_empty
 from ..prompts.asking import generated_key, make_input
+from ..prompts.nested_answers import is_goal
 from ..prompts.question_parts import QUESTION_PARTS
 from ..prompts.suite import prompt_fields, required_fields
 from ..prompts.templates import opened_variables
@@ -170,7 +171,8 @@ class ItemParser:
 
         Small letters that the scenario's prompt names are its fields, as in {{ a }}x² + {{ b }}x + {{ c }}.
         """
-        parts = {name: values[name] for name in roles.parts}
+        goal = values.get("goal") if self._rules.is_scored_by("goal") else None
+        parts = {name: values[name] for name in roles.parts if not is_goal(values[name], goal)}
         choices = read_choices(parts) if parts else None
         if not choices or len(plain_name(choices.columns[0])) > 1 or self._rules.is_mapped(choices.columns[0]):
             return parts, []

@@ -6,6 +6,7 @@ removed has no `after`. An index counts in the list as the earlier changes left 
 
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from copy import copy
 from difflib import SequenceMatcher
@@ -19,6 +20,7 @@ Change = dict[str, Any]
 Steps = Sequence[str | int]
 
 ABSENT: Any = object()
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)")
 _MOST_UNALIGNED = 8  # with so few rows changed, they are taken as edited in place
 
 
@@ -66,6 +68,8 @@ def _fingerprint(value: Any) -> bytes:
 def _is_same(before: Any, after: Any) -> bool:
     if {type(before), type(after)} in ({float}, {int, float}):
         return math.isclose(before, after, rel_tol=1e-13, abs_tol=1e-10)
+    if before != after and all(isinstance(side, str) and _MOMENT.fullmatch(side) for side in (before, after)):
+        return before.replace("Z", "+00:00") == after.replace("Z", "+00:00")  # libraries write UTC either way
     return type(before) is type(after) and before == after
 
 
@@ -88,6 +92,11 @@ def apply_changes(state: Any, changes: list[Change]) -> Any:
         else:
             holder[last] = change["after"]
     return root[0]
+
+
+def is_whole_state(changes: list[Change]) -> bool:
+    """Whether they give all of the state, with no need of the one that they started from."""
+    return bool(changes) and not changes[0]["path"]
 
 
 def format_path(path: Steps) -> str:

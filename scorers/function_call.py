@@ -12,6 +12,7 @@ from ..masking import mask_messages
 from ..parsing.verdicts import Score
 from ..prompts.question_parts import QUESTION_PARTS
 from ..schemas.base import Scale, hash_value
+from ..schemas.changes import is_whole_state
 from ..schemas.given import Given
 from ..schemas.messages import to_chat
 from ..schemas.records import Case
@@ -51,12 +52,13 @@ class FunctionCall:
         """
         argument = describe_case(case)
         name = f"scorer/{self._place or self.target}/{self._timeout_s}/{self._concurrency}"
-        if case.state is None or caller.is_rehearsal:
+        changes = json.loads(case.state or "[]")
+        if case.state is None or caller.is_rehearsal or not (self._environment or is_whole_state(changes)):
             return await self._ask(name, hash_value([name, self.code_hash, argument]), argument, caller)
         key = hash_value([name, self.code_hash, argument, case.state])
         states = States.of(self._environment, caller.client)
         async with states.slots:
-            state = await states.rebuild(case.item, json.loads(case.state))
+            state = await states.rebuild(case.item, changes)
             return await self._ask(name, key, argument | {"state": state}, caller)
 
     async def _ask(self, name: str, key: str, argument: dict[str, Any], caller: Caller) -> Any:

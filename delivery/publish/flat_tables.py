@@ -17,6 +17,8 @@ from ...warehouse.catalog import connect_to_runs
 from ...warehouse.run import Run
 from ...warehouse.sql import literal, read_sql
 
+_SCORED_RUBRICS = "(select rubric from final_scores union select rubric from rubrics where stage = 'judge')"
+
 
 @dataclass(frozen=True)
 class Column:
@@ -65,7 +67,7 @@ def _results(connection: duckdb.DuckDBPyConnection, run: Run, folder: Path) -> F
 
 
 def _result_columns(connection: duckdb.DuckDBPyConnection) -> list[Column]:
-    rubrics = _codes(connection, "final_scores", "rubric")
+    rubrics = _codes(connection, _SCORED_RUBRICS, "rubric")
     metrics = _codes(connection, "item_metrics", "metric")
     return [
         *_stored("items", "item_id", "scenario", "language", "split"),

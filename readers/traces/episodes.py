@@ -1,7 +1,8 @@
 """Spans as rows of items and responses: one for each conversation, or for each trace that names none."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from operator import attrgetter
 from typing import Any
 
@@ -77,16 +78,21 @@ def _make_row(traces: list[Trace], limit: int | None) -> dict[str, Any]:
     messages: list[Message] = []
     tools = {}
     row: dict[str, Any] = {}
-    for trace in traces:
+    for trace, following in zip_longest(traces, traces[1:]):
         try:
             steps = _list_steps(trace)
-            _extend(messages, _read_conversation(trace, steps))
+            conversation, request = _read_conversation(trace, steps, following)
+            n_history = len(request) - (request[-1].role == "user")  # the rest is new, even if it was said before
+            _extend(messages, conversation[:n_history])
+            messages += conversation[n_history:]
             tools |= {to_json(tool): tool for span in steps for tool in read_tools(span)}
             failed = [span for span in trace.values() if span.error and (span is steps[-1] or not span.parent_id)]
             if failed:
                 row = {"failure": "system_error", "error": failed[0].error}
             else:
                 _require_whole(trace, limit)
+                turn_start = max((index for index, message in enumerate(request) if message.role == "user"), default=0)
+                _require_every_call(trace, steps, conversation[turn_start:])
         except _OF_ANOTHER_SHAPE as cause:
             trace_id = next(iter(trace.values())).trace_id
             row = row or {"failure": INCOMPLETE_TRACE, "error": f"Trace {trace_id} was cut short: {cause}."}
@@ -126,9 +132,13 @@ def _is_within_tool(span: Span, trace: Trace) -> bool:
     return False
 
 
-def _read_conversation(trace: Trace, steps: list[Span]) -> list[Message]:
-    """Calls that continue one another form a thread. One beside the main thread, as of a guardrail, is left out."""
+def _read_conversation(trace: Trace, steps: list[Span], following: Trace | None) -> tuple[list[Message], list[Message]]:
+    """The conversation and its first request.
+
+    Calls that continue one another form a thread. One beside the main thread, as of a guardrail, is left out.
+    """
     threads: list[list[Message]] = []
+    first_requests = []
     for span in steps:
         if span.error and span is not steps[-1]:  # it was tried again
             continue
@@ -137,6 +147,7 @@ def _read_conversation(trace: Trace, steps: list[Span]) -> list[Message]:
         thread = next(continued, [])
         if not thread:
             threads.append(thread)
+            first_requests.append(request)
         _extend(thread, request)
         _extend(thread, [] if span.error else read_reply(span), is_new=span.kind == "model")
     outer = [span for span in trace.values() if span.parent_id not in trace and span.kind != "model"]
@@ -148,15 +159,37 @@ def _read_conversation(trace: Trace, steps: list[Span]) -> list[Message]:
     def rank(thread: list[Message]) -> tuple[bool, int]:
         return is_output(last_words(thread)), sum(message.role == "assistant" for message in thread)
 
-    main = max(reversed(threads), key=rank)
+    best = max(map(rank, threads))
+    mains = [thread for thread in threads if rank(thread) == best]
+    if len(mains) > 1 and following:
+        requests = list(map(read_request, _list_steps(following)))
+        mains = [thread for thread in mains if any(_find_end(thread, request) for request in requests)] or mains
+    if any(thread != mains[-1] for thread in mains) and not all(map(_list_called, mains)):
+        raise ValueError("several calls could be the conversation. Record the reply as the root span's output.value")
+    kept = [index for index, thread in enumerate(threads) if thread is mains[-1] or _list_called(thread)]
     messages: list[Message] = []
-    for thread in threads:
-        if thread is main or any(message.tool_calls for message in thread):
-            _extend(messages, thread)
+    for index in kept:
+        _extend(messages, threads[index])
     messages = _with_tool_spans(messages, trace)
     if outputs and messages[-1].role == "tool" and not any(map(is_output, [messages[-1].text, last_words(messages)])):
         raise ValueError("the call that gave its last reply is missing")
-    return messages
+    return messages, first_requests[kept[0]]
+
+
+def _list_called(messages: list[Message]) -> list[str]:
+    return [call.name for message in messages for call in message.tool_calls]
+
+
+def _list_tool_runs(trace: Trace) -> list[tuple[str, Span]]:
+    runs = (span for span in trace.values() if span.kind == "tool" and not _is_within_tool(span, trace))
+    return [(str(span.get("gen_ai.tool.name", "tool.name")), span) for span in runs]
+
+
+def _require_every_call(trace: Trace, steps: list[Span], turn: list[Message]) -> None:
+    replies = [message for span in steps if span.kind == "model" and not span.error for message in read_reply(span)]
+    ran = Counter(name for name, span in _list_tool_runs(trace) if not span.error)
+    for name in (ran | Counter(_list_called(replies))) - Counter(_list_called(turn)):
+        raise ValueError(f'"{name}" was called more often than its conversation shows')
 
 
 def _outline(message: Message) -> tuple[Any, ...]:
@@ -182,13 +215,11 @@ def _extend(known: list[Message], later: list[Message], is_new: bool = False) ->
 
 def _with_tool_spans(messages: list[Message], trace: Trace) -> list[Message]:
     """With the results that no model was sent, and the calls that only a tool's own span records."""
-    called = {call.name for message in messages for call in message.tool_calls}
-    runs = [span for span in trace.values() if span.kind == "tool" and not _is_within_tool(span, trace)]
-    waiting = messages[-1].tool_calls
+    called = set(_list_called(messages))
+    waiting = list(messages[-1].tool_calls)
     results = []
     unseen = []
-    for span in reversed(runs):
-        name = str(span.get("gen_ai.tool.name", "tool.name"))
+    for name, span in reversed(_list_tool_runs(trace)):
         text = as_text(span.get("gen_ai.tool.call.result", "output.value") or span.error)
         call_id = span.get("gen_ai.tool.call.id")
         fitting = [call for call in waiting if call.name == name and call_id in (None, call.call_id or call_id)]

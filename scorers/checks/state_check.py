@@ -1,13 +1,15 @@
 """The check `state`: whether an episode left its environment as the item expects."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from ...llm.caller import Caller
 from ...llm.types import CallFailed
 from ...parsing.values import as_json, is_empty
 from ...parsing.verdicts import Score
-from ...schemas.changes import Change, find_changes, format_path, format_side
+from ...schemas.changes import ABSENT, Change, Steps, apply_changes, find_changes, format_path, format_side
 from ...schemas.check import Check
 from ...schemas.records import Case, Item
 from ...systems.environments.base import EnvironmentSource
@@ -61,11 +63,19 @@ class StateCheck:
             expected = await states.replay(item)
             if any(find_changes(expected, changes)):  # else the whole state need not be read
                 differences += find_changes(await states.rebuild(item, expected), await states.rebuild(item, changes))
+            if differences:
+                await states.require_repeatable(item)
         wanted = _read_expected_state(item)
-        written = {tuple(change["path"]): change["after"] for change in changes if "after" in change}
-        if wanted is not None and not _was_written(wanted, written):
-            differences += find_changes(wanted, _keep_named(await states.rebuild(item, changes), wanted))
-        return differences
+        if wanted is None:
+            return differences
+        unknown: list[Steps] = []
+        known = list(_compare_written(wanted, changes, unknown))
+        if unknown and self._source:
+            known = find_changes(wanted, _keep_named(await states.rebuild(item, changes), wanted))
+        elif unknown and not known:
+            cause = f"the recorded changes do not say what {format_path(unknown[0])} is."
+            raise BadExpected(f"{cause} Record the final state, or add an `environment`.")
+        return [*differences, *known]
 
 
 def _read_expected_state(item: Item) -> Any:
@@ -77,13 +87,36 @@ def _read_expected_state(item: Item) -> Any:
     return wanted
 
 
-def _was_written(wanted: Any, written: dict[tuple[Any, ...], Any], path: tuple[str, ...] = ()) -> bool:
-    """Whether the episode itself set all that is wanted, which then needs no fresh environment to confirm."""
-    if path in written:
-        return not any(find_changes(wanted, _keep_named(written[path], wanted)))
+def _compare_written(wanted: Any, changes: list[Change], unknown: list[Steps], path: Steps = ()) -> Iterator[Change]:
+    """The differences that the changes under `path` prove alone. What they leave open is added to `unknown`."""
+    depth = len(path)
+    start = max((index for index, change in enumerate(changes) if len(change["path"]) == depth), default=-1)
+    inner = changes[start + 1 :]
+    if start >= 0 and ("after" in changes[start] or not inner):
+        state = changes[start].get("after", None if wanted is None else ABSENT)
+        try:
+            state = apply_changes(state, [change | {"path": change["path"][depth:]} for change in inner])
+            yield from find_changes(wanted, _keep_named(state, wanted), path)
+        except (LookupError, TypeError):
+            unknown.append(path)
+        return
+    by_step = defaultdict[Any, list[Change]](list)
+    for change in inner:
+        by_step[change["path"][depth]].append(change)
     if isinstance(wanted, dict) and wanted:
-        return all(_was_written(part, written, (*path, key)) for key, part in wanted.items())
-    return False
+        for key, part in wanted.items():
+            yield from _compare_written(part, by_step[key], unknown, (*path, key))
+        return
+    unknown.append(path)
+    indexes = [step for change in inner if isinstance(step := change["path"][depth], int)]
+    if indexes != sorted(indexes):  # a later change may have moved a row
+        return
+    rows = dict(enumerate(wanted)) if isinstance(wanted, list) else {}
+    for step, group in by_step.items():
+        if "after" in group[-1] and step in rows:
+            yield from _compare_written(rows[step], group, unknown, (*path, step))
+        elif "after" in group[-1]:
+            yield {"path": group[-1]["path"], "after": group[-1]["after"]}
 
 
 def _keep_named(state: Any, wanted: Any) -> Any:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ..child import function_server
+from .plain_values import NotJson
 from .toolbox import Toolbox, list_method_tools
 
 
@@ -38,6 +39,8 @@ def serve_episode(target: Any, connection: socket.socket) -> None:
         method, *arguments = json.loads(line)
         try:
             reply = json.dumps({"result": getattr(toolbox, method)(*arguments)})
+        except NotJson as error:
+            reply = json.dumps({"error": str(error)})
         except Exception as error:
             reply = json.dumps({"error": function_server.describe(error)})
         connection.sendall(f"{reply}\n".encode())

@@ -9,7 +9,7 @@ from typing import Any
 from ...llm.client import Client
 from ...llm.types import CallFailed
 from ...schemas.base import to_json
-from ...schemas.changes import Change, apply_changes
+from ...schemas.changes import Change, apply_changes, find_changes, format_path, is_whole_state
 from ...schemas.records import Item
 from .base import ENVIRONMENT_ERROR, EnvironmentSource, environment_input
 
@@ -47,7 +47,7 @@ class States:
 
     async def rebuild(self, item: Item, changes: list[Change]) -> Any:
         """The whole state after these changes. Do not edit it. Raises CallFailed."""
-        is_whole = bool(changes) and not changes[0]["path"]
+        is_whole = is_whole_state(changes)
         first = None if is_whole else await self._first_states.get(item.item_id, lambda: self._read_first(item))
         try:
             return apply_changes(first, changes)
@@ -59,12 +59,21 @@ class States:
         """What the item's expected calls change. Raises CallFailed, also if one of them is an error."""
         return await self._replays.get(item.item_id, lambda: self._replay(item))
 
+    async def require_repeatable(self, item: Item) -> None:
+        """Raise CallFailed if the expected calls give another state the second time."""
+        first = await self.replay(item)
+        second = await self._replays.get(f"\0{item.item_id}", lambda: self._replay(item))
+        if first == second:
+            return
+        for difference in find_changes(await self.rebuild(item, first), await self.rebuild(item, second)):
+            cause = f"The expected calls were run twice, and {format_path(difference['path'])} differed."
+            raise CallFailed(ENVIRONMENT_ERROR, f"{cause} Leave times and random ids out of `state`, or fix them.")
+
     async def close(self) -> None:
         pass
 
     async def _read_first(self, item: Item) -> Any:
-        if self._source is None:
-            return None
+        assert self._source
         self._client.stop_signal.check()
         async with self._source.open(environment_input(item), self._client) as environment:
             return json.loads(await environment.read_state() or "null")

@@ -8,14 +8,13 @@ from functools import cache
 from typing import Annotated, Any, get_type_hints
 
 import docstring_parser
-import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import to_jsonable_python
 
 from ...errors import EpisodeEnded
 from ...llm.json_bytes import load_json
 from ...schemas.changes import dump_changes
+from .plain_values import as_plain_value, dump_state
 
 
 class _UntitledSchema(GenerateJsonSchema):
@@ -95,7 +94,7 @@ class Toolbox:
             ends_episode = True
         except Exception as error:
             return {"text": f"{type(error).__name__}: {error}", "is_error": True}
-        text = result if isinstance(result, str) else json.dumps(result, default=_as_plain, ensure_ascii=False)
+        text = result if isinstance(result, str) else json.dumps(as_plain_value(result), ensure_ascii=False)
         return {"text": text, "ends_episode": ends_episode}
 
     def read_state(self) -> str | None:
@@ -115,13 +114,7 @@ class Toolbox:
             self._run(self._environment.close)
 
     def _dump_state(self) -> bytes | None:
-        if not hasattr(self._environment, "state"):
-            return None
-        state = self._read("state")
-        try:
-            return orjson.dumps(state, default=_as_plain, option=orjson.OPT_NON_STR_KEYS)
-        except TypeError:  # json writes integers of any size, and says what it cannot write
-            return json.dumps(state, default=_as_plain).encode()
+        return dump_state(self._read("state")) if hasattr(self._environment, "state") else None
 
     def _read(self, name: str) -> Any:
         value = getattr(self._environment, name)
@@ -130,10 +123,3 @@ class Toolbox:
     def _run(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
         result = function(*arguments, **keywords)
         return self._runner.run(result) if inspect.iscoroutine(result) else result
-
-
-def _as_plain(value: Any) -> Any:
-    """A set is sorted, or equal states would differ between processes."""
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)
-    return value.tolist() if hasattr(value, "tolist") else to_jsonable_python(value)

@@ -11,9 +11,10 @@ from ...parsing.conversations import name_call
 from ...parsing.episodes import last_words
 from ...parsing.failed_replies import fail_if_no_answer
 from ...parsing.finish_reasons import MALFORMED_CALL
-from ...parsing.values import as_text, is_empty
+from ...parsing.values import is_empty
 from ...prompts.asking import for_system
-from ...prompts.question_parts import QUESTION_PARTS, has_only_goal
+from ...prompts.nested_answers import is_goal, without_goal
+from ...prompts.question_parts import QUESTION_PARTS, has_only_goal, own_input
 from ...prompts.suite import prompt_fields
 from ...schemas.base import to_json
 from ...schemas.messages import Chat, Message, ToolCall, ToolResult
@@ -107,8 +108,11 @@ class _Episode:
         return self._sum_up(outcome)
 
     async def _open(self, stack: AsyncExitStack) -> None:
-        for name in ("turns", "goal", QUESTION_PARTS) if self._rules else ("turns",):
+        for name in ("turns", QUESTION_PARTS) if self._rules else ("turns",):
             self._visible.context.pop(name, None)
+        if self._rules:
+            tools = {name: value for name, value in self._visible.context.items() if name == "tools"}
+            self._visible.context = without_goal(self._visible.context, self._item.context.get("goal")) | tools
         if not (self._rules and self._rules.environment):
             return
         client = self._caller.client
@@ -148,7 +152,8 @@ class _Episode:
         if is_empty(item.context.get("goal")):
             raise CallFailed("user_error", 'The item has no "goal".')
         asked = prompt_fields(self._suite.scenarios[item.scenario], item.language)
-        if not (has_only_goal(item) or "goal" in asked or item.messages[-1].text == as_text(item.context["goal"])):
+        texts = [item.messages[-1].text, own_input(item), *map(item.context.get, asked)]
+        if not (has_only_goal(item) or any(is_goal(text, item.context["goal"]) for text in texts)):
             return item.messages
         words, _ = await self._user.speak(item, [], self._caller, self._steps_left)
         return [*item.messages[:-1], item.messages[-1].with_text(words)]

@@ -60,6 +60,29 @@ def test_a_trace_that_was_cut_short_is_named_and_unscored(folder, spans, cause):
     assert folder.sql("select score, n_scored, n_total from leaderboard") == [{"score": 1, "n_scored": 1, "n_total": 2}]
 
 
+def test_identical_turns_are_both_kept_with_their_calls(folder):
+    messages = [*conversation("A1")[:2], *conversation("A1")[4:]]
+    (row,) = run_traces(folder, "t.jsonl", [as_otlp(record("a", messages) + record("a", messages))]).values()
+    assert json.loads(row["messages"]) == messages + messages[1:]
+
+
+@pytest.mark.parametrize("is_retry", [True, False])
+def test_a_trace_with_a_lost_call_or_two_readings_is_unscored(folder, is_retry):
+    messages = [*conversation("B2")[:2], *conversation("B2")[4:]]
+    title = [{"role": "system", "content": "Write a title."}, {"role": "user", "content": "A broken order"}]
+    calls = [(messages[:2], messages[2]), (messages[:2], messages[2]), (messages[:4], messages[4])]
+    if not is_retry:
+        calls = [(messages[:2], messages[4]), (title, {"role": "assistant", "content": "Refund"})]
+    steps = [
+        {"id": f"o{index}", "traceId": "t", "type": "GENERATION", "startTime": f"2026-03-01T10:00:0{index}Z"}
+        | {"input": json.dumps(asked), "output": json.dumps(reply)}
+        for index, (asked, reply) in enumerate(calls)
+    ]
+    rows = run_traces(folder, "t.jsonl", [*steps, steps[0] | {"traceId": "u", "output": "I refunded it."}])
+    assert rows["t"]["failure"] == "incomplete_trace"
+    assert ("called more often" if is_retry else "several calls") in folder.value("select detail from failures")
+
+
 def test_a_trace_without_its_root_is_cut_short(folder):
     spans = record("a", conversation("A1")) + record("b", LONG[:3])[:-1]
     rows = run_traces(folder, "t.jsonl", [as_otlp(spans)])

@@ -65,7 +65,8 @@ def record(session, messages, style=genai, **limits):
     starts = [index for index, message in enumerate(messages) if message["role"] == "user"]
     guard = [{"role": "system", "content": "Guard."}, {"role": "user", "content": "Is it safe?"}]
     for start, end in zip(starts, [*starts[1:], len(messages)], strict=True):
-        with tracer.start_as_current_span("turn", attributes={"session.id": session}):
+        output = {"output.value": messages[-1]["content"]} if len(starts) == 1 else {}
+        with tracer.start_as_current_span("turn", attributes={"session.id": session} | output):
             tracer.start_span("chat", attributes=style(guard, {"role": "assistant", "content": "Safe."})).end()
             for index in range(start + 1, end):
                 if messages[index]["role"] == "assistant":

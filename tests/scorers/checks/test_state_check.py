@@ -1,6 +1,8 @@
 """The check `state`, and the state that a check's function gets, through whole runs."""
 
 import json
+from datetime import UTC, datetime
+from decimal import Decimal
 
 import pytest
 
@@ -128,3 +130,107 @@ def test_an_agent_with_its_own_tools_is_checked_on_the_state_that_it_returns(tmp
 
     run = saiten.evaluate(items, systems=agent, rubrics={"done": "state"}, warehouse=tmp_path / "results")
     assert sorted(run.results["score"].to_pylist()) == [0, 1]
+
+
+def act_out(tmp_path, cases):
+    """Each case is the value that the agent puts in the state, and the one that is expected there."""
+
+    class Box:
+        def __init__(self, item):
+            self.state = {}
+
+        def put(self, source: str):
+            self.state["x"] = eval(source, {name: __import__(name) for name in MODULES})
+
+    def agent(item):
+        return "Done." if item["input"][-1]["role"] == "tool" else {"tool_calls": [put(item["input"][0]["content"])]}
+
+    items = [{"item_id": str(index), "input": source} | expected for index, (source, expected, _) in enumerate(cases)]
+    run = saiten.evaluate(items, agent, rubrics={"s": "state"}, environment=Box, warehouse=tmp_path, max_failure_rate=1)
+    rows = run.results.to_pylist()
+    assert [row["score_s"] for row in rows] == [score for _, _, score in cases]
+    return rows
+
+
+MODULES = ("decimal", "datetime", "sqlite3", "uuid")
+
+
+def put(source):
+    return {"name": "put", "arguments": {"source": source}}
+
+
+def holds(value):
+    return {"expected_state": {"x": value}}
+
+
+def like(source):
+    return {"expected_calls": [put(source)]}
+
+
+@pytest.mark.slow
+def test_values_are_compared_by_what_they_mean(tmp_path):
+    row = "sqlite3.Row(cursor := sqlite3.connect(':memory:').execute('select 1 as n'), cursor.fetchone())"
+    cases = [
+        ("decimal.Decimal('99.00')", holds(99), 1),
+        ("decimal.Decimal('12.5')", holds(Decimal("12.50")), 1),
+        ("decimal.Decimal('12.0')", like("decimal.Decimal(12)"), 1),
+        ("float('nan')", holds(None), 0),
+        ("float('inf')", like("-float('inf')"), 0),
+        ("0.1 + 0.2 + 0.3", like("0.3 + 0.2 + 0.1"), 1),
+        ("datetime.datetime(2026, 1, 2, tzinfo=datetime.UTC)", holds(datetime(2026, 1, 2, tzinfo=UTC)), 1),
+        (row, holds({"n": 1}), 1),
+        ("{(1, 2): 1}", like("{(1, 3): 1}"), 0),
+        ("{'a': 1}", holds({}), 0),
+    ]
+    act_out(tmp_path, cases)
+
+
+@pytest.mark.slow
+def test_an_environments_fault_is_unscored_with_its_cause(tmp_path):
+    rows = act_out(tmp_path, [("object()", holds(1), None), ("uuid.uuid4()", like("uuid.uuid4()"), None)])
+    assert "type object is not JSON. Return" in rows[0]["failure_detail"]
+    assert "Traceback" not in rows[0]["failure_detail"]
+    assert "run twice, and x differed" in rows[1]["failure_detail"]
+    (unscored,) = act_out(tmp_path, [("object()", holds(1), None)])
+    assert unscored["reason_s"] is None
+
+
+def test_recorded_changes_decide_what_they_can_without_an_environment(tmp_path):
+    paid = {"path": ["order", "status"], "before": "new", "after": "paid"}
+    cases = [
+        ([], {"n": 0}, None),
+        ([paid], {"order": {"status": "paid"}}, 1),
+        ([paid], {"order": {"status": "paid"}, "refund": None}, None),
+        ([paid], {"order": {"status": "new"}, "refund": None}, 0),
+        ([{"path": ["n"], "before": 1}], {"n": None}, 1),
+        ([{"path": ["n"], "before": 1}], {"n": 1}, 0),
+        ([{"path": ["rows", 1], "before": 0, "after": 2}], {"rows": [1, 2]}, None),
+        ([{"path": ["rows", 1], "before": 0, "after": 3}], {"rows": [1, 2]}, 0),
+        ([{"path": ["rows", 0], "after": 3}], {"rows": []}, 0),
+    ]
+    items = [{"item_id": str(n), "goal": f"Goal {n}", "expected_state": case[1]} for n, case in enumerate(cases)]
+    messages = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Done."}]
+    rows = [{"item_id": str(n), "messages": messages, "state": case[0]} for n, case in enumerate(cases)]
+    rubrics = {"s": "state", "own": lambda case: "state" not in case}
+    run = saiten.evaluate(items, {"agent": rows}, rubrics=rubrics, warehouse=tmp_path, max_failure_rate=1)
+    assert run.results["score_s"].to_pylist() == [case[2] for case in cases]
+    assert set(run.results["score_own"].to_pylist()) == {1}
+    assert "do not say what n is" in run.results["failure_detail"][0].as_py()
+
+
+@pytest.mark.slow
+def test_no_copy_of_the_goal_reaches_the_agent(tmp_path):
+    class Empty:
+        def __init__(self, item):
+            self.state = {}
+
+    copies = {"instruction": "SECRET wish", "note": "secret  wish", "info": json.dumps({"tasks": ["SECRET wish"]})}
+    items = [
+        {"input": "Hi.", "goal": "SECRET wish", "tier": "gold"} | copies,
+        {"input": "Hello.", "metadata": {"goal": "SECRET plan", "tier": "gold"}},
+    ]
+    rubrics = {"any": lambda case: True}
+    run = saiten.evaluate(items, lambda item: str(item), rubrics=rubrics, environment=Empty, warehouse=tmp_path)
+    for seen in run.results["response"].to_pylist():
+        assert "gold" in seen
+        assert "secret" not in seen.lower()
