@@ -121,16 +121,18 @@ def describe_other_scoring(before: dict[str, str], after: dict[str, str]) -> str
 
 
 def episode_parts(evaluation: Evaluation) -> dict[str, str]:
-    """A hash of each thing that decides how hard an episode is, by what a message calls it."""
+    """A hash of each thing that decides how hard an episode is, by what a message calls it.
+
+    The tools' code is left out: it ships with the agent, so the gate and drift must test a change to it.
+    """
     rules = evaluation.episodes
     if not rules:
         return {}
     project = evaluation.project
     entry = project.settings.environment
     user = rules.user
-    code = evaluation.code_hashes.get("environment:")
     parts = {
-        "`environment` or its code": entry and [entry.python, entry.mcp[1:], code],
+        "`environment`": entry and [entry.python, entry.mcp[1:]],
         "`user`": user and [describe_model(user.model, project.base_dir), user.prompt, user.entry.last_word],
         "`max_steps`": rules.max_steps,
     }

@@ -62,11 +62,13 @@ def test_a_url_that_fails_after_its_own_call_is_tried_again_in_a_fresh_environme
 
 def test_the_gate_refuses_a_base_that_was_played_under_other_rules(folder, provider):
     set_up_till(folder, provider).run("--name", "base")
-    folder.run("--name", "same")
-    assert folder.saiten("gate", "base", "same").code != 2
     folder.write("till.py", TILL.replace("paid {", "sent {"))
+    folder.run("--name", "other-tools")
+    verdict = folder.saiten("gate", "base", "other-tools")
+    assert verdict.code != 2
+    assert "may come from the tools" in " ".join(verdict.out.split())
     folder.configure(max_steps=5, user={"model": "user", "last_word": True})
-    changed = "What changed: `environment` or its code; `user`; `max_steps`."
+    changed = "What changed: `user`; `max_steps`."
     n_requests = len(provider.requests)
     assert changed in folder.run("--gate", "base", code=2).err
     assert len(provider.requests) == n_requests
