@@ -153,6 +153,7 @@ class Settings(Strict):
     user: UserEntry | None = None
     max_steps: int = Field(30, ge=1, strict=True)
     trials: int = Field(1, ge=1, le=MAX_TRIALS, strict=True)
+    slices: list[str] = []
     judging: Judging = Judging()
     export: Export | None = None
     publish: Publish | None = None

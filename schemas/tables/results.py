@@ -59,6 +59,25 @@ class LeaderboardByLanguage(_SystemScore, view="leaderboard_by_language", key="s
     n_failed: int = optional(_N_FAILED, ge=0)
 
 
+class LeaderboardBySlice(_SystemScore, view="leaderboard_by_slice", key="system slice value"):
+    """One row per system, slice and value."""
+
+    slice: str = required("The column or path, as `slices` names it.")
+    value: str = required("One of its values, a range of numbers, `(none)` or `(other)`.")
+    n_failed: int = optional(_N_FAILED, ge=0)
+    rest_score: float = number("The system's score on the items that lack this value.")
+    stands_out: bool = required("Whether the two scores clearly differ, corrected for the number of rows.")
+
+
+class ItemSlices(TableSchema, view="item_slices", key="item_id system slice value"):
+    """One row per test item, system that was asked it, slice and value."""
+
+    item_id: str = required("The item.")
+    system: str = required("The system, whose responses may give the value.")
+    slice: str = required("The column or path, as `slices` names it.")
+    value: str = required("As in `leaderboard_by_slice`.")
+
+
 class PassAtK(TableSchema, view="pass_at_k", key="system k"):
     """One row per system and k, up to the fewest trials that it has of any test item. Only for a pass rate."""
 
