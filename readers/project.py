@@ -198,7 +198,8 @@ def _place_sources(file: Document, settings: Settings) -> None:
     """Tell each source the lines of its keys. A query or an expression shows its faults only once it meets the data."""
     for path, index, source in settings.sources():
         for keys in [("sql",), ("lines",), *(("columns", column) for column in source.columns)]:
-            places = (file.locate((*path, index, *keys)), file.locate((*path[:-1], *keys)))  # in `file`, or beside it
+            paths = (*path, index, *keys), (*path[:-1], *keys)  # in `file`, or beside it
+            places = list(map(file.locate_setting, paths))
             place = next((place for place in places if place.endswith((".".join(keys), f"{keys[-1]!r}]"))), places[0])
             if isinstance(file, YamlFile):
                 place = Path(file.shown).name + place.removeprefix(file.shown)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError
 from .base import KeyProblem
+from .matrix import as_written
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 KeyPath = Sequence[str | int]
@@ -24,8 +25,12 @@ class Document(ABC):
     def locate(self, path: KeyPath) -> str:
         """Where a key is, leaving out the steps that a short form does not write."""
 
+    def locate_setting(self, path: KeyPath) -> str:
+        """The same for a path in the validated settings, where a matrix has become several systems."""
+        return self.locate(as_written(self.data, path))
+
     def error(self, path: KeyPath, message: str) -> InputError:
-        return InputError(f"{self.locate(path)}: {message}")
+        return InputError(f"{self.locate_setting(path)}: {message}")
 
     def validate(self, model: type[ModelT]) -> ModelT:
         try:
@@ -40,11 +45,11 @@ class Document(ABC):
         if isinstance(cause, KeyProblem):
             path = (*path, *cause.path)
         if problem["type"] == "missing":
-            return f'{self.locate(path[:-1])}: "{path[-1]}" is required. Add it.'
+            return f'{self.locate_setting(path[:-1])}: "{path[-1]}" is required. Add it.'
         if problem["type"] in ("model_type", "dict_type"):
             cause = f"expected {self.mapping_form} here"
         message = str(cause or problem["msg"].replace("Input should", "should"))
-        return f"{self.locate(path)}: {message}{'' if message[-1] in '.?' else '.'}"
+        return f"{self.locate_setting(path)}: {message}{'' if message[-1] in '.?' else '.'}"
 
 
 @dataclass

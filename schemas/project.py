@@ -11,6 +11,7 @@ from ..limits import MAX_GENERATED_ITEMS, MAX_TRIALS
 from .base import KeyProblem, Scale, Select, Strict
 from .entries import JudgeEntry, SystemEntry
 from .episodes import EnvironmentEntry, UserEntry
+from .matrix import expand_systems
 from .model import Model
 from .nightly import Notify, Schedule
 from .source import FileSource, Sources, gather_file_keys
@@ -59,8 +60,15 @@ class Scoring(Strict):
     judges: list[JudgeEntry] = []
     labels: Sources = []
     select: Select | None = None
+    panel_size: int | None = Field(None, ge=1, strict=True)
     prefer_cheaper: bool = False
     repeats: int = Field(default=1, ge=1, le=100)
+
+    @model_validator(mode="after")
+    def _check_panel(self) -> Self:
+        if self.panel_size and self.select not in (None, "panel"):
+            raise KeyProblem(("panel_size",), f"`select: {self.select}` takes one judge. Write `select: panel`")
+        return self
 
     @model_validator(mode="after")
     def _check_examples(self) -> Self:
@@ -171,6 +179,13 @@ class Settings(Strict):
         if not isinstance(value, dict):
             return value
         return value | {key: {} for key in ("export", "drift") if value.get(key, {}) is None}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_matrices(cls, value: Any) -> Any:
+        if isinstance(value, dict) and isinstance(value.get("systems"), list):
+            return value | {"systems": expand_systems(value["systems"])}
+        return value
 
     @model_validator(mode="after")
     def _add_traced_system(self) -> Self:

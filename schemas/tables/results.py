@@ -38,6 +38,20 @@ class Leaderboard(_SystemScore, view="leaderboard", key="system"):
     n_trials_scored: int = optional("Those of them that have a score.", ge=0)
 
 
+class Leads(TableSchema, view="leads", key="system other"):
+    """One row per ordered pair of systems, from the differences on each test item."""
+
+    system: str = required("The system.")
+    other: str = required("The system that it is compared with.")
+    lead: float = number("Its score minus the other's, on the items scored for both; null if there are none.")
+    low: float = number("The lower end of that lead's 95% interval; null with too few items.")
+    high: float = number("The upper end of its 95% interval.")
+    is_clear: bool = required("Whether `low` is above 0, also with unscored responses at the bottom.")
+    human_lead: float = number("The lead that people would give, from a random sample labelled for both, if any.")
+    human_low: float = number("The lower end of that estimate's 95% interval.")
+    human_high: float = number("The upper end of that estimate's 95% interval.")
+
+
 class LeaderboardByScenario(_SystemScore, view="leaderboard_by_scenario", key="system scenario"):
     """One row per system and scenario."""
 

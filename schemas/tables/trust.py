@@ -67,6 +67,20 @@ class JudgePairs(TableSchema, view="judge_pairs", key="stage judge other_judge")
     kendall_w: float = number("Kendall's W between their rankings of an item's responses. Chance is 0.5.")
 
 
+class JudgePanels(TableSchema, view="judge_panels", key="stage size"):
+    """One row per stage and size of panel. Each item is measured with the judges that other items' labels choose."""
+
+    stage: str = required("quality or judge.", isin=SCORING_STAGES)
+    size: int = required("How many judges: 1, 2, 3, `panel_size` or all.", ge=1)
+    judges: str = required("The best by adjusted MAE on all the labels, which this `panel_size` takes.")
+    adjusted_mae: float = number("As in judge_agreement, over all rubrics.")
+    kappa: float = number("As in judge_agreement.")
+    order_agreement: float = number("As in judge_agreement.")
+    order_low: float = number("The lower end of order_agreement's 95% interval.")
+    order_high: float = number("The upper end of its 95% interval.")
+    cost_per_text_usd: float = number("What the panel costs for one text, at list prices; null if unknown.")
+
+
 class PreferenceRows(TableSchema, view="preferences", key="row_id"):
     """One row per choice that a person made between two responses. The judges' scores of both are in label_scores."""
 

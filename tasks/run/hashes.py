@@ -166,5 +166,6 @@ def selection_key(evaluation: Evaluation, stage: str) -> str:
             scoring.model_dump(include={"prefer_cheaper", "repeats", "calibrate", "label_scale"}),
             sorted(map(text_key, labels.random_cases)),  # a label's key may hold only the item and the system
             selected_by(evaluation.project, evaluation.inputs, stage),
+            *filter(None, [scoring.panel_size]),
         ]
     )
