@@ -81,9 +81,9 @@ def own_fields(item: Item) -> dict[str, str]:
     return {"item_id": item.item_id, "input": own_input(item), "scenario": item.scenario, "language": item.language}
 
 
-def for_system(suite: Suite, item: Item) -> Item:
+def for_system(suite: Suite, item: Item, is_program: bool = True) -> Item:
     """All that a system of any kind is given: never the answer, what a check reads, a label, or another response."""
-    context = _visible_columns(suite, item)
+    context = _visible_columns(suite, item) | ({} if is_program else item.source_passage)
     if QUESTION_PARTS in item.context:
         context[QUESTION_PARTS] = item.context[QUESTION_PARTS]
     return Item(item.item_id, item.scenario, item.language, item.question, context, turn=item.turn)
@@ -126,7 +126,7 @@ def system_messages(suite: Suite, item: Item, own_prompt: str | None = None) -> 
 def _with_last_turn(suite: Suite, item: Item, template: str) -> list[Message]:
     """In a conversation, a template rewrites the text of the user's last turn and leaves the rest, images too."""
     messages = list(as_messages(question_for(item, variables_of(template))))
-    values = localise(suite, system_input(suite, item), item.language)
+    values = localise(suite, system_input(suite, item) | item.source_passage, item.language)
     turns = [index for index, message in enumerate(messages) if message.role == "user"]
     if not turns:
         return [Message.of("user", render(template, values))]
@@ -140,13 +140,13 @@ def generation_prompt(suite: Suite, spec: Generation, language: str, axes: Mappi
     examples = in_language(spec.examples, language) if spec.examples else []
     task = render(in_language(spec.prompt, language), localise(suite, axes, language) | {"language": language})
     example = to_json(examples[variation % len(examples)]) if examples else ""
-    fields = ", ".join(f'"{name}"' for name in spec.fields)
-    ending = say("defaults.generation_format", language, example=example, variation=variation, fields=fields)
+    return with_reply_format(task, language, spec.fields, variation, example)
+
+
+def with_reply_format(task: str, language: str, fields: Iterable[str], variation: int, example: str = "") -> str:
+    keys = ", ".join(f'"{name}"' for name in fields)
+    ending = say("defaults.generation_format", language, example=example, variation=variation, fields=keys)
     return f"{task}\n\n{ending}"
-
-
-def generation_schema(spec: Generation) -> dict[str, Any]:
-    return strict_object({name: {"type": "string"} for name in spec.fields})
 
 
 def strict_object(properties: dict[str, Any]) -> dict[str, Any]:

@@ -10,12 +10,14 @@ from tempfile import TemporaryDirectory
 
 from ..errors import InputError, MissingInput
 from ..schemas.entries import SystemEntry
-from ..schemas.records import Item
+from ..schemas.project import Generate
+from ..schemas.records import DOCUMENT_COLUMNS, DOCUMENT_FIELDS, Item
 from .alignment import check_alignment
 from .columns.prompt_use import check_prompts, known_columns
 from .columns.roles import ColumnRules
 from .columns.shared import find_shared
 from .columns.warnings import warn_about_columns
+from .documents import Chunk, read_chunks
 from .item_files import ItemFile, ItemLoader
 from .items import ItemParser
 from .logs import Logs
@@ -43,6 +45,7 @@ class Inputs(ScoreInputs):
     partly_asked: Collection[str] = ()  # the systems that were asked only the items that they have a response to
     is_stored: bool = False  # whether the items and responses are an earlier run's, so that no system is asked
     n_live_trials: int = 1
+    chunks: list[Chunk] = field(default_factory=list)  # of the documents that items are generated from
 
     def count_trials(self, item_id: str, system: str) -> int:
         """How many responses a system owes to a test item. 0 if it is not asked that item.
@@ -77,8 +80,10 @@ def read_inputs(
     with TemporaryDirectory() as temporary:
         logs = Logs(project, today, reading.problems, Path(temporary))
         files = _read_item_files(reading, logs) if settings.file else []
-        if settings.generate:
-            _add_generated(reading, generated or ())
+        chunks = read_chunks(project, today, reading.problems.note) if reading.awaits_items else []
+        withheld = (
+            _add_generated(reading, settings.generate, generated or ()) if settings.generate else _withheld(files)
+        )
         systems = read_systems(reading, logs)
     logs.check_skipped()
     check_judge_prompts(project, files)
@@ -90,7 +95,8 @@ def read_inputs(
         reading.scratch,
         systems,
         reading.problems.notes(),
-        withheld=_withheld(files),
+        withheld=withheld,
+        chunks=chunks,
         columns=columns,
         image_hashes=[file.image_hash for file in files if file.image_hash],
         partly_asked={name for name, entry in systems.items() if entry in logs.own_systems},
@@ -103,18 +109,20 @@ def _withheld(files: list[ItemFile]) -> list[str]:
     return sorted({name for file in files for name in file.roles["withheld"]})
 
 
-def _add_generated(reading: Reading, items: Iterable[Item]) -> None:
+def _add_generated(reading: Reading, generate: Generate, items: Iterable[Item]) -> list[str]:
+    """Returns the columns that are withheld from systems."""
+    withheld = DOCUMENT_COLUMNS if generate.documents else ()
     for item in items:
+        item.withheld = withheld
         reading.scratch.add_item(item)
         if item.dropped_reason:
             reading.scratch.set_aside([item.item_id])
     project = reading.project
-    generate = project.settings.items.generate
-    scenarios = project.suite.scenarios
-    specs = [scenarios[code].generate for code in (generate and generate.scenarios) or scenarios]
-    written = [[*spec.fields, *spec.axes] for spec in specs if spec]
+    specs = [project.suite.scenarios[code].generate for code in generate.scenarios_of(project.suite)]
+    written = [{*DOCUMENT_FIELDS, *withheld}] if withheld else [[*spec.fields, *spec.axes] for spec in specs if spec]
     counts = Counter(name for names in written for name in names)
-    check_prompts(project, counts, len(written))
+    check_prompts(project, counts, len(written), set(withheld) - {"contexts"})
+    return list(withheld)
 
 
 def _read_item_files(reading: Reading, logs: Logs) -> list[ItemFile]:

@@ -243,9 +243,14 @@ def find_language(suite: Suite, values: dict[str, Any], question: Question) -> s
     messages = as_messages(question)
     if ";base64," in text or any(message.images for message in messages):
         text = without_images(" ".join(message.text for message in messages))
+    return language_of_script(text) or suite.languages[0]
+
+
+def language_of_script(text: str) -> str | None:
+    """Japanese, Chinese, or None for any other."""
     n_kana = len(_KANA.findall(text))
     if n_kana + len(_HAN.findall(text)) < 0.15 * len(text):
-        return suite.languages[0]
+        return None
     return "ja" if n_kana else "zh"
 
 

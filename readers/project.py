@@ -11,7 +11,14 @@ from ..errors import InputError, suggest
 from ..masking import note_project
 from ..paths import is_url, resolve_location
 from ..prompts.programs import program_columns
-from ..prompts.suite import find_judge_prompt_problem, find_suite, load_suite, read_suite
+from ..prompts.suite import (
+    find_judge_prompt_problem,
+    find_suite,
+    load_suite,
+    prompt_fields,
+    read_suite,
+    required_fields,
+)
 from ..prompts.templates import find_problem
 from ..schemas.base import Scale
 from ..schemas.document import Arguments, Document
@@ -19,7 +26,8 @@ from ..schemas.entries import Entry
 from ..schemas.episodes import UserEntry
 from ..schemas.given import Given
 from ..schemas.model import Model
-from ..schemas.project import Settings
+from ..schemas.project import Generate, Settings
+from ..schemas.records import DOCUMENT_COLUMNS, DOCUMENT_FIELDS
 from ..schemas.suite import Suite
 from ..schemas.yaml_file import YamlFile, read_text
 from .columns.function_reads import find_columns_read
@@ -216,10 +224,14 @@ def _check_against_suite(file: Document, settings: Settings, suite: Suite) -> No
     if settings.export and not (settings.systems and (is_scored or not settings.export.needs_judge)):
         raise file.error(("export",), "needs `systems` and `judging.judges`, to find the best answers.")
     generate = settings.items.generate
-    if generate:
+    if generate and generate.documents:
+        _check_document_scenarios(file, generate, suite)
+    elif generate:
         able = [code for code, scenario in suite.scenarios.items() if scenario.generate]
         if not able:
-            raise file.error(("items", "generate"), "no scenario of the suite has `generate`. Use `file` instead.")
+            raise file.error(
+                ("items", "generate"), "no scenario of the suite has `generate`. Give `documents`, or use `file`."
+            )
         for code in set(able).intersection(generate.scenarios or able):
             spec = suite.scenarios[code].generate
             for column in set(suite.checklists("judge", code).values()).difference(spec.fields if spec else ()):
@@ -236,6 +248,27 @@ def _check_against_suite(file: Document, settings: Settings, suite: Suite) -> No
         raise file.error(("export", "min_margin"), f"is more than the suite's scale of {suite.overall_scale} allows.")
     if settings.drift and suite.has_pass_rate() and (settings.drift.tolerance or 0) >= 1:
         raise file.error(("drift", "tolerance"), "a pass rate runs from 0 to 1. For 2 percentage points, give 0.02.")
+
+
+def _check_document_scenarios(file: Document, generate: Generate, suite: Suite) -> None:
+    key = ("items", "generate", "scenarios")
+    codes = generate.scenarios_of(suite)
+    if not codes:
+        raise file.error(key, "no scenario of the suite takes items with an answer key. Name one here.")
+    for code in codes:
+        if code not in suite.scenarios:
+            raise file.error(key, f'the suite has no scenario "{code}". {suggest(code, suite.scenarios)}')
+        spec = suite.scenarios[code]
+        rubrics = suite.rubrics_for("judge", code).values()
+        scored = {rubric.check.column if rubric.check else rubric.checklist for rubric in rubrics}
+        missing = scored - {None, "input", "reference", *DOCUMENT_FIELDS, *DOCUMENT_COLUMNS}
+        for language in spec.prompt or ():
+            missing |= required_fields(spec, language) - {"input", "question", "contexts"}
+            if prompt_fields(spec, language) & {"answer", "quotation", "source"}:
+                raise file.error(key, f'the prompt of "{code}" may show only `input` and `contexts`. Remove the rest.')
+        if missing:
+            problem = f'"{code}" needs "{min(map(str, missing))}", which an item from a document lacks.'
+            raise file.error(key, f"{problem} Change the suite, or name other scenarios here.")
 
 
 def _list_prompts(entry: Entry | UserEntry | None) -> dict[str, str]:

@@ -14,20 +14,40 @@ from .episodes import EnvironmentEntry, UserEntry
 from .matrix import expand_systems
 from .model import Model
 from .nightly import Notify, Schedule
-from .source import FileSource, Sources, gather_file_keys
+from .source import FileSource, Paths, Sources, gather_file_keys
+from .suite import Suite
 
 BEST_PER_SCENARIO = "best_per_scenario"
 BEST_PER_RUBRIC = "best_per_rubric"
 
 
 class Generate(Strict):
-    """Items written by a model, from the suite's grid of contexts."""
+    """Items written by a model, from the suite's grid of contexts or from `documents`."""
 
     model: str = Field(min_length=1)
     count: int = Field(gt=0, le=MAX_GENERATED_ITEMS)
     languages: list[str] | None = Field(None, min_length=1)
     scenarios: list[str] | None = Field(None, min_length=1)
     seed: int = 0
+    documents: Paths | None = None
+    encoding: str | None = None
+
+    @model_validator(mode="after")
+    def _check_documents(self) -> Self:
+        if self.documents and self.languages:
+            raise KeyProblem(("languages",), "an item keeps the language of its document. Remove this")
+        if self.encoding and not self.documents:
+            raise KeyProblem(("encoding",), "applies only to `documents`. Remove it")
+        return self
+
+    def scenarios_of(self, suite: Suite) -> list[str]:
+        """Those that get items: by default, all that can. An item from a document has an answer key."""
+        able = (
+            code
+            for code, spec in suite.scenarios.items()
+            if (spec.has_answer_key is not False if self.documents else spec.generate)
+        )
+        return list(dict.fromkeys(self.scenarios or able))
 
 
 class Items(Strict):

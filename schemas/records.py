@@ -11,6 +11,9 @@ from .base import hash_text, to_json
 from .images import without_images
 from .messages import Chat, Message, as_messages, load_conversation, stored_text, to_chat
 
+DOCUMENT_FIELDS = ("question", "answer", "quotation")  # what a generator writes about a chunk of a document
+DOCUMENT_COLUMNS = ("contexts", "quotation", "source")  # where such an item is from. They are withheld from systems
+
 
 @dataclass
 class Item:
@@ -53,6 +56,11 @@ class Item:
     def input_value(self) -> str | list[Chat]:
         """The question as users' own code gets it."""
         return self.question if isinstance(self.question, str) else to_chat(self.question)
+
+    @property
+    def source_passage(self) -> dict[str, Any]:
+        """Its `contexts`, if it was generated from a document. Only a model's prompt that names them is given them."""
+        return {"contexts": self.context["contexts"]} if set(DOCUMENT_COLUMNS) <= set(self.withheld) else {}
 
     @property
     def n_turns(self) -> int:

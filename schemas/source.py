@@ -13,6 +13,7 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+Paths = Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
 Patterns = Annotated[list[NameOrGiven], BeforeValidator(_as_list), Field(min_length=1)]
 
 

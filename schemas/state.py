@@ -72,6 +72,9 @@ class ChosenExamples(BaseModel):
 DROP_REASONS = {
     "exact_copy": "generated items that copied another",
     "near_copy": "generated items that nearly copied another",
+    "unsupported": "generated items whose quotation is not in their passage",
+    "mentions_passage": "generated items that speak of their passage",
+    "wrong_language": "generated items in another language than their passage",
     "low_quality": "items under quality.min_score",
     "leaked": "items that copy a test item",
     "no_teacher": "items of a scenario with no teacher",

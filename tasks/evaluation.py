@@ -58,7 +58,9 @@ class Evaluation:
 
     def take_generated(self, items: Iterable[Item]) -> None:
         """Read the labels and recorded files again, now that the items which they name exist."""
+        chunks = self.inputs.chunks
         self.inputs = read_inputs(self.project, self.inputs.today, items, self.inputs.bindings.earlier)
+        self.inputs.chunks = chunks
         self._make_entries()
 
     def checks_of(self, stage: str) -> list[Scorer]:

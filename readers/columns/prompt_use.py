@@ -69,8 +69,9 @@ def judge_variables(project: Project, stage: str) -> set[str]:
 def check_prompts(project: Project, counts: Mapping[str, int], n_items: int, withheld: Collection[str] = ()) -> None:
     """A system's prompt may use what every item has but its answer. A judge's may use what any item has."""
     suite = project.suite
-    if project.settings.items.generate:
-        _check_generated_keys(project)
+    generate = project.settings.items.generate
+    if generate and not generate.documents:
+        _check_generated_keys(project, generate.scenarios_of(suite))
     elif any(not entry.file for entry in project.settings.systems):
         _check_scenario_prompts(project)
     hidden = set(withheld).union(*(hidden_fields(suite, code, "en", counts) for code in suite.scenarios))
@@ -120,11 +121,10 @@ def _check_scenario_prompts(project: Project) -> None:
                 )
 
 
-def _check_generated_keys(project: Project) -> None:
+def _check_generated_keys(project: Project, scenarios: list[str]) -> None:
     """A judge is shown several generated fields together, but a check compares with one."""
     suite = project.suite
-    generate = project.settings.items.generate
-    for name in (generate and generate.scenarios) or suite.scenarios:
+    for name in scenarios:
         scenario = suite.scenarios[name]
         written = scenario.generate.fields if scenario.generate else []
         keys = key_fields([field for field in written if field not in prompt_fields(scenario, "en")])

@@ -17,7 +17,9 @@ class ItemRows(TableSchema, view="items", key="item_id"):
     reference: TextList = optional("Reference answers. No system sees them.")
     position: int = required("Its position in the file, or in the order of generation, from 0.", ge=0)
     is_kept: bool = required("Whether later stages use it.")
-    dropped_reason: str = optional("exact_copy, near_copy or low_quality; null if it is kept.")
+    dropped_reason: str = optional(
+        "exact_copy, near_copy, unsupported, mentions_passage, wrong_language or low_quality; null if it is kept."
+    )
 
 
 class Responses(TableSchema, view="responses", key="item_id system trial"):

@@ -49,7 +49,8 @@ async def ask_system(system: System, suite: Suite, rules: EpisodeRules | None, i
     assert isinstance(system, LiveSystem)
     if not (rules or item.n_turns):
         try:
-            return fail_if_no_answer(read_reply(await system.ask(for_system(suite, item), caller)), item.reference)
+            reply = await system.ask(for_system(suite, item, system.is_program), caller)
+            return fail_if_no_answer(read_reply(reply), item.reference)
         except CallFailed as failure:
             return Answer(failure=failure.kind, detail=failure.detail)
     restarts = []
@@ -82,7 +83,7 @@ class _Episode:
         self._environment: Environment | None = None
         name = f"{caller.client.settings.run_id}/{caller.system}/{item.item_id}/{caller.trial}"
         self._link = ProgramLink(name, restarts)
-        self._visible = for_system(suite, item)
+        self._visible = for_system(suite, item, system.is_program)
         self._answers: list[Answer] = []
         self._history: list[Message] = []  # what the system is sent
         self._written: list[Chat] = []

@@ -71,7 +71,7 @@ async def _answer(
     caller = caller.about(item.item_id, name, trial).for_step(is_fresh=is_fresh)
     answer = await ask_system(system, suite, rules, item, caller)
     if suite.needs_passages and not caller.is_rehearsal:
-        answer = fail_without_passages(item, answer)
+        answer = fail_without_passages(item, answer, system)
     caller.tally.failed += bool(answer.failure)
     return replace(answer, trial=trial) if trial else answer
 

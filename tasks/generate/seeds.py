@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass
 from math import lcm
 
+from ...readers.documents import Chunk
 from ...schemas.base import hash_text
 from ...schemas.project import Generate
 from ...schemas.suite import Suite
@@ -11,20 +12,19 @@ from ...schemas.suite import Suite
 
 @dataclass(frozen=True, slots=True)
 class GenerationSeed:
-    """One item to write. `turn` counts the slots before it with the same scenario and language."""
+    """One item to write. `turn` counts the slots before it with the same scenario and language, or chunk."""
 
     position: int
     scenario: str
     language: str
     turn: int
     axes: dict[str, str]
+    chunk: Chunk | None = None
 
 
 def make_seeds(suite: Suite, settings: Generate) -> list[GenerationSeed]:
     """Any first n slots are even over scenarios, languages and each axis, and use a context twice only after all."""
-    scenarios = list(
-        dict.fromkeys(settings.scenarios or (code for code, spec in suite.scenarios.items() if spec.generate))
-    )
+    scenarios = settings.scenarios_of(suite)
     languages = list(dict.fromkeys(settings.languages or suite.languages))
     strata = [
         (scenario, languages[(index + shift) % len(languages)])

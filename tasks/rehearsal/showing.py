@@ -9,8 +9,7 @@ from ...masking import mask_settings
 from ...schemas.plan import ShownRequest
 from ...schemas.records import Case, Item
 from ..collect.responses import collect
-from ..generate.items import generation_request
-from ..generate.seeds import make_seeds
+from ..generate.items import generation_request, list_seeds
 from ..judge.scoring import score
 from ..run.stage import ActiveRun, Stage
 from .recording import Recording
@@ -38,7 +37,7 @@ def _ask_about(item: Item, stage: Stage, recording: Recording) -> Iterator[tuple
 
     generate = stage.project.settings.items.generate
     if generate:
-        seed = make_seeds(stage.suite, generate)[0]
+        seed = list_seeds(stage, generate)[0]
         yield f"the generator {generate.model}", generation_request(stage.project, seed, 0)
     for judge, request in ask_judges("quality", Case(item)):
         yield f"the quality judge {judge}", request

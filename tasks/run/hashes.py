@@ -51,9 +51,9 @@ def resume_key(evaluation: Evaluation, *run_options: Any) -> str:
     files = [source for _, entries in settings.entry_lists() for entry in entries for source in entry.file]
     files += [*settings.items.file, *settings.scoring("quality").labels, *settings.judging.labels]
     digest = digest_sources(files, project.base_dir, evaluation.inputs.today)
-    images = evaluation.inputs.image_hashes
+    contents = [*evaluation.inputs.image_hashes, *evaluation.inputs.chunks]
     code = [evaluation.code_hashes, checks_key(evaluation)]
-    return hash_value([hashed(settings), models, prompt_hashes(evaluation), code, digest, *images, run_options])
+    return hash_value([hashed(settings), models, prompt_hashes(evaluation), code, digest, *contents, run_options])
 
 
 def hash_questions(suite: Suite, stage: str) -> str:

@@ -101,7 +101,7 @@ class Lineup:
         run = self.exporting.manifest
         items = project.settings.items
         if items.generate:
-            is_same = generation_key(project, items.generate) == run.state.generate.key
+            is_same = generation_key(project, items.generate, inputs.chunks) == run.state.generate.key
             return not is_same or (items.test or items.generate.count) > run.config["items"].get("test", 0)
         rows = self.exporting.warehouse.rows(run, "items", ["item_id", "input"], split=["test"])
         tested = {(row["item_id"], row["input"]) for row in rows}
