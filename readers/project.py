@@ -223,6 +223,10 @@ def _check_against_suite(file: Document, settings: Settings, suite: Suite) -> No
         raise file.error(("drift",), "needs `systems` and `judging.judges`, since it compares their scores.")
     if settings.export and not (settings.systems and (is_scored or not settings.export.needs_judge)):
         raise file.error(("export",), "needs `systems` and `judging.judges`, to find the best answers.")
+    if settings.explain and not (settings.systems and is_scored and suite.rubrics):
+        raise file.error(("explain",), "needs `systems` and `judging.judges`, since it sorts their low scores.")
+    if settings.explain and settings.explain.below is not None and not suite.scale.holds(settings.explain.below):
+        raise file.error(("explain", "below"), f"is off the suite's scale of {suite.overall_scale}.")
     generate = settings.items.generate
     if generate and generate.documents:
         _check_document_scenarios(file, generate, suite)

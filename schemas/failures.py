@@ -18,6 +18,10 @@ ECHOED = "echoed"
 FAILED_CLASS = "(failed)"
 OTHER_CLASS = "(other)"
 
+# The kinds in the view `failure_kinds` of a response that fits no listed kind, and of one that could not be sorted.
+OTHER_KIND = "other"
+UNSORTED_KIND = "(unsorted)"
+
 
 def is_system_failure(kind: str | None) -> bool:
     """Whether this `failure` of a response is the system's own."""

@@ -116,6 +116,13 @@ class Judging(Scoring):
     label_scale: Scale | None = None
 
 
+class Explain(Strict):
+    """Sorting each run's low-scoring responses into kinds of failure."""
+
+    model: str = Field(min_length=1)
+    below: float | None = None
+
+
 class Export(Strict):
     """The distillation set."""
 
@@ -183,6 +190,7 @@ class Settings(Strict):
     trials: int = Field(1, ge=1, le=MAX_TRIALS, strict=True)
     slices: list[str] = []
     judging: Judging = Judging()
+    explain: Explain | None = None
     export: Export | None = None
     publish: Publish | None = None
     budget_usd: float | None = Field(None, ge=0)
@@ -252,6 +260,8 @@ class Settings(Strict):
             yield ("items", "generate", "model"), self.items.generate.model
         if self.user:
             yield ("user", "model"), self.user.model
+        if self.explain:
+            yield ("explain", "model"), self.explain.model
         for path, entries in self.entry_lists():
             for index, entry in enumerate(entries):
                 if entry.called_model:
@@ -274,6 +284,7 @@ class Settings(Strict):
             "quality": self.quality,
             "collect": self.systems,
             "judge": self.systems or self.judging.judges,
+            "explain": self.explain,
             "export": self.export,
         }
         return [stage for stage, is_given in given.items() if is_given]

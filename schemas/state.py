@@ -138,6 +138,12 @@ class ScoringState(StageState):
         return self.choice and self.choice.key
 
 
+class ExplainState(StageState):
+    rule: str | None = None  # which responses are low-scoring, in words. None if the run was not sorted
+    key: str | None = None  # names the kinds and the model. None if no response needed them
+    n_commands: int = 0  # how often `saiten explain` reached its end
+
+
 class ExportState(StageState):
     folder: str = ""
     files: dict[str, ExportedFile] = {}  # by format
@@ -172,6 +178,7 @@ class RunState(BaseModel):
     quality: ScoringState = ScoringState()
     collect: StageState = StageState()
     judge: ScoringState = ScoringState()
+    explain: ExplainState = ExplainState()
     export: ExportState = ExportState()
     teachers: TeacherChoice | None = None
     sample: GateSample | None = None

@@ -27,5 +27,5 @@ class Erasure:
 
 
 def run_of(run_id: str) -> str:
-    """The run that a row belongs to. An audit records its replies under the run's id with `-audit1` or the like."""
-    return run_id.partition("-audit")[0]
+    """The run that a row belongs to. A later command adds `-audit1`, `-explain1` or the like to the run's id."""
+    return run_id.partition("-audit")[0].partition("-explain")[0]

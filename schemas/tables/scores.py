@@ -62,6 +62,18 @@ class CriterionScores(_Verdicts, view="criterion_scores", key="item_id system tr
     trial: int = trial_number()
 
 
+class FailureKinds(TableSchema, view="failure_kinds", key="item_id system trial"):
+    """One row per low-scoring response to a test item: the kind of failure that it was sorted into."""
+
+    item_id: str = required("The item that was answered.")
+    system: str = required("The system that answered.")
+    kind: str = required("A kind of failure-kinds.yaml, `other`, `(unsorted)`, or such as `(failed: timeout)`.")
+    quote: str = optional("Words that show it, which code found in the response or in a scorer's reason.")
+    trial: int = trial_number()
+    description: str = required("What the kind meant when the response was sorted.")
+    failure: str = optional("quote_not_found, or why the response is unsorted.")
+
+
 class LabelRows(TableSchema, view="labels", key="row_id"):
     """One row per score that a person gave."""
 

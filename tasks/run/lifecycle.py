@@ -246,6 +246,19 @@ def hold_run(warehouse: Warehouse, run_id: str) -> Iterator[Manifest]:
             _refresh_catalog(warehouse)
 
 
+@contextmanager
+def open_stored(
+    evaluation: Evaluation, run_id: str, name_attempt: Callable[[Manifest], str], open_executor: OpenExecutor
+) -> Iterator[ActiveRun]:
+    """Hold a stored run, and make calls for it. The attempt has its own name in the journal, and so its own budget."""
+    project = evaluation.project
+    warehouse = Warehouse(project.warehouse)
+    with hold_run(warehouse, run_id) as manifest:
+        job = Job(project, client_settings(project, warehouse, f"{run_id}-{name_attempt(manifest)}"))
+        with closing(Client(job.calls)) as client, open_executor(job, client) as executor:
+            yield ActiveRun(evaluation, warehouse, manifest, client, executor, is_fresh=False)
+
+
 def _note_calls_on_error(client: Client, error_type: type[BaseException] | None, *_: object) -> None:
     """Keep what the rows of the stage that stopped would have said."""
     if error_type:

@@ -11,8 +11,8 @@ def explain_failure(run: ActiveRun, only_stage: str | None = None) -> str | None
     """The counts, and then a line for each cause, which may quote a user's text. None if the run has not failed."""
     limit = run.project.settings.max_failure_rate
     stored = Run(run.warehouse, run.manifest)
-    # A sample's failures are for the gate to weigh.
-    stages = [name for name in run.manifest.whole_stages if only_stage in (None, name)]
+    # A sample's failures are for the gate to weigh, and a response that is unsorted still has its score.
+    stages = [name for name in run.manifest.whole_stages if only_stage in (None, name) and name != "explain"]
 
     def describe(stage: str, n_failed: int, n_total: int, what: str = "") -> str:
         counts = f"{n_failed:,} of {n_total:,} {what}".strip()

@@ -46,7 +46,7 @@ class Lineup:
     def keep_teachers(self, project: Project) -> Project:
         """Recorded systems stay too: they cost nothing, and labels may name them."""
         systems = [entry for entry in project.settings.systems if entry.file or entry.title in self.teachers]
-        changes = {"systems": systems, "export": None, "publish": None, "executor": None}
+        changes = {"systems": systems, "explain": None, "export": None, "publish": None, "executor": None}
         return replace(project, settings=project.settings.model_copy(update=changes))
 
     def add_student(self, project: Project, student: Student, folder: Path) -> Project:
