@@ -78,7 +78,10 @@ def _total(left: list[PlannedCalls], budget_usd: float | None) -> Section:
     elif budget_usd is not None and cost + may_add_usd > budget_usd:
         total += f" That is over budget_usd ({dollars(budget_usd)}), so the run may stop early."
     batches = batched and f"Calls to {batched} go in batches, at half price. Each can take 24 hours."
-    return Section("", total, _CAVEAT, batches)
+    sorting = (
+        any(calls.stage == "explain" for calls in left) and "`explain` is priced as if every unknown score were low."
+    )
+    return Section("", total, _CAVEAT, batches, sorting or None)
 
 
 def describe_saving(run: Run, planned: list[PlannedCalls]) -> str:

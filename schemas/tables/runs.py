@@ -52,7 +52,7 @@ class Rubrics(TableSchema, view="rubrics", key="stage rubric"):
 class Stages(TableSchema, view="stages", key="stage"):
     """One row per finished stage."""
 
-    stage: str = required("generate, quality, collect, judge or export.", isin=STAGES)
+    stage: str = required("generate, quality, collect, judge, explain or export.", isin=STAGES)
     duration_s: float = required("Wall time of the attempt that finished it.", ge=0)
     n_total: int = required("How many items, responses or scores (one per response and rubric) it tried to get.", ge=0)
     n_failed: int = required("How many of those it did not get.", ge=0)

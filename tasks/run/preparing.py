@@ -16,6 +16,7 @@ from ...wording import count, listed
 from ..collect.episodes import check_episodes
 from ..collect.passages import check_passages
 from ..evaluation import Evaluation, locating
+from ..explain.kinds import read_kinds
 from ..export.teachers import check_teachers
 from .images import check_images
 from .stops import as_stop
@@ -31,6 +32,8 @@ def prepare(project: Project, when: date | datetime | None = None) -> Evaluation
     if not project.suite.needing_judge and project.settings.systems:  # a judge that is never asked needs no key
         project = project.with_settings(judging=project.settings.judging.model_copy(update={"judges": []}))
     check_models(project, (name for _, name in project.settings.model_names()))
+    if project.settings.explain:
+        read_kinds(project)
     when = when or datetime.now(UTC)
     day = project.day_of(when) if isinstance(when, datetime) else refuse_future(when)  # Prefect's UI can give any date
     with as_stop(project.warehouse):

@@ -21,6 +21,7 @@ from ...warehouse.manifest import Manifest
 from ...warehouse.migrations import find_unread_keys
 from ...warehouse.store import Warehouse
 from ..evaluation import Evaluation
+from ..explain.kinds import read_kinds
 from .images import check_judges_take_images
 from .preparing import check_models, validate_checks
 from .stops import as_stop
@@ -33,6 +34,9 @@ def prepare_rejudging(project: Project, name: str) -> tuple[Evaluation, Manifest
         judging = judging.model_copy(update={"judges": []})
     project = project.with_settings(judging=judging, quality=None, export=None, publish=None, drift=None)
     check_models(project, (entry.called_model for entry in judging.judges if entry.called_model))
+    if project.settings.explain:
+        check_models(project, [project.settings.explain.model])
+        read_kinds(project)
     with as_stop(project.warehouse):
         warehouse = Warehouse(project.warehouse)
         source = _find_source(warehouse, name)

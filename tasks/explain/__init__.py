@@ -1,0 +1,1 @@
+"""Sorting low-scoring responses into kinds of failure."""
