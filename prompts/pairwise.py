@@ -1,4 +1,4 @@
-"""What the audits show a judge: two responses side by side, or one with filler added."""
+"""What a judge is shown of two responses side by side, or in an audit of one with filler added."""
 
 from itertools import cycle
 from typing import Any
@@ -28,6 +28,7 @@ def pair_prompt(
         rubrics.append(f"{code}: {in_language(rubric.description, item.language).strip()}")
         if criteria and criteria.get(code):
             rubrics += [say("audits.criteria", item.language), list_weighed(criteria[code])]
+    rubrics = rubrics or [texts("pairwise")["rubrics"]["quality"]["description"]]  # the scenario has only checks
 
     def with_evidence(case: Case) -> str:
         opening = [showing.opening(case)] if case.ending else []  # a simulated user opens each in other words

@@ -10,6 +10,7 @@ from ...wording import count, dollars, figure, listed
 from ..blocks import Bullets, Chart, ChartMark, Row, Section, Sentence, responses_link
 from .audits import audits
 from .judges import StageJudges, interval_of, with_interval
+from .win_rates import describe_pairwise_judge
 
 _MOST_BUBBLES = 400
 _GRID_STEPS = 20
@@ -28,6 +29,7 @@ def can_the_judge_be_trusted(run: Run) -> Section:
     return Section(
         "Can the judge be trusted?",
         Sentence(of_responses.describe_choice() or "No judge scored this run's responses.", "lead"),
+        describe_pairwise_judge(run),
         Bullets([row["message"] for row in run.rows("notices")], "warning"),
         *_evidence(of_responses, responses_link(sort="people")),
         *(audits(run) if of_responses.choice else []),

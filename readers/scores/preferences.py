@@ -37,7 +37,7 @@ def read_winner(values: dict[str, Any]) -> str | None:
     given = as_id(values["winner"])
     if given is None:
         return None
-    names = {side: name for side in "ab" if (name := _system(values, side))}
+    names = {side: name for side in "ab" if (name := system_of_side(values, side))}
     named = {side for side, name in names.items() if name == given}
     named = named or {side for side, name in names.items() if name.casefold() == given.casefold()}
     word = _WINNERS.get(plain_name(given))
@@ -63,7 +63,7 @@ def find_sides(values: dict[str, Any], finder: TextFinder) -> dict[str, ScoredTe
     shared = {name: value for name, value in values.items() if name not in (*_OF_A_SIDE, *PREFERENCE_COLUMNS)}
     sides = {}
     for side in "ab":
-        system = _system(values, side)
+        system = system_of_side(values, side)
         text = {name: values[f"{name}_{side}"] for name in ("response", "tool_calls") if f"{name}_{side}" in values}
         if is_label_key(values.get(f"{LABEL_KEY}_{side}")):
             text = {LABEL_KEY: values[f"{LABEL_KEY}_{side}"]}
@@ -107,5 +107,5 @@ def _read_conversation(values: dict[str, Any], column: str) -> dict[str, Any]:
     return {"input": asked[0].text if is_plain else to_chat(asked), "response": reply.text}
 
 
-def _system(values: dict[str, Any], side: str) -> str | None:
+def system_of_side(values: dict[str, Any], side: str) -> str | None:
     return as_id(values.get(f"system_{side}")) or as_id(values.get(f"model_{side}"))

@@ -10,9 +10,9 @@ class JudgeAgreement(TableSchema, view="judge_agreement", key="stage judge kind 
     stage: str = required("quality or judge.", isin=SCORING_STAGES)
     judge: str = required("A candidate's name, or panel, calibrated, constant, length or humans.")
     kind: str = required(
-        "judge, panel, calibrated, baseline or human. Anything fitted to the labels is measured out of fold. The "
-        "human row compares the raters with each other.",
-        isin=["judge", "panel", "calibrated", "baseline", "human"],
+        "judge, panel, calibrated, pairwise, baseline or human. Anything fitted to the labels is measured out of "
+        "fold. The human row compares the raters with each other.",
+        isin=["judge", "panel", "calibrated", "pairwise", "baseline", "human"],
     )
     rubric: str = required("A rubric's code, all (every judged rubric pooled, on one scale) or overall.")
     n: int = required("How many scores were compared, one per text and rubric.", ge=0)

@@ -13,6 +13,7 @@ from ...prompts.pairwise import pad
 from ...prompts.texts import texts
 from ...schemas.records import Case
 from ...scorers.base import Scorer
+from ...scorers.pairwise import WIN_FOR_FIRST, PairVerdict
 from ...stats.bias import FEWEST_ITEMS, clustered_mean, pooled_deviation
 from ...wording import count, listed
 from ..judge.scoring import RubricScores, average_scores
@@ -174,9 +175,10 @@ def _list_pairs(cases: list[Case]) -> list[tuple[Case, Case]]:
     return pairs
 
 
-def _position(answers: list[tuple[tuple[Case, Case], list[float | None]]]) -> Finding:
+def _position(answers: list[tuple[tuple[Case, Case], list[PairVerdict]]]) -> Finding:
     """A pair counts only with both verdicts: one order alone would mix its quality into the figure."""
-    shares = np.array([wins for _, wins in answers], float).mean(axis=1)
+    wins = [[WIN_FOR_FIRST.get(verdict.winner or "") for verdict in verdicts] for _, verdicts in answers]
+    shares = np.array(wins, float).mean(axis=1)
     is_whole = ~np.isnan(shares)
     items = np.array([case.item.item_id for (case, _), _ in answers])
     lost = _describe_lost(is_whole.sum(), len(answers), "pair")

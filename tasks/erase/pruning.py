@@ -15,7 +15,7 @@ from ..judge.averaging import Averaging
 WHOLE_TABLES = (
     *("rubrics", "stages", "calls", "history", "drift", "response_scores", "final_scores", "metrics", "item_metrics"),
     *("leaderboard", "leaderboard_by_scenario", "leaderboard_by_rubric", "leaderboard_by_language", "pass_at_k"),
-    *("judge_agreement", "judge_pairs", "judge_panels", "leads", "audits", "score_bindings"),
+    *("judge_agreement", "judge_pairs", "judge_panels", "leads", "audits", "win_rates", "score_bindings"),
 )
 _ITEM_COLUMNS = ("item_id", "scenario", "language", "split", "position", "is_kept", "dropped_reason")
 _RESPONSE_COLUMNS = ["item_id", "system", "trial", "response_id", "failure", "cost_usd", "latency_ms"]

@@ -13,7 +13,7 @@ from saiten.warehouse.store import Warehouse
 from saiten.warehouse.writer import Commit, to_table
 from support.data import ROOT
 
-NUMBERED = ["calls", "failures", "label_scores", "labels", "preferences", "score_bindings"]
+NUMBERED = ["calls", "comparisons", "failures", "label_scores", "labels", "preferences", "score_bindings"]
 
 
 @pytest.fixture

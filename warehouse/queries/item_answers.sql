@@ -94,16 +94,29 @@ preferred as (
         on alike.item_id = s.item_id and alike.response_id = rival_id
     group by a.item_id, a.system, a.trial
 ),
+compared as (
+    select item_id, system, trial, list({
+        rival: rival, judge: judge, is_first: own = 'a', reason: reason,
+        outcome: case when winner = own then 'Won' when winner = 'tie' then 'Tied' when winner != own then 'Lost' end
+    } order by rival, own, row_id) as comparisons
+    from (
+        select *, unnest([system_a, system_b]) as system, unnest([trial_a, trial_b]) as trial,
+            unnest([system_b, system_a]) as rival, unnest(['a', 'b']) as own
+        from comparisons where run_id = $run and item_id in $items::varchar[]
+    )
+    group by all
+),
 measured as (
     select item_id, system, trial, list({name: metric, value: value} order by metric) as metrics
     from item_metrics where run_id = $run and item_id in $items::varchar[]
     group by all
 )
-select answers.*, score, raw_score, judge_failure,
+select answers.*, score, raw_score, judge_failure, coalesce(comparisons, []) as comparisons,
     coalesce(rubrics, []) as rubrics, coalesce(preferences, []) as preferences, coalesce(metrics, []) as metrics
 from answers
 left join overall using (item_id, system, trial)
 left join rubrics_of using (item_id, system, trial)
 left join preferred using (item_id, system, trial)
+left join compared using (item_id, system, trial)
 left join measured using (item_id, system, trial)
 order by item_id, system, trial
