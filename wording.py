@@ -157,6 +157,16 @@ def wrap(text: str, bullet: str = "") -> str:
     )
 
 
+def name_slice(name: str, value: str) -> str:
+    """As in list_responses.sql."""
+    return f"{name} = {value}"
+
+
+def name_tested(drift: Mapping[str, Any]) -> str:
+    """What a row of `drift` or `drift_by_slice` is about."""
+    return f"{drift['system']} ({drift['part']})" if drift.get("part") else drift["system"]
+
+
 def name_reference(drift: Mapping[str, Any]) -> str:
     """What a row of the `drift` view compares a run with."""
     return "the baseline" if drift["reference"] == "baseline" else count(len(drift["reference_runs"]), "earlier run")

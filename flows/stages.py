@@ -22,6 +22,7 @@ from ..tasks.judge.leaderboard import write_leaderboards
 from ..tasks.judge.metrics import write_metrics
 from ..tasks.judge.responses import choose_checks, record_hashes, score_responses
 from ..tasks.judge.score_table import ScoreTable
+from ..tasks.judge.slices import write_slices
 from ..tasks.rehearsal.assuming import assume_judge, assume_teachers
 from ..tasks.run.lifecycle import Options
 from ..tasks.run.stage import ActiveRun
@@ -71,10 +72,12 @@ def judge(run: ActiveRun) -> None:
             total = count_committed_responses(run)
             table = ScoreTable(stage, score_responses(stage, choice, responses, total, committed_failures(run)), inputs)
             write_leaderboards(stage, table)
+            write_slices(stage, table)
             record_hashes(stage, choice, not table.has_text.all())
             failed = table.failed
         else:
             write_labels(stage)
+            write_slices(stage, None)
             failed = ()
         if not run.is_rehearsal:  # metrics make no call, and some take minutes
             write_metrics(stage, failed)

@@ -41,7 +41,7 @@ class SystemChange(ScoreChange):
 
 @dataclass
 class PartChange(ScoreChange):
-    """The change within one scenario, or on one rubric. `part` is its name."""
+    """The change within one scenario or slice, or on one rubric. `part` is its name."""
 
     part: str
 
@@ -94,6 +94,7 @@ class GateResult:
     notes: list[str] = field(default_factory=list)
     systems: list[SystemChange] = field(default_factory=list)
     by_scenario: list[PartChange] = field(default_factory=list)
+    by_slice: list[PartChange] = field(default_factory=list)
     by_rubric: list[PartChange] = field(default_factory=list)
     metrics: list[MetricChange] = field(default_factory=list)
     regressions: list[ChangedResponse] = field(default_factory=list)

@@ -92,12 +92,39 @@ def find_upper_end(
     return high
 
 
-def compare_nights(tonight: Night, reference: Sequence[Night], window: Sequence[Night], span: float) -> Change | None:
+def borrow_night_variances(windows: Sequence[Sequence[Night]], span: float) -> list[float]:
+    """For each value of a slice, how much more the nights of the other values differ than their items explain.
+
+    Its own nights would take a decline for noise, and are too few for a test that is corrected for many values.
+    """
+    excess, sizes = np.zeros((2, len(windows)))
+    for at, window in enumerate(windows):
+        if len(window) >= FEWEST_NIGHTS:
+            whole, *nights = _centre([join_nights(window), *window], window, span)
+            excess[at] = np.var([night.value for night in nights], ddof=1) - np.mean(
+                [night.error**2 for night in nights]
+            )
+            sizes[at] = whole.n
+    others = sizes * (1 - np.eye(len(windows)))
+    return [
+        float(np.average(excess, weights=row)) if row.any() else own for row, own in zip(others, excess, strict=True)
+    ]
+
+
+def compare_nights(
+    tonight: Night,
+    reference: Sequence[Night],
+    window: Sequence[Night],
+    span: float,
+    night_variance: float | None = None,
+) -> Change | None:
     """Tonight against the mean of the `reference` nights. None if too few scores are in strata that they share."""
-    change = _compare_weighted(tonight, reference, window, span)
+    change = _compare_weighted(tonight, reference, window, span, night_variance)
     if not change or all((night.weights == 1).all() for night in (tonight, *reference, *window)):
         return change
-    distinct = _compare_weighted(_unweigh(tonight), list(map(_unweigh, reference)), list(map(_unweigh, window)), span)
+    distinct = _compare_weighted(
+        _unweigh(tonight), list(map(_unweigh, reference)), list(map(_unweigh, window)), span, night_variance
+    )
     assert distinct  # weights change nothing about which scores there are
     lesser_drop = replace(distinct.difference, value=max(distinct.difference.value, change.difference.value))
     return replace(change, distinct=replace(distinct, difference=lesser_drop))
@@ -108,12 +135,13 @@ def _unweigh(night: Night) -> Night:
 
 
 def _compare_weighted(
-    tonight: Night, reference: Sequence[Night], window: Sequence[Night], span: float
+    tonight: Night, reference: Sequence[Night], window: Sequence[Night], span: float, night_variance: float | None
 ) -> Change | None:
     """Each value weighs as its items do.
 
     Nights differ by more than their items explain, since the traffic does. So the standard error is the larger of
     the sampling error of the items, and the error of predicting one more night from the nights in `window`.
+    A `night_variance` is added to the sampling error instead.
     """
     now, *before = _centre([tonight, *reference], reference, span)
     before = [night for night in before if night.n]
@@ -123,11 +151,13 @@ def _compare_weighted(
     of_items = now.error**2 + sum(night.error**2 for night in before) / len(before) ** 2
     freedom = min(now.freedom, sum(night.freedom for night in before))
     means = [night.value for night in _centre([tonight, *window], window, span)[1:] if night.n]
-    if len(means) >= FEWEST_NIGHTS:
+    if night_variance is None and len(means) >= FEWEST_NIGHTS:
         variance = max(of_items, np.var(means, ddof=1) * share)
         freedom = min(freedom, len(means) - 1)
     else:
-        variance = of_items + (_ASSUMED_NIGHT_SPREAD * span) ** 2 * share
+        variance = of_items + max(night_variance or 0, (_ASSUMED_NIGHT_SPREAD * span) ** 2) * share
+        if night_variance and night_variance > 0:  # Satterthwaite's rule, since it comes from few nights
+            freedom = min(freedom, (variance / (night_variance * share)) ** 2 * max(len(means) - 1, 1))
     difference = now.value - float(np.mean([night.value for night in before]))
     earlier = join_nights(reference)
     shared = tonight.within(earlier.strata)

@@ -34,6 +34,13 @@ def is_regression(change: float, high: float, tolerance: float) -> bool:
     return high < 0 and change < -tolerance - _ROUNDING
 
 
+def are_apart(first: Estimate, second: Estimate, level: float, ends: tuple[float, float]) -> bool:
+    """Whether two independent means differ, by Newcombe's rule: the margins that face each other add in squares."""
+    lower, higher = sorted([first, second], key=lambda estimate: estimate.value)
+    margin = np.hypot(lower.interval(level, ends)[1] - lower.value, higher.value - higher.interval(level, ends)[0])
+    return bool(higher.value - lower.value > margin)
+
+
 def gate_interval(
     change: Estimate, span: float, tolerance: float, pass_level: float, fail_level: float
 ) -> tuple[float, float]:

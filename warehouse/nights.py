@@ -7,6 +7,8 @@ from typing import Any
 
 from .manifest import Manifest
 
+NIGHT_TABLES = ("history", "drift", "drift_by_slice")
+
 
 def place_in_time(run: Manifest) -> tuple[date, datetime, datetime]:
     """A key that sorts runs by the day that they stand for, and within it by slot."""

@@ -65,6 +65,10 @@ class Run:
         return Scale.model_validate(given) if given is not None and is_suites and not has_own else scale
 
     @property
+    def slices(self) -> list[str]:
+        return self.manifest.config.get("slices", [])
+
+    @property
     def is_latest(self) -> bool:
         """Whether the `latest.` views show it."""
         latest = find_latest(self.warehouse.runs())

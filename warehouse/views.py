@@ -13,7 +13,7 @@ from .damage import DamagedFile, LostTables
 from .lease import DIED
 from .manifest import Manifest
 from .migrations import TRIAL_TABLES, upgrade_columns
-from .nights import find_replaced
+from .nights import NIGHT_TABLES, find_replaced
 from .sql import as_pattern, literal, read_sql
 from .store import Warehouse
 
@@ -41,7 +41,7 @@ def write_views(
     damage = str(DamagedFile.of("{0}", "{1}", "is damaged"))
     statements = []
     for name, table in TABLES.items():
-        shown = [run for run in reversed(runs) if not (name in ("history", "drift") and run.run_id in replaced)]
+        shown = [run for run in reversed(runs) if not (name in NIGHT_TABLES and run.run_id in replaced)]
         statement = _load_template().render(
             warehouse=warehouse,
             view=f"{schema}.{name}",

@@ -21,7 +21,7 @@ _MOST_WORDS = 10
 _MOST_CHARACTERS = 200
 _PREVIEW_CHARACTERS = 160
 _DEFAULTS = {"rubric": OVERALL, "split": "test", "sort": "score", "page": "1", "find_trial": "0"}
-_OPTIONAL = ("system", "scenario", "language", "only", "min", "max", "find_item", "find_system")
+_OPTIONAL = ("system", "scenario", "slice", "language", "only", "min", "max", "find_item", "find_system")
 # Each full-width or half-width form by its usual one. A half-width kana takes its voicing mark separately.
 _OTHER_WIDTHS = {
     unicodedata.normalize("NFKC", chr(code) + mark): chr(code) + mark

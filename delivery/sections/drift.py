@@ -4,14 +4,14 @@ from collections import defaultdict
 
 from ...schemas.base import Scale
 from ...warehouse.run import Run
-from ...wording import describe_judge_change, listed, name_reference, on_scale, percentage_points
+from ...wording import describe_judge_change, listed, name_reference, name_tested, on_scale, percentage_points
 from ..blocks import Row, Section, Sentence, Table
 
 _VERDICTS = {"drop": "DROP", "steady": "steady", "inconclusive": "no drop shown, nor ruled out"}
 
 
 def drift(run: Run) -> Section | None:
-    """The share that was scored is shown only where it fell."""
+    """The share that was scored, and a slice, are shown only where they fell."""
     rows = run.rows("drift")
     scores = [row for row in rows if row["measure"] == "score"]
     if not scores:
@@ -37,8 +37,13 @@ def drift(run: Run) -> Section | None:
             f"The judge's scoring shifted, or a check changed. {change}, against {name_reference(moved)}.{risk}"
         )
     shown = [row for row in rows if row["verdict"] in (_VERDICTS if row["measure"] == "score" else ["drop"])]
+    of_slices = run.rows("drift_by_slice")
+    shown += [row for row in of_slices if row["verdict"] == "drop"]
+    if of_slices:
+        n_compared = sum(row["verdict"] != "not_compared" for row in of_slices)
+        notes.append(f"Slices: {n_compared:,} of {len(of_slices):,} tests had enough responses. See `drift_by_slice`.")
     header = ["system", "against", "change", "95% interval", "judge's change", "verdict"]
-    table = Table(header, ([row["system"], name_reference(row), *_figures(row, scale)] for row in shown))
+    table = Table(header, ([name_tested(row), name_reference(row), *_figures(row, scale)] for row in shown))
     return Section(title, table, *(Sentence(note, "quiet") for note in notes))
 
 

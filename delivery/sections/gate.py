@@ -91,6 +91,7 @@ def breakdowns(result: GateResult) -> list[Section]:
         costs.append([found.system, title, write(found.base), write(found.new), relative])
     tables = {
         "By scenario": _parts_table(result, "scenario", result.by_scenario),
+        "By slice": _parts_table(result, "slice", result.by_slice),
         "By rubric": _parts_table(result, "rubric", result.by_rubric),
         "Metrics": Table(["system", "metric", "base", "new", "change"], metrics),
         "Cost and latency": Table(["system", "measure", "base", "new", "change"], costs),

@@ -2,9 +2,10 @@
 
 from ...schemas.suite import OVERALL
 from ...warehouse.run import Run
-from ...wording import on_scale, scored_count
+from ...wording import name_slice, on_scale, scored_count
 from ..blocks import Chart, ChartMark, Section, Sentence, responses_link
 from .confusion import confusion_matrices
+from .slices import slices_that_stand_out
 
 _MOST_CELLS = 3000
 
@@ -12,13 +13,17 @@ _MOST_CELLS = 3000
 def where_systems_fail(run: Run, names: dict[str, dict[str, str]]) -> Section:
     """`names` has the full name of each scenario and rubric that is known, in the suite's order."""
     maps = (_heat_map(run, part, names.get(part, {})) for part in ("scenario", "rubric", "language"))
-    return Section("Where does each system fail?", *maps, *confusion_matrices(run))
+    of_slices = (_heat_map(run, "slice", {}, name) for name in dict.fromkeys(run.slices))
+    return Section(
+        "Where does each system fail?", slices_that_stand_out(run), *of_slices, *maps, *confusion_matrices(run)
+    )
 
 
-def _heat_map(run: Run, part: str, names: dict[str, str]) -> Section | None:
-    """A mark's value is the score's place on its own scale, so that columns can be compared."""
+def _heat_map(run: Run, part: str, names: dict[str, str], column: str = "") -> Section | None:
+    """A mark's value is the score's place on its own scale, so that columns can be compared. `column` is a slice's."""
     view = f"leaderboard_by_{part}"
-    cells = {(row["system"], row[part]): row for row in run.rows(view)}
+    key = "value" if column else part
+    cells = {(row["system"], row[key]): row for row in run.rows(view) if row.get("slice", "") == column}
     found = dict.fromkeys(code for _, code in cells)
     codes = [code for code in names | found if code in found]
     if len(codes) < 2:
@@ -35,7 +40,7 @@ def _heat_map(run: Run, part: str, names: dict[str, str]) -> Section | None:
                 mark.value = None if row["score"] is None else (row["score"] - scale.min) / scale.span
                 mark.figure = on_scale(scale, row["score"])
                 mark.hint = on_scale(scale, row["low"], row["high"])
-                mark.link = responses_link(system=system, **{part: code})
+                mark.link = responses_link(system=system, **{part: name_slice(column, code) if column else code})
                 mark.note = scored_count(row)
             marks.append(mark)
     columns = [
@@ -43,4 +48,4 @@ def _heat_map(run: Run, part: str, names: dict[str, str]) -> Section | None:
         for code, scale in scales.items()
     ]
     rest = f"Only {len(shown):,} of {len(codes):,} are shown. The `{view}` view has all." if shown != codes else ""
-    return Section(f"By {part}", Chart(part, "heat", "", marks, keys=columns), Sentence(rest, "quiet"))
+    return Section(f"By {column or part}", Chart(part, "heat", "", marks, keys=columns), Sentence(rest, "quiet"))

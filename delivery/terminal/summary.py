@@ -15,6 +15,7 @@ from ..sections.endings import endings
 from ..sections.judges import STAGE_SUBJECTS, StageJudges
 from ..sections.leaderboard import leaderboard, metrics
 from ..sections.leads import describe_human_lead
+from ..sections.slices import slices_that_stand_out
 from ..sections.trials import reliability, trials
 from ..text import to_text
 
@@ -42,6 +43,7 @@ def _summary(run: Run, status_detail: str | None, warnings: Block | str, publish
         reliability(run),
         leaderboard(run),
         describe_human_lead(run),
+        slices_that_stand_out(run),
         *trials(run),
         endings(run),
         _drift(run),
@@ -55,7 +57,7 @@ def _summary(run: Run, status_detail: str | None, warnings: Block | str, publish
 
 def leaderboard_markdown(run: Run) -> str:
     scores = reliability(run), leaderboard(run), describe_human_lead(run), *trials(run)
-    parts = *scores, endings(run), metrics(run), _notices(run)
+    parts = *scores, slices_that_stand_out(run), endings(run), metrics(run), _notices(run)
     return to_markdown(Section(f"Run {run.manifest.title}", *parts))
 
 

@@ -10,6 +10,7 @@ from ...schemas.source import FileSource
 from ..expressions import as_expression
 from ..item_files import ItemFile
 from ..project import Project
+from ..slices import list_columns
 from .prompt_use import judge_prompt_variables, judge_variables, system_prompt_variables
 
 _FIXED = {
@@ -138,6 +139,8 @@ class ColumnListing:
             "never a system. The answer key is the column that `columns` maps": other_keys,
             "never a system or a judge, since it gives the answer away": spare - other_keys,
         }
+        for sliced in self._project.settings.slices:
+            uses[f"the slice {sliced}"] = {name for name in names if normalise_name(name) in list_columns(sliced)}
         if self._project.has_episodes:
             uses["added to the question"] = roles["added"] - system_prompts - {"goal"}
             uses["the simulated user and judges, never a system"] = ["goal"]

@@ -7,6 +7,7 @@ from ...prompts.asking import hidden_fields
 from ...schemas.base import to_json
 from ...schemas.column_names import is_answer_name, is_label_name, plain_name
 from ...schemas.entries import SystemEntry
+from ..expressions import path_to
 from ..item_files import ItemFile
 from ..reading import Reading
 from .listing import SHADOWED_NAMES, ColumnListing
@@ -46,7 +47,10 @@ def _unread(listing: ColumnListing) -> Iterator[tuple[str, str]]:
             shown += f" and {len(names) - _MAX_SHOWN:,} more"
         advice = f"To store one with the response, map it with `columns: {{metadata: {names[0]}}}`."
         if any(column.is_of_items for column in columns.values()):
-            advice = "No model sees such a column unless a prompt names it."
+            advice = (
+                "No model sees such a column unless a prompt names it. "
+                f"For a score for each of its values, add `slices: [{path_to(names[0])}]`."
+            )
         yield title, f"nothing reads the column{'s' if len(names) > 1 else ''} {shown}. {advice}"
 
 

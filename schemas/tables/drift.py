@@ -22,14 +22,13 @@ class History(TableSchema, view="history", key="system"):
     n_failed: int = optional("The system's own failures, which are among the scored.", ge=0)
 
 
-class DriftRows(TableSchema, view="drift", key="system reference measure part"):
-    """One row per scheduled run, system, reference, measure and part, where the project has `drift`."""
+class DriftRows(TableSchema, view="drift", key="system reference measure"):
+    """One row per scheduled run, system, reference and measure, where the project has `drift`."""
 
     system: str = required("The system.")
     reference: str = required("window (the recent scheduled runs) or baseline.", isin=["window", "baseline"])
     measure: str = required(
-        "score (raw), slice_score (the same within `part`), or scored_share: the share of its items that have a score.",
-        isin=["score", "slice_score", "scored_share"],
+        "score (raw), or scored_share: the share of its items that have a score.", isin=["score", "scored_share"]
     )
     verdict: str = required(
         "drop, steady (a drop beyond the tolerance is ruled out), inconclusive or not_compared.",
@@ -51,4 +50,9 @@ class DriftRows(TableSchema, view="drift", key="system reference measure part"):
     cause: str = optional(
         "What caused a drop in score: system, judge, both or unknown.", isin=["system", "judge", "both", "unknown"]
     )
-    part: str = optional("For slice_score, the slice and its value, such as `segment = enterprise`.")
+
+
+class DriftBySlice(DriftRows, view="drift_by_slice", key="system reference part"):
+    """One row per scheduled run, system, reference and value of a slice: the score's row of `drift`, within it."""
+
+    part: str = required("The slice and its value, such as `segment = enterprise`.")

@@ -3,10 +3,11 @@
 from typing import Any
 
 from ...schemas.base import Scale
-from ...wording import describe_judge_change, listed, name_reference, on_scale
+from ...wording import describe_judge_change, listed, name_reference, name_tested, on_scale
 
 Row = dict[str, Any]
 
+_MOST_SLICES = 3
 _CAUSES = {
     "system": "so the change is in the system or its traffic",
     "judge": "so the judge's scoring shifted or a check changed, and nothing shows that the system got worse",
@@ -20,10 +21,12 @@ def describe_alarm(rows: list[Row], run_id: str, scale: Scale) -> str | None:
     drops: dict[tuple[str, str], Row] = {}
     for row in rows:
         if row["verdict"] == "drop":
-            drops.setdefault((row["system"], row["measure"]), row)
+            drops.setdefault((name_tested(row), row["measure"]), row)
     if not drops:
         return None
-    falls = " ".join(_describe_drop(row, scale) for row in drops.values())
+    of_slices = sorted((row for row in drops.values() if "part" in row), key=lambda row: row["change"])
+    shown = [row for row in drops.values() if "part" not in row] + of_slices[:_MOST_SLICES]
+    falls = " ".join(_describe_drop(row, scale) for row in shown)
     return f"Drift: {falls} To accept this level, set drift.baseline to {run_id}."
 
 
@@ -48,7 +51,7 @@ def _describe_drop(row: Row, scale: Scale) -> str:
     levels = f"to {on_scale(scale, now)}, from {on_scale(scale, before)}"
     change = on_scale(scale, row["change"], signed=True)
     margin = on_scale(scale, row["low"], row["high"], signed=True)
-    fall = f"{row['system']} fell {levels} in {name_reference(row)} ({change}, {margin})."
+    fall = f"{name_tested(row)} fell {levels} in {name_reference(row)} ({change}, {margin})."
     if row["judge_change"] is None:
         return f"{fall} It takes five labelled items to tell whether the judge or the system changed."
     return f"{fall} {describe_judge_change(row, scale)}, {_CAUSES[row['cause']]}."

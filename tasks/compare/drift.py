@@ -1,7 +1,7 @@
 """After a scheduled run is judged: add its scores to `history`, and test whether they dropped."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from statistics import fmean
@@ -9,6 +9,7 @@ from typing import Any
 
 from ...errors import InputError, suggest
 from ...readers.project import Project
+from ...readers.slices import choose_groups, group_items
 from ...schemas.project import Drift
 from ...schemas.state import DriftState
 from ...stats import drift as drift_stats
@@ -18,10 +19,11 @@ from ...stats.intervals import change_interval
 from ...warehouse.damage import DamagedFile, refuse_stand_in
 from ...warehouse.manifest import Manifest
 from ...warehouse.newest import newest_first
-from ...warehouse.nights import is_same_night, list_nights, place_in_time
+from ...warehouse.nights import NIGHT_TABLES, is_same_night, list_nights, place_in_time
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
-from ...wording import count, listed
+from ...wording import count, listed, name_slice
+from ..judge.slices import load_slice
 from ..run.hashes import describe_other_episodes, describe_other_scoring
 from ..run.stage import ActiveRun
 from .alarms import describe_alarm, describe_unwatched
@@ -55,7 +57,7 @@ def _find_baseline(project: Project, name: str) -> Manifest:
 
 
 def watch(run: ActiveRun) -> None:
-    """Writes `history` and `drift`, in a commit of their own. A resumed run replaces them."""
+    """Writes `history`, `drift` and `drift_by_slice`, in a commit of their own. A resumed run replaces them."""
     manifest = run.manifest
     if manifest.kind != "scheduled" or not manifest.judging_hash:
         return
@@ -74,8 +76,9 @@ def watch(run: ActiveRun) -> None:
     about = manifest.model_dump(include={"started_at", "date", "judging_hash", "scoring_hash"})
     with Commit(run.warehouse, manifest, "drift") as commit:
         commit.add("history", [about | row for row in run.rows("leaderboard", _HISTORY_COLUMNS)])
-        commit.add("drift", rows)
-        run.manifest = commit.finish({"state": manifest.state.changed(drift=state)}, replace=("history", "drift"))
+        commit.add("drift", [row for row in rows if "part" not in row])
+        commit.add("drift_by_slice", [row for row in rows if "part" in row])
+        run.manifest = commit.finish({"state": manifest.state.changed(drift=state)}, replace=NIGHT_TABLES)
 
 
 @dataclass
@@ -89,6 +92,25 @@ class _DriftTest:
     runs: list[JudgedRun]  # those of the reference
     window: list[JudgedRun]
     reference_problem: str | None
+    part: str | None = None  # a value of a slice, to which the runs are cut down
+    night_variance: float | None = None
+
+    def within(self, part: str, item_ids: dict[str, set[str]]) -> "_DriftTest":
+        """`item_ids` has the part's items in each run."""
+
+        def cut(runs: list[JudgedRun]) -> list[JudgedRun]:
+            return [run.within(self.system, item_ids[run.run_id]) for run in runs]
+
+        runs, window = (
+            [run for run in cut(runs) if run.n_scored(self.system) >= FEWEST_SCORES]
+            for runs in (self.runs, self.window)
+        )
+        problem = None
+        if len(runs) < min(len(self.runs), FEWEST_NIGHTS):
+            problem = f"too few earlier runs have {FEWEST_SCORES} scored responses with this value"
+        return replace(
+            self, part=part, current=cut([self.current])[0], runs=runs, window=window, reference_problem=problem
+        )
 
     @property
     def span(self) -> float:
@@ -111,19 +133,21 @@ class _DriftTest:
         return None if self.problem else self.compare(self.tonight)
 
     @cached_property
-    def _earlier_nights(self) -> list[list[Night]]:
+    def earlier_nights(self) -> list[list[Night]]:
         return [[run.night(self.system, self.measure) for run in runs] for runs in (self.runs, self.window)]
 
     def compare(self, tonight: Night) -> Change | None:
-        before, recent = self._earlier_nights
+        before, recent = self.earlier_nights
         if self.current.averaging.average == "items":
             tonight, before, recent = drift_stats.pool_scenarios(tonight, before, recent)
-        return drift_stats.compare_nights(tonight, before, recent, self.span)
+        return drift_stats.compare_nights(tonight, before, recent, self.span, self.night_variance)
 
     def to_row(self, score_tolerance: float, n_tests: int) -> dict[str, Any]:
         tolerance = score_tolerance if self.measure == "score" else TOLERANCE_SHARE
         row = {"system": self.system, "reference": self.reference, "measure": self.measure, "tolerance": tolerance}
         row["reference_runs"] = [run.run_id for run in self.runs]
+        if self.part:
+            row["part"] = self.part
         change = self.change
         if not change:
             detail = self.problem or "too few of this run's responses are in scenarios that the earlier runs have"
@@ -139,7 +163,7 @@ class _DriftTest:
         row["verdict"] = drift_stats.name_verdict(change.difference.value, low, high, tolerance)
         row |= {"value": change.value, "change": change.difference.value, "judge_change": None}
         row |= {"low": max(low, -self.span), "high": min(high, self.span)}
-        if self.measure == "score":
+        if self.measure == "score" and (row["verdict"] == "drop" or not self.part):
             judge = measure_judge_change(self.current, self.runs, tolerance)
             if judge:
                 row["judge_change"] = judge.value
@@ -172,8 +196,32 @@ def _compare(run: ActiveRun, current: JudgedRun, settings: Drift) -> tuple[list[
         test for system in systems for test in _plan_tests(system, current, nights, baseline, unlike, settings.window)
     ]
     tolerance = TOLERANCE_SHARE * current.scale.span if settings.tolerance is None else settings.tolerance
-    n_tests = len({(test.system, test.reference) for test in tests if test.change})
-    return [test.to_row(tolerance, n_tests) for test in tests], _warn_if_unwatched(tests, unlike, baseline)
+    rows = []
+    of_slices = [test for name in dict.fromkeys(current.slices) for test in _slice_tests(name, tests, current)]
+    for family in (tests, of_slices):  # corrected apart, so that slices make the test of the whole no weaker
+        n_tests = len({(test.system, test.reference, test.part) for test in family if test.change})
+        rows += [test.to_row(tolerance, n_tests) for test in family]
+    return rows, _warn_if_unwatched(tests, unlike, baseline)
+
+
+def _slice_tests(name: str, tests: list[_DriftTest], current: JudgedRun) -> Iterator[_DriftTest]:
+    """Each test of a score, within each value that the slice has tonight. Earlier runs need not have named it."""
+    tests = [test for test in tests if test.measure == "score" and test.change]
+    runs = {run.run_id: run for test in tests for run in (current, *test.runs, *test.window)}
+    group_of = choose_groups(load_slice(name, current.warehouse, current.manifest))
+    groups = {
+        run_id: group_items({} if run.manifest.pruned_at else load_slice(name, run.warehouse, run.manifest), group_of)
+        for run_id, run in runs.items()
+    }
+    for test in tests:
+        parts = [
+            test.within(name_slice(name, value), {run_id: groups[run_id][test.system][value] for run_id in runs})
+            for value in sorted(groups[current.run_id][test.system])
+        ]
+        variances = drift_stats.borrow_night_variances([part.earlier_nights[1] for part in parts], test.span)
+        for part, variance in zip(parts, variances, strict=True):
+            part.night_variance = variance
+            yield part
 
 
 def _find_other_rules(run: JudgedRun, current: JudgedRun) -> str | None:

@@ -19,8 +19,8 @@ from ...wording import listed
 from ..judge.averaging import Averaging
 from ..run.hashes import describe_other_episodes, describe_other_scoring
 from .notes import describe_revised, write_notes
-from .pairing import describe_changed_scoring, find_examples, pair_runs, read_pairs
-from .verdict import GateRules, check_system, measure_part
+from .pairing import describe_changed_scoring, find_examples, pair_runs, pair_slices, read_pairs
+from .verdict import GateRules, PairedScores, check_system, measure_part
 
 _SCORE = "score"
 _MOST_REVISED = 0.5  # of the base's items
@@ -67,7 +67,7 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
             Averaging.of_run(new.manifest), average=find_asked_average(new.warehouse.rows, new.manifest)
         )
         rules = GateRules(averaging, bottom, span, tolerance, len(systems))
-        _add_verdicts(connection, result, systems, rules, new)
+        _add_verdicts(list(read_pairs(connection, "system", rules, pair_slices(base, new))), result, systems, new)
         _add_details(connection, result, rules, base, new)
         result.regressions = find_examples(connection, result, new, -1, n_examples)
         result.gains = find_examples(connection, result, new, 1, n_examples)
@@ -83,15 +83,13 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
     return result
 
 
-def _add_verdicts(
-    connection: DuckDBPyConnection, result: GateResult, systems: list[dict[str, Any]], rules: GateRules, new: Run
-) -> None:
+def _add_verdicts(paired: list[PairedScores], result: GateResult, systems: list[dict[str, Any]], new: Run) -> None:
     result.level = corrected_level(len(systems))
     sample = new.manifest.state.sample
     if sample:
         result.level = look_level(sample.n_looks, len(systems))
         result.n_not_asked = sample.n_items - sample.n_asked
-    for counts, pairs in zip(systems, read_pairs(connection, "system", rules), strict=True):
+    for counts, pairs in zip(systems, paired, strict=True):
         if counts["n_revised"] > _MOST_REVISED * counts["n_total"]:
             raise InputError(
                 f"{describe_revised(counts['n_revised'])} Their scores cannot be compared, and too few others are "
@@ -99,6 +97,7 @@ def _add_verdicts(
             )
         change, counts["problem"] = check_system(pairs, counts, new.manifest)
         result.systems.append(change)
+        result.by_slice += [measure_part(pairs.within(name, among)) for name, among in pairs.slices.items()]
         if counts["problem"]:
             result.problems.append(counts["problem"])
     verdicts = {change.verdict for change in result.systems}

@@ -1,6 +1,7 @@
 """The scores of a stored run that the drift test needs."""
 
 from collections import defaultdict
+from copy import copy
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -72,6 +73,12 @@ class JudgedRun(Run):
             for row in rows
             if row["score"] is not None
         }
+
+    def within(self, system: str, item_ids: set[str]) -> "JudgedRun":
+        """The run as if it had asked only this system, and only these items."""
+        part = copy(self)
+        part._responses = {system: [row for row in self._responses[system] if row["item_id"] in item_ids]}
+        return part
 
     def n_scored(self, system: str) -> int:
         return sum(row["value"] is not None for row in self._responses[system])

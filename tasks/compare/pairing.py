@@ -1,5 +1,6 @@
 """Two runs side by side, paired by item and system name. The queries are warehouse/queries/gate_*.sql."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,6 +8,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from ...parsing.failed_replies import find_failure
+from ...readers.slices import choose_groups, group_items
 from ...schemas.comparison import ChangedResponse, GateResult
 from ...schemas.images import without_images
 from ...schemas.records import readable_input, shown_response
@@ -17,11 +19,14 @@ from ...warehouse.migrations import find_failed_answers
 from ...warehouse.run import Run
 from ...warehouse.scores import create_scores
 from ...warehouse.sql import run_query
-from ...wording import count, listed
+from ...wording import count, listed, name_slice
+from ..judge.slices import load_slice
 from .questions import match_questions
 from .verdict import GateRules, PairedScores
 
 _SIGNIFICANCE = 0.01  # of changed scoring. A false alarm stops the gate, so it must be rare
+
+SlicedItems = dict[str, dict[str, set[str]]]  # by system, the ids of the items in each value of each slice
 
 
 @contextmanager
@@ -51,14 +56,33 @@ def list_failed(*runs: Run) -> list[tuple[str, str, str]]:
     ]
 
 
-def read_pairs(connection: DuckDBPyConnection, kind: str, rules: GateRules) -> Iterator[PairedScores]:
+def pair_slices(base: Run, new: Run) -> SlicedItems:
+    """An item has the values that it has in either run.
+
+    So it cannot leave a slice by failing, and a response's value that goes with its score favours neither run.
+    """
+    parts = defaultdict(dict)
+    for name in dict.fromkeys(base.slices + new.slices):
+        before, after = (load_slice(name, run.warehouse, run.manifest) for run in (base, new))
+        values = {asked: found.union(after.get(asked, ())) for asked, found in before.items()}
+        for system, groups in group_items(values, choose_groups(values)).items():
+            parts[system] |= {name_slice(name, value): groups[value] for value in sorted(groups)}
+    return parts
+
+
+def read_pairs(
+    connection: DuckDBPyConnection, kind: str, rules: GateRules, slices: SlicedItems | None = None
+) -> Iterator[PairedScores]:
     """The scores of each system, or of each system on each scenario or rubric, as `kind` says."""
-    query = "select * exclude (kind, item_id) from paired_scores where kind = ? order by system, part, item_id"
+    query = "select * exclude (kind) from paired_scores where kind = ? order by system, part, item_id"
     columns = connection.execute(query, [kind]).fetchnumpy()
     starts = np.flatnonzero(columns.pop("is_first"))
     groups = {name: np.split(column, starts)[1:] for name, column in columns.items()}
-    for system, part, *arrays in zip(*groups.values(), strict=True):
-        yield PairedScores(rules, system[0], part[0], *arrays)
+    for system, part, item_ids, *arrays in zip(*groups.values(), strict=True):
+        pairs = PairedScores(rules, system[0], part[0], *arrays)
+        for name, held in (slices or {}).get(pairs.system, {}).items():
+            pairs.slices[name] = item_ids.searchsorted(sorted(held))
+        yield pairs
 
 
 def describe_changed_scoring(connection: DuckDBPyConnection, new: Run, tolerance: float) -> str | None:

@@ -1,6 +1,6 @@
 """One system's verdict, from its paired scores and its row of warehouse/queries/gate_counts.sql."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,7 +39,7 @@ class PairedScores:
 
     rules: GateRules
     system: str
-    part: str  # the scenario or the rubric, if it is of one alone
+    part: str  # the scenario, slice or rubric, if it is of one alone
     scenario: np.ndarray
     input_number: np.ndarray
     base: np.ndarray
@@ -55,6 +55,12 @@ class PairedScores:
     new_lost: np.ndarray
     is_asked: np.ndarray
     is_untouched: np.ndarray  # it was asked, and any response that the base gave is unchanged
+    slices: dict[str, np.ndarray] = field(default_factory=dict)  # the places of the items that have each value
+
+    def within(self, part: str, among: np.ndarray) -> "PairedScores":
+        values = {spec.name: getattr(self, spec.name) for spec in fields(self)}
+        arrays = {name: array[among] for name, array in values.items() if isinstance(array, np.ndarray)}
+        return replace(self, part=part, slices={}, **arrays)
 
     @cached_property
     def units(self) -> Units:
@@ -85,16 +91,23 @@ class PairedScores:
             return Decision("pass", decision.change, 0, high)
         return decision
 
-    def find_dropped_scenarios(self, differences: np.ndarray) -> list[str]:
-        """Those whose interval, corrected for their number, lies wholly beyond the tolerance. A mean can hide them."""
+    def find_dropped_parts(self, differences: np.ndarray) -> list[str]:
+        """The scenarios and slices whose corrected interval lies wholly beyond the tolerance. A mean can hide them."""
+        rules = self.rules
+
+        def has_dropped(among: np.ndarray, n_tests: int) -> bool:
+            units = rules.averaging.units(self.input_number[among], self.scenario[among])
+            values, strata, counts = units.clustered(differences[among])
+            return show_drop(values, strata, rules.span, rules.tolerance, corrected_level(n_tests), counts) is not None
+
         names = np.unique(self.scenario).tolist()
-
-        def has_dropped(among: np.ndarray) -> bool:
-            values, strata, counts = Units(self.input_number[among], self.scenario[among]).clustered(differences[among])
-            level = corrected_level(len(names))
-            return show_drop(values, strata, self.rules.span, self.rules.tolerance, level, counts) is not None
-
-        return [name for name in names if len(names) > 1 and has_dropped(self.scenario == name)]
+        dropped = {
+            "scenario": [name for name in names if len(names) > 1 and has_dropped(self.scenario == name, len(names))],
+            "slice": [
+                name for name, among in self.slices.items() if has_dropped(among, len(self.slices) * rules.n_systems)
+            ],
+        }
+        return [f"the {kind}{'s' * (len(found) > 1)} {listed(found)}" for kind, found in dropped.items() if found]
 
     def describe(self, decision: Decision) -> dict[str, Any]:
         """The fields of a ScoreChange."""
@@ -109,7 +122,7 @@ class PairedScores:
 
 
 def measure_part(pairs: PairedScores) -> PartChange:
-    """The change within one scenario or on one rubric, with no correction."""
+    """The change within one scenario or slice, or on one rubric, with no correction."""
     return PartChange(part=pairs.part, **pairs.describe(pairs.decide(pairs.differences, LEVEL)))
 
 
@@ -139,9 +152,8 @@ def decide_on_all(pairs: PairedScores, n_unpaired: int) -> tuple[Decision, list[
     """The decision, and the reasons for withholding a pass that its interval does not show."""
     decision = pairs.decide(pairs.differences, corrected_level(pairs.rules.n_systems))
     doubts = []
-    if decision.verdict != "fail" and (dropped := pairs.find_dropped_scenarios(pairs.differences)):
-        scenarios = f"scenario{'s' * (len(dropped) > 1)} {listed(dropped)}"
-        doubts = [f"{pairs.system} fell by significantly more than the tolerance in the {scenarios}."]
+    if decision.verdict != "fail" and (dropped := pairs.find_dropped_parts(pairs.differences)):
+        doubts = [f"{pairs.system} fell by significantly more than the tolerance in {parts}." for parts in dropped]
     elif decision.verdict == "pass":
         doubts = _try_worst_cases(pairs, n_unpaired)
     return (replace(decision, verdict="inconclusive") if doubts else decision), doubts
@@ -155,7 +167,7 @@ def _try_worst_cases(pairs: PairedScores, n_unpaired: int) -> list[str]:
 
     def would_pass(differences: np.ndarray) -> bool:
         decision = as_failures.decide(differences, corrected_level(pairs.rules.n_systems))
-        return decision.verdict == "pass" and not pairs.find_dropped_scenarios(differences)
+        return decision.verdict == "pass" and not pairs.find_dropped_parts(differences)
 
     doubts = []
     if is_excess.any() and not would_pass(worst):
@@ -195,6 +207,15 @@ def _decide_on_sample(pairs: PairedScores, sample: GateSample, new: Manifest) ->
     def find_most(found: np.ndarray) -> float:
         return bound_share(pairs.units, found, pairs.is_asked, look_level(sample.n_looks, 1))[1]
 
+    def may_part_drop(differences: np.ndarray) -> bool:
+        splits = [(slice(None), pairs.scenario), *((among, np.zeros(len(among))) for among in pairs.slices.values())]
+        return any(
+            may_scenario_drop(
+                pairs.input_number[among], parts, differences[among], pairs.is_asked[among], rules.tolerance
+            )
+            for among, parts in splits
+        )
+
     decision = decide_on(pairs.differences)
     if decision.verdict != "pass":
         return decision
@@ -206,11 +227,7 @@ def _decide_on_sample(pairs: PairedScores, sample: GateSample, new: Manifest) ->
     is_settled = (
         most_lost <= _MORE_LOST
         and max(failure_rates) <= sample.max_failure_rate
-        and all(
-            decide_on(worst).verdict == "pass"
-            and not may_scenario_drop(pairs.input_number, pairs.scenario, worst, pairs.is_asked, rules.tolerance)
-            for worst in pairs.list_worst_cases()
-        )
+        and all(decide_on(worst).verdict == "pass" and not may_part_drop(worst) for worst in pairs.list_worst_cases())
     )
     return decision if is_settled else replace(decision, verdict="inconclusive")
 

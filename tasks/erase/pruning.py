@@ -36,6 +36,8 @@ def prune_run(warehouse: Warehouse, run: Manifest) -> Manifest:
             commit.add("label_scores", [row | {"failure": "pruned" if row["score"] is None else None} for row in rows])
         # The state loses what a later run would take this one's items, files or night for its own by.
         state = run.state.changed(generate=GenerateState(), export=ExportState(), night_key="")
+        if state.drift.alarm and "drift_by_slice" in run.parts:  # it may quote a slice's value
+            state.drift = state.drift.model_copy(update={"alarm": "Drift: the details were erased by pruning."})
         state.failed_answers = sorted(
             find_failed_answers(warehouse.rows, run, find_failure)
         )  # only the texts show these

@@ -18,6 +18,7 @@ from ..collect.passages import check_passages
 from ..evaluation import Evaluation, locating
 from ..explain.kinds import read_kinds
 from ..export.teachers import check_teachers
+from ..judge.slices import check_slices
 from .images import check_images
 from .stops import as_stop
 
@@ -41,6 +42,7 @@ def prepare(project: Project, when: date | datetime | None = None) -> Evaluation
         evaluation = Evaluation.assemble(project, inputs)
     check_images(evaluation)
     validate_checks(evaluation)
+    check_slices(evaluation)
     check_teachers(evaluation)
     check_passages(evaluation)
     check_episodes(evaluation)

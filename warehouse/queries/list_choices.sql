@@ -8,5 +8,7 @@ with measured as (
 named as (
     select list_sort(coalesce(list(distinct columns('^(system|scenario|language|split)$')), [])) as '\1' from listed
 )
-select named.*, has, list_filter($rubrics::varchar[], lambda rubric: list_contains(found, rubric)) as rubric
+select named.*, has,
+    (select list_sort(list_distinct(flatten(coalesce(list(distinct slices), [])))) from listed) as slice,
+    list_filter($rubrics::varchar[], lambda rubric: list_contains(found, rubric)) as rubric
 from named, measured

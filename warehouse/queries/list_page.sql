@@ -22,6 +22,7 @@ fitting as materialized (
         and ($system is null or system = $system)
         and ($scenario is null or scenario = $scenario)
         and ($language is null or language = $language)
+        and ($slice is null or list_contains(slices, $slice::varchar))
         and ($min is null or score >= $min::double)
         and ($max is null or score <= $max::double)
         and ($n_words = 0 or number in (from with_every_word))
@@ -43,7 +44,7 @@ paging as (
 shown as (
     select place, {
         number: number, item_id: item_id, system: system, scenario: scenario, language: language, failure: failure,
-        is_failed: is_failed, score: score, change: change, people_gap: people_gap, people: people,
+        slices: slices, is_failed: is_failed, score: score, change: change, people_gap: people_gap, people: people,
         judges_gap: judges_gap, judges: judges, input: input, trial: trial, n_trials: n_trials, n_passed: n_passed
     } as response
     from (select number, place from fitting join paging on place // $size = n_before)

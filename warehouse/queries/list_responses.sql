@@ -7,7 +7,7 @@ with judge_failures as (
     group by all
 )
 select row_number() over (order by position, item_id, system, trial)::integer as number,
-    item_id, system, trial, scenario, language, split, response_id,
+    item_id, system, trial, scenario, language, split, response_id, coalesce(slices, []) as slices,
     coalesce(r.failure, case when s.is_failed then 'echoed' when s.is_unscored then coalesce(j.failure, 'unscored') end)
         as failure,
     coalesce(s.is_failed, r.failure is not null) as is_failed,  -- on every rubric, whether or not it has a score
@@ -19,5 +19,8 @@ left join (
     select item_id, system, trial, score is null as is_unscored, is_failed, is_passed from response_scores where run_id = $run
 ) s using (item_id, system, trial)
 left join judge_failures j using (item_id, system, trial)
+left join (
+    select item_id, system, list_sort(list(slice || ' = ' || value)) as slices from item_slices where run_id = $run group by all
+) using (item_id, system)
 window trials as (partition by item_id, system)
 order by number

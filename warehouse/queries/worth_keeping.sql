@@ -33,14 +33,14 @@ responses_json as (
     select item_id, number, json_object(
         'about', {
             number: number, item_id: item_id, system: system, scenario: scenario, language: language, failure: failure,
-            is_failed: is_failed, trial: trial, n_trials: n_trials, n_passed: n_passed
+            slices: slices, is_failed: is_failed, trial: trial, n_trials: n_trials, n_passed: n_passed
         },
         'figures', json_group_object(rubric, json_merge_patch('{}', to_json({
             score: score, change: change, people_gap: people_gap, people: people, judges_gap: judges_gap, judges: judges
         })))
     ) as response
     from figures join listed using (number) semi join kept using (item_id)
-    group by number, item_id, system, scenario, language, failure, is_failed, trial, n_trials, n_passed
+    group by number, item_id, system, scenario, language, failure, slices, is_failed, trial, n_trials, n_passed
 )
 select item_id, n_items, to_json(list(response order by number))::varchar as rows
 from kept join responses_json using (item_id)

@@ -1,6 +1,6 @@
 // The three views of a run's page, and their addresses:
 //   #best and the other sections of the summary
-//   #responses?q=&sort=&only=&system=&scenario=&language=&rubric=&split=&min=&max=&page=
+//   #responses?q=&sort=&only=&system=&scenario=&slice=&language=&rubric=&split=&min=&max=&page=
 //   #response?item=&system=&trial=&view=all&source=1, then the list's parameters, with its `system` as `list_system`
 
 // Python rounds an exact half to the even digit, and the page must show what the terminal shows.
@@ -21,7 +21,7 @@ function startViews() {
   const served = byId("summary-view").dataset;
   const source = served.run ? servedSource(served) : embeddedSource();
   const form = byId("filters");
-  const FILTERS = ["q", "sort", "only", "system", "scenario", "language", "rubric", "split", "min", "max"];
+  const FILTERS = ["q", "sort", "only", "system", "scenario", "slice", "language", "rubric", "split", "min", "max"];
   const pageTitle = document.title;
 
   // Stored texts become text nodes, and are never parsed as HTML.
@@ -66,6 +66,7 @@ function startViews() {
       ],
       system: all("system", "All systems"),
       scenario: all("scenario", "All scenarios"),
+      slice: all("slice", "All slices"),
       language: all("language", "All languages"),
       rubric: [["", choices.metric ?? "Overall score"], ...named("rubric")],
       split: [["", "Test items"], choices.split.includes("train") && ["train", "Train items"]],

@@ -63,6 +63,7 @@ function embeddedSource() {
 
   function list({ q = "", rubric = "overall", split = "test", sort = "score", only, min, max, ...query }) {
     const tests = ["system", "scenario", "language"].filter((name) => query[name]).map((name) => (row) => row[name] === query[name]);
+    if (query.slice) tests.push((row) => row.slices.includes(query.slice));
     if (only) tests.push(oneOf("only", only, ONLY));
     for (const [name, value, sign] of [["min", min, 1], ["max", max, -1]].filter(([, value]) => value)) {
       const bound = numberOf(name, value);
