@@ -85,6 +85,7 @@ class Chart:
     x_title: str = ""
     keys: Sequence[Any] = ()
     has_diagonal: bool = False
+    x_unit: str = "$"
 
     def __bool__(self) -> bool:
         return bool(self.extent)

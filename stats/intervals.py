@@ -91,11 +91,15 @@ def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
 
 
 def estimate_change(differences: np.ndarray, strata: np.ndarray, counts: np.ndarray | None = None) -> Estimate:
-    """`estimate_mean` of paired differences. A change that was seen in one direction may also come in the other.
+    """`estimate_mean` of paired differences."""
+    return as_change(estimate_mean(differences, strata, counts), differences)
+
+
+def as_change(estimate: Estimate, differences: np.ndarray) -> Estimate:
+    """A change that was seen in one direction may also come in the other.
 
     An unseen drop is taken to be larger than an unseen gain, since it is what would undo a lead or a pass.
     """
-    estimate = estimate_mean(differences, strata, counts)
     if not estimate.tails:
         return estimate
     changes = np.abs(differences[np.abs(differences) > 1e-9])

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from .agreement import wilson_interval
-from .intervals import Estimate, split_by
-from .tails import measure_tails
+from .intervals import Estimate, as_change, change_interval, split_by
+from .tails import effective_size, measure_tails
 from .units import mean_by_group, number_groups
 
 _MIN_LABELS = 20
@@ -76,6 +76,20 @@ def estimate_weighted(labels: np.ndarray, predictions: np.ndarray, strata: np.nd
     value = estimate.value + float(excess @ _fill_labels(labels, predictions, groups))
     error = float(np.sqrt(estimate.error**2 + np.nanvar(labels, ddof=1) * excess @ excess))
     return replace(estimate, value=value, error=error)
+
+
+def estimate_lead(
+    labels: np.ndarray, predictions: np.ndarray, strata: np.ndarray, weights: np.ndarray, span: float
+) -> tuple[float, ...]:
+    """A lead and its 95% interval, from each row's difference between two systems, on a scale `span` wide.
+
+    What the `weights` lack of 1 is the share of items on which the two are known to be level.
+    """
+    share = min(float(weights.sum()), 1)
+    estimate = estimate_weighted(labels, predictions, strata, weights / share)
+    share_error = estimate.value * np.sqrt((1 - share) / effective_size(weights))
+    estimate = as_change(replace(estimate, error=float(np.hypot(estimate.error, share_error))), labels)
+    return tuple((share * np.clip([estimate.value, *change_interval(estimate, span)], -span, span)).tolist())
 
 
 def _fill_labels(labels: np.ndarray, predictions: np.ndarray, groups: np.ndarray) -> np.ndarray:

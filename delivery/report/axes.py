@@ -47,11 +47,11 @@ def linear_axis(title: str, values: Sequence[float], is_rate: bool = False, unit
     return ChartAxis(title, ticks(step)[0] * step, ticks(step)[-1] * step, labels)
 
 
-def cost_axis(title: str, costs: Sequence[float]) -> ChartAxis:
+def cost_axis(title: str, costs: Sequence[float], unit: str = "$") -> ChartAxis:
     """From zero, or on a log scale if the dearest is over 20 times the cheapest."""
     if not 0 < 20 * min(costs) < max(costs):
-        return linear_axis(title, [0, *costs], unit="$")
+        return linear_axis(title, [0, *costs], unit=unit)
     first = math.floor(math.log10(min(costs)))
     last = math.ceil(math.log10(max(costs)))
-    labels = [f"${10.0**power:,.{max(0, -power)}f}" for power in range(first, last + 1)]
+    labels = [f"{unit}{10.0**power:,.{max(0, -power)}f}" for power in range(first, last + 1)]
     return ChartAxis(f"{title} (log scale)", first, last, labels, is_log=True)

@@ -114,6 +114,7 @@ class StageJudges:
         return [
             *([verdicts, scores] if self.main_measure() == "kappa" else [scores, verdicts]),  # MAE misleads on passes
             Section("Passes and fails of the chosen judge, by rubric", by_rubric if by_rubric.rows[1:] else None),
+            self._panels(),
             Section("The best judge for each rubric", self._best_by_rubric(), is_folded=True),
             Section(
                 "The judges against each other",
@@ -145,6 +146,22 @@ class StageJudges:
             }
             for row in self.compared
         )
+
+    def _panels(self) -> Section:
+        table = Table.of(
+            {
+                "panel_size": row["size"],
+                "judges": row["judges"],
+                "adjusted": figure(row["adjusted_mae"], 3),
+                "kappa": figure(row["kappa"]),
+                "order": with_interval(row, "order_agreement"),
+                "cost of 1,000": None if row["cost_per_text_usd"] is None else dollars(1000 * row["cost_per_text_usd"]),
+            }
+            for row in self.run.rows("judge_panels")
+            if row["stage"] == self.stage
+        )
+        legend = "Each item is measured with the judges that the other items' labels choose, so no panel is flattered."
+        return Section("Panels of the best judges", table, table and Sentence(legend, "quiet"))
 
     def _best_by_rubric(self) -> Table | None:
         """None where there is one judge, or one rubric beside the overall score."""

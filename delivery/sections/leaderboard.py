@@ -36,15 +36,16 @@ def who_is_best(run: Run) -> Section:
         *reliability(run).blocks,
         Sentence(f"{describe_leader(run)} {describe_human_lead(run)}", "lead"),
         Sentence(gaps, "warning") if n_unscored else None,
-        leaderboard(run),
+        leaderboard(run, names_leader=False),
         *trials(run, _MOST_ITEMS_SHOWN),
         endings(run),
-        _quality_against_cost(rows, run.scale_of()),
+        _quality_against(rows, run.scale_of(), "cost_per_item_usd", "cost"),
+        _quality_against(rows, run.scale_of(), "latency_p50_ms", "latency"),
         measured,
     )
 
 
-def leaderboard(run: Run) -> Section:
+def leaderboard(run: Run, names_leader: bool = True) -> Section:
     rows = run.rows("leaderboard")
     scale = run.scale_of()
     label_scale = run.label_scale_of()
@@ -65,7 +66,8 @@ def leaderboard(run: Run) -> Section:
     series = ["The judge's score", "Human estimate"]
     chart = Chart("leaderboard", "rows", score_title(scale.is_pass_fail), marks, scale.is_pass_fail, keys=series)
     title = f"Leaderboard, {name_scale(scale)}{', calibrated' if run.calibration() else ''}"
-    return Section(title, chart, table, Sentence(describe_ties(run), "quiet"))
+    leader = describe_leader(run) if names_leader and sum(bool(row["rank"]) for row in rows) > 1 else ""
+    return Section(title, chart, table, leader, Sentence(describe_ties(run), "quiet"))
 
 
 def metrics(run: Run) -> Section:
@@ -119,18 +121,28 @@ def _with_interval(scale: Scale, score: float | None, *interval: float | None) -
     return on_scale(scale, score) + ("" if None in interval else f" ({on_scale(scale, *interval)})")
 
 
-def _quality_against_cost(rows: list[Row], scale: Scale) -> Section | None:
-    """Drawn where at least two systems have both a score and a known cost."""
-    marks = []
-    left_out = []
-    for row in rows:
-        cost = row["cost_per_item_usd"]
-        if cost is None or row["score"] is None:
-            left_out.append(row["system"])
-        else:
-            marks.append(replace(score_mark(row, scale), x=cost, note=f"{unit_cost(cost)} an item"))
-    if len(marks) < 2:
+def _quality_against(rows: list[Row], scale: Scale, column: str, measure: str) -> Section | None:
+    """Drawn where at least two systems have both a score and a known cost, or latency."""
+    title, write = COST_MEASURES[column]
+    known = [row for row in rows if None not in (row[column], row["score"])]
+    if len(known) < 2:
         return None
-    chart = Chart("value", "costs", score_title(scale.is_pass_fail), marks, scale.is_pass_fail, "Cost per item")
-    note = f"Not drawn, because a score or a cost is missing: {listed(left_out)}." if left_out else ""
-    return Section("Quality against cost", chart, Sentence(note, "quiet"))
+    marks = []
+    for row in known:
+        is_beaten = any(_beats(other, row, column) for other in known)
+        note = write(row[column]) + ("" if is_beaten else ", unbeaten")
+        marks.append(replace(score_mark(row, scale), x=row[column], note=note, is_muted=is_beaten))
+    name, x_title, unit = ("value", "Cost per item", "$") if measure == "cost" else (measure, f"{title}, in ms", "")
+    is_rate = scale.is_pass_fail
+    chart = Chart(name, "costs", score_title(is_rate), marks, is_rate, x_title, x_unit=unit)
+    note = f"Nothing beats {listed([mark.name for mark in marks if not mark.is_muted])} on both score and {measure}."
+    left_out = [row["system"] for row in rows if row not in known]
+    if left_out:
+        note += f" Not drawn, because a score or a {measure} is missing: {listed(left_out)}."
+    return Section(f"Quality against {measure}", chart, Sentence(note, "quiet"))
+
+
+def _beats(row: Row, other: Row, column: str) -> bool:
+    """Whether it is as good in both score and `column`, and better in one."""
+    gains = round(row["score"] - other["score"], 9), round(other[column] - row[column], 12)
+    return min(gains) >= 0 and max(gains) > 0

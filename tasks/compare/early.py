@@ -67,11 +67,13 @@ def _find_other_judging(evaluation: Evaluation, warehouse: Warehouse, base: Mani
         is_same_key = selection_key(evaluation, "judge") == base.state.judge.selection_key
         if is_same_key and (earlier is None or earlier.judges == chosen):
             return None
+        has_labels = bool(inputs.labels["judge"].random_cases)
+        size = project.settings.judging.panel_size
         if earlier:
             chosen = earlier.judges
-        elif selected_by(project, inputs, "judge") == "panel":
-            chosen = panel_members(candidates)
-        elif not inputs.labels["judge"].random_cases:
+        elif selected_by(project, inputs, "judge") == "panel" and not (size and has_labels):
+            chosen = panel_members(candidates)[:size]
+        elif not has_labels:
             chosen = [candidates[0].name]
     known = {run.state.judge.scoring_key for run in runs if run.judging_hash == base.judging_hash}
     if scoring_key(evaluation, chosen) in known:

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ...schemas.base import Scale
 from ...schemas.labels import BALANCED
 from ...schemas.suite import Suite
 from ...stats.intervals import estimate_mean, fit_to_scale
 from ...stats.overall import or_none
-from ...stats.ppi import count_failures_in, estimate_weighted, fit_rate, labels_needed
+from ...stats.ppi import count_failures_in, estimate_lead, estimate_weighted, fit_rate, labels_needed
 from ...stats.sample_bias import find_chosen_mix, find_sample_bias
 from ...stats.tails import effective_size
 from ...stats.units import mean_by_group, ratio
@@ -19,6 +20,7 @@ from .random_labels import NoEstimate, RandomLabel, find_random_labels, find_sam
 from .score_table import ScoreTable
 
 _MOST_MISSED = 0.05  # of the items, under `average: items`: those in scenarios with no label
+_LEAST_SHARED = 0.9  # of the items labelled for either of two systems: those labelled for both
 _SIGNIFICANCE = 0.01
 _DRAW_ONE = "They still show how far the judge agrees with people. For an estimate, label what `saiten review` draws."
 _BALANCED = f"the labels are a balanced sample, which says nothing of how common good responses are. {_DRAW_ONE}"
@@ -33,23 +35,70 @@ _MIXES = {
 }
 
 
-def estimate_human_scores(stage: Stage, table: ScoreTable) -> list[dict[str, Any]]:
-    """The human_ columns of each system that has them. Where test items have labels, a notice explains the others."""
-    labels = find_random_labels(stage, table)
-    suite = stage.project.label_suite("judge")
-    estimates = []
-    refused = defaultdict(list)
-    if not labels and any(rating.selection == BALANCED for rating in stage.run.inputs.labels["judge"].ratings):
-        refused[_BALANCED] = list(table.systems)
-    for name, system in table.systems.items() if labels else ():
+class HumanEstimates:
+    """`scores` has the human_ columns of the leaderboard. Where labels give a system none, a notice says why."""
+
+    def __init__(self, stage: Stage, table: ScoreTable) -> None:
+        self._table = table
+        self._suite = stage.project.label_suite("judge")
+        self._labelled: dict[str, np.ndarray] = {}  # by system: people's score of each item's labelled trials
+        self.scores: list[dict[str, Any]] = []
+        labels = find_random_labels(stage, table)
+        refused = defaultdict(list)
+        if not labels and any(rating.selection == BALANCED for rating in stage.run.inputs.labels["judge"].ratings):
+            refused[_BALANCED] = list(table.systems)
+        for name, system in table.systems.items() if labels else ():
+            try:
+                sample = find_sample(table, system, labels)
+                score, low, high = map(or_none, _estimate(table, system, sample, self._suite))
+            except NoEstimate as reason:
+                refused[str(reason)].append(name)
+                continue
+            self.scores.append({"system": name, "human_score": score, "human_low": low, "human_high": high})
+            self._labelled[name] = _average_labelled_trials(table, system, sample)[0]
+        for reason, names in refused.items():
+            stage.notice("no_human_score", f"There is no human_score for {listed(names)}: {reason}")
+
+    def lead(self, system: str, other: str) -> dict[str, float | None]:
+        """The human_ columns of `leads`. There are none unless both samples are random and share enough items."""
+        if not self._labelled.keys() >= {system, other}:
+            return {}
+        pair = [self._table.systems[system], self._table.systems[other]]
+        labelled = np.array([self._labelled[system], self._labelled[other]])
         try:
-            score, low, high = map(or_none, _estimate(table, system, find_sample(table, system, labels), suite))
-            estimates.append({"system": name, "human_score": score, "human_low": low, "human_high": high})
-        except NoEstimate as reason:
-            refused[str(reason)].append(name)
-    for reason, names in refused.items():
-        stage.notice("no_human_score", f"There is no human_score for {listed(names)}: {reason}")
-    return estimates
+            figures = _estimate_lead(self._table, pair, labelled, self._suite.overall_scale)
+        except NoEstimate:
+            return {}
+        return dict(zip(("human_lead", "human_low", "human_high"), map(or_none, figures), strict=True))
+
+
+def _estimate_lead(table: ScoreTable, pair: list[int], labelled: np.ndarray, scale: Scale) -> tuple[float, ...]:
+    """On the labels' `scale`. `labelled` has a row for each of the two systems. A failure is at the bottom."""
+    n_answered = table.n_answered[pair]
+    answered_shares = ratio(n_answered, n_answered + table.n_failed[pair])
+    is_counted = np.isfinite(answered_shares).all(axis=0)
+    among = is_counted & n_answered.any(axis=0)
+    has_both = n_answered.all(axis=0)
+    is_labelled = np.isfinite(labelled[:, has_both])
+    is_same_sample = is_labelled.all(axis=0).sum() >= _LEAST_SHARED * is_labelled.any(axis=0).sum()
+    # An item that one system failed needs one label, not two, so different samples would hold too many of those.
+    if not among.any() or (not has_both[among].all() and not is_same_sample):
+        raise NoEstimate
+    above_bottom = np.where(n_answered > 0, (labelled - scale.min) * answered_shares, 0)[:, among]
+    raw = table.raw[pair, :, -1][:, among] * scale.span / table.scale.span
+    units = table.averaging.units(table.inputs[among], table.scenarios[among])
+    human = units.means(above_bottom[0] - above_bottom[1])
+    scenarios = _find_strata(table, table.scenarios[among][units.first], human)
+    weights = units.sums(_weigh_items(table, is_counted)[among])
+    return estimate_lead(human, units.means(raw[0] - raw[1]), scenarios, weights, scale.span)
+
+
+def _find_strata(table: ScoreTable, scenarios: np.ndarray, human: np.ndarray) -> np.ndarray:
+    """From each unit's scenario and label. Raises NoEstimate unless the labels are enough, and in all of them."""
+    if table.averaging.average == "items":
+        scenarios = _merge_unlabelled(scenarios, ~np.isnan(human))
+    _check_spread(table, scenarios, scenarios[~np.isnan(human)])
+    return scenarios
 
 
 def _estimate(table: ScoreTable, system: int, sample: list[RandomLabel], suite: Suite) -> tuple[float, ...]:
@@ -62,10 +111,7 @@ def _estimate(table: ScoreTable, system: int, sample: list[RandomLabel], suite: 
     answered = _average_answered_trials(table, system)
     human = units.means(labelled[among])
     raw = units.means(answered[among])
-    scenarios = table.scenarios[among][units.first]
-    if table.averaging.average == "items":
-        scenarios = _merge_unlabelled(scenarios, ~np.isnan(human))
-    _check_spread(table, scenarios, scenarios[~np.isnan(human)])
+    scenarios = _find_strata(table, table.scenarios[among][units.first], human)
     is_rate = suite.scale.is_pass_fail or suite.has_pass_rate()
     _check_random(table, human, raw, scenarios, is_rate and not all(label.is_known_random for label in sample))
     _check_random_trials(judged, answered)

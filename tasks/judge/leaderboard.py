@@ -1,7 +1,7 @@
 """The leaderboards: each system's score on the test items, overall and by scenario, rubric and language."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,18 +10,25 @@ from ...warehouse.scores import connect_to_columns
 from ...warehouse.sql import run_query
 from ...wording import listed
 from ..run.stage import Stage
-from .human_estimate import estimate_human_scores
+from .human_estimate import HumanEstimates
 from .score_table import ScoreTable
 
 _ROUNDING = 1e-9
+_MIRRORED = {"lead": "lead", "low": "high", "high": "low"}
+_MIRRORED |= {f"human_{name}": f"human_{source}" for name, source in _MIRRORED.items()}
 _COST_COLUMNS = ["item_id", "system", "failure", "cost_usd", "latency_ms"]
 
 
 def write_leaderboards(stage: Stage, table: ScoreTable) -> None:
     rows = {system: table.summarise(system) | table.count_trials(system) for system in table.systems}
-    ranked = _rank([row for row in rows.values() if row["score"] is not None], table)
+    people = HumanEstimates(stage, table)
+    leads = _find_leads(table, people)
+    stage.write("leads", leads.values())
+    ranked = _rank([row for row in rows.values() if row["score"] is not None], leads)
     for row, below in pairwise(ranked):
-        row |= table.lead(row["system"], below["system"])
+        lead = leads[row["system"], below["system"]]
+        row.update(lead=lead["lead"], lead_low=lead["low"], lead_high=lead["high"])
+        row["is_tied_with_next"] = not lead["is_clear"]
         if below["score"] > row["score"] + _ROUNDING:
             stage.notice(
                 "paired_rank",
@@ -30,7 +37,7 @@ def write_leaderboards(stage: Stage, table: ScoreTable) -> None:
             )
     with connect_to_columns(stage.run.warehouse, stage.run.manifest, {"responses": _COST_COLUMNS}) as connection:
         costs = run_query(connection, "cost_and_latency")
-    for columns in estimate_human_scores(stage, table) + costs:
+    for columns in people.scores + costs:
         rows[columns["system"]].update(columns)
     in_order = ranked + [row for row in rows.values() if row["score"] is None]
     stage.write("leaderboard", in_order)
@@ -51,11 +58,27 @@ def write_leaderboards(stage: Stage, table: ScoreTable) -> None:
             )
 
 
-def _rank(rows: list[dict[str, Any]], table: ScoreTable) -> list[dict[str, Any]]:
+def _find_leads(table: ScoreTable, people: HumanEstimates) -> dict[tuple[str, str], dict[str, Any]]:
+    """The rows of `leads`, by their two systems. A pair is measured from its leader's side, and then mirrored."""
+    leads = {}
+    for pair in combinations(sorted(table.systems), 2):
+        system, other = pair
+        lead = table.lead(system, other)
+        if (lead["lead"] or 0) < 0:
+            other, system = pair
+            lead = table.lead(system, other)
+        lead |= people.lead(system, other)
+        mirrored = {name: lead[source] and -lead[source] for name, source in _MIRRORED.items() if source in lead}
+        leads[system, other] = lead | {"system": system, "other": other}
+        leads[other, system] = mirrored | {"system": other, "other": system, "is_clear": False}
+    return leads
+
+
+def _rank(rows: list[dict[str, Any]], leads: dict[tuple[str, str], dict[str, Any]]) -> list[dict[str, Any]]:
     """In order, so that none is behind the next on the items scored for both. With none in common, scores decide."""
 
     def is_ahead(row: dict[str, Any], other: dict[str, Any]) -> bool:
-        lead = table.lead(row["system"], other["system"])["lead"]
+        lead = leads[row["system"], other["system"]]["lead"]
         return (row["score"] - other["score"] if lead is None else lead) > _ROUNDING
 
     ranked = []

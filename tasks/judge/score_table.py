@@ -136,12 +136,7 @@ class ScoreTable:
         is_clear = low > 0
         if is_clear and (scored_shares < 1).any():
             is_clear = self._compare(move_to_bottom(np.nan_to_num(scores), 1 - scored_shares, self.scale.min))[1] > 0
-        return {
-            "lead": or_none(lead),
-            "lead_low": or_none(low),
-            "lead_high": or_none(high),
-            "is_tied_with_next": not is_clear,
-        }
+        return {"lead": or_none(lead), "low": or_none(low), "high": or_none(high), "is_clear": bool(is_clear)}
 
     def _compare(self, scores: np.ndarray) -> tuple[float, ...]:
         """The mean of the first row less the second, with its interval."""

@@ -9,15 +9,17 @@ from ...schemas.project import BEST_PER_RUBRIC, Export
 from ...schemas.state import Choice, TeacherChoice
 from ..export.teachers import find_able_systems, find_earlier_teacher_choice
 from ..run.stage import ActiveRun, Stage
+from ..validate.labelled import panel_members
 
 
 def assume_judge(stage: Stage, choice: Choice) -> Choice:
     """The choice as it is, unless it has just been made on a labelled sample whose requests were not sent."""
-    if stage.name not in stage.run.guessed_stages or choice.is_panel or choice.made_in != stage.run.manifest.run_id:
+    if stage.name not in stage.run.guessed_stages or choice.made_in != stage.run.manifest.run_id:
         return choice
     candidates = stage.run.inputs.judges[stage.name]
-    dearest = max(candidates, key=lambda name: _price_of(stage.project, candidates[name]))
-    choice = replace(choice, judges=[dearest], calibration=None)
+    names = panel_members(stage.run.judges(stage.name)) if choice.is_panel else candidates
+    dearest = sorted(names, key=lambda name: -_price_of(stage.project, candidates[name]))
+    choice = replace(choice, judges=dearest[: len(choice.judges)], calibration=None)
     stage.state.scoring(stage.name).choice = choice
     return choice
 

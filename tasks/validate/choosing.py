@@ -16,6 +16,7 @@ from .cautions import JUDGE_ROLES, find_cautions
 from .comparing import Comparison
 from .criteria import selected_by
 from .labelled import panel_members, score_sample
+from .panels import PANEL_METRIC, Panels
 from .ranking import MERITS, MIN_COVERAGE, Ranking
 
 
@@ -28,7 +29,8 @@ def choose_judge(stage: Stage) -> Choice:
     sample = score_sample(stage, find_fresh_judges(run.manifest.kind, choice, run.inputs.judges[stage.name]))
     agreement = Agreement(sample)
     select = selected_by(stage.project, run.inputs, stage.name)
-    ranking = Ranking(agreement.comparison, select)
+    size = stage.project.settings.scoring(stage.name).panel_size
+    ranking = Ranking(agreement.comparison, PANEL_METRIC if size else select)
     # A judge that turns constant on a scheduled night stays, since that is for the drift check to report.
     if choice and not choice.is_panel and choice.judges[0] in ranking.passed_over and run.manifest.kind != "scheduled":
         stage.notice(
@@ -39,10 +41,16 @@ def choose_judge(stage: Stage) -> Choice:
         choice = None
 
     members = panel_members(run.judges(stage.name))
+    panels = Panels(agreement, members)
     is_new = choice is None
     if choice is None:
-        judges = members
+        judges = panels.choose(size)
         reason = "`select: panel` takes their mean"
+        if judges != members:
+            merit = (
+                f"have {MERITS[ranking.metric]}" if ranking.tied else "are listed first, with no figure to choose by"
+            )
+            reason = f"`panel_size: {size}` takes the mean of those that {merit}"
         if select != "panel":
             judge, reason = _choose(stage, select, agreement.comparison, ranking)
             judges = [judge]
@@ -55,6 +63,7 @@ def choose_judge(stage: Stage) -> Choice:
             metric=ranking.metric,
             live_evidence=sorted(_live_evidence(stage, judges)),
         )
+    members = choice.judges if choice.is_panel else members
     calibrates = stage.name == "judge" and stage.project.settings.judging.calibrate
     fitted = choice.judges if calibrates else members
     trial = CalibrationTrial(sample, fitted)
@@ -63,7 +72,10 @@ def choose_judge(stage: Stage) -> Choice:
         choice = replace(choice, calibration=stored, calibration_refusal=trial.refusal)
     stage.state.scoring(stage.name).choice = choice
 
-    panel = Predictor("panel", "panel", sample.mean_of(members), sample.cost_of(members), f"Of {listed(members)}.")
+    stage.write("judge_panels", (row | {"stage": stage.name} for row in panels.list_rows(len(members))))
+    panel = Predictor(
+        "panel", "panel", panels.held_out_table(len(members)), sample.cost_of(members), f"Of {listed(members)}."
+    )
     detail = f"None: {trial.obstacle}." if trial.obstacle else f"Fitted on {listed(fitted)}."
     calibrated = Predictor("calibrated", "calibrated", trial.table, sample.cost_of(fitted), detail)
     _write_agreement(stage, choice, agreement, panel, calibrated)
@@ -137,7 +149,8 @@ def _write_agreement(stage: Stage, choice: Choice, agreement: Agreement, *combin
     rows = []
     for rubric in [POOLED, *sorted(agreement.sample.labelled_rubrics, key=lambda code: code != OVERALL)]:
         select = selected_by(stage.project, stage.run.inputs, stage.name, rubric)
-        tied = Ranking(agreement.comparison, select, rubric).tied
+        has_size = stage.project.settings.scoring(stage.name).panel_size
+        tied = Ranking(agreement.comparison, PANEL_METRIC if has_size else select, rubric).tied
         for predictor in (*agreement.judges, *combined, agreement.constant, agreement.length):
             rows.append(agreement.row(predictor, rubric))
             if predictor.kind == "judge" and tied:

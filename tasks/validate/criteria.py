@@ -9,7 +9,10 @@ def selected_by(project: Project, inputs: Inputs, stage: str, rubric: str = POOL
     """`select` as the project or the suite sets it, or else what suits the labels."""
     suite = project.suite
     labels = inputs.labels[stage].as_read
-    given = project.settings.scoring(stage).select or ("select" in suite.model_fields_set and suite.select)
+    scoring = project.settings.scoring(stage)
+    if scoring.panel_size:
+        return "panel"
+    given = scoring.select or ("select" in suite.model_fields_set and suite.select)
     if given:
         return given
     if labels.random_preferences and not labels.random_ratings:

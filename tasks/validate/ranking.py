@@ -39,6 +39,7 @@ class Ranking:
         self.able = {name: table for name, table in sample.judges.items() if name not in left_out}
 
         self.tied: list[str] = []  # the best first. It stays empty if nothing can be measured
+        self.ranked: list[str] = []  # all that have a figure, in the same order
         self.unrelated = []  # have a slope of 0, so their adjusted MAE is a constant's and does not count
         metrics = [name for name in (select, *_FALLBACKS) if name in MERITS and comparison.can_rank_by(name, rubric)]
         self.metric = metrics[0]
@@ -59,4 +60,5 @@ class Ranking:
                 raw = comparison.merits("mae", self.able, rubric)
                 names.sort(key=lambda name: -round(raw[name].value, 9))
         names.sort(key=lambda name: -round(merits[name].value, 9))
+        self.ranked = names
         return [name for name in names if not (merits[names[0]] - merits[name]).is_clearly_positive]

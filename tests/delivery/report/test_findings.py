@@ -58,7 +58,7 @@ def test_what_people_make_of_the_lead(is_tied, people, words):
         for rank, (system, score) in enumerate(zip("abc", people, strict=False), 1)
     ]
     assert words in describe_human_lead(
-        SimpleNamespace(rows=lambda _: rows, label_scale_of=lambda: Scale(min=1, max=10))
+        SimpleNamespace(rows={"leaderboard": rows, "leads": []}.get, label_scale_of=lambda: Scale(min=1, max=10))
     )
 
 
