@@ -45,7 +45,8 @@ def sort_failures(stage: Stage) -> Iterator[dict[str, Any]]:
     sorter = describe_model(asker.model, stage.project.base_dir)
     state.key = hash_value([kinds, sorter, texts("explain")["sort"], run.calibration()])
     if isinstance(kinds, str):
-        results = ((response, f"no_kinds ({kinds})") for response in _load(run, wanted))
+        cause = f"no_kinds ({kinds})"
+        results = ((response, cause) for response in _load(run, wanted))
         kinds = {}
     else:
         kinds.setdefault(OTHER_KIND, "None of the listed kinds fits.")
