@@ -115,6 +115,7 @@ def test_each_document_keeps_its_language_whatever_the_suite_and_the_encoding(fo
     assert found == {"en": ENGLISH, "ja": JAPANESE, "zh": CHINESE}
 
 
+@pytest.mark.slow
 def test_rag_shows_a_model_and_the_judges_the_passage_and_a_program_must_bring_its_own(folder, provider):
     write_handbook(folder, [2])
     folder.write("bot.py", "def answer(item):\n    return 'No idea.'\n")
@@ -180,3 +181,23 @@ def test_bad_input_is_refused_before_any_call(folder, provider, files, options, 
     result = from_documents(folder, provider, 2, **options).saiten("run")
     assert message in " ".join(result.err.split())
     assert not provider.requests
+
+
+@pytest.mark.slow
+def test_an_export_holds_the_passage_that_its_teacher_saw_and_rm_erases_it(folder, provider):
+    write_handbook(folder, [4])
+    from_documents(folder, provider, 4, 2).configure(
+        suite="rag", systems=["a"], judging={"judges": ["judge"]}, export={"teacher": "a"}
+    ).run()
+    exported = "".join(path.read_text() for path in folder.results.rglob("sft*.jsonl"))
+    is_exported = {(row["split"], row["reference"][0] in exported) for row in folder.sql(ITEMS)}
+    assert is_exported == {("test", False), ("train", True)}
+    assert folder.saiten("rm", folder.value("select run_id from runs"), "--yes").code == 0
+    assert not any(b"Keep it private" in path.read_bytes() for path in folder.results.rglob("*") if path.is_file())
+
+
+def test_each_document_can_be_a_slice(folder, provider):
+    write_handbook(folder, [2, 2])
+    from_documents(folder, provider, 4).configure(systems=["a"], judging={"judges": ["judge"]}, slices=["source"]).run()
+    values = folder.column("select distinct value from leaderboard_by_slice order by value")
+    assert values == ["handbook/part/0.md", "handbook/part/1.md"]
