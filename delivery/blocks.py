@@ -30,6 +30,7 @@ class Sentence:
 class Bullets:
     lines: Sequence[str]
     tone: str = "quiet"
+    links: Sequence[str] = ()  # one for each line, which only HTML shows
 
     def __bool__(self) -> bool:
         return bool(self.lines)

@@ -5,8 +5,9 @@ from pathlib import Path
 from ..delivery.report.page import leave_report
 from ..errors import RunStopped
 from ..readers.project import load_project
-from ..tasks.audit.setup import check_options, open_audited, prepare_audit, recording_audit
+from ..tasks.audit.setup import check_options, name_attempt, prepare_audit, recording_audit
 from ..tasks.evaluation import Evaluation
+from ..tasks.run.lifecycle import open_stored
 from ..warehouse.run import Run
 from .orchestration.engine import call_as_flow, check_server, open_executor
 
@@ -24,7 +25,7 @@ def audit_project(path: Path, name: str | None, count: int, budget_usd: float | 
 
 def audit_run(evaluation: Evaluation, run_id: str, count: int) -> tuple[Run, RunStopped | None]:
     """Measure every candidate's biases. After a stop, what needs no further call is still stored."""
-    with open_audited(evaluation, run_id, open_executor) as run:
+    with open_stored(evaluation, run_id, name_attempt, open_executor) as run:
         with recording_audit(run, count) as audit:
             audit.score_sample()
             audit.measure_scores()

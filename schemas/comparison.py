@@ -58,6 +58,18 @@ class MetricChange:
 
 
 @dataclass
+class KindChange:
+    """The share of a system's responses that have one kind of failure, on `n_paired` items of both runs."""
+
+    system: str
+    kind: str
+    base: float
+    new: float
+    change: float
+    n_paired: int
+
+
+@dataclass
 class ChangedResponse:
     """A response whose score changed. `reason` is the judge's reason for the new score on the most changed rubric.
 
@@ -101,6 +113,7 @@ class GateResult:
     gains: list[ChangedResponse] = field(default_factory=list)
     pass_rates: list[str] = field(default_factory=list)
     cost_and_latency: list[MetricChange] = field(default_factory=list)  # shown, and no part of the verdict
+    failure_kinds: list[KindChange] = field(default_factory=list)  # the same
     n_not_asked: int = 0  # the test items that `run --gate` left out
 
     def exit_code(self, is_strict: bool) -> int:

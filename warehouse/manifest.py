@@ -11,7 +11,7 @@ from ..schemas.nightly import Schedule
 from ..schemas.state import RunState
 
 FORMAT_VERSION = 2
-SAMPLED_STAGES = ("collect", "judge")
+SAMPLED_STAGES = ("collect", "judge", "explain")
 
 
 class Manifest(BaseModel):

@@ -76,7 +76,18 @@ def overview(result: GateResult) -> list[Block]:
         Table(["system", "verdict", "base", "new", "change", interval, "paired", "changed"], rows),
         Sentence(f"Base: {_describe_run(result.base)}. New: {_describe_run(result.new)}.", "quiet"),
         Bullets(result.notes),
+        Section("Kinds of failure that grew, as shares of the responses", _grown_kinds(result)),
     ]
+
+
+def _grown_kinds(result: GateResult) -> Table:
+    show = partial(on_scale, PASS_FAIL)
+    rows = [
+        [found.system, found.kind, show(found.base), show(found.new), show(found.change, signed=True), found.n_paired]
+        for found in result.failure_kinds
+        if found.change > 0
+    ]
+    return Table(["system", "kind", "base", "new", "change", "paired"], rows)
 
 
 def breakdowns(result: GateResult) -> list[Section]:

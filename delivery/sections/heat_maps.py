@@ -5,6 +5,7 @@ from ...warehouse.run import Run
 from ...wording import name_slice, on_scale, scored_count
 from ..blocks import Chart, ChartMark, Section, Sentence, responses_link
 from .confusion import confusion_matrices
+from .failure_kinds import count_kinds, show_examples
 from .slices import slices_that_stand_out
 
 _MOST_CELLS = 3000
@@ -15,7 +16,13 @@ def where_systems_fail(run: Run, names: dict[str, dict[str, str]]) -> Section:
     maps = (_heat_map(run, part, names.get(part, {})) for part in ("scenario", "rubric", "language"))
     of_slices = (_heat_map(run, "slice", {}, name) for name in dict.fromkeys(run.slices))
     return Section(
-        "Where does each system fail?", slices_that_stand_out(run), *of_slices, *maps, *confusion_matrices(run)
+        "Where does each system fail?",
+        slices_that_stand_out(run),
+        *of_slices,
+        *maps,
+        *confusion_matrices(run),
+        count_kinds(run),
+        *show_examples(run),
     )
 
 

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from ...errors import InputError, RunStopped
-from ...llm.client import Client
 from ...masking import mask_settings
 from ...readers.inputs import read_inputs
 from ...readers.project import Project
@@ -18,9 +17,7 @@ from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
 from ..evaluation import Evaluation
 from ..run.hashes import prompt_hashes
-from ..run.lifecycle import OpenExecutor, client_settings, hold_run
 from ..run.preparing import check_models
-from ..run.shards import Job
 from ..run.stage import ActiveRun, Stage
 from .audits import Audit
 
@@ -77,17 +74,7 @@ def _judged_by(config: dict[str, Any], hashes: dict[str, str]) -> list[Any]:
     return described
 
 
-@contextmanager
-def open_audited(evaluation: Evaluation, run_id: str, open_executor: OpenExecutor) -> Iterator[ActiveRun]:
-    project = evaluation.project
-    warehouse = Warehouse(project.warehouse)
-    with hold_run(warehouse, run_id) as manifest:
-        job = Job(project, client_settings(project, warehouse, f"{run_id}-{_name_attempt(manifest)}"))
-        with closing(Client(job.calls)) as client, open_executor(job, client) as executor:
-            yield ActiveRun(evaluation, warehouse, manifest, client, executor, is_fresh=False)
-
-
-def _name_attempt(run: Manifest) -> str:
+def name_attempt(run: Manifest) -> str:
     """Names an audit in the journal and among the parts. It lasts until the audit ends, and so does its budget."""
     return f"audit{run.state.n_audits + 1}"
 
@@ -98,7 +85,7 @@ def recording_audit(run: ActiveRun, count: int) -> Iterator[Audit]:
 
     A resumed audit reads its replies again, so its rows in `calls` replace those of the attempt that stopped.
     """
-    label = _name_attempt(run.manifest)
+    label = name_attempt(run.manifest)
     manifest = run.manifest.model_copy(deep=True)
     manifest.parts["calls"] = [part for part in manifest.parts.get("calls", []) if f"/{label}-" not in part]
     with Commit(run.warehouse, manifest, label) as commit:

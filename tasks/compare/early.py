@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...log import say
-from ...schemas.state import GateSample, ScoringState, StageState
+from ...schemas.state import ExplainState, GateSample, ScoringState, StageState
 from ...stats.stopping import plan_looks
 from ...warehouse.cases import load_items
 from ...warehouse.manifest import SAMPLED_STAGES, Manifest
@@ -136,6 +136,7 @@ def drop_sample(run: ActiveRun) -> None:
 
 def _start_over(run: ActiveRun, sample: GateSample | None) -> None:
     manifest = run.manifest
+    unsorted = ExplainState(n_commands=manifest.state.explain.n_commands)
     labels = tuple(f"{stage}-" for stage in SAMPLED_STAGES)
     kept = {
         table: [file for file in files if not PurePosixPath(file).name.startswith(labels)]
@@ -146,7 +147,7 @@ def _start_over(run: ActiveRun, sample: GateSample | None) -> None:
         manifest,
         stages=[stage for stage in manifest.stages if stage not in SAMPLED_STAGES],
         parts={table: files for table, files in kept.items() if files},
-        state=manifest.state.changed(collect=StageState(), judge=ScoringState(), sample=sample),
+        state=manifest.state.changed(collect=StageState(), judge=ScoringState(), explain=unsorted, sample=sample),
         judging_hash=None,
         scoring_hash=None,
     )
