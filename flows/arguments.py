@@ -45,6 +45,8 @@ def read_arguments(arguments: dict[str, Any]) -> tuple[Project, list[Callable[..
 def _require_something_to_score(project: Project) -> None:
     """A project file may stop at collecting responses. Here that would be an empty leaderboard with no word of why."""
     settings = project.settings
+    if settings.judging.pairwise:
+        return
     if not (settings.systems or settings.judging.labels or settings.quality or settings.items.generate):
         raise InputError('systems: give a function, a model or a table of responses, as in systems={"mine": answer}.')
     judged = project.suite.needing_judge
@@ -98,6 +100,9 @@ def _expand_columns(settings: dict[str, Any], names: dict[Any, str]) -> None:
 
 def _take_suite(settings: dict[str, Any], names: dict[Any, str], objects: "_Objects") -> Arguments | None:
     """The suite, if it is given as a dict or by its rubrics, and not by its name or file."""
+    judging = settings.get("judging")
+    if isinstance(judging, Mapping) and judging.get("pairwise") and settings.keys().isdisjoint(("suite", "rubrics")):
+        return None
     if ("suite" in settings) == ("rubrics" in settings):
         raise InputError('rubrics: give either these, as in rubrics={"correct": "equals"}, or a `suite`.')
     if "rubrics" in settings:

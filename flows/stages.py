@@ -23,6 +23,7 @@ from ..tasks.judge.metrics import write_metrics
 from ..tasks.judge.responses import choose_checks, record_hashes, score_responses
 from ..tasks.judge.score_table import ScoreTable
 from ..tasks.judge.slices import write_slices
+from ..tasks.pairwise.ranking import rank_pairwise
 from ..tasks.rehearsal.assuming import assume_judge, assume_teachers
 from ..tasks.run.lifecycle import Options
 from ..tasks.run.stage import ActiveRun
@@ -79,6 +80,7 @@ def judge(run: ActiveRun) -> None:
             write_labels(stage)
             write_slices(stage, None)
             failed = ()
+        rank_pairwise(stage, inputs)
         if not run.is_rehearsal:  # metrics make no call, and some take minutes
             write_metrics(stage, failed)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import suggest
 from ..schemas.document import Document, KeyPath
+from ..schemas.project import PAIRWISE_SUITE
 from ..schemas.suite import Rubric, Scenario, Suite, in_language
 from ..schemas.yaml_file import YamlFile
 from .templates import find_problem, optional_variables, variables_of
@@ -20,6 +21,8 @@ def built_in_suites() -> dict[str, Path]:
 
 def find_suite(name: str, base_dir: Path) -> Path:
     """The file of a built-in name or a path. Raises LookupError with the fix."""
+    if name == PAIRWISE_SUITE:
+        return Path(__file__).with_name("pairwise.yaml")
     path = built_in_suites().get(name, base_dir / name)
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a long name)
         raise LookupError(f'"{name}" is neither a built-in suite nor a file. {suggest(name, built_in_suites())}')

@@ -19,6 +19,7 @@ from .suite import Suite
 
 BEST_PER_SCENARIO = "best_per_scenario"
 BEST_PER_RUBRIC = "best_per_rubric"
+PAIRWISE_SUITE = "(pairwise)"  # the `suite` of a pairwise project that names none
 
 
 class Generate(Strict):
@@ -65,13 +66,17 @@ class Items(Strict):
 
     @model_validator(mode="after")
     def _check_one_source(self) -> Self:
-        if bool(self.generate) == bool(self.file):
+        if bool(self.generate) == bool(self.file) and not isinstance(self, NoItems):
             raise ValueError("give either `generate` or `file`. In place of `file`, `sql`, `lines` or `traces` will do")
         if self.generate and self.sample:
             raise KeyProblem(("sample",), "only a file can be sampled. Lower generate.count instead")
         if self.generate and self.test and self.test > self.generate.count:
             raise KeyProblem(("test",), f"is more than generate.count ({self.generate.count})")
         return self
+
+
+class NoItems(Items):
+    """Those of a project that has only a file of votes."""
 
 
 class Scoring(Strict):
@@ -109,11 +114,35 @@ class Quality(Scoring):
     min_score: float | None = None
 
 
+class Pairwise(Strict):
+    """Comparing two systems' responses at a time, by a model or by a file of votes."""
+
+    judge: str | None = Field(None, min_length=1)
+    file: Sources = []
+    against: str | None = Field(None, min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_file(cls, value: Any) -> Any:
+        return gather_file_keys(value)
+
+    @model_validator(mode="after")
+    def _check_one_source(self) -> Self:
+        if bool(self.judge) == bool(self.file):
+            raise ValueError("give either `judge`, a model, or `file`, a table of votes")
+        return self
+
+
 class Judging(Scoring):
     """Scoring the responses."""
 
     calibrate: bool = False
     label_scale: Scale | None = None
+    pairwise: Pairwise | None = None
+
+    @property
+    def votes(self) -> list[FileSource]:
+        return self.pairwise.file if self.pairwise else []
 
 
 class Explain(Strict):
@@ -215,6 +244,17 @@ class Settings(Strict):
             return value | {"systems": expand_systems(value["systems"])}
         return value
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_for_pairwise(cls, value: Any) -> Any:
+        """Pairwise judging needs no rubrics, and votes alone need no items."""
+        judging = value.get("judging") if isinstance(value, dict) else None
+        pairwise = judging.get("pairwise") if isinstance(judging, dict) else None
+        if not isinstance(pairwise, dict):
+            return value
+        needs_items = "systems" in value or "judge" in pairwise
+        return {"suite": PAIRWISE_SUITE} | ({} if needs_items else {"items": NoItems()}) | value
+
     @model_validator(mode="after")
     def _add_traced_system(self) -> Self:
         """Traces hold responses as well as items. An entry of its own gives that system another name."""
@@ -252,12 +292,15 @@ class Settings(Strict):
         for path, entries in self.entry_lists():
             lists += [((*path, index, "file"), entry.file) for index, entry in enumerate(entries)]
         lists += [(("quality", "labels"), self.scoring("quality").labels), (("judging", "labels"), self.judging.labels)]
+        lists.append((("judging", "pairwise", "file"), self.judging.votes))
         return ((path, index, source) for path, sources in lists for index, source in enumerate(sources))
 
     def model_names(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
         """Each model that a run would call, with its place in the file."""
         if self.items.generate:
             yield ("items", "generate", "model"), self.items.generate.model
+        if self.judging.pairwise and self.judging.pairwise.judge:
+            yield ("judging", "pairwise", "judge"), self.judging.pairwise.judge
         if self.user:
             yield ("user", "model"), self.user.model
         if self.explain:
@@ -283,7 +326,7 @@ class Settings(Strict):
             "generate": True,
             "quality": self.quality,
             "collect": self.systems,
-            "judge": self.systems or self.judging.judges,
+            "judge": self.systems or self.judging.judges or self.judging.pairwise,
             "explain": self.explain,
             "export": self.export,
         }

@@ -47,7 +47,7 @@ class StageJudges:
         self.run = run
         self.stage = stage
         self.choice = run.choice(stage)
-        rows = [row for row in run.rows("judge_agreement") if row["stage"] == stage]
+        rows = [row for row in run.rows("judge_agreement") if row["stage"] == stage and row["kind"] != "pairwise"]
         self._pooled = [row for row in rows if row["rubric"] == "all"]
         self._by_rubric = [row for row in rows if row["rubric"] != "all"]
         self._selects_adjusted = bool(self.choice and self.choice.metric == "adjusted_mae")

@@ -10,6 +10,7 @@ from ..blocks import Chart, ChartMark, Row, Section, Sentence, Table, responses_
 from .endings import endings
 from .leads import describe_human_lead, describe_leader, describe_ties
 from .trials import reliability, trials
+from .win_rates import win_rates
 
 _MOST_ITEMS_SHOWN = 20
 
@@ -24,6 +25,9 @@ COST_MEASURES = {
 def who_is_best(run: Run) -> Section:
     rows = run.rows("leaderboard")
     measured = metrics(run)
+    preferred = win_rates(run)
+    if preferred and not rows:
+        return Section("Who is best?", preferred, measured, endings(run))
     if not rows:
         caveat = " Metrics have no interval: `saiten gate` tests a change." if measured else ""
         return Section(
@@ -37,6 +41,7 @@ def who_is_best(run: Run) -> Section:
         Sentence(f"{describe_leader(run)} {describe_human_lead(run)}", "lead"),
         Sentence(gaps, "warning") if n_unscored else None,
         leaderboard(run, names_leader=False),
+        preferred,
         *trials(run, _MOST_ITEMS_SHOWN),
         endings(run),
         _quality_against(rows, run.scale_of(), "cost_per_item_usd", "cost"),

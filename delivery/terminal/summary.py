@@ -17,6 +17,7 @@ from ..sections.leaderboard import leaderboard, metrics
 from ..sections.leads import describe_human_lead
 from ..sections.slices import slices_that_stand_out
 from ..sections.trials import reliability, trials
+from ..sections.win_rates import describe_pairwise_judge, win_rates
 from ..text import to_text
 
 
@@ -44,6 +45,7 @@ def _summary(run: Run, status_detail: str | None, warnings: Block | str, publish
         leaderboard(run),
         describe_human_lead(run),
         slices_that_stand_out(run),
+        win_rates(run),
         *trials(run),
         endings(run),
         _drift(run),
@@ -57,7 +59,7 @@ def _summary(run: Run, status_detail: str | None, warnings: Block | str, publish
 
 def leaderboard_markdown(run: Run) -> str:
     scores = reliability(run), leaderboard(run), describe_human_lead(run), *trials(run)
-    parts = *scores, slices_that_stand_out(run), endings(run), metrics(run), _notices(run)
+    parts = *scores, win_rates(run), slices_that_stand_out(run), endings(run), metrics(run), _notices(run)
     return to_markdown(Section(f"Run {run.manifest.title}", *parts))
 
 
@@ -67,6 +69,7 @@ def describe_judges(run: Run) -> str:
         judges = StageJudges(run, stage)
         if judges.choice:
             blocks += [judges.describe_choice(), *judges.tables(), judges.cautions()]
+    blocks += filter(None, [describe_pairwise_judge(run)])
     if not blocks:
         return to_text(f"Run {run.manifest.title} has judged nothing. Add `judging: {{judges: [...]}}`, and run again.")
     return to_text(f"Run {run.manifest.title}", *blocks)
@@ -98,7 +101,7 @@ def _places(run: Run) -> str:
             for form, file in export.files.items()
         ]
         lines.append(f"Export:  {run.warehouse.url(export.folder)} ({'; '.join(files)})")
-    views = ["failures"] if run.status == "failed" else ["leaderboard_by_scenario", "item_metrics"]
+    views = ["failures"] if run.status == "failed" else ["leaderboard_by_scenario", "comparisons", "item_metrics"]
     view = next((name for name in views if name in run.manifest.parts), "items")
     source = f"latest.{view}" if run.is_latest else f"{view} where run_id = '{run.run_id}'"
     return "\n".join([*lines, f'Try:     saiten sql "from {source}"'])

@@ -65,7 +65,8 @@ def find_shared(project: Project, items: FileSource, today: date) -> SharedColum
     for stage in ("quality", "judge"):
         scoring = project.settings.scoring(stage)
         recorded_scores = [source for entry in scoring.judges for source in entry.file]
-        for taken, sources in ((shared.labels, scoring.labels), (shared.recorded, recorded_scores)):
+        labels = [*scoring.labels, *project.settings.judging.votes]
+        for taken, sources in ((shared.labels, labels), (shared.recorded, recorded_scores)):
             for source in on_same_table(sources):
                 taken.update(_read_as(source, ["response", "tool_calls"], question))
                 taken.update(_read_as(source, score_columns(project.suite, stage), question, may_use_key=True))

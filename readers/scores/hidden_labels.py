@@ -36,7 +36,7 @@ class NestedLabels:
         judging = project.settings.judging
         self._column = normalise_name(source.original_of("metadata"))
         self._keys = set[str]()
-        for scores in [*judging.labels, *(scores for judge in judging.judges for scores in judge.file)]:
+        for scores in [*judging.labels, *judging.votes, *(scores for judge in judging.judges for scores in judge.file)]:
             for name in score_columns(project.suite, "judge"):
                 origins = find_origins(scores, name)
                 if self._column in origins.columns:

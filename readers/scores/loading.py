@@ -13,6 +13,7 @@ from .labels import LabelReader
 from .recorded import read_recorded
 from .score_rows import ScoreReader
 from .scored_text import TextFinder
+from .votes import Vote, read_votes
 
 
 @dataclass(kw_only=True)
@@ -23,6 +24,7 @@ class ScoreInputs:
     labels: dict[str, Labels] = field(default_factory=dict)
     judges: dict[str, dict[str, JudgeEntry]] = field(default_factory=dict)
     recorded_rubrics: dict[str, dict[str, set[str]]] = field(default_factory=dict)
+    votes: list[Vote] = field(default_factory=list)
 
 
 def read_scores(reading: Reading, systems: dict[str, SystemEntry], earlier: EarlierRuns | None) -> ScoreInputs:
@@ -45,6 +47,7 @@ def _read_stages(reading: Reading, systems: dict[str, SystemEntry], found: Score
         finder = TextFinder(project.suite, stage, reading.scratch, is_recorded)
         reader = ScoreReader(reading, stage, finder, found.bindings)
         labels = found.labels[stage] = LabelReader(reader).read(scoring.labels)
+        found.votes = read_votes(reader)
         rubrics = found.recorded_rubrics[stage] = {}
         entries = found.judges[stage] = {}
         for entry in scoring.judges:

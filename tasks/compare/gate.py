@@ -167,6 +167,11 @@ def find_measure(base: Run) -> str:
     metrics = base.rows("metrics", ["metric"])
     if metrics:
         return metrics[0]["metric"]
+    if "win_rates" in manifest.parts:
+        raise InputError(
+            f"The base run {manifest.title} has only win rates, which depend on the other systems of that run. The "
+            "gate compares scores: add `judging.judges` or a check, and run it again."
+        )
     has_ended = "judge" in manifest.stages or base.status == "complete"
     fix = "Give the project `systems` and `judging.judges`, and run it" if has_ended else "Finish it"
     raise InputError(f"The base run {manifest.title} has no scores to compare: it is {base.status}. {fix} first.")

@@ -22,6 +22,10 @@ def check_images(evaluation: Evaluation) -> None:
 
 
 def check_judges_take_images(evaluation: Evaluation) -> None:
+    pairwise = evaluation.project.settings.judging.pairwise
+    cases = _known_cases(evaluation.inputs, "judge")
+    places = (place for case, place in cases if readable_input(case.item.input) != case.item.input)
+    _refuse(evaluation, pairwise and pairwise.judge, places)
     for stage, judges in evaluation.judges.items():
         for judge in judges:
             cases = _known_cases(evaluation.inputs, stage)

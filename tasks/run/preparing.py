@@ -19,6 +19,7 @@ from ..evaluation import Evaluation, locating
 from ..explain.kinds import read_kinds
 from ..export.teachers import check_teachers
 from ..judge.slices import check_slices
+from ..pairwise.pairs import check_pairwise
 from .images import check_images
 from .stops import as_stop
 
@@ -43,6 +44,7 @@ def prepare(project: Project, when: date | datetime | None = None) -> Evaluation
     check_images(evaluation)
     validate_checks(evaluation)
     check_slices(evaluation)
+    check_pairwise(evaluation)
     check_teachers(evaluation)
     check_passages(evaluation)
     check_episodes(evaluation)

@@ -22,6 +22,7 @@ from ...warehouse.migrations import find_unread_keys
 from ...warehouse.store import Warehouse
 from ..evaluation import Evaluation
 from ..explain.kinds import read_kinds
+from ..pairwise.pairs import check_pairwise
 from .images import check_judges_take_images
 from .preparing import check_models, validate_checks
 from .stops import as_stop
@@ -33,7 +34,7 @@ def prepare_rejudging(project: Project, name: str) -> tuple[Evaluation, Manifest
     if not project.suite.needing_judge:  # a judge that is never asked needs no key
         judging = judging.model_copy(update={"judges": []})
     project = project.with_settings(judging=judging, quality=None, export=None, publish=None, drift=None)
-    check_models(project, (entry.called_model for entry in judging.judges if entry.called_model))
+    check_models(project, (model for place, model in project.settings.model_names() if place[0] == "judging"))
     if project.settings.explain:
         check_models(project, [project.settings.explain.model])
         read_kinds(project)
@@ -43,6 +44,7 @@ def prepare_rejudging(project: Project, name: str) -> tuple[Evaluation, Manifest
         evaluation = Evaluation.assemble(project, _read_inputs(project, warehouse, source))
     check_judges_take_images(evaluation)
     validate_checks(evaluation)
+    check_pairwise(evaluation)
     evaluation.project = project.without_texts()
     return evaluation, source
 
