@@ -22,7 +22,9 @@ def draw(rng: np.random.Generator, rate: float, n: int) -> Night:
 
 def stands_out(rng: np.random.Generator, n_slices: int, n: int) -> bool:
     scores, strata, _ = draw(rng, 0.8, n_slices * n)
-    for among in np.arange(len(scores)) // n == np.arange(n_slices)[:, None]:
+    means = scores.reshape(n_slices, n).mean(axis=1)
+    for extreme in (means.argmin(), means.argmax()):  # the slices are of one size, so no other can stand out first
+        among = np.arange(len(scores)) // n == extreme
         own, rest = (estimate_mean(scores[part], strata[part]) for part in (among, ~among))
         if are_apart(own, rest, corrected_level(n_slices), (0, 1)):
             return True

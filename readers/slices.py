@@ -20,7 +20,7 @@ from .expressions import as_expression
 MOST_VALUES = 100
 FEW_VALUES = 20  # more distinct numbers are put in ranges
 _BIN_EDGES = (0.2, 0.4, 0.6, 0.8)
-_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d{1,2})?")
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?([eE][-+]?\d{1,2})?")
 
 Asked = tuple[str, str]  # an item's id and a system
 SliceValues = dict[Asked, frozenset[str]]
@@ -83,7 +83,7 @@ def choose_groups(values: SliceValues) -> Callable[[str], str]:
         numbers = np.array(list(counts.elements()), float)
         quantiles = np.quantile(numbers, _BIN_EDGES, method="higher")
         edges = np.unique(np.maximum(quantiles, np.unique(numbers)[1:2])).tolist()  # so the first range is not empty
-        ranges = _name_ranges([f"{edge:.12g}" for edge in edges])
+        ranges = _name_ranges([f"{edge:.15g}" for edge in edges])
         return lambda value: ranges[bisect_right(edges, float(value))] if are_numbers([value]) else "(other)"
     common = sorted(counts, key=lambda value: (-counts[value], value))[:MOST_VALUES]
     names = dict(zip(common, map(find_secrets().mask_known, common), strict=True))

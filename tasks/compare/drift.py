@@ -209,10 +209,11 @@ def _slice_tests(name: str, tests: list[_DriftTest], current: JudgedRun) -> Iter
     tests = [test for test in tests if test.measure == "score" and test.change]
     runs = {run.run_id: run for test in tests for run in (current, *test.runs, *test.window)}
     group_of = choose_groups(load_slice(name, current.warehouse, current.manifest))
-    groups = {
-        run_id: group_items({} if run.manifest.pruned_at else load_slice(name, run.warehouse, run.manifest), group_of)
-        for run_id, run in runs.items()
-    }
+    groups = {}
+    for run_id, run in runs.items():
+        values = load_slice(name, run.warehouse, run.manifest)
+        has_column = any(values.values()) and not run.manifest.pruned_at  # or all its items would count as (none)
+        groups[run_id] = group_items(values if has_column else {}, group_of)
     for test in tests:
         parts = [
             test.within(name_slice(name, value), {run_id: groups[run_id][test.system][value] for run_id in runs})

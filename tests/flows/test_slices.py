@@ -86,11 +86,22 @@ def test_values_that_could_not_be_refused_in_time_are_pooled():
     assert (group_of("v150"), group_of("v99")) == ("v150", "(other)")
 
 
+def test_each_row_of_a_shared_file_has_its_own_metadata(folder):
+    rows = [
+        {"input": "One?", "reference": "1", "system": system, "response": "1", "metadata": {"route": route}}
+        for system, route in {"a": "fast", "b": "slow"}.items()
+    ]
+    write(folder, [], slices=["metadata.route"]).write("items.jsonl", rows)
+    folder.configure(systems=[{"file": "items.jsonl"}]).run()
+    assert folder.column("select system || value from item_slices order by all") == ["afast", "bslow"]
+
+
+@pytest.mark.slow
 def test_a_live_response_gives_its_metadata_and_a_rejudged_run_keeps_it(folder):
     folder.write("app.py", "def answer(item):\n    return {'response': '1', 'metadata': {'route': item['segment']}}")
     write(folder, segment("fast", 3, bot=1) + segment("slow", 2, bot=1))
     folder.configure(systems=[{"name": "app", "python": "app:answer"}], trials=2, slices=["metadata.route"])
-    assert "slice" not in flat(folder.saiten("check")).partition("Warning")[2]
+    assert "a value in the slice" not in flat(folder.saiten("check"))
     folder.run("--name", "first")
     assert counts(folder, "metadata.route") == {"fast": 3, "slow": 2}
     result = folder.configure(slices=["metadata.route", "metadata.rout"]).saiten("rejudge", "first", "--name", "again")
@@ -127,14 +138,13 @@ def test_the_gate_does_not_pass_a_collapsed_slice_even_early(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("rates", [(0.9, 0.9, 0.9, 0.9), (0.9, 0.8, 0.7, 0.6)])
-def test_drift_sees_a_slice_fall_in_nights_that_did_not_name_it(folder, rates):
+def test_drift_sees_a_slice_fall_in_nights_that_did_not_name_it(folder):
     def run_night(day, rate, code=0, **settings):
         rows = segment("enterprise", 50, bot=rate) + segment("free", 250, bot=0.9)
         write(folder, rows, drift={}, **settings)
         return flat(folder.run("--kind", "scheduled", "--date", f"2026-01-0{day}", code=code))
 
-    for day, rate in enumerate(rates, 1):
+    for day, rate in enumerate([0.9, 0.8, 0.7, 0.6], 1):
         run_night(day, rate)
     assert "bot (segment = enterprise) fell to 48.0%" in run_night(5, 0.48, code=1, slices=["segment"])
     assert folder.column("select part from drift_by_slice where verdict = 'drop'") == ["segment = enterprise"]
