@@ -1,6 +1,6 @@
 """Measure how often the 95% interval of a lead from paired labels covers the truth, and how often it finds the lead.
 
-python benchmarks/human_leads.py [--trials 600]
+python benchmarks/human_leads.py [--trials 1200]
 
 Two systems answer 300 items in three scenarios. Their scores share each item's difficulty, and a judge sees them with
 noise and favours the worse system. People label the same random items for both.
@@ -48,7 +48,7 @@ def simulate(mark: float | None, alike: float, n_labelled: int, trials: int) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--trials", type=int, default=600)
+    parser.add_argument("--trials", type=int, default=1200)
     trials = parser.parse_args().trials
     print("| Scores | Items labelled | Coverage | Leads found | The same, by intervals that do not overlap |")
     for kind, n_labelled in product(KINDS, LABELLED):

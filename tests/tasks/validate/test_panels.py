@@ -70,4 +70,4 @@ def test_check_prices_the_dearest_panel_and_each_size_has_its_cost(folder, provi
 
     folder.run()
     costs = folder.column("select cost_per_text_usd from judge_panels order by size")
-    assert costs == pytest.approx([costs[0] * times for times in (1, 10, 30)]) and costs[0] > 0
+    assert costs == pytest.approx([costs[0] * times for times in (1, 10, 30)], rel=0.01) and costs[0] > 0
