@@ -85,7 +85,7 @@ class Scoring(Strict):
     judges: list[JudgeEntry] = []
     labels: Sources = []
     select: Select | None = None
-    panel_size: int | None = Field(None, ge=1, strict=True)
+    panel_size: int | None = Field(default=None, ge=1, strict=True)
     prefer_cheaper: bool = False
     repeats: int = Field(default=1, ge=1, le=100)
 

@@ -56,6 +56,8 @@ def test_a_leaderboard_is_the_plain_mean_of_its_responses(folder, seed):
     means = folder.sql("select system, avg(score) as score from latest.response_scores group by system")
     assert read_scores(folder) == pytest.approx({row["system"]: row["score"] for row in means})
     assert read_scores(folder) == pytest.approx({system: quiz.share_right(system) for system in quiz.replies})
+    gap = quiz.share_right("first") - quiz.share_right("second")
+    assert folder.column("select lead from latest.leads order by system") == pytest.approx([gap, -gap])
 
 
 @seeds(4)
