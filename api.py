@@ -28,7 +28,7 @@ from .warehouse.store import Warehouse
 Function = Callable[[dict[str, Any]], Any]
 Section = Mapping[str, Any]  # as in the project file or the suite
 Table = Any  # a path, a list of dicts, or a pandas, Polars or Arrow table
-Stage = Literal["generate", "quality", "collect", "judge", "export"]
+Stage = Literal["generate", "quality", "collect", "judge", "explain", "export"]
 
 
 class OtherKeys(TypedDict, total=False):
@@ -42,6 +42,7 @@ class OtherKeys(TypedDict, total=False):
     trials: int
     judging: Section
     quality: Section
+    explain: Section
     export: Section
     publish: Section
     budget_usd: float

@@ -13,7 +13,23 @@ from ..delivery.terminal.progress import Stderr
 from ..errors import InputError, RunStopped, forget_warnings
 from ..masking import mask
 from .app import app
-from .commands import audit, ci, erase, gate, nightly, publish, query, report, review, run, runs, start, train, view  # noqa: F401 (importing them registers them)
+from .commands import (  # noqa: F401 (importing them registers them)
+    audit,
+    ci,
+    erase,
+    explain,
+    gate,
+    nightly,
+    publish,
+    query,
+    report,
+    review,
+    run,
+    runs,
+    start,
+    train,
+    view,
+)
 from .streams import set_up_streams
 
 

@@ -49,7 +49,7 @@ def run_deployed(
     rejudge: str | None = None,
     gate: dict[str, Any] | None = None,
     date: dt.date | None = None,
-    until: Literal["generate", "quality", "collect", "judge", "export"] | None = None,
+    until: Literal["generate", "quality", "collect", "judge", "explain", "export"] | None = None,
     fresh: bool = False,
 ) -> State:
     """Evaluate a Saiten project. To backfill a night, set `kind` to scheduled and give its `date`.

@@ -41,14 +41,14 @@ def run_gated(
     describe: Callable[[Run], str] = summarise,
 ) -> tuple[str, int]:
     """Returns what to print, and the gate's exit code. Close `command` once the verdict has been given."""
-    if options.until not in (None, "judge"):
+    if options.until not in (None, "judge", "explain"):
         raise InputError(f"--gate ends with the judge stage, so it cannot go with --until {options.until}.")
     if options.kind == "scheduled":
         raise InputError("--gate cannot go with --kind scheduled: drift is measured on all the items.")
     if wanted.rejudge not in (None, wanted.base):
         raise InputError(f"--rejudge {wanted.rejudge}: with --gate, it must name the gate's base, {wanted.base}.")
     base = find_run(path, wanted.base)
-    options = replace(options, until="judge", gate_base=base.run_id)
+    options = replace(options, until=options.until or "explain", gate_base=base.run_id)
     if options.name and options.name == base.manifest.name:
         raise InputError(f"--name {options.name} is the base's name. Give this run another name.")
     if wanted.rejudge:  # before the run where that can be known, so that the webhook hears of no refusal

@@ -11,7 +11,7 @@ from ..tasks.run.lifecycle import Options, open_run
 from ..tasks.run.rejudging import prepare_rejudging
 from ..warehouse.run import Run
 from .orchestration.engine import call_as_flow, check_cluster, check_server, open_executor
-from .stages import collect, judge
+from .stages import collect, explain, judge
 
 
 def rejudge_run(path: str | Path, run: str, name: str | None = None) -> Run:
@@ -47,6 +47,8 @@ def _rejudge(evaluation: Evaluation, options: Options, command: ExitStack) -> Ru
                 stage.n_total = run.inputs.scratch.count_items()
         collect(run)  # every system is now a recorded one
         judge(run)
+        if run.project.settings.explain:
+            explain(run)
     result = Run(run.warehouse, run.manifest)
     result.report = leave_report(result, evaluation.project.suite)
     return result

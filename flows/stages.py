@@ -1,4 +1,4 @@
-"""The five stages."""
+"""The stages."""
 
 from contextlib import closing
 
@@ -10,6 +10,7 @@ from ..tasks.collect.responses import (
     count_committed_responses,
 )
 from ..tasks.compare.early import Gate, drop_sample, is_settled, take_samples
+from ..tasks.explain.sorting import sort_failures
 from ..tasks.export.answer_pool import AnswerPool
 from ..tasks.export.answers import ask_teachers, judge_answers
 from ..tasks.export.examples import Examples
@@ -85,6 +86,14 @@ def judge(run: ActiveRun) -> None:
             write_metrics(stage, failed)
 
 
+@stage_flow("explain")
+def explain(run: ActiveRun) -> None:
+    """Sort the low-scoring responses into kinds of failure."""
+    with run.stage("explain") as stage:
+        stage.replaced.add("failure_kinds")
+        stage.write("failure_kinds", sort_failures(stage))
+
+
 @stage_flow("export")
 def export(run: ActiveRun) -> None:
     """Have the best systems answer the train items, and write the good answers as a training set."""
@@ -112,14 +121,24 @@ def settle_early(run: ActiveRun, gate: Gate) -> bool:
     return False
 
 
-_FLOWS = {"generate": generate, "quality": quality, "collect": collect, "judge": judge, "export": export}
+_FLOWS = {
+    "generate": generate,
+    "quality": quality,
+    "collect": collect,
+    "judge": judge,
+    "explain": explain,
+    "export": export,
+}
 
 
 def run_stages(run: ActiveRun, options: Options, gate: Gate | None = None) -> None:
     """The stages that the run has left. With a gate, it ends as soon as a sample settles the verdict."""
-    for name in options.list_stages(run.project.settings):
+    stages = options.list_stages(run.project.settings)
+    for name in stages:
         if name == "collect":
             if gate and settle_early(run, gate):
+                if "explain" in stages:
+                    explain(run)
                 return
             drop_sample(run)
         _FLOWS[name](run)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from ..errors import suggest
 
-STAGES = ("generate", "quality", "collect", "judge", "export")
+STAGES = ("generate", "quality", "collect", "judge", "explain", "export")
 KINDS = ("manual", "scheduled", "pr", "student")
 REJUDGE = "rejudge"  # the kind of run that only `saiten rejudge` makes
 FILE_FORMS = ("sql", "lines", "traces")  # these may stand in place of any `file`

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ..app import DEFAULT_CONFIG, Config, app
 
 Kind = Literal["manual", "scheduled", "pr", "student"]
-Stage = Literal["generate", "quality", "collect", "judge", "export"]
+Stage = Literal["generate", "quality", "collect", "judge", "explain", "export"]
 Date = Annotated[
     str | None,
     Parameter(help="YYYY-MM-DD: the day that the run stands for. With --kind scheduled, it backfills that night."),

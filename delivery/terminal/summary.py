@@ -12,6 +12,7 @@ from ..sections.activity import describe_calls, describe_failures, describe_item
 from ..sections.audits import audits
 from ..sections.drift import drift
 from ..sections.endings import endings
+from ..sections.failure_kinds import count_kinds
 from ..sections.judges import STAGE_SUBJECTS, StageJudges
 from ..sections.leaderboard import leaderboard, metrics
 from ..sections.leads import describe_human_lead
@@ -48,6 +49,7 @@ def _summary(run: Run, status_detail: str | None, warnings: Block | str, publish
         win_rates(run),
         *trials(run),
         endings(run),
+        count_kinds(run),
         _drift(run),
         metrics(run),
         Section("", describe_items(run), *choices, describe_failures(run), describe_retries(run), describe_calls(run)),

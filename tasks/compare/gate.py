@@ -7,7 +7,8 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from ...errors import InputError
-from ...schemas.comparison import ComparedRun, GateResult, MetricChange
+from ...schemas.comparison import ComparedRun, GateResult, KindChange, MetricChange
+from ...schemas.failures import UNSORTED_KIND
 from ...schemas.suite import OVERALL
 from ...sharing import shared_status_detail
 from ...stats.gate import TOLERANCE_SHARE, corrected_level
@@ -69,6 +70,7 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
         rules = GateRules(averaging, bottom, span, tolerance, len(systems))
         _add_verdicts(list(read_pairs(connection, "system", rules, pair_slices(base, new))), result, systems, new)
         _add_details(connection, result, rules, base, new)
+        kinds_note = _add_failure_kinds(connection, result, base, new)
         result.regressions = find_examples(connection, result, new, -1, n_examples)
         result.gains = find_examples(connection, result, new, 1, n_examples)
     result.notes = write_notes(
@@ -80,6 +82,8 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
         lasting_rescoring=lasting_rescoring,
         n_rescored=n_rescored,
     )
+    if kinds_note:
+        result.notes.append(kinds_note)
     return result
 
 
@@ -124,6 +128,20 @@ def _add_details(connection: DuckDBPyConnection, result: GateResult, rules: Gate
         result.cost_and_latency = list_changes("gate_costs")
     chosen = new.warehouse.rows(new.manifest, "judge_agreement", stage=["judge"], rubric=["all"], is_chosen=[True])
     result.order_agreement = next((row["order_agreement"] for row in chosen), None)
+
+
+def _add_failure_kinds(connection: DuckDBPyConnection, result: GateResult, base: Run, new: Run) -> str | None:
+    """Returns why they cannot be compared, if either run has any."""
+    before = base.manifest.state.explain
+    after = new.manifest.state.explain
+    if before.rule != after.rule or (before.key and after.key and before.key != after.key):
+        return (
+            "Kinds of failure are not compared, since the runs were not sorted with the same kinds, model and "
+            "threshold. Give each to `saiten explain --run`."
+        )
+    rows = run_query(connection, "gate_failure_kinds", base=base.run_id, new=new.run_id, unsorted=UNSORTED_KIND)
+    result.failure_kinds = [KindChange(**row) for row in rows]
+    return None
 
 
 def needs_rejudging(base: Run, new: Run) -> bool:

@@ -323,6 +323,7 @@ def test_a_pruned_run_keeps_its_scores_and_commands_that_need_its_texts_say_so(t
         ("rejudge", "old"),
         ("show", "t", "--run", "old"),
         ("audit", "--run", "old"),
+        ("explain", "--run", "old"),
         ("publish", "--run", "old"),
         ("report", "--run", "old", "--out", two.path / "report.html"),
         ("review", "--run", "old", "--out", two.path / "review.xlsx"),

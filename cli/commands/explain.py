@@ -1,0 +1,25 @@
+"""`explain`."""
+
+from ..app import DEFAULT_CONFIG, Config, RunName, app
+
+
+@app.command
+def explain(*, config: Config = DEFAULT_CONFIG, run: RunName = None, model: str | None = None) -> None:
+    """Sort a run's low-scoring responses into the kinds of failure in failure-kinds.yaml, which it drafts if need be.
+
+    Parameters
+    ----------
+    model
+        The model that proposes the kinds and sorts. By default that of `explain`, or else the run's judge.
+    """
+    from ...delivery.sections.failure_kinds import count_kinds, show_examples
+    from ...delivery.text import to_text
+    from ...flows.explain import explain_project
+    from ...sharing import is_output_shared, may_share_texts
+    from ...wording import dollars
+
+    explained, cost_usd = explain_project(config, run, model)
+    examples = show_examples(explained) if may_share_texts() or not is_output_shared() else []
+    print(to_text(f"Run {explained.manifest.title}", count_kinds(explained), *examples, f"Cost: {dollars(cost_usd)}."))
+    if explained.report:
+        print(f"\nReport: {explained.report}")
