@@ -54,6 +54,10 @@ def _describe(evaluation: Evaluation) -> Plan:
         "judge": len(evaluation.judges["judge"]),
         "label": sum(len(labels.ratings) for labels in inputs.labels.values()),
     }
+    if settings.judging.votes:
+        counts["vote"] = len(inputs.votes)
+    elif settings.judging.pairwise:
+        counts["pairwise judge"] = 1
     if settings.trials > 1:
         counts["trial"] = settings.trials
     return Plan(
@@ -71,7 +75,7 @@ def _describe(evaluation: Evaluation) -> Plan:
 def _advise_on_models(evaluation: Evaluation) -> list[str]:
     settings = evaluation.project.settings
     places = list(settings.model_names())
-    judges = {name for place, name in places if "judges" in place}
+    judges = {name for place, name in places if "judges" in place or "pairwise" in place}
     systems = {name for place, name in places if place[0] == "systems"}
     has_tools = bool(systems) and any(item.context.get("tools") for item in evaluation.inputs.scratch.items())
     has_tools |= bool(settings.environment)

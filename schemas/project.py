@@ -253,7 +253,7 @@ class Settings(Strict):
         if not isinstance(pairwise, dict):
             return value
         needs_items = "systems" in value or "judge" in pairwise
-        return {"suite": PAIRWISE_SUITE} | ({} if needs_items else {"items": NoItems()}) | value
+        return {"suite": PAIRWISE_SUITE} | ({} if needs_items else {"items": NoItems(test=None, sample=None)}) | value
 
     @model_validator(mode="after")
     def _add_traced_system(self) -> Self:

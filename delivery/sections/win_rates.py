@@ -5,6 +5,8 @@ from ...warehouse.run import Run
 from ...wording import count, figure, listed, on_scale, scored_count
 from ..blocks import Chart, ChartMark, Row, Section, Sentence, Table, responses_link
 
+_MOST_NAMED = 6
+
 
 def win_rates(run: Run) -> Section:
     rows = run.rows("win_rates")
@@ -45,6 +47,8 @@ def describe_pairwise_judge(run: Run) -> str:
 
 def _describe_strongest(rows: list[Row]) -> str:
     tied = [row["system"] for row in rows if row["is_tied_with_best"]]
+    if len(tied) > _MOST_NAMED:
+        return f"There is no clear winner: {tied[0]} is the strongest, and {len(tied) - 1} others are tied with it."
     if len(tied) > 1:
         return f"There is no clear winner among {listed(tied)}."
     return f"{tied[0]} is clearly preferred to every other system." if tied else ""

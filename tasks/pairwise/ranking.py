@@ -26,10 +26,10 @@ def rank_pairwise(stage: Stage, inputs: dict[str, int]) -> None:
     else:
         outcomes = list(count_votes(stage, settings.against))
     if outcomes and not stage.run.is_rehearsal:
-        _write_win_rates(stage, outcomes, inputs)
+        _write_win_rates(stage, outcomes, inputs, settings.against)
 
 
-def _write_win_rates(stage: Stage, outcomes: list[Outcome], inputs: dict[str, int]) -> None:
+def _write_win_rates(stage: Stage, outcomes: list[Outcome], inputs: dict[str, int], against: str | None) -> None:
     systems = list_systems(stage.evaluation)
     outcomes = [outcome for outcome in outcomes if set(outcome.systems).issubset(systems)]
     item_ids, pairs, *figures = map(np.array, zip(*outcomes, strict=True))
@@ -45,8 +45,9 @@ def _write_win_rates(stage: Stage, outcomes: list[Outcome], inputs: dict[str, in
     best_low = matches.win_rate(best)[1]
     for system in order:
         rate, low, high = matches.win_rate(system)
-        have_met = (matches.has(best) & matches.has(system)).any()
-        is_behind = system != best and (matches.win_rate(best, system)[1] > 0.5 if have_met else best_low > high)
+        direct_rate, direct_low, _ = matches.win_rate(best, system)
+        rates_compare = against not in (systems[best], systems[system]) and not direct_rate <= 0.5
+        is_behind = system != best and (direct_low > 0.5 or (rates_compare and best_low > high))
         figures = {"win_rate": rate, "low": low, "high": high, "strength": strengths[system]}
         figures["length_controlled_win_rate"] = np.clip(rate - gains[system], 0, 1)
         shares = matches.shares[matches.has(system)]
