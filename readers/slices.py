@@ -97,7 +97,7 @@ def _name_ranges(edges: Sequence[str]) -> list[str]:
 
 def group_items(values: SliceValues, group_of: Callable[[str], str]) -> dict[str, dict[str, set[str]]]:
     """The ids of the items in each group, by system."""
-    groups = defaultdict(lambda: defaultdict(set))
+    groups: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for (item_id, system), found in values.items():
         for group in map(group_of, found) if found else ["(none)"]:
             groups[system][group].add(item_id)

@@ -37,7 +37,14 @@ def write_shop(folder, is_new):
     items, answers, scores, labels = [], [], [], []
     for n in range(N_ITEMS):
         asked = "Something else?" if is_new and n == 9 else f"Question {n}?"
-        items.append({"item_id": f"q{n}", "input": asked, "scenario": ["refund", "advice"][n % 2]})
+        items.append(
+            {
+                "item_id": f"q{n}",
+                "input": asked,
+                "scenario": ["refund", "advice"][n % 2],
+                "plan": HOSTILE if n < 4 else None,
+            }
+        )
         for system in SYSTEMS:
             key, mine = {"item_id": f"q{n}", "system": system}, (system[0], n)
             if mine == ("a", 24):
@@ -57,7 +64,7 @@ def write_shop(folder, is_new):
     judging = {"judges": [{"file": folder.write("scores.jsonl", scores)}], "labels": folder.write("l.jsonl", labels)}
     folder.write("items.jsonl", items)
     systems = [{"file": folder.write("answers.jsonl", answers)}]
-    return folder.configure(suite=folder.write("suite.yaml", SUITE), systems=systems, judging=judging)
+    return folder.configure(suite=folder.write("suite.yaml", SUITE), systems=systems, judging=judging, slices=["plan"])
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +95,7 @@ def keys(page):
         ({"sort": "judges"}, 120, [("b", "q13")]),
         ({"rubric": "tone", "min": "7", "max": "7"}, 1, [("a", "q7")]),
         ({"system": "b & c", "scenario": "advice", "sort": "item"}, 20, [("b", "q1"), ("b", "q3")]),
+        ({"slice": f"plan = {HOSTILE}", "sort": "item"}, 12, [("<", "q0")]),
         ({"q": "gpt-4", "sort": "item"}, 2, [("a", "q3"), ("a", "q6")]),
         ({"q": "ガイド　ＳＡＹＳ"}, 1, [("a", "q3")]),
         ({"q": "退款?"}, 1, [("a", "q4")]),
@@ -124,6 +132,7 @@ def test_the_report_and_the_viewer_give_the_same_lists_and_refusals(shop, visit)
         "rubric": ["tone", "facts"],
         "system": SYSTEMS,
         "scenario": ["refund"],
+        "slice": ["plan = (none)", f"plan = {HOSTILE}"],
         "min": ["8"],
         "max": ["9.5"],
         "page": ["2", "9"],
