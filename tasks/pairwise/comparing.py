@@ -22,7 +22,7 @@ _MOST_FLIPS = 0.3
 _OTHER_TEXT = PairVerdict(None, "The vote is about a text that is not the system's response in this run.", "other_text")
 
 
-class Outcome(NamedTuple):
+class MatchResult(NamedTuple):
     """A comparison, without its texts. The last three are as in `Matches`."""
 
     item_id: str
@@ -55,7 +55,7 @@ def _decide_by_failure(pair: Pair) -> PairVerdict | None:
     return PairVerdict("tie" if len(failed) == 2 else "b" if pair[0].failure else "a", reason)
 
 
-def judge_pairs(stage: Stage, judge: PairJudge, against: str | None) -> list[Outcome]:
+def judge_pairs(stage: Stage, judge: PairJudge, against: str | None) -> list[MatchResult]:
     """Each item weighs 1 for a pair of systems, however many trials it has."""
     plan = partial(plan_pairs, stage.evaluation, against=against)
     total = sum(1 for item in stage.run.inputs.scratch.items("test") for _ in plan(item.item_id))
@@ -69,7 +69,7 @@ def judge_pairs(stage: Stage, judge: PairJudge, against: str | None) -> list[Out
         for order, verdict in zip((pair, pair[::-1]), verdicts, strict=True):
             _write(stage, item_id, [(case.system, case.trial) for case in order], judge.model_name, verdict)
         systems = [case.system or "" for case in pair]
-        outcomes.append(Outcome(item_id, systems, share_won(verdicts), length_ratio=length_ratio(pair)))
+        outcomes.append(MatchResult(item_id, systems, share_won(verdicts), length_ratio=length_ratio(pair)))
         if any(case.failure for case in pair) or pair[0].response_id == pair[1].response_id:
             continue
         n_asked += 1
@@ -88,7 +88,7 @@ def judge_pairs(stage: Stage, judge: PairJudge, against: str | None) -> list[Out
     return [outcome._replace(weight=1 / n_trials[outcome.item_id, *outcome.systems]) for outcome in outcomes]
 
 
-def count_votes(stage: Stage, against: str | None) -> Iterator[Outcome]:
+def count_votes(stage: Stage, against: str | None) -> Iterator[MatchResult]:
     """Every vote weighs 1. Where the project has systems, only votes on its test items count."""
     by_item = defaultdict(list)
     for vote in stage.run.inputs.votes:
@@ -105,7 +105,9 @@ def count_votes(stage: Stage, against: str | None) -> Iterator[Outcome]:
                 verdict = (_decide_by_failure((first, second)) or verdict) if first and second else _OTHER_TEXT
                 ratio = length_ratio((first, second)) if first and second else ratio
             _write(stage, item_id, list(zip(vote.systems, trials, strict=True)), vote.rater or "people", verdict)
-            yield Outcome(item_id, vote.systems, WIN_FOR_FIRST.get(verdict.winner or "", np.nan), length_ratio=ratio)
+            yield MatchResult(
+                item_id, vote.systems, WIN_FOR_FIRST.get(verdict.winner or "", np.nan), length_ratio=ratio
+            )
     if by_item:
         n_left = sum(map(len, by_item.values()))
         stage.notice("unused_votes", f"Win rates leave out {count(n_left, 'vote')} on what is no test item of the run.")

@@ -10,7 +10,7 @@ from ...stats.overall import or_none
 from ...stats.votes import Votes
 from ...stats.win_rates import Matches, estimate_share
 from ..run.stage import Stage
-from .comparing import Outcome, count_votes, decide, judge_pairs, length_ratio
+from .comparing import MatchResult, count_votes, decide, judge_pairs, length_ratio
 from .pairs import list_systems
 
 
@@ -29,7 +29,7 @@ def rank_pairwise(stage: Stage, inputs: dict[str, int]) -> None:
         _write_win_rates(stage, outcomes, inputs, settings.against)
 
 
-def _write_win_rates(stage: Stage, outcomes: list[Outcome], inputs: dict[str, int], against: str | None) -> None:
+def _write_win_rates(stage: Stage, outcomes: list[MatchResult], inputs: dict[str, int], against: str | None) -> None:
     systems = list_systems(stage.evaluation)
     outcomes = [outcome for outcome in outcomes if set(outcome.systems).issubset(systems)]
     item_ids, pairs, *figures = map(np.array, zip(*outcomes, strict=True))
