@@ -35,6 +35,8 @@ def explain_project(path: Path, name: str | None, model: str | None) -> tuple[Ru
     model = model or (settings and settings.model) or next((judge.model for judge in judges), None)
     if not model:
         raise InputError("No model is named to do the sorting. Give --model NAME, or add `explain: {model: NAME}`.")
+    if problem := project.settings.find_misspelling(model):
+        raise InputError(f"--model: {problem}")
     project = project.with_settings(explain=Explain(model=model, below=settings and settings.below), executor=None)
     check_models(project, [model])
     read_kinds(project)

@@ -268,16 +268,22 @@ class Settings(Strict):
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         for path, name in self.model_names():
-            could_be_bare = "/" in name or ("-" in name and any(map(str.isdigit, name)))  # such as gpt-4o-mini
-            hint = suggest(name, self.models)
-            if name not in self.models and not could_be_bare and hint.startswith("Did"):
-                raise KeyProblem(path, f'"{name}" is not under `models`. {hint} Or write it as provider/{name}')
+            if problem := self.find_misspelling(name):
+                raise KeyProblem(path, problem)
         for path, entries in self.entry_lists():
             titles = [entry.title for entry in entries]
             for index, title in enumerate(titles):
                 if title and title in titles[:index]:
                     raise KeyProblem((*path, index), f'"{title}" is listed twice. Give one of them another `name`')
         return self
+
+    def find_misspelling(self, name: str) -> str | None:
+        """What to say of a model's name that is nearly one under `models`."""
+        could_be_bare = "/" in name or ("-" in name and any(map(str.isdigit, name)))  # such as gpt-4o-mini
+        hint = suggest(name, self.models)
+        if name in self.models or could_be_bare or not hint.startswith("Did"):
+            return None
+        return f'"{name}" is not under `models`. {hint} Or write it as provider/{name}'
 
     def entry_lists(self) -> Iterator[tuple[tuple[str, ...], list[JudgeEntry] | list[SystemEntry]]]:
         """Each list of systems or judges, with its place in the file."""

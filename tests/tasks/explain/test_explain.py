@@ -47,6 +47,7 @@ def count_kinds(folder):
     }
 
 
+@pytest.mark.slow
 def test_each_low_response_is_counted_once_and_quoted_by_code(folder, provider):
     texts = [*["Our rule 99 says"] * 3, "Read the manual", "Odd", "Vague", "Garbled", None, GOOD, GOOD]
     plant(folder, provider, texts).run()
@@ -86,9 +87,11 @@ def test_the_users_file_is_kept_and_checked_before_any_call(folder, provider):
     folder.write("failure-kinds.yaml", "kinds:\n  rude: It is curt. # mine\n")
     assert "Kinds of failure, among the responses that score under 7" in folder.run().out
     assert count_kinds(folder) == {"rude": 1, "other": 1}
+    assert 'Did you mean "sorter"' in folder.saiten("explain", "--model", "sortr").err
     assert "# mine" in (folder.path / "failure-kinds.yaml").read_text()
 
 
+@pytest.mark.slow
 def test_check_prices_the_sorting_and_a_budget_stops_it(folder, provider):
     plant(folder, provider, ["Read the manual", "Odd", GOOD], explain={"model": "sorter"})
     assert "explain sorter 4 0" in " ".join(folder.saiten("check").out.split())
