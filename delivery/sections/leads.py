@@ -100,7 +100,7 @@ def describe_human_lead(run: Run) -> str:
     ]
     if reversed_pairs:
         words += f" Against the judge's order, people put {listed(reversed_pairs)}."
-    lead = first and rivals and paired.get((first["system"], max(rivals, key=_human_score)["system"]))
+    lead = paired.get((first["system"], max(rivals, key=_human_score)["system"])) if first and rivals else None
     if lead:
         size = _size(run.label_scale_of(), lead["human_lead"], lead["human_low"], lead["human_high"])
         words += f" By the items labelled for both, {lead['system']} against {lead['other']}: {size}."

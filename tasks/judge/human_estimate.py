@@ -76,9 +76,9 @@ def _estimate_lead(table: ScoreTable, pair: list[int], labelled: np.ndarray, sca
     """On the labels' `scale`. `labelled` has a row for each of the two systems. A failure is at the bottom."""
     n_answered = table.n_answered[pair]
     answered_shares = ratio(n_answered, n_answered + table.n_failed[pair])
-    is_counted = np.isfinite(answered_shares).all(axis=0)
+    is_counted = np.isfinite(answered_shares.sum(axis=0))
     among = is_counted & n_answered.any(axis=0)
-    has_both = n_answered.all(axis=0)
+    has_both = n_answered.min(axis=0) > 0
     is_labelled = np.isfinite(labelled[:, has_both])
     is_same_sample = is_labelled.all(axis=0).sum() >= _LEAST_SHARED * is_labelled.any(axis=0).sum()
     # An item that one system failed needs one label, not two, so different samples would hold too many of those.
