@@ -149,3 +149,9 @@ def test_drift_sees_a_slice_fall_in_nights_that_did_not_name_it(folder):
     assert "bot (segment = enterprise) fell to 48.0%" in run_night(5, 0.48, code=1, slices=["segment"])
     assert folder.column("select part from drift_by_slice where verdict = 'drop'") == ["segment = enterprise"]
     assert "drop" not in folder.column("select verdict from drift")
+
+    write(folder, segment("free", 20, bot=1), drift=None).run()
+    assert folder.saiten("prune", "--keep", "1", "--yes").code == 0
+    for view in ("drift_by_slice", "leaderboard_by_slice", "item_slices"):
+        assert not folder.sql(f"from {view} where contains(to_json({view}), 'enterprise')")
+    assert not any(b"enterprise" in path.read_bytes() for path in folder.results.glob("manifests/*"))
