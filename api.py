@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict, Unpack
+from typing import Any, Literal, Self
 
 import pyarrow
 
@@ -21,6 +21,7 @@ from .readers.project import Project, locate_warehouse
 from .schemas.check import CheckType
 from .schemas.comparison import GateResult
 from .schemas.nightly import read_date
+from .schemas.project import Settings
 from .warehouse import catalog
 from .warehouse import run as stored
 from .warehouse.store import Warehouse
@@ -29,28 +30,6 @@ Function = Callable[[dict[str, Any]], Any]
 Section = Mapping[str, Any]  # as in the project file or the suite
 Table = Any  # a path, a list of dicts, or a pandas, Polars or Arrow table
 Stage = Literal["generate", "quality", "collect", "judge", "explain", "export"]
-
-
-class OtherKeys(TypedDict, total=False):
-    """The keys of the project file that `evaluate` takes as they are."""
-
-    warehouse: str | PathLike[str]
-    models: Mapping[str, str | Section]
-    environment: str | Section | object
-    user: str | Section
-    max_steps: int
-    trials: int
-    judging: Section
-    quality: Section
-    explain: Section
-    export: Section
-    publish: Section
-    budget_usd: float
-    max_failure_rate: float
-    notify: Section
-    drift: Section
-    schedule: str | Section
-    executor: Section
 
 
 def evaluate(
@@ -67,7 +46,7 @@ def evaluate(
     until: Stage | None = None,
     kind: Literal["manual", "scheduled", "pr"] = "manual",
     date: datetime.date | str | None = None,
-    **other_keys: Unpack[OtherKeys],
+    **other_keys: Any,
 ) -> "Run":
     """Have each system answer each item, score the responses, and store the run where `saiten view` finds it.
 
@@ -80,6 +59,7 @@ def evaluate(
     trials: how many times each system is asked each item. An item's score is the mean of its trials.
     environment: a class whose methods are an agent's tools, or an object that is copied for each episode.
     user: a model that plays the user, to reach each item's `goal`.
+    Any other key of the project file is an argument too, such as `slices`, `models` or `budget_usd`.
 
     Raises InputError before anything is called or written, and RunStopped if the run ends early. After that, or an
     interrupt, the same call resumes it.
@@ -88,8 +68,8 @@ def evaluate(
         from .flows.arguments import read_arguments
         from .flows.pipeline import run_given
 
-        for unknown in other_keys.keys() - OtherKeys.__optional_keys__:
-            known = sorted({*evaluate.__annotations__, *OtherKeys.__optional_keys__} - {"other_keys", "return"})
+        for unknown in other_keys.keys() - Settings.model_fields.keys():
+            known = sorted({*evaluate.__annotations__, *Settings.model_fields.keys()} - {"other_keys", "return"})
             raise InputError(f"{unknown}: there is no such argument. {suggest(unknown, known)}")
         options = _make_options(name, kind, until, fresh, tags, date)
         own = {"items": items, "systems": systems, "rubrics": rubrics, "judge": judge, "suite": suite}
