@@ -29,11 +29,11 @@ def _describe(run: Run, row: Row, rows: list[Row]) -> str:
         f"({on_scale(scale, row['low'], row['high'])}) on {count(row['n_scored'], 'item')}, and "
         f"{on_scale(scale, row['rest_score'])} on the rest."
     )
-    same_value = [other for other in rows if (other["slice"], other["value"]) == (row["slice"], row["value"])]
-    best = max(same_value, key=lambda other: other["score"])
-    if best["score"] > row["score"]:
-        sentence += (
-            f" The highest score there is {best['system']}'s {on_scale(scale, best['score'])} "
-            f"({on_scale(scale, best['low'], best['high'])})."
-        )
+    for other in rows:
+        if (other["slice"], other["value"], other["system"]) == (row["slice"], row["value"], row["leader"]):
+            sentence += (
+                f" {other['system']} clearly leads it on the items that they share there, and scores "
+                f"{on_scale(scale, other['score'])} ({on_scale(scale, other['low'], other['high'])}) "
+                f"on {count(other['n_scored'], 'item')}."
+            )
     return sentence

@@ -79,17 +79,19 @@ class LeaderboardBySlice(_SystemScore, view="leaderboard_by_slice", key="system 
     slice: str = required("The column or path, as `slices` names it.")
     value: str = required("One of its values, a range of numbers, `(none)` or `(other)`.")
     n_failed: int = optional(_N_FAILED, ge=0)
-    rest_score: float = number("The system's score on the items that lack this value.")
+    rest_score: float = number("The system's score on the responses that lack this value.")
     stands_out: bool = required("Whether the two scores clearly differ, corrected for the number of rows.")
+    leader: str = optional("Where it stands out: the system with the largest clear lead over this one, if any.")
 
 
-class ItemSlices(TableSchema, view="item_slices", key="item_id system slice value"):
-    """One row per test item, system that was asked it, slice and value."""
+class ItemSlices(TableSchema, view="item_slices", key="item_id system trial slice value"):
+    """One row per test item, system that was asked it, trial, slice and value."""
 
     item_id: str = required("The item.")
     system: str = required("The system, whose responses may give the value.")
     slice: str = required("The column or path, as `slices` names it.")
     value: str = required("As in `leaderboard_by_slice`.")
+    trial: int = trial_number()
 
 
 class PassAtK(TableSchema, view="pass_at_k", key="system k"):

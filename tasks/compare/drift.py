@@ -9,7 +9,7 @@ from typing import Any
 
 from ...errors import InputError, suggest
 from ...readers.project import Project
-from ...readers.slices import choose_groups, group_items
+from ...readers.slices import choose_groups, group_responses
 from ...schemas.project import Drift
 from ...schemas.state import DriftState
 from ...stats import drift as drift_stats
@@ -208,15 +208,18 @@ def _slice_tests(name: str, tests: list[_DriftTest], current: JudgedRun) -> Iter
     """Each test of a score, within each value that the slice has tonight. Earlier runs need not have named it."""
     tests = [test for test in tests if test.measure == "score" and test.change]
     runs = {run.run_id: run for test in tests for run in (current, *test.runs, *test.window)}
-    group_of = choose_groups(load_slice(name, current.warehouse, current.manifest))
+    group_of = choose_groups(name, load_slice(name, current.warehouse, current.manifest))
     groups = {}
     for run_id, run in runs.items():
         values = load_slice(name, run.warehouse, run.manifest)
         has_column = any(values.values()) and not run.manifest.pruned_at  # or all its items would count as (none)
-        groups[run_id] = group_items(values if has_column else {}, group_of)
+        groups[run_id] = group_responses(values if has_column else {}, group_of)
     for test in tests:
         parts = [
-            test.within(name_slice(name, value), {run_id: groups[run_id][test.system][value] for run_id in runs})
+            test.within(
+                name_slice(name, value),
+                {run_id: {asked[0] for asked in groups[run_id][test.system][value]} for run_id in runs},
+            )
             for value in sorted(groups[current.run_id][test.system])
         ]
         variances = drift_stats.borrow_night_variances([part.earlier_nights[1] for part in parts], test.span)

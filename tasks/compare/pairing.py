@@ -8,7 +8,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from ...parsing.failed_replies import find_failure
-from ...readers.slices import choose_groups, group_items
+from ...readers.slices import UNKNOWN, choose_groups, group_responses
 from ...schemas.comparison import ChangedResponse, GateResult
 from ...schemas.images import without_images
 from ...schemas.records import readable_input, shown_response
@@ -64,9 +64,15 @@ def pair_slices(base: Run, new: Run) -> SlicedItems:
     parts = defaultdict(dict)
     for name in dict.fromkeys(base.slices + new.slices):
         before, after = (load_slice(name, run.warehouse, run.manifest) for run in (base, new))
-        values = {asked: found.union(after.get(asked, ())) for asked, found in before.items()}
-        for system, groups in group_items(values, choose_groups(values)).items():
-            parts[system] |= {name_slice(name, value): groups[value] for value in sorted(groups)}
+        values = defaultdict(frozenset[str])
+        for (item_id, system, _), found in before.items():
+            values[item_id, system, 0] |= found - UNKNOWN  # or the base's failures could hide a fall in any value
+        for (item_id, system, _), found in after.items():
+            if (item_id, system, 0) in values:
+                values[item_id, system, 0] |= found
+        for system, groups in group_responses(values, choose_groups(name, values)).items():
+            for value in sorted(groups):
+                parts[system][name_slice(name, value)] = {item_id for item_id, *_ in groups[value]}
     return parts
 
 

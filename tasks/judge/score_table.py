@@ -1,7 +1,8 @@
 """A run's test scores as arrays, from which the leaderboards are worked out."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -57,6 +58,8 @@ class ScoreTable:
         self.labelled: dict[str | None, list[LabelledResponse]] = {
             case.response_id: [] for case in inputs.labels["judge"].cases
         }
+        self._has_slices = bool(stage.project.settings.slices)
+        self._by_trial: dict[tuple[str, str | None, int], tuple[float, float]] = {}  # overall scores, raw and final
         # Sums, until all trials are in.
         self.raw = self.final = np.zeros((*shape, len(self.grid.columns)))
         self.n_scored = np.zeros(self.raw.shape, np.int32)
@@ -80,13 +83,39 @@ class ScoreTable:
         np.add.at(self.n_passed, places, np.nan_to_num(self.grid.find_passes(raw)))
         np.add.at(self.n_failed, places, [bool(case.failure) for case in cases])
         np.add.at(self.n_answered, places, [not case.failure for case in cases])
-        for case, system, item, scores in zip(cases, systems, items, raw, strict=True):
+        for case, system, item, scores, overall in zip(cases, systems, items, raw, final[:, -1], strict=True):
+            if self._has_slices:
+                self._by_trial[case.item.item_id, case.system, case.trial] = scores[-1], overall
             self.has_text[system] |= bool(case.response_id)
             if case.failure:
                 self.failed.add((case.item.item_id, case.system, case.trial))
             if case.response_id and case.response_id in self.labelled:
                 response = LabelledResponse(system, item, case.trial, scores.copy(), bool(case.failure))
                 self.labelled[case.response_id].append(response)
+
+    def list_trials(self, responses: Iterable[tuple[str, str, int]]) -> np.ndarray:
+        """A row for `cut` of each item, system and trial."""
+        rows = [
+            (self.systems[key[1]], self.items[key[0]], key in self.failed, *self._by_trial.get(key, (np.nan, np.nan)))
+            for key in responses
+        ]
+        return np.array(rows, float).reshape(-1, 5)
+
+    def cut(self, trials: np.ndarray) -> Self:
+        """The overall scores, for `summarise` and `lead`, as if only these trials had been asked."""
+        systems, items, is_failed, raw, final = trials.T
+        places = np.ravel_multi_index((systems.astype(int), items.astype(int)), self.n_trials.shape)
+
+        def add_up(values: np.ndarray) -> np.ndarray:
+            return np.bincount(places, np.nan_to_num(values), self.n_trials.size).reshape(self.n_trials.shape)
+
+        part = copy(self)
+        part.n_trials = add_up(np.ones(len(trials))).astype(int)
+        part.n_failed = add_up(is_failed).astype(int)
+        part.n_scored = add_up(np.isfinite(raw))[..., None]
+        part.raw = ratio(add_up(raw)[..., None], part.n_scored)
+        part.final = ratio(add_up(final)[..., None], part.n_scored)
+        return part
 
     def summarise(self, system: str, among: np.ndarray | slice = slice(None), column: int = -1) -> dict[str, Any]:
         """A row of a leaderboard, over some of the items, in one column of the grid."""

@@ -11,12 +11,14 @@ from ...readers.expressions import find_paths
 from ...readers.slices import (
     FEW_VALUES,
     MOST_VALUES,
+    UNKNOWN,
+    Asked,
     SliceValues,
-    are_numbers,
+    are_quantities,
     choose_groups,
     columns_of,
     count_values,
-    group_items,
+    group_responses,
     list_columns,
     read_slice,
 )
@@ -37,11 +39,12 @@ def check_slices(evaluation: Evaluation) -> None:
     scratch = evaluation.inputs.scratch
     is_live = any(not entry.file for entry in project.settings.systems)
 
-    def list_responses() -> Iterator[tuple[str, str, Any]]:
+    def list_responses() -> Iterator[tuple[Asked, Any, bool]]:
         for item_id, *_ in scratch.outline():
-            yield item_id, "", None
+            yield (item_id, "", 0), None, False
             for system in evaluation.systems:
-                yield from ((item_id, system, answer.metadata) for answer in scratch.answers(item_id, system))
+                for trial, answer in enumerate(scratch.answers(item_id, system)):
+                    yield (item_id, system, trial), answer.metadata, False
 
     for index, name in enumerate(project.settings.slices if scratch.count_items("test") else ()):
         counts = count_values(read_slice(name, scratch.items("test"), list_responses()))
@@ -50,7 +53,7 @@ def check_slices(evaluation: Evaluation) -> None:
             hint = suggest(name, sorted(paths - {name}))
             raise project.error(("slices", index), f'no test item or response has a value in "{name}". {hint}')
         most = FEW_VALUES if set(counts.values()) == {1} else MOST_VALUES
-        if len(counts) > most and not are_numbers(counts):
+        if len(counts) > most and not are_quantities(name, counts):
             raise project.error(
                 ("slices", index),
                 f'"{name}" has {len(counts):,} different values, too many to score each. Name a column that puts '
@@ -59,31 +62,61 @@ def check_slices(evaluation: Evaluation) -> None:
 
 
 def load_slice(name: str, warehouse: Warehouse, run: Manifest) -> SliceValues:
-    rows = warehouse.rows(run, "responses", ["item_id", "system", "metadata"])
-    responses = ((row["item_id"], row["system"], json.loads(row["metadata"] or "null")) for row in rows)
+    responses = (
+        ((row["item_id"], row["system"], row["trial"]), json.loads(row["metadata"] or "null"), bool(row["failure"]))
+        for row in warehouse.rows(run, "responses", ["item_id", "system", "trial", "metadata", "failure"])
+    )
     return read_slice(name, load_items(warehouse, run, split=["test"]), responses)
 
 
 def write_slices(stage: Stage, table: ScoreTable | None) -> None:
-    parts = []
+    slices = {}
     for name in dict.fromkeys(stage.project.settings.slices):
         values = load_slice(name, stage.run.warehouse, stage.run.manifest)
         if not any(values.values()) and "collect" not in stage.run.guessed_stages:
             stage.notice("empty_slice", f'No test item or response has a value in the slice "{name}". Check its name.')
-        for system, groups in group_items(values, choose_groups(values)).items():
-            parts += [({"system": system, "slice": name, "value": value}, groups[value]) for value in sorted(groups)]
-    for key, item_ids in parts:
-        stage.write("item_slices", [key | {"item_id": item_id} for item_id in sorted(item_ids)])
-        if table:
-            among = np.zeros(len(table.items), bool)
-            among[[table.items[item_id] for item_id in item_ids]] = True
-            row = table.summarise(key["system"], among) | _compare_with_rest(table, key["system"], among, len(parts))
-            stage.write("leaderboard_by_slice", [row | key])
+        slices[name] = values, group_responses(values, choose_groups(name, values))
+    n_tests = sum(len(groups) for _, by_system in slices.values() for groups in by_system.values())
+    for name, (values, by_system) in slices.items():
+        numbers = {asked: number for number, asked in enumerate(values)}
+        is_known = np.array([found != UNKNOWN for found in values.values()])
+        trials = table.list_trials(values) if table else np.empty(0)
+        for value in sorted({value for groups in by_system.values() for value in groups}):
+            key = {"slice": name, "value": value}
+            held = sorted(asked for groups in by_system.values() for asked in groups.get(value, ()))
+            rows = [{"item_id": item_id, "system": system, "trial": trial} | key for item_id, system, trial in held]
+            stage.write("item_slices", rows)
+            if table:
+                among = np.zeros(len(values), bool)
+                among[[numbers[asked] for asked in held]] = True
+                parts = [table.cut(trials[part]) for part in (among, among & is_known, ~among, ~among | ~is_known)]
+                systems = [system for system, groups in by_system.items() if value in groups]
+                stage.write("leaderboard_by_slice", [_summarise(system, parts, n_tests) | key for system in systems])
 
 
-def _compare_with_rest(table: ScoreTable, system: str, among: np.ndarray, n_tests: int) -> dict[str, Any]:
-    scores = table.final[table.systems[system], :, -1]
-    own, rest = (estimate_mean(*table.units.clustered(np.where(part, scores, np.nan))) for part in (among, ~among))
-    is_large = abs(own.value - rest.value) > TOLERANCE_SHARE * table.scale.span
-    is_clear = is_large and are_apart(own, rest, corrected_level(n_tests), (table.scale.min, table.scale.max))
-    return {"rest_score": or_none(rest.value), "stands_out": is_clear}
+def _summarise(system: str, parts: list[ScoreTable], n_tests: int) -> dict[str, Any]:
+    """A failure of unknown value may belong to the value or to the rest. What is called clear holds either way.
+
+    `parts` has the value's responses with those failures and without, and then the rest without them and with them.
+    """
+    at = parts[0].systems[system]
+    scale = parts[0].scale
+    row, at_best = (part.summarise(system, part.n_trials[at] > 0) for part in parts[:2])
+    if at_best["high"] is not None and row["high"] is not None:
+        row["high"] = max(row["high"], at_best["high"])
+    means = [estimate_mean(*part.units.clustered(part.final[at, :, -1])) for part in parts]
+    gaps = [(own.value - rest.value, own, rest) for own, rest in zip(means[:2], means[2:], strict=True)]
+    stands_out = bool(gaps[0][0] * gaps[1][0] > 0) and all(
+        abs(gap) > TOLERANCE_SHARE * scale.span
+        and are_apart(own, rest, corrected_level(n_tests), (scale.min, scale.max))
+        for gap, own, rest in gaps
+    )
+    leader = _find_leader(system, parts[:2]) if stands_out else None
+    return row | {"rest_score": or_none(means[2].value), "stands_out": stands_out, "leader": leader}
+
+
+def _find_leader(system: str, parts: list[ScoreTable]) -> str | None:
+    """Of the systems that clearly lead this one in each of the `parts`, the one that is furthest ahead."""
+    leads = {other: [part.lead(other, system) for part in parts] for other in parts[0].systems if other != system}
+    clear = [other for other in sorted(leads) if all(lead["is_clear"] for lead in leads[other])]
+    return max(clear, key=lambda other: leads[other][0]["lead"], default=None)

@@ -5,8 +5,10 @@ from urllib.parse import quote
 
 import pytest
 
+import saiten
 from saiten.delivery.report.response_list import ResponseList
 from saiten.readers.slices import choose_groups, read_values
+from saiten.schemas.project import Settings
 from saiten.warehouse.run import Run
 from saiten.warehouse.store import Warehouse
 
@@ -43,7 +45,7 @@ def test_a_slice_that_reverses_the_ranking_is_shown_everywhere(folder):
     rows = segment("enterprise", 100, top=0.41, last=0.79) + segment("free", 300, top=0.95, last=0.7)
     printed = flat(write(folder, rows, ["top", "last"], slices=["segment"]).run())
     assert "segment = enterprise: top scores 41.0% (31.9% to 50.8%) on 100 items, and 95.0% on the rest" in printed
-    assert "last's 79.0%" in printed
+    assert "last clearly leads it on the items that they share there, and scores 79.0%" in printed
     assert "nothing reads" not in printed
     (report,) = folder.results.glob("reports/*.html")
     assert f"system=top&amp;slice={quote('segment = enterprise')}" in report.read_text()
@@ -74,6 +76,44 @@ def test_lists_paths_numbers_and_missing_values(folder, file):
     )
 
 
+@pytest.mark.parametrize("file", ["items.jsonl", "items.csv"])
+def test_codes_keep_their_names(folder, file):
+    rows = [{"bot": True, "postcode": 10500 + n % 25, "agent": f"{n % 25 * 7:03}"} for n in range(50)]
+    write(folder, rows, file=file, slices=["postcode as text", "agent"]).run()
+    assert counts(folder, "postcode as text") == {str(10500 + n): 2 for n in range(25)}
+    assert counts(folder, "agent") == {f"{n * 7:03}": 2 for n in range(25)}
+
+
+def test_a_value_is_scored_on_the_trials_that_have_it(folder):
+    rows = [
+        {"item_id": f"q{n}", "trial": trial, "response": str(trial), "metadata": {"route": route}}
+        for n in range(30)
+        for trial, route in enumerate(["good", "bad"], 1)
+    ]
+    write(folder, segment("a", 30, bot=1), slices=["metadata.route"])
+    folder.configure(systems=[{"name": "bot", "file": folder.write("replies.jsonl", rows)}]).run()
+    found = folder.sql("select value, score, rest_score, n_scored from leaderboard_by_slice order by value")
+    assert [tuple(row.values()) for row in found] == [("bad", 0, 1, 30), ("good", 1, 0, 30)]
+    joined = "from item_slices join response_scores using (item_id, system, trial)"
+    assert folder.column(f"select avg(score) {joined} group by value order by value") == [0, 1]
+
+
+def test_a_system_with_few_shared_items_is_not_named_as_the_leader(folder):
+    write(folder, segment("hard", 60, bot=0.4) + segment("easy", 60, bot=1), slices=["segment"])
+    few = folder.write("few.jsonl", [{"item_id": f"q{n}", "response": "1"} for n in (0, 1)])
+    systems = [{"name": "bot", "file": "items.jsonl", "columns": {"response": "bot"}}, {"name": "few", "file": few}]
+    printed = flat(folder.configure(systems=systems, max_failure_rate=1).run())
+    assert "segment = hard: bot scores 40.0%" in printed
+    assert folder.value("select count(leader) from leaderboard_by_slice") == 0
+
+
+def test_every_key_of_the_project_file_is_an_argument(tmp_path):
+    items = [{"input": "One?", "reference": "1", "seg": "a"}]
+    given = {"rubrics": {"correct": "number"}, "warehouse": tmp_path, "slices": ["seg"]}
+    arguments = dict.fromkeys(Settings.model_fields) | given | {"items": items, "systems": lambda item: "1"}
+    assert [row["value"] for row in saiten.evaluate(**arguments).rows("leaderboard_by_slice")] == ["a"]
+
+
 def test_a_value_is_the_same_typed_or_as_text():
     for cells in ([True, "TRUE", "True"], [3, 3.0, "3.0", " 3"]):
         assert len({read_values("x", {"x": cell}) for cell in cells}) == 1
@@ -81,7 +121,7 @@ def test_a_value_is_the_same_typed_or_as_text():
 
 
 def test_values_that_could_not_be_refused_in_time_are_pooled():
-    group_of = choose_groups({(f"q{n}", "bot"): frozenset([f"v{min(n, 150)}"]) for n in range(160)})
+    group_of = choose_groups("x", {(f"q{n}", "bot", 0): frozenset([f"v{min(n, 150)}"]) for n in range(160)})
     assert len({group_of(f"v{n}") for n in range(151)}) == 101
     assert (group_of("v150"), group_of("v99")) == ("v150", "(other)")
 

@@ -20,7 +20,8 @@ left join (
 ) s using (item_id, system, trial)
 left join judge_failures j using (item_id, system, trial)
 left join (
-    select item_id, system, list_sort(list(slice || ' = ' || value)) as slices from item_slices where run_id = $run group by all
-) using (item_id, system)
+    select item_id, system, trial, list_sort(list(slice || ' = ' || value)) as slices
+    from item_slices where run_id = $run group by all
+) using (item_id, system, trial)
 window trials as (partition by item_id, system)
 order by number
