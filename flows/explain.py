@@ -21,8 +21,8 @@ from ..warehouse.writer import Commit
 from .orchestration.engine import call_as_flow, check_server, open_executor
 
 
-def explain_project(path: Path, name: str | None, model: str | None) -> tuple[Run, float | None]:
-    """Returns the run with its new rows, and what they cost if that is known. No input file is read."""
+def explain_project(path: Path, name: str | None, model: str | None) -> tuple[Run, float | None, str | None]:
+    """Returns the run with its new rows, their cost if it is known, and any failure. No input file is read."""
     check_server()
     project = load_project(path, asks_systems=False)
     stored = Warehouse(project.warehouse).find_run(name)
@@ -44,7 +44,7 @@ def explain_project(path: Path, name: str | None, model: str | None) -> tuple[Ru
     return call_as_flow("explain", f"{project.name} {stored.date} explain", lambda: _explain(evaluation, stored.run_id))
 
 
-def _explain(evaluation: Evaluation, run_id: str) -> tuple[Run, float | None]:
+def _explain(evaluation: Evaluation, run_id: str) -> tuple[Run, float | None, str | None]:
     """A stop stores nothing but the replies, so the same command goes on from there, on the same budget."""
     with open_stored(
         evaluation, run_id, lambda run: f"explain{run.state.explain.n_commands + 1}", open_executor
@@ -56,4 +56,10 @@ def _explain(evaluation: Evaluation, run_id: str) -> tuple[Run, float | None]:
             stage.state.explain.n_commands += 1
             explained = Run(run.warehouse, commit.finish({"state": stage.state}, ["failure_kinds"]))
         explained.report = leave_report(explained, evaluation.project.suite)
-        return explained, None if run.client.has_unpriced else run.client.spent_usd
+        limit = run.project.settings.max_failure_rate
+        failure = None
+        if stage.n_failed > limit * stage.n_total:
+            failure = (
+                f"{stage.n_failed:,} of {stage.n_total:,} sortings failed, which is over max_failure_rate ({limit:g})."
+            )
+        return explained, None if run.client.has_unpriced else run.client.spent_usd, failure

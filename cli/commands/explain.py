@@ -4,7 +4,7 @@ from ..app import DEFAULT_CONFIG, Config, RunName, app
 
 
 @app.command
-def explain(*, config: Config = DEFAULT_CONFIG, run: RunName = None, model: str | None = None) -> None:
+def explain(*, config: Config = DEFAULT_CONFIG, run: RunName = None, model: str | None = None) -> int:
     """Sort a run's low-scoring responses into the kinds of failure in failure-kinds.yaml, which it drafts if need be.
 
     Parameters
@@ -18,8 +18,11 @@ def explain(*, config: Config = DEFAULT_CONFIG, run: RunName = None, model: str 
     from ...sharing import is_output_shared, may_share_texts
     from ...wording import dollars
 
-    explained, cost_usd = explain_project(config, run, model)
+    explained, cost_usd, failure = explain_project(config, run, model)
     examples = show_examples(explained) if may_share_texts() or not is_output_shared() else []
     print(to_text(f"Run {explained.manifest.title}", count_kinds(explained), *examples, f"Cost: {dollars(cost_usd)}."))
     if explained.report:
         print(f"\nReport: {explained.report}")
+    if failure:
+        print(f"\n{failure}")
+    return 1 if failure else 0

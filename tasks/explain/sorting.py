@@ -31,12 +31,12 @@ def sort_failures(stage: Stage) -> Iterator[dict[str, Any]]:
     state = stage.state.explain
     state.rule, low = _find_low(stage, run, settings.below)
     state.key = None
-    stage.n_total = len(low)
     for row in run.warehouse.rows(run.manifest, "responses", [*_KEY, "failure"]):
         if low.get(_key_of(row)):
             kind = f"(failed: {row['failure'] or ECHOED})"
             yield {name: row[name] for name in _KEY} | {"kind": kind, "description": "The system's own failure."}
     wanted = {key for key, is_failed in low.items() if not is_failed}
+    stage.n_total = len(wanted)
     if not wanted:
         return
 

@@ -107,11 +107,13 @@ def test_check_prices_the_sorting_and_a_budget_stops_it(folder, provider):
     assert count_kinds(folder) == {"rude": 1, "other": 1}
 
 
-def test_a_model_that_proposes_nothing_fails_no_run(folder, provider):
+def test_a_model_that_proposes_nothing_fails_the_command_but_no_run(folder, provider):
     plant(folder, provider, ["Odd", GOOD], explain={"model": "sorter"})
     provider.reply = lambda body: reply(body) if body["model"] == "judge" else "No idea."
     assert "1 no_kinds (unreadable)" in folder.run().out
     assert count_kinds(folder) == {"(unsorted)": 1}
+    result = folder.saiten("explain")
+    assert (result.code, "1 of 1 sortings failed" in result.out) == (1, True)
     assert not (folder.path / "failure-kinds.yaml").exists()
 
 
