@@ -16,6 +16,7 @@ from .sections.endings import endings
 from .sections.leaderboard import leaderboard, metrics
 from .sections.leads import describe_human_lead
 from .sections.trials import reliability, trials
+from .sections.win_rates import win_rates
 from .terminal.progress import describe_step
 
 _FIRST_DRAW_S = 1.0
@@ -54,7 +55,7 @@ def describe_run(run: Run) -> Section:
     notices = Bullets([row["message"] for row in run.rows("notices")], "warning")
     opening = headline(run, run.manifest.status_detail)
     scores = *reliability(run).blocks, leaderboard(run), describe_human_lead(run), *trials(run)
-    results = *scores, endings(run), metrics(run)
+    results = *scores, win_rates(run), endings(run), metrics(run)
     return Section("", run.drift_alarm, opening, *results, notices)
 
 

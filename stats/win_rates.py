@@ -59,6 +59,10 @@ class Matches:
     def has(self, system: int) -> np.ndarray:
         return (self.pairs == system).any(axis=1)
 
+    def count_items(self, system: int) -> int:
+        """Those on which it has a verdict."""
+        return len(np.unique(self.items[self.has(system) & ~np.isnan(self.shares)]))
+
     def strengths(self) -> np.ndarray:
         """They sum to 1. NaN unless the verdicts connect all systems."""
         is_decided = ~np.isnan(self.shares)

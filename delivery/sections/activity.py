@@ -62,6 +62,9 @@ def _outcomes(run: Run) -> dict[str, Counter[str]]:
 
 def describe_items(run: Run) -> str:
     counts = sum(_outcomes(run).values(), Counter())
+    if not counts and "comparisons" in run.manifest.parts:
+        votes = _tally(run, "comparisons", "item_id")
+        return f"{count(votes.total(), 'vote')} on {count(len(votes), 'item')}."
     kept = f"Items: {counts.pop('test', 0):,} test, {counts.pop('train', 0):,} train"
     dropped = listed([f"{number:,} {reason}" for reason, number in counts.most_common()])
     return f"{kept}; dropped {dropped}." if dropped else f"{kept}."

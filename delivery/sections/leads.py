@@ -23,7 +23,12 @@ def describe_leader(run: Run) -> str:
     if not others:
         return f"{name} scores {score}. No other system has a score to compare."
     leads = _leads_of(run, first)
-    tied = [lead["other"] for lead in leads if not lead["is_clear"]]
+    clear = [lead for lead in run.rows("leads") if lead["is_clear"]]
+    beaten_by = {lead["other"]: lead["system"] for lead in clear if lead["system"] in (row["system"] for row in ranked)}
+    if name in beaten_by:
+        return f"There is no clear winner: {name} is first, with {score}, but is clearly behind {beaten_by[name]}."
+    unclear = [lead["other"] for lead in leads if not lead["is_clear"]]
+    tied = [other for other in unclear if other not in beaten_by]
     beaten = [lead for lead in leads if lead["is_clear"]]
     ahead = ""
     if beaten:
@@ -36,6 +41,8 @@ def describe_leader(run: Run) -> str:
     if estimated and any(_human_score(row) > _human_score(estimated) for row in rivals):
         return f"The judge puts {name} first, with {score}."
     whose = "" if run.has_only_checks else " by the judge's scores"
+    if unclear:
+        return f"{name} leads with {score}, and{whose} every other system is clearly beaten.{ahead and f' It {ahead}'}"
     return f"{name} leads with {score}, and{whose} {ahead}"
 
 

@@ -48,10 +48,14 @@ def describe_pairwise_judge(run: Run) -> str:
 def _describe_strongest(rows: list[Row]) -> str:
     tied = [row["system"] for row in rows if row["is_tied_with_best"]]
     if len(tied) > _MOST_NAMED:
-        return f"There is no clear winner: {tied[0]} is the strongest, and {len(tied) - 1} others are tied with it."
+        return f"There is no clear winner: {tied[0]} and {len(tied) - 1} others are tied."
     if len(tied) > 1:
         return f"There is no clear winner among {listed(tied)}."
-    return f"{tied[0]} is clearly preferred to every other system." if tied else ""
+    if tied == [rows[0]["system"]]:
+        return f"{tied[0]} is clearly preferred: every other system is clearly beaten."
+    return (
+        "" if rows[0]["strength"] is None else f"There is no clear winner: {rows[0]['system']} is clearly beaten too."
+    )
 
 
 def _cells(row: Row) -> Row:

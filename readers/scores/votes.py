@@ -20,6 +20,7 @@ class Vote(NamedTuple):
     words_ids: list[str | None]  # of the two texts that were read, or None for one that was replaced since
     winner: str
     rater: str | None
+    rubric: str
 
 
 def read_votes(reader: ScoreReader) -> list[Vote]:
@@ -36,6 +37,12 @@ def _add_vote(reader: ScoreReader, source: FileSource, votes: list[Vote], row: R
     winner = read_winner(values)
     if winner is None:
         return
+    rubric = as_id(values.get("rubric")) or OVERALL
+    if votes and rubric.casefold() != votes[0].rubric.casefold():
+        raise BadRow(
+            f'is a vote on "{rubric}", but the first is on "{votes[0].rubric}", and one ranking cannot mix rubrics. '
+            "Give only the votes on one rubric."
+        )
     sides = find_sides(values, reader.finder) if reader.finder.systems else {}
     names = [sides[side].case.system if sides else system_of_side(values, side) for side in "ab"]
     systems = [name for name in dict.fromkeys(names) if name]
@@ -54,4 +61,4 @@ def _add_vote(reader: ScoreReader, source: FileSource, votes: list[Vote], row: R
     for side, text in sides.items():
         is_replaced = reader.bind(row, source, [f"vote {side}", rater, item_id, *systems], text, {OVERALL: winner})
         words_ids.append(None if is_replaced else text.case.words_id)
-    votes.append(Vote(item_id, systems, words_ids, winner, rater))
+    votes.append(Vote(item_id, systems, words_ids, winner, rater, rubric))

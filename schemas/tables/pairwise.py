@@ -27,6 +27,6 @@ class WinRates(TableSchema, view="win_rates", key="system"):
     high: float = number("The upper end, were each of those won.")
     strength: float = number("Its Bradley-Terry strength. They sum to 1; null unless verdicts connect all systems.")
     length_controlled_win_rate: float = number("The win rate without the part that the responses' lengths explain.")
-    is_tied_with_best: bool = optional("Whether it is the strongest, or is not clearly behind that one.")
+    is_tied_with_best: bool = optional("Whether no other system clearly beats it.")
     n_scored: int = required("Its comparisons that have a verdict. The two orders count as one.", ge=0)
     n_total: int = required("All its comparisons.", ge=0)

@@ -75,21 +75,34 @@ def _find_leads(table: ScoreTable, people: HumanEstimates) -> dict[tuple[str, st
 
 
 def _rank(rows: list[dict[str, Any]], leads: dict[tuple[str, str], dict[str, Any]]) -> list[dict[str, Any]]:
-    """In order, so that none is behind the next on the items scored for both. With none in common, scores decide."""
+    """None is above a system that leads it, unless leads go round in a circle. Scores decide what leads leave open."""
+    rows = sorted(rows, key=lambda row: -row["score"])
 
-    def is_ahead(row: dict[str, Any], other: dict[str, Any]) -> bool:
-        lead = leads[row["system"], other["system"]]["lead"]
-        return (row["score"] - other["score"] if lead is None else lead) > _ROUNDING
+    def lead_of(row: dict[str, Any], other: dict[str, Any]) -> float | None:
+        return leads.get((row["system"], other["system"]), {}).get("lead")
 
+    def is_level(row: dict[str, Any], other: dict[str, Any]) -> bool:
+        lead = lead_of(row, other)
+        return abs(row["score"] - other["score"] if lead is None else lead) <= _ROUNDING
+
+    reaches = np.array([[(lead_of(row, other) or 0) > _ROUNDING for other in rows] for row in rows])
+    waiting = list(range(len(rows)))
+    for middle in waiting:
+        reaches |= np.outer(reaches[:, middle], reaches[middle])  # by a chain of leads
     ranked = []
-    # An insertion sort keeps that promise even where three leads go round in a circle.
-    for row in sorted(rows, key=lambda row: -row["score"]):
+    while waiting:
+        chosen = next(at for at in waiting if not (reaches[waiting, at] & ~reaches[at, waiting]).any())
+        waiting.remove(chosen)
+        # Within a circle, an insertion sort still leaves none behind the next.
         at = len(ranked)
-        while at and is_ahead(row, ranked[at - 1]):
+        while at and (lead_of(rows[chosen], ranked[at - 1]) or 0) > _ROUNDING:
             at -= 1
-        ranked.insert(at, row)
+        ranked.insert(at, rows[chosen])
+    rank = 1
     for at, row in enumerate(ranked):
-        row["rank"] = ranked[at - 1]["rank"] if at and not is_ahead(ranked[at - 1], row) else at + 1
+        if not all(is_level(row, above) for above in ranked[rank - 1 : at]):
+            rank = at + 1
+        row["rank"] = rank
     return ranked
 
 

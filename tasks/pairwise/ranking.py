@@ -13,6 +13,8 @@ from ..run.stage import Stage
 from .comparing import MatchResult, count_votes, decide, judge_pairs, length_ratio
 from .pairs import list_systems
 
+_FEWEST_ITEMS = 5  # a system with verdicts on fewer is listed last, since one lucky vote gives a high strength
+
 
 def rank_pairwise(stage: Stage, inputs: dict[str, int]) -> None:
     """Repeats of an item share a number in `inputs`. The gate does not read win rates, so its samples get none."""
@@ -40,14 +42,20 @@ def _write_win_rates(stage: Stage, outcomes: list[MatchResult], inputs: dict[str
     if np.isnan(strengths).any():
         stage.notice("unconnected", "The comparisons with a verdict do not connect all systems, so none is ranked.")
     gains = matches.length_gains()
+    rates = [matches.win_rate(system) for system in range(len(systems))]
+
+    def clearly_beats(system: int, other: int) -> bool:
+        """In their own match, or else as the stronger, with its whole interval above the other's."""
+        direct_rate, direct_low, _ = matches.win_rate(system, other)
+        rates_compare = against not in (systems[system], systems[other]) and not direct_rate <= 0.5
+        is_above = strengths[system] > strengths[other] and rates[system][1] > rates[other][2]
+        return direct_low > 0.5 or (rates_compare and is_above)
+
     order = np.argsort(-strengths.round(9), kind="stable").tolist()
-    best = order[0]
-    best_low = matches.win_rate(best)[1]
+    order.sort(key=lambda system: matches.count_items(system) < _FEWEST_ITEMS)
     for system in order:
-        rate, low, high = matches.win_rate(system)
-        direct_rate, direct_low, _ = matches.win_rate(best, system)
-        rates_compare = against not in (systems[best], systems[system]) and not direct_rate <= 0.5
-        is_behind = system != best and (direct_low > 0.5 or (rates_compare and best_low > high))
+        rate, low, high = rates[system]
+        is_behind = any(clearly_beats(other, system) for other in order if other != system)
         figures = {"win_rate": rate, "low": low, "high": high, "strength": strengths[system]}
         figures["length_controlled_win_rate"] = np.clip(rate - gains[system], 0, 1)
         shares = matches.shares[matches.has(system)]

@@ -1,13 +1,14 @@
 """The requests about one item, for `saiten check --show`."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, combinations
 from typing import Any
 
 from ...llm.types import Request
 from ...masking import mask_settings
 from ...schemas.plan import ShownRequest
 from ...schemas.records import Case, Item
+from ...scorers.pairwise import PairJudge
 from ..collect.responses import collect
 from ..generate.items import generation_request, list_seeds
 from ..judge.scoring import score
@@ -53,6 +54,15 @@ def _ask_about(item: Item, stage: Stage, recording: Recording) -> Iterator[tuple
     for _, system, answer in answers:
         for judge, request in () if answer.failure else ask_judges("judge", Case.of(item, system, answer)):
             yield f"the judge {judge}, about the response of {system}", request
+    pairwise = stage.project.settings.judging.pairwise
+    if pairwise and pairwise.judge:
+        pair_judge = PairJudge(stage.suite, pairwise.judge, stage.project.settings.model(pairwise.judge))
+        cases = {system: Case.of(item, system, answer) for _, system, answer in answers if not answer.failure}
+        for first, second in [pair for pair in combinations(cases, 2) if pairwise.against in (None, *pair)][:1]:
+            sent.clear()
+            list(stage.map("pairwise", pair_judge.compare_both_ways, [(cases[first], cases[second])], 1))
+            for request in sent[:1]:
+                yield f"the pairwise judge {pairwise.judge}, about {first} and {second}", request
 
 
 def _show(item: Item, receiver: str, request: Request | dict[str, Any]) -> ShownRequest:

@@ -131,6 +131,7 @@ def test_trials_from_python(folder, provider, monkeypatch):
     systems = {"good": lambda item: "9", "poor": lambda item: "1"}
     settings = {key: folder.settings[key] for key in ("models", "judging")}
     run = saiten.evaluate("items.jsonl", systems=systems, trials=2, **settings)
+    assert "good is clearly preferred" in str(run)
     best = run.sql("from win_rates where system = 'good'").to_pylist()[0]
     assert (best["win_rate"], best["n_total"], best["low"]) == (1, 24, pytest.approx(0.7575, abs=0.001))  # of 12 items
 
@@ -147,3 +148,50 @@ def test_llmfao_gives_its_published_strengths(folder):
     published = {row["item"]: float(row["score"]) for row in rows}
     expected = {name: score / sum(published.values()) for name, score in published.items()}
     assert rates(folder, "strength") == pytest.approx(expected, abs=0.0001)
+
+
+def test_a_beaten_system_is_not_tied_with_the_best_and_one_vote_does_not_head_the_list(folder):
+    matches = [("top", "mid", "a" * 36 + "b" * 4), ("mid", "low", "a" * 38 + "bb"), ("lucky", "low", "a")]
+    votes = [
+        {"item_id": f"q{n}", "system_a": first, "system_b": second, "winner": winner}
+        for first, second, winners in matches
+        for n, winner in enumerate(winners)
+    ]
+    folder.configure(suite=None, items=None, judging={"pairwise": {"file": folder.write("votes.csv", votes)}})
+    summary = folder.run().out
+    assert "no clear winner among top and lucky." in summary
+    assert "81 votes on 40 items." in summary
+    assert rates(folder, "is_tied_with_best") == {"top": True, "mid": False, "low": False, "lucky": True}
+
+
+def test_votes_on_several_rubrics_are_not_pooled(folder):
+    votes = {"file": folder.write("votes.csv", "system_a,system_b,winner,rubric\nx,y,a,tone\nx,y,b,facts\n")}
+    folder.configure(suite=None, items=None, judging={"pairwise": votes})
+    assert "cannot mix rubrics" in folder.run(code=2).err
+    folder.write("votes.csv", "system_a,system_b,winner,rubric\nx,y,a,tone\n")
+    folder.run()
+    assert rates(folder) == {"x": 1, "y": 0}
+
+
+def test_check_shows_the_pair_prompt(folder, provider):
+    shown = project(folder, provider, graded, systems=("fair", "good", "poor"), against="poor").saiten(
+        "check", "--show"
+    )
+    prompt = shown.out.partition("=== To the pairwise judge big, about fair and poor ===")[2]
+    assert "5 of 0" in prompt and "1 of 0" in prompt
+    assert not provider.requests
+
+
+@pytest.mark.slow
+def test_a_stopped_rejudge_resumes_and_rm_erases_its_verdicts(folder, provider):
+    project(folder, provider, graded, n_items=3).run("--name", "base")
+    models = served(provider, "other", price={"input": 1, "output": 1})
+    folder.configure(models=models, judging={"pairwise": {"judge": "other"}}, budget_usd=0)
+    assert folder.saiten("rejudge", "base", "--name", "again").code == 3
+    assert folder.configure(budget_usd=1).saiten("rejudge", "base", "--name", "again").code == 0
+    assert len(provider.requests) == 12
+    assert folder.column("select win_rate from win_rates where system = 'good'") == [1, 1]
+    assert folder.saiten("rm", "base", "--yes").code == 0
+    assert folder.column("select judge from comparisons") == ["other"] * 6
+    assert folder.saiten("rm", "again", "--yes").code == 0
+    assert not [path for path in folder.results.rglob("*") if path.is_file() and b"<i>Why" in path.read_bytes()]

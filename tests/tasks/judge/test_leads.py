@@ -5,6 +5,7 @@ import pytest
 
 import saiten
 from saiten.stats.ppi import estimate_lead
+from saiten.tasks.run.stage import Stage
 from saiten.viewer.labelling.queue import LabelQueue
 from support.projects import prompt_of, served
 from support.reports import Report
@@ -121,3 +122,34 @@ def test_the_interval_of_a_human_lead_covers_it_where_few_items_differ():
         _, low, high = estimate_lead(labels, predictions, np.zeros(150), np.full(150, 1 / 150), 1)
         n_covered += low <= 0.06 <= high
     assert n_covered >= 186
+
+
+def test_ranks_follow_a_chain_of_leads_and_a_beaten_system_is_not_tied_with_the_best(tmp_path, monkeypatch):
+    def answers(asked, right):
+        return [
+            {"item_id": f"q{n}"} | ({"response": str(int(n in right))} if n in asked else {"failure": "rate_limited"})
+            for n in range(N)
+        ]
+
+    monkeypatch.chdir(tmp_path)
+    items = [{"item_id": f"q{n}", "input": f"Q{n}", "reference": "1"} for n in range(N)]
+    systems = {
+        "A": answers(range(30), range(10, 30)),
+        "B": answers(range(N), range(30)),
+        "C": answers(range(30, N), range(33)),
+    }
+    run = saiten.evaluate(items, systems, rubrics={"correct": "number"}, max_failure_rate=1)
+    assert [(row["rank"], row["system"]) for row in run.leaderboard.to_pylist()] == [(1, "C"), (2, "B"), (3, "A")]
+    assert "but is tied with B." in " ".join(str(run).split())
+
+
+@pytest.mark.slow
+def test_rejudge_adds_leads_to_a_run_that_has_none(folder, monkeypatch):
+    write = Stage.write
+    with monkeypatch.context() as older:
+        older.setattr(Stage, "write", lambda stage, view, rows: view == "leads" or write(stage, view, rows))
+        record(folder, {"a": 1, "b": 0})
+    run = saiten.open(folder.results).run()
+    assert not run.rows("leads")
+    assert folder.saiten("rejudge", run.run_id).code == 0
+    assert folder.column(f"select system from leads where is_clear and run_id != '{run.run_id}'") == ["a"]
