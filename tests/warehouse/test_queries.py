@@ -51,10 +51,11 @@ def nights(tmp_path_factory):
     return folder
 
 
-def test_the_ten_queries_give_the_right_answers(nights):
+def test_the_manuals_queries_give_the_right_answers(nights):
     answers = [nights.sql(query) for query in QUERIES]
     first_rows = [
         {"system": "a", "score": 7.5},
+        {"system": "a", "other": "b", "is_clear": False},
         {"system": "b", "gap": -3.5, "n_scored": 3, "n_total": 4},
         {"item_id": "q0", "response": "worth 2", "reason": "Because."},
         {"topic": "x", "system": "a", "score": 6.5},
@@ -66,8 +67,8 @@ def test_the_ten_queries_give_the_right_answers(nights):
         {"stage": "judge", "model": "judge", "n_unpriced": 0},
     ]
     assert [{key: rows[0][key] for key in row} for rows, row in zip(answers, first_rows, strict=True)] == first_rows
-    assert answers[6][-1]["change"] == pytest.approx(-4 / 3)
-    assert answers[9][0]["cost_usd"] == pytest.approx(nights.value("select sum(cost_usd) from runs"))
+    assert answers[7][-1]["change"] == pytest.approx(-4 / 3)
+    assert answers[10][0]["cost_usd"] == pytest.approx(nights.value("select sum(cost_usd) from runs"))
 
 
 def test_the_duckdb_command_line_opens_it_from_another_folder(nights, tmp_path):
