@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from ...errors import InputError
+from ...parsing.criteria import share_met
 from ...readers.project import Project
 from ...schemas.base import PASS_FAIL, Scale
-from ...schemas.records import Item
+from ...schemas.records import Criterion, Item
 from ...schemas.suite import OVERALL, in_language
+from ...scorers.checklist import criteria_of
 
 Model = TypeVar("Model")
 
@@ -32,19 +34,26 @@ class LabelChange(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     seen: list[str]  # the ids of the texts that the page showed
-    scores: dict[str, float | None] = {}
+    scores: dict[str, float | list[str] | None] = {}  # a list holds the criteria that are met
     winner: Literal["a", "b", "tie"] | None = None
     comment: str = Field("", max_length=10_000)
 
-    def check(self, scales: dict[str, Scale]) -> None:
+    def checked(self, scales: dict[str, Scale], checklists: dict[str, list[Criterion]]) -> dict[str, Any]:
+        """The fields that were given, with the score that each checklist's ticks come to, and the ticks as `met`."""
+        change = self.model_dump(exclude_unset=True) | {"met": {}}
         if scales and self.winner:
             raise InputError("Only a pair of responses has a winner.")
         for code, score in self.scores.items():
             scale = scales.get(code)
-            if not scale:
+            criteria = checklists.get(code, [])
+            if not scale or (isinstance(score, list) and not (criteria and set(score) <= {c.text for c in criteria})):
                 raise InputError(f'"{code}" is not rated here. Reload the page, since the suite may have changed.')
-            if score is not None and not (score in (0, 1) if scale.is_pass_fail else scale.holds(score)):
+            if isinstance(score, list):
+                change["scores"][code] = share_met(criteria, [criterion.text in score for criterion in criteria])
+                change["met"][code] = score
+            elif score is not None and not (score in (0, 1) if scale.is_pass_fail else scale.holds(score)):
                 raise InputError(f"{code}: {score:g} is off the scale of {scale}.")
+        return change
 
 
 def validate(parse: Callable[[Any], Model], given: Any) -> Model:
@@ -68,6 +77,7 @@ def asked_scales(project: Project, scenario: str, mode: str) -> dict[str, Scale]
 def describe_rubrics(project: Project, item: Item, asked: dict[str, Scale]) -> list[dict[str, Any]]:
     """Those with a `scale` are asked. The others say what an overall score, or a preference, is about."""
     scales = {code: scale.model_dump() | {"is_whole": scale.is_whole} for code, scale in asked.items()}
+    checklists = criteria_of(project.suite, "judge", item)
     described = []
     if OVERALL in asked:
         about = "One score for the whole response, by the rubrics below."
@@ -75,12 +85,12 @@ def describe_rubrics(project: Project, item: Item, asked: dict[str, Scale]) -> l
     for code in asked_scales(project, item.scenario, "rubrics"):
         rubric = project.suite.rubrics[code]
         bands = rubric.bands if asked.get(code) == project.suite.scale_of(rubric) else {}  # they are for that scale
-        share = "The weighted share of the item's criteria that the response meets." if rubric.checklist else ""
         described.append(
             {
                 "code": code,
                 "name": in_language(rubric.name, item.language) if rubric.name else code,
-                "description": f"{in_language(rubric.description, item.language)} {share}".strip(),
+                "description": in_language(rubric.description, item.language),
+                "criteria": checklists.get(code),
                 "bands": [(band, in_language(text, item.language)) for band, text in bands.items()],
             }
         )

@@ -1,5 +1,6 @@
 """The viewer's labels, as rows of an ordinary labels file."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -28,6 +29,7 @@ from ...tasks.review.cells import TextToLabel
 from .table_file import StoredRow, TableFile, locked, refusal
 
 VIEWED = "viewed"  # the selection of a label that was made with the judge's score in sight
+_MET = "{} (criteria)"  # the column of those that were ticked, as JSON
 _SIDES = (f"{LABEL_KEY}_a", f"{LABEL_KEY}_b")
 # Empty cells in these columns would change how a user's own rows are read, so they are never added beside such rows.
 _FOR_READING = {"item_id", "input", *(name + side for name in ("system", "response") for side in ("", "_a", "_b"))}
@@ -54,6 +56,7 @@ class SavedLabel:
     scores: dict[str, float] = field(default_factory=dict)
     winner: str | None = None
     comment: str = ""
+    met: dict[str, list[str]] = field(default_factory=dict)  # by checklist, the criteria that were ticked
 
 
 class LabelFile:
@@ -62,6 +65,7 @@ class LabelFile:
     def __init__(self, path: Path, project: Project) -> None:
         self.path = path.absolute()
         self._project = project
+        self.raters: set[str] = set()  # the names in the rows that `read` has seen
         self.name = display_name(self.path, project.base_dir)
         self._scales = project.label_suite("judge").scales("judge")
         names = [name for rubric in project.suite.rubrics.values() for name in (rubric.name or {}).values()]
@@ -92,6 +96,7 @@ class LabelFile:
         labels: dict[LabelId, SavedLabel] = {}
         with self._explained():
             for row in self._open().rows:
+                self.raters.add(as_id(row.values.get("rater")) or "")
                 label_id = self._id_of(row)
                 if label_id:
                     self._add(labels.setdefault(label_id, SavedLabel()), row)
@@ -113,13 +118,17 @@ class LabelFile:
             is_any_kept = bool(label.scores.keys() - change.get("scores", {}).keys())
             scores = label.scores | change.get("scores", {})
             label.scores = {code: score for code, score in scores.items() if score is not None}
+            ticks = {code: met for code, met in label.met.items() if code not in change.get("scores", {})}
+            label.met = ticks | change.get("met", {})
             label.winner = change.get("winner", label.winner)
             label.comment = fit_to_cell(change.get("comment", label.comment)).strip()
             # Whatever else the user wrote in the old row stays, such as a column of their own.
             old = table.rows[places[0]].values if places else {}
-            kept = {name: None if name in self._scales else value for name, value in old.items()}
+            answers = {*self._scales, *map(_MET.format, self._scales)}
+            kept = {name: None if name in answers else value for name, value in old.items()}
             verdicts = self._verdict_cells(table, label, rubrics) if len(texts) == 1 else [{"winner": label.winner}]
             about = {"rater": label_id.rater, "selection": label_id.selection, "comment": label.comment}
+            about |= {_MET.format(code): as_text(met) for code, met in label.met.items()}
             names, shown = self._text_cells(table, label_id.selection, texts)
             if is_any_kept and not _open_key(old[LABEL_KEY]).scales:
                 shown[LABEL_KEY] = old[LABEL_KEY]  # a new key would claim that these scores are on known scales
@@ -175,6 +184,8 @@ class LabelFile:
                     label.scores[code] = convert_score(
                         read_score(cells[code], given_on, takes_words=True), given_on, scale
                     )
+                    if ticked := values.get(_MET.format(code)):
+                        label.met[code] = json.loads(as_text(ticked) or "")
                 except ValueError as error:
                     raise InputError(f"{self.path}:{row.line}: {code}: {error}. Correct or remove it.") from None
 

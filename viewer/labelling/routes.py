@@ -22,6 +22,7 @@ from ...prompts.suite import find_suite
 from ...readers.project import Project, load_project
 from ...schemas.base import Scale
 from ...schemas.labels import RANDOM, text_key
+from ...scorers.checklist import criteria_of
 from ...tasks.review.cells import TextToLabel
 from ...tasks.review.texts import unknown_scenario
 from ..site import Site
@@ -48,8 +49,9 @@ def labelling_routes(site: Site) -> list[Route]:
 
 def label_assets(script: str) -> dict[str, str]:
     """The `script` and the `style` of a page that takes labels."""
-    form, own, style = ((WEB / name).read_text(encoding="utf-8") for name in ("label-form.js", script, "label.css"))
-    return {"script": f"{{\n{form}\n{own}\n}}", "style": style}  # in a block, apart from the report's names
+    paths = [*sorted(WEB.glob("label-form*.js")), WEB / script, WEB / "label.css"]
+    *scripts, style = (path.read_text(encoding="utf-8") for path in paths)
+    return {"script": "\n".join(["{", *scripts, "}"]), "style": style}  # in a block, apart from the report's names
 
 
 class _Labelling:
@@ -75,7 +77,10 @@ class _Labelling:
                 "are unknown. Label a newer run, or name that run's project file with -c FILE."
             )
         self.file = LabelFile(site.labels_path, self.project)
-        self.rater = as_id(query.rater) or _login_name()
+        self.labels = self.file.read()
+        typed = as_id(query.rater) or _login_name()
+        alike = sorted(name for name in self.file.raters if name.casefold() == typed.casefold())
+        self.rater = alike[0] if alike and typed not in alike else typed
 
     @property
     def queue(self) -> list[QueueEntry]:
@@ -148,8 +153,8 @@ def _page(site: Site, request: Request) -> Response:
 def _response(site: Site, request: Request) -> Response:
     labelling = _Labelling(site, request)
     project = labelling.project
-    labels = labelling.file.read()
-    reply = {"rater": labelling.rater} | labelling.progress(labels)
+    labels = labelling.labels
+    reply = {"rater": labelling.rater, "raters": sorted(labelling.file.raters)} | labelling.progress(labels)
     at = labelling.query.at
     if labelling.selection == RANDOM:
         at = min(at or labelling.next_place(labels), len(labelling.queue) + 1)
@@ -185,10 +190,11 @@ def _apply(site: Site, request: Request, change: LabelChange) -> Response:
     label_id = labelling.label_id(texts)
     if not texts or list(label_id.texts) != change.seen:
         raise HTTPException(409, "The run has changed, and this is no longer the text that you read. Reload the page.")
-    scales = labelling.asked(texts[0].case.item.scenario)
-    change.check(scales)
-    label = labelling.file.save(label_id, texts, change.model_dump(exclude_unset=True), list(scales))
-    return JSONResponse({"label": asdict(label)} | labelling.progress(labelling.file.read()))
+    item = texts[0].case.item
+    scales = labelling.asked(item.scenario)
+    checked = change.checked(scales, criteria_of(labelling.project.suite, "judge", item))
+    label = labelling.file.save(label_id, texts, checked, list(scales))
+    return JSONResponse({"label": asdict(label)} | labelling.progress(labelling.labels | {label_id: label}))
 
 
 def _agreement(site: Site, request: Request) -> Response:
