@@ -86,6 +86,7 @@ class LabelRows(TableSchema, view="labels", key="row_id"):
     score: float = required("The score that the person gave.")
     selection: str = required("How the text was chosen for labelling: random, or a reason such as regression.")
     row_id: int = row_number()
+    comment: str = optional("What the person wrote about the text.")
 
 
 class LabelScores(_Verdicts, view="label_scores", key="row_id"):

@@ -50,7 +50,7 @@ def write_labels(stage: Stage) -> None:
     labels = stage.run.inputs.labels[stage.name]
     for rating in labels.ratings:
         row = {"rater": rating.rater, "rubric": rating.rubric, "score": rating.score, "selection": rating.selection}
-        stage.write("labels", [row | _identify(stage, labels.cases[rating.case])])
+        stage.write("labels", [row | {"comment": rating.comment or None} | _identify(stage, labels.cases[rating.case])])
     for choice in labels.preferences:
         row = {"rater": choice.rater, "rubric": choice.rubric, "winner": choice.winner, "selection": choice.selection}
         for side, number in (("a", choice.a), ("b", choice.b)):

@@ -1,8 +1,7 @@
 -- `figures` has a row for each response with the rubric 'overall', and one for each of its rubrics and metrics.
 -- Without a judge, $metric stands in for the overall score. As in the gate, a change is one of raw scores,
 -- between an item's means over its trials.
--- A gap is a share of the scale. Overall, the gap between judges is that of the rubric on which it is widest,
--- and so is the gap to people where they gave no overall score.
+-- A gap is a share of the scale. Overall, a gap is that of the rubric on which it is widest.
 create table figures as
 with scales as (
     select unnest($scales::struct(rubric varchar, span double)[], recursive := true)
@@ -58,9 +57,7 @@ people_gaps as (
 people as (
     select number, rubric, gap, detail from people_gaps where rubric != 'overall'
     union all
-    select number, 'overall', first(gap order by gap is null, rubric != 'overall', gap desc, rubric),
-        first(detail order by gap is null, rubric != 'overall', gap desc, rubric)
-    from people_gaps group by number
+    select number, 'overall', max(gap), first(detail order by gap desc nulls last, rubric) from people_gaps group by number
 ),
 by_judge as (
     select number, rubric, judge, avg(score) as score
