@@ -10,6 +10,14 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
+_WEBDRIVER_KEYS = {
+    "Backspace": "\ue003",
+    "Enter": "\ue006",
+    "Escape": "\ue00c",
+    "ArrowLeft": "\ue012",
+    "ArrowRight": "\ue014",
+}
+
 
 def _program(*names):
     return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"{names[0]} is not on the PATH")
@@ -91,6 +99,7 @@ class FirefoxTab(_Tab):
         self._send(f"{self._element(selector)}/value", text=text)
 
     def press(self, key):
+        key = _WEBDRIVER_KEYS.get(key, key)
         actions = [{"type": kind, "value": key} for kind in ("keyDown", "keyUp")]
         self._send("actions", actions=[{"type": "key", "id": "keyboard", "actions": actions}])
 

@@ -115,6 +115,7 @@ def test_a_label_from_the_browser_passes_the_guard_and_reaches_the_file(viewer, 
     assert "请问" in tab.text("#shown .item")
     check_page(tab, viewer)
     tab.press("7")
+    tab.press("Enter")
     tab.wait("document.querySelector('#place').innerText.startsWith('2 ')")
     (row,) = map(json.loads, viewer.site.labels_path.read_text(encoding="utf-8").splitlines())
     assert (row["quality"], row["selection"]) == (7, "random")

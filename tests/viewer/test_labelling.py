@@ -265,6 +265,7 @@ def test_the_judges_own_scores_are_no_labels_file(viewer):
         ({"scores": {"accuracy": 11}}, 400),
         ({"scores": {"safe": 0.5}}, 400),
         ({"scores": {"short": 1}}, 400),
+        ({"scores": {"accuracy": []}}, 400),
         ({"winner": "a"}, 400),
         ({"selection": "random"}, 400),
         ({"comment": "x" * 10_001}, 400),
@@ -296,7 +297,9 @@ def test_labelling_by_keyboard(viewer, page):
     arrive(page, 1)
     assert "Accuracy\nIt is right." in page.inner_text("#labelling").replace("\n\n", "\n")
     assert f"labels: {viewer.labels}" in page.inner_text("#file")
-    for at, keys in enumerate(["c7 <b>好\n100p", None, "17f", "1\n01"], 2):
+    page.keyboard.type("c7 <b>好")
+    page.keyboard.press("Escape")
+    for at, keys in enumerate(["100p\n", None, "17f\n", "1\n0p\n"], 2):
         page.keyboard.type(keys) if keys else page.keyboard.press("ArrowRight")
         arrive(page, at)
     page.wait_for_selector("#agreement [data-judge=stern]")
@@ -310,7 +313,7 @@ def test_labelling_by_keyboard(viewer, page):
     page.select_option("#mode", "pairs")
     for at, key in enumerate("abt", 1):
         arrive(page, at)
-        page.keyboard.press(key)
+        page.keyboard.type(f"{key}\n")
     arrive(page, 4)
     rows = rows_of(viewer.labels)
     assert [(row["accuracy"], row["clarity"], row["safe"]) for row in rows[:3]] == [(10, 0, 1), (1, 7, 0), (1, 9, 1)]
@@ -327,6 +330,7 @@ def test_labelling_on_a_phone(viewer, page):
         assert box["x"] + box["width"] <= 390
         assert box["y"] + box["height"] <= 760
         button.click()
+    page.click("#skip")
     arrive(page, 2)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert [(row["accuracy"], row["clarity"], row["safe"]) for row in rows_of(viewer.labels)] == [(10, 0, 0)]
@@ -334,7 +338,7 @@ def test_labelling_on_a_phone(viewer, page):
 
 def test_labelling_from_a_responses_own_view(viewer, page):
     page.goto(viewer.url(Rater(viewer).page.removesuffix("/label")) + "#response?item=q0&system=sys-elm")
-    page.wait_for_selector(".label-here")
+    page.wait_for_selector("#label-opener")
     page.keyboard.press("l")
     page.wait_for_selector(".label-form")
     page.keyboard.type("4jf")

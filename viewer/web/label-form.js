@@ -1,247 +1,159 @@
 // The form that takes one label. The queue and a response's own view both use it.
 
-const SECOND_DIGIT_MS = 900; // how long a 1 waits for the 0 of 10
-const LABEL_URL = `/runs/${location.pathname.split("/")[2]}/label`;
-const SIDES = [["a", "A is better", "a"], ["tie", "Tie", "t"], ["b", "B is better", "b"]];
-
-function make(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter(Boolean));
-  return made;
-}
-
-// The rater's name is kept for the next visit, where the browser allows that.
-function raterName(name) {
-  try {
-    if (name !== undefined) localStorage.setItem("saiten-rater", name);
-    return localStorage.getItem("saiten-rater") ?? "";
-  } catch {
-    return name ?? "";
-  }
-}
-
-async function ask(path, query, change) {
-  const options = change && { method: "POST", body: JSON.stringify(change), headers: { "Content-Type": "application/json" }, keepalive: true };
-  const reply = await fetch(`${LABEL_URL}/${path}?${new URLSearchParams(query)}`, options).catch(() => {
-    throw new Error("The viewer does not answer. Start `saiten view` again, and open the address that it prints.");
-  });
-  if (!reply.ok) throw new Error(await reply.text());
-  return reply.json();
-}
-
 function describeFile({ name, project, lines }) {
   const words = (...parts) => make("p", {}, "Each label is saved at once to ", make("code", {}, name), ...parts);
   if (!lines) return [words(`, which ${project} names. The next `, make("code", {}, "saiten run"), " uses them.")];
   return [words(`. To use them, name that file in ${project}, and run again:`), make("pre", {}, lines)];
 }
 
-// The buttons of a scale, or null for one whose scores are typed.
-function choicesOf(scale) {
-  if (scale.is_pass_fail) return [[1, "Pass", "p"], [0, "Fail", "f"]];
-  if (!scale.is_whole || scale.max - scale.min > 10) return null;
-  return Array.from({ length: scale.max - scale.min + 1 }, (_, at) => [scale.min + at, `${scale.min + at}`]);
-}
-
-// `task` is the server's reply for `query`. A choice shows as made only once the server says that it is on the disk.
+// `task` is the server's reply for `query`. Every change is saved as it is made, and no key depends on the time or on a reply.
 class LabelForm {
-  constructor(task, query, { onSaved, onFinished }) {
-    Object.assign(this, { task, query, onSaved, onFinished, label: task.label, typed: "", saving: Promise.resolve(true) });
-    this.asked = task.rubrics.filter((rubric) => rubric.scale);
-    this.rows = this.asked.map((rubric, at) => this.makeRow(rubric, at));
-    this.pair = this.asked.length ? null : this.makeButtons(SIDES, "Which is better", (winner) => this.choose(winner));
-    this.comment = make("textarea", { rows: 1, maxLength: 10000, value: this.label.comment, placeholder: "Comment (c)", ariaLabel: "Comment" });
-    this.comment.addEventListener("change", () => this.saveComment());
-    this.sentComment = this.comment.value;
+  constructor(task, query, { onReply, onFinished }) {
+    Object.assign(this, { language: task.language, onFinished });
+    this.saver = new LabelSaver(task, query, () => this.show(), onReply);
+    const asked = task.rubrics.filter((rubric) => rubric.scale);
+    this.rows = (asked.length ? asked : [{ name: "Which is better?" }]).map((rubric, at) => this.makeRow(rubric, at));
+    this.comment = make("textarea", { rows: 1, maxLength: 10000, placeholder: "Comment (c, then Esc)", ariaLabel: "Comment" });
+    this.comment.oninput = () => this.saver.give("comment", this.comment.value);
     this.status = make("p", { className: "label-status", role: "status" });
-    const about = task.rubrics.filter((rubric) => !rubric.scale).map((rubric) => make("div", { className: "label-about" }, ...this.describe(rubric)));
-    this.list = make("div", { className: "label-rubrics" }, ...this.rows, ...about);
-    this.element = make("div", { className: "label-form", tabIndex: -1 }, this.pair, this.list, this.comment, this.status, this.makeHint());
-    this.active = Math.max(0, this.asked.findIndex((rubric) => !(rubric.code in this.label.scores)));
-    this.show();
-  }
-
-  describe({ name, description, bands }) {
-    const lang = this.task.language;
-    const lines = bands.map(([band, text]) => make("p", { lang }, make("b", {}, band), ` ${text}`));
-    return [
-      make("h4", { lang }, name),
-      description && make("p", { lang, className: "label-description" }, description),
-      lines.length && make("details", {}, make("summary", {}, "What the scores mean"), ...lines),
-    ];
-  }
-
-  makeButtons(choices, name, choose) {
-    const buttons = choices.map(([value, words, key]) =>
-      make("button", { type: "button", value, onclick: () => choose(value) }, words, key && " ", key && make("kbd", {}, key)));
-    return make("div", { className: "label-choices", role: "group", ariaLabel: name }, ...buttons);
+    const about = task.rubrics.filter((rubric) => !rubric.scale).map((rubric) => make("div", { className: "label-about" }, ...describeRubric(rubric, this.language)));
+    this.list = make("div", { className: "label-rubrics" }, ...this.rows.map((row) => row.element), ...about);
+    const hint = make("p", { className: "quiet label-hint" }, "Enter goes on. Backspace clears.", asked.length > 1 && " j and k move between rubrics.");
+    this.element = make("div", { className: "label-form", tabIndex: -1 }, this.list, this.comment, this.status, hint);
+    this.mark(this.firstMissing);
   }
 
   makeRow(rubric, at) {
-    const { scale, name } = rubric;
-    const choices = choicesOf(scale);
-    const give = (score) => this.give(at, score);
-    let control = choices && this.makeButtons(choices, name, give);
-    if (!control) {
-      const field = make("input", { type: "number", min: scale.min, max: scale.max, step: "any", required: true, ariaLabel: name, placeholder: `${scale.min} to ${scale.max}` });
-      control = make("form", { className: "label-choices" }, field, make("button", {}, "Save ", make("kbd", {}, "Enter")));
-      control.addEventListener("submit", (event) => (event.preventDefault(), field.blur(), give(field.valueAsNumber)));
-    }
-    const row = make("div", { className: "label-rubric" }, ...this.describe(rubric), control);
-    row.dataset.rubric = rubric.code;
-    row.addEventListener("click", (event) => event.target.closest("button") || this.activate(at));
-    return row;
+    const key = rubric.scale ? SCORE + rubric.code : "winner";
+    const control = makeControl(rubric, (value) => (control.choices ? this.choose(at, value) : this.saver.give(key, value)));
+    const element = make("div", { className: "label-rubric" }, ...describeRubric(rubric, this.language), control.element);
+    element.dataset.rubric = rubric.code ?? key;
+    element.onclick = (event) => event.target.closest("button, input, label, summary") || this.moveTo(at);
+    control.element.addEventListener("focusin", () => this.mark(at));
+    return { ...rubric, key, control, element };
   }
 
-  makeHint() {
-    const scales = this.asked.map((rubric) => rubric.scale);
-    const hints = [
-      scales.some((scale) => !scale.is_pass_fail) && "Type the score.",
-      scales.some((scale) => scale.max === 10 && choicesOf(scale)) && "For 10, type 1 and 0.",
-      scales.length > 1 && "j and k move between rubrics.",
-      "Backspace clears.",
-    ];
-    return make("p", { className: "quiet label-hint" }, hints.filter(Boolean).join(" "));
+  get firstMissing() {
+    return this.rows.findIndex((row) => this.saver.answer(row.key) === null);
   }
 
-  get isComplete() {
-    return this.pair ? Boolean(this.label.winner) : this.asked.every((rubric) => rubric.code in this.label.scores);
+  // Why something on the screen will not be saved.
+  get problem() {
+    return this.saver.error ?? this.rows.map((row) => row.control.problem).find(Boolean);
   }
 
-  show() {
-    const press = (within, chosen, typed) => within.querySelectorAll("button[value]").forEach((button) => {
-      button.ariaPressed = button.value === `${chosen}`;
-      button.classList.toggle("typed", button.value === typed);
+  get isUnsaved() {
+    return Boolean(this.problem || this.saver.waiting.some((request) => request.key));
+  }
+
+  // What is saved, in words.
+  get summary() {
+    const { scores, winner } = this.saver.label;
+    return this.rows.flatMap(({ code, name, control }) => {
+      const value = code ? scores[code] : winner;
+      const words = control.choices?.find(([choice]) => choice === value)?.[1] ?? value?.toLocaleString("en");
+      return words ? `${code ? name : ""} ${words}`.trim() : [];
+    }).join(", ");
+  }
+
+  show(notice) {
+    const { saver } = this;
+    this.rows.forEach(({ key, code, control, element }, at) => {
+      element.classList.toggle("active", at === this.marked);
+      control.show(saver.answer(key), saver.saved[key], saver.label?.scores[code]);
     });
-    if (this.pair) press(this.pair, this.label.winner);
-    this.rows.forEach((row, at) => {
-      const [score, field] = [this.label.scores[this.asked[at].code], row.querySelector("input")];
-      row.classList.toggle("active", at === this.active);
-      row.classList.toggle("given", score !== undefined);
-      press(row, score, at === this.active && this.typed);
-      if (field && field !== document.activeElement) field.value = score ?? "";
-    });
+    const comment = saver.answer("comment") ?? "";
+    if (this.comment.value.trim() !== comment.trim()) this.comment.value = comment;
+    const isAnySaved = Object.values(saver.saved).some((answer) => answer || answer === 0);
+    const state = saver.waiting.length ? "Saving…" : isAnySaved ? "Saved" : "";
+    if (notice !== undefined) this.notice = notice;
+    const problem = this.problem ? `Not saved. ${this.problem}` : this.notice;
+    this.status.replaceChildren(problem ? make("span", { className: "bad" }, problem) : state);
+    this.status.ariaBusy = Boolean(saver.sending);
   }
 
-  activate(at) {
-    if (this.typed) this.settle();
-    this.active = Math.max(0, Math.min(at, this.rows.length - 1));
-    this.show();
-    const [row, list] = [this.rows[this.active], this.list];
-    if (row) list.scrollTop = row.offsetTop - Math.max(0, list.clientHeight - row.offsetHeight) / 2;
+  mark(at) {
+    this.marked = Math.max(0, Math.min(at, this.rows.length - 1));
+    this.digits = "";
+    this.show("");
   }
 
-  // Changes reach the server one at a time, in order. Resolves to whether this one was saved.
-  save(change) {
-    this.status.replaceChildren("Saving…");
-    return (this.saving = this.saving.then(async () => {
-      try {
-        const reply = await ask("response", this.query, { seen: this.task.seen, ...change });
-        this.label = reply.label;
-        this.status.replaceChildren("Saved");
-        this.show();
-        this.onSaved(reply);
-        return true;
-      } catch (error) {
-        this.status.replaceChildren(make("span", { className: "bad" }, `Not saved. ${error.message}`));
-        return false;
-      }
-    }));
+  moveTo(at) {
+    this.mark(at);
+    const { element, control } = this.rows[this.marked];
+    (control.field ?? this.element).focus({ preventScroll: true });
+    control.field?.select();
+    this.list.scrollTop = element.offsetTop - Math.max(0, this.list.clientHeight - element.offsetHeight) / 2;
   }
 
-  async saveComment() {
-    const comment = this.comment.value;
-    if (comment === this.sentComment) return;
-    this.sentComment = comment;
-    if (!(await this.save({ comment }))) this.sentComment = null;
+  choose(at, value) {
+    this.saver.give(this.rows[at].key, value);
+    this.moveTo(at + 1);
   }
 
-  // Saves what is half typed. Resolves to false if a comment would be lost by leaving.
-  async flush() {
-    this.onFinished = null;
-    if (this.typed) this.settle();
-    this.saveComment();
-    await this.saving;
-    return this.sentComment !== null;
+  changeRater(rater) {
+    this.saver.changeRater(rater);
+    this.mark(0);
   }
 
-  async choose(winner) {
-    this.saveComment();
-    await this.finishIf(await this.save({ winner }));
-  }
-
-  async give(at, score) {
-    clearTimeout(this.timer);
-    this.typed = "";
-    const wasComplete = this.isComplete;
-    this.saveComment();
-    const saved = this.save({ scores: { [this.asked[at].code]: score } });
-    this.activate(score === null ? at : at + 1);
-    if (!(await saved)) return this.activate(at);
-    if (!wasComplete || at === this.rows.length - 1) await this.finishIf(true);
-    const missing = this.asked.findIndex((rubric) => !(rubric.code in this.label.scores));
-    if (score !== null && at === this.rows.length - 1 && missing >= 0) this.activate(missing);
-  }
-
-  // Someone who has turned to the comment stays on the response.
-  async finishIf(isSaved) {
-    if (isSaved && this.isComplete && document.activeElement !== this.comment) await this.onFinished?.();
-  }
-
-  settle() {
-    const [score, { min, max }] = [Number(this.typed), this.asked[this.active].scale];
-    clearTimeout(this.timer);
-    this.typed = "";
-    if (min <= score && score <= max) return this.give(this.active, score);
-    this.status.replaceChildren(`The scale is ${min} to ${max}.`);
-    this.show();
-  }
-
-  // A digit that may start a longer score waits for the next key, for Enter, or for a pause.
-  type(character) {
-    const scores = choicesOf(this.asked[this.active].scale).map(([, words]) => words);
-    const starts = (typed) => scores.filter((score) => score.startsWith(typed));
-    if (this.typed && !starts(this.typed + character).length) {
-      const isLast = this.active === this.rows.length - 1;
-      this.settle();
-      return isLast || this.press(character); // never onto a response that is still unread
+  // A score that may go on, as 1 may to 10, is saved and keeps the mark. Any other digit then belongs to the next rubric.
+  typeDigit(digit) {
+    const { key, control } = this.rows[this.marked];
+    const digits = this.digits + digit;
+    const scores = (control.choices ?? []).filter(([, words]) => words.startsWith(digits)).map(([score]) => score);
+    if (scores.length === 1 && `${scores[0]}` === digits) return this.choose(this.marked, scores[0]);
+    if (scores.length) {
+      this.digits = digits;
+      if (scores.includes(Number(digits))) this.saver.give(key, Number(digits));
+      return this.show("");
     }
-    this.typed += character;
-    if (starts(this.typed).every((score) => score === this.typed)) return this.settle();
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.settle(), SECOND_DIGIT_MS);
-    this.show();
+    if (!this.digits) return this.show(`${digit} is not a score for ${this.rows[this.marked].name}`);
+    this.moveTo(this.marked + 1);
+    return this.press(digit);
   }
 
+  // Returns false for a key that the browser should handle.
   press(key) {
-    const scale = this.asked[this.active]?.scale;
-    const winner = !scale && { a: "a", b: "b", t: "tie", backspace: null }[key];
-    const verdict = scale?.is_pass_fail ? { p: 1, 1: 1, f: 0, 0: 0 }[key] : undefined;
-    if (key === "c") this.comment.focus();
-    else if (!scale) return winner !== undefined && Boolean(this.choose(winner));
-    else if (verdict !== undefined) this.give(this.active, verdict);
-    else if (key === "j" || key === "k") this.activate(this.active + (key === "j" ? 1 : -1));
-    else if (key === "backspace") this.give(this.active, null);
-    else if (key === "enter" && this.typed) this.settle();
-    else if (scale.is_pass_fail || !/^[-.\d]$/.test(key)) return false;
-    else if (choicesOf(scale)) key === "." || this.type(key);
-    else {
-      const field = this.rows[this.active].querySelector("input");
-      field.focus();
-      field.select();
-      return false; // the browser types it there
-    }
+    const { control, key: answerKey } = this.rows[this.marked];
+    const choiceOf = (row) => row.control.choices?.find((choice) => choice[2] === key);
+    const lettered = this.rows.findIndex((row, at) => at >= this.marked && choiceOf(row));
+    if (lettered >= 0) this.choose(lettered, choiceOf(this.rows[lettered])[0]);
+    else if (key === "p" || key === "f") this.show(`${key} is not a score for ${this.rows[this.marked].name}`);
+    else if (key === "c") this.comment.focus();
+    else if (key === "j" || key === "k") this.moveTo(this.marked + (key === "j" ? 1 : -1));
+    else if (key === "enter") this.goOn();
+    else if (control.field?.type === "text" && /^([-.,\d]|backspace)$/.test(key)) {
+      if (document.activeElement !== control.field) this.moveTo(this.marked);
+      return false;
+    } else if (key === "backspace") {
+      this.saver.give(answerKey, null);
+      this.mark(this.marked);
+    } else return /^[-\d]$/.test(key) && this.typeDigit(key) !== false;
     return true;
+  }
+
+  // Only this leaves a response, so a key too many never scores one that is unread.
+  goOn() {
+    const missing = this.firstMissing;
+    if (missing < 0) return this.onFinished();
+    this.moveTo(missing);
   }
 
   // Returns whether the key was the form's.
   onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return false;
-    if (event.target.matches("input, textarea, select")) {
-      const isDone = event.key === "Escape" || (event.target === this.comment && event.key === "Enter" && !event.shiftKey);
-      if (!isDone || !this.element.contains(event.target)) return false;
-      this.element.focus({ preventScroll: true });
-    } else if (event.repeat || !this.press(event.key.toLowerCase())) return false;
+    if (event.target === this.comment && event.key === "Escape" && !event.isComposing) this.moveTo(this.marked);
+    else if (!isCommand(event) || (event.key === "Enter" && event.target.matches("a, button, summary"))) return false;
+    else if (event.repeat ? event.key !== "Enter" : !this.press(event.key.toLowerCase())) return false;
     event.preventDefault();
     return true;
   }
 }
+
+// In the comment, the rater's name and a menu, every key is text.
+function isCommand(event) {
+  const isText = event.target.matches("textarea, select, input:not(.label-rubric *, [type=checkbox])");
+  return !(isText || event.ctrlKey || event.metaKey || event.altKey || event.isComposing);
+}
+
+let form = null; // the one on the screen
+addEventListener("beforeunload", (event) => form?.isUnsaved && event.preventDefault());
