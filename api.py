@@ -254,7 +254,7 @@ _RUNS = pyarrow.schema(
         "is_pass_rate": pyarrow.bool_(),
         "cost_usd": pyarrow.float64(),
         "size_bytes": pyarrow.int64(),
-        "status_detail": pyarrow.string(),
+        **dict.fromkeys(["status_detail", "drift_alarm"], pyarrow.string()),
     }
 )
 

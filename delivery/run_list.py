@@ -31,6 +31,7 @@ class ListedRun(NamedTuple):
     cost_usd: float | None
     size_bytes: int
     status_detail: str | None
+    drift_alarm: str | None = None
 
     def shown_scores(self) -> list[tuple[str, str]]:
         scale = PASS_FAIL if self.is_pass_rate else Scale()
@@ -101,6 +102,7 @@ def list_runs(warehouse: Warehouse, wanted: RunFilter = _EVERY_RUN) -> list[List
                 manifest.cost_usd,
                 sizes[run.run_id],
                 problems.get(run.run_id, manifest.status_detail),
+                run.drift_alarm,
             )
         )
     for problem in problems.values():

@@ -25,12 +25,11 @@ def audit_project(path: Path, name: str | None, count: int, budget_usd: float | 
 
 def audit_run(evaluation: Evaluation, run_id: str, count: int) -> tuple[Run, RunStopped | None]:
     """Measure every candidate's biases. After a stop, what needs no further call is still stored."""
-    with open_stored(evaluation, run_id, name_attempt, open_executor) as run:
-        with recording_audit(run, count) as audit:
-            audit.score_sample()
-            audit.measure_scores()
-            audit.measure_position()
-            audit.measure_padding()
-        audited = Run(run.warehouse, run.manifest)
-        audited.report = leave_report(audited, evaluation.project.suite)
-        return audited, audit.stop
+    with open_stored(evaluation, run_id, name_attempt, open_executor) as run, recording_audit(run, count) as audit:
+        audit.score_sample()
+        audit.measure_scores()
+        audit.measure_position()
+        audit.measure_padding()
+    audited = Run(run.warehouse, run.warehouse.find_run(run_id))
+    audited.report = leave_report(audited, evaluation.project.suite)
+    return audited, audit.stop

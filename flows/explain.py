@@ -16,6 +16,7 @@ from ..tasks.run.lifecycle import open_stored
 from ..tasks.run.preparing import check_models
 from ..tasks.run.stage import Stage
 from ..warehouse.run import Run
+from ..warehouse.spending import read_cost
 from ..warehouse.store import Warehouse
 from ..warehouse.writer import Commit
 from .orchestration.engine import call_as_flow, check_server, open_executor
@@ -46,20 +47,21 @@ def explain_project(path: Path, name: str | None, model: str | None) -> tuple[Ru
 
 def _explain(evaluation: Evaluation, run_id: str) -> tuple[Run, float | None, str | None]:
     """A stop stores nothing but the replies, so the same command goes on from there, on the same budget."""
-    with open_stored(
-        evaluation, run_id, lambda run: f"explain{run.state.explain.n_commands + 1}", open_executor
-    ) as run:
-        with Commit(run.warehouse, run.manifest, "explain") as commit:
-            stage = Stage(run, "explain", commit)
-            commit.add("failure_kinds", list(sort_failures(stage)))
-            run.client.flush()
-            stage.state.explain.n_commands += 1
-            explained = Run(run.warehouse, commit.finish({"state": stage.state}, ["failure_kinds"]))
-        explained.report = leave_report(explained, evaluation.project.suite)
-        limit = run.project.settings.max_failure_rate
-        failure = None
-        if stage.n_failed > limit * stage.n_total:
-            failure = (
-                f"{stage.n_failed:,} of {stage.n_total:,} sortings failed, which is over max_failure_rate ({limit:g})."
-            )
-        return explained, None if run.client.has_unpriced else run.client.spent_usd, failure
+    with (
+        open_stored(evaluation, run_id, lambda run: f"explain{run.state.explain.n_commands + 1}", open_executor) as run,
+        Commit(run.warehouse, run.manifest, "explain") as commit,
+    ):
+        stage = Stage(run, "explain", commit)
+        commit.add("failure_kinds", list(sort_failures(stage)))
+        run.client.flush()
+        stage.state.explain.n_commands += 1
+        commit.finish({"state": stage.state}, ["failure_kinds"])
+    explained = Run(run.warehouse, run.warehouse.find_run(run_id))
+    explained.report = leave_report(explained, evaluation.project.suite)
+    limit = run.project.settings.max_failure_rate
+    failure = None
+    if stage.n_failed > limit * stage.n_total:
+        failure = (
+            f"{stage.n_failed:,} of {stage.n_total:,} sortings failed, which is over max_failure_rate ({limit:g})."
+        )
+    return explained, read_cost(run.client.settings.journal_path, run.client.settings.run_id), failure

@@ -11,7 +11,7 @@ from ..errors import RunStopped
 from ..schemas.progress import Tally
 from .client import Client
 from .retry_count import counting_retries
-from .types import Reply, Request
+from .types import CallFailed, Reply, Request
 
 _STORED_FIELDS = ("served_model", "input_tokens", "output_tokens", "cost_usd", "latency_ms", "is_cached", "cache_key")
 
@@ -73,13 +73,24 @@ class Caller:
     async def send(self, request: Request) -> Reply:
         asked = self.system if self.stage == "collect" and self.system else request.model_name
         with counting_retries(self.retries, asked):
-            reply = await self.client.ask(request, lambda unusable: self._record(request, unusable))
-        self._record(request, reply)
+            reply = await self.client.ask(request, lambda unusable: self._record(request.model_name, unusable))
+        self._record(request.model_name, reply)
         return reply
 
     async def remember(self, key: str, values: dict[str, Any], produce: Produce, *, is_shared: bool = False) -> Reply:
         """What some code makes of `values`. It is kept under `key` for a resume, and if `is_shared` for all runs."""
-        return await self.client.remember(self.key_for_trial(key), produce, is_shared and not self.is_fresh)
+        program = self.stage, self.system
+        try:
+            reply = await self.client.remember(
+                self.key_for_trial(key), produce, is_shared and not self.is_fresh, program
+            )
+        except CallFailed as failure:
+            if failure.cost_usd:
+                self._record(self.system or "", Reply(None, cost_usd=failure.cost_usd))
+            raise
+        if reply.cost_usd and not reply.is_cached:
+            self._record(self.system or "", reply)
+        return reply
 
     async def ask_program(
         self,
@@ -96,12 +107,12 @@ class Caller:
         connection.answered_item = values  # also if it was answered before a resume, which leaves only bad items to ask
         return reply
 
-    def _record(self, request: Request, reply: Reply) -> None:
+    def _record(self, model: str, reply: Reply) -> None:
         self.tally.cached += reply.is_cached
         self.tally.paid += not reply.is_cached
         self.tally.unpriced += reply.cost_usd is None
         self.tally.cost_usd += reply.cost_usd or 0.0
-        row = {"stage": self.stage, "model": request.model_name}
+        row = {"stage": self.stage, "model": model}
         row |= {"item_id": self.item_id, "system": self.system, "trial": self.trial}
         self.calls.append(row | {name: getattr(reply, name) for name in _STORED_FIELDS})
 

@@ -2,12 +2,14 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Hashable
 from typing import Any, TypeVar
 
 from ..schemas.model import Model
 from .batch.call import BatchCall
 from .cost.prices import estimate_tokens
+from .cost.programs import ProgramMeter
 from .journal.charges import OnPaid, StoredReply
 from .journal.segments import Segments
 from .json_bytes import dump_json
@@ -16,7 +18,7 @@ from .loop import submit
 from .quota.limiter import Limiter
 from .routes import Endpoint, Route, find_address, make_memo_key
 from .session import CallSession, ClientSettings
-from .types import Reply, Request
+from .types import CallFailed, Reply, Request
 
 T = TypeVar("T")
 
@@ -31,7 +33,7 @@ class Client(CallSession):
 
     def __init__(self, settings: ClientSettings, *, read_only: bool = False) -> None:
         super().__init__(settings, read_only)
-        self.has_unpriced = False  # as `look_for_unpriced` last found
+        self._meters: defaultdict[Hashable, ProgramMeter] = defaultdict(lambda: ProgramMeter(self.budget))
         self._is_stopped = False
         self._routes: dict[bytes, Route] = {}
         self._route_by_id: dict[int, tuple[Model, Route]] = {}  # holding the model keeps its id from being reused
@@ -49,6 +51,11 @@ class Client(CallSession):
     def held_usd(self) -> float:
         """The part of `spent_usd` that is held for calls which timed out, and which may never be billed."""
         return self.budget.held_usd
+
+    @property
+    def is_holding_back(self) -> bool:
+        """Whether the budget keeps a program's call waiting."""
+        return any(meter.queue.locked() for meter in self._meters.values())
 
     async def ask(self, request: Request, on_paid: OnPaid | None = None) -> Reply:
         """Raises CallFailed if this item has no reply, and RunStopped if no item will.
@@ -94,18 +101,34 @@ class Client(CallSession):
             self._kept_open[name] = open_new()
         return self._kept_open[name]
 
-    async def remember(self, name: str, produce: Callable[[], Awaitable[Reply]], is_shared: bool = False) -> Reply:
+    async def remember(
+        self, name: str, produce: Callable[[], Awaitable[Reply]], is_shared: bool = False, program: Hashable = None
+    ) -> Reply:
         """The reply that this run recorded under `name`, or any run if it `is_shared`, or else `produce`'s."""
         self._check_usable()
         key = make_memo_key(name)
+        meter = self._meters[program]
+
+        async def produce_unless_stopped() -> Reply:
+            self.stop_signal.check()
+            return await produce()
 
         async def produce_and_record() -> StoredReply:
-            self.stop_signal.check()
-            reply = await produce()
+            try:
+                has_budget = self.settings.budget_usd is not None
+                reply = await (meter.call(produce_unless_stopped) if has_budget else produce_unless_stopped())
+            except CallFailed as failure:
+                if failure.cost_usd:
+                    self.charges.record_unusable(key, Reply(None, cost_usd=failure.cost_usd), failure.cost_usd)
+                raise
             return self.charges.record(key, key, reply, reply.cost_usd or 0.0)
 
-        stored = self.charges.find(key, is_own_only=not is_shared) or await self.pending.share(key, produce_and_record)
-        return self.charges.read(stored, key) if stored else await self.remember(name, produce, is_shared)
+        stored = self.charges.find(key, is_own_only=not is_shared)
+        if stored:
+            meter.observe(stored.reply)
+        else:
+            stored = await self.pending.share(key, produce_and_record)
+        return self.charges.read(stored, key) if stored else await self.remember(name, produce, is_shared, program)
 
     def stop(self, reason: str) -> None:
         """Make waiting and later asks raise RunStopped. Calls in flight finish and are recorded."""
@@ -120,10 +143,6 @@ class Client(CallSession):
     def note_reused(self) -> None:
         """For a run that stops in a stage, whose rows of `calls` are then never written."""
         self.charges.note_reused()
-
-    def look_for_unpriced(self) -> None:
-        """Find out whether the run has paid for a reply of unknown cost, which `spent_usd` cannot count."""
-        self.has_unpriced = self.journal.has_unpriced(self.settings.run_id)
 
     def pull(self) -> None:
         """Import the replies that other processes have copied to the warehouse since this client was opened."""

@@ -72,10 +72,12 @@ class CallFailed(Exception):
     """One item got no reply, and the run goes on.
 
     `kind` is too_long, filtered, bad_request, rate_limited, timeout or provider_error.
+    `cost_usd` is what a program reported with its failure.
     """
 
-    def __init__(self, kind: str, detail: str) -> None:
+    def __init__(self, kind: str, detail: str, cost_usd: float | None = None) -> None:
         self.kind = kind
+        self.cost_usd = cost_usd
         self.detail = mask(detail)
         super().__init__(kind, self.detail)
 

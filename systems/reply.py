@@ -36,6 +36,15 @@ def _is_own_episode(value: Any) -> bool:
 
 def read_answer(data: dict[str, Any], raw: bytes, item: dict[str, Any], measured_ms: float) -> Reply:
     """Raises CallFailed. A column of the item that comes back unchanged is not something that the program reports."""
+    try:
+        return _read_reply(data, raw, item, measured_ms)
+    except CallFailed as failure:
+        if data.get("cost_usd") != item.get("cost_usd"):
+            failure.cost_usd = read_reported(data)[0].get("cost_usd")
+        raise
+
+
+def _read_reply(data: dict[str, Any], raw: bytes, item: dict[str, Any], measured_ms: float) -> Reply:
     if data.get("error") and not (data.get("response") or data.get("tool_calls")):  # else it is the item's own column
         raise CallFailed("system_error", str(as_text(data["error"]))[-4000:])
     if "episode_id" in item and _is_own_episode(data.get("response")):  # a function's result, taken for its response
@@ -74,5 +83,5 @@ def read_answer(data: dict[str, Any], raw: bytes, item: dict[str, Any], measured
     if calls and "episode_id" in item and isinstance(own.get("tool_calls"), list):
         for call, given in zip(calls, own["tool_calls"], strict=False):  # the next step gives these back
             call |= {key: given[key] for key in ("id", "extra_content") if isinstance(given, dict) and key in given}
-    # The cost stays in `reported`, since a reply's own cost is charged to the run's budget.
-    return Reply(answer.text, answer.reasoning, calls, answer.finish_reason, latency_ms=measured_ms, reported=reported)
+    figures = {"cost_usd": reported.get("cost_usd"), "latency_ms": measured_ms}
+    return Reply(answer.text, answer.reasoning, calls, answer.finish_reason, reported=reported, **figures)

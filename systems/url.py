@@ -53,6 +53,7 @@ class _Server:
         self._stop_signal = client.stop_signal
         self._retry_base_s = client.retry_base_s
         self._slots = asyncio.Semaphore(concurrency)
+        self._client = client
         self._n_unfinished = self._n_failed_in_a_row = 0
         timeout = aiohttp.ClientTimeout(total=timeout_s, sock_connect=min(_CONNECT_TIMEOUT_S, timeout_s / 2))
         self._session = open_session(url, {"Content-Type": "application/json"} | authorise(key), timeout)
@@ -65,7 +66,7 @@ class _Server:
             except Fault as fault:
                 raise await self._explain(fault) from None
             except CallFailed as failure:
-                raise CallFailed(failure.kind, scrub(failure.detail, self._key)) from None
+                raise CallFailed(failure.kind, scrub(failure.detail, self._key), failure.cost_usd) from None
             finally:
                 self._n_unfinished -= 1
         self._n_failed_in_a_row = 0
@@ -92,7 +93,8 @@ class _Server:
         if fault.is_unreachable or fault.kind not in ("provider_error", "rate_limited", "timeout"):
             return fault.is_unreachable
         if self.answered_item is None:
-            return self._n_failed_in_a_row >= _MANY_ITEMS or (self._n_unfinished == 1 and fault.kind != "timeout")
+            is_last = self._n_unfinished == 1 and not self._client.is_holding_back
+            return self._n_failed_in_a_row >= _MANY_ITEMS or (is_last and fault.kind != "timeout")
         if "episode_id" in self.answered_item:  # asked again, it would act a second time in that episode
             return self._n_failed_in_a_row >= _MANY_ITEMS
         if self._n_failed_in_a_row < _FEW_ITEMS:

@@ -59,7 +59,7 @@ class _Contents:
         return hash_text(
             *(path.read_text(encoding="utf-8") for path in sources),
             str(self.warehouse.local_dir),
-            *(f"{run.run_id} {run.sequence} {run.status}" for run in self.runs),
+            *(f"{run.run_id} {run.sequence} {run.status} {run.cost_usd}" for run in self.runs),
             *(run.message for run in self.damaged),
             repr([(part, self.warehouse.stamp(part)) for _, _, part in self._parts]),
         )

@@ -17,6 +17,7 @@ from .images import IMAGE_TABLES, restore_images
 from .lease import DIED, Lease, is_alive
 from .manifest import FORMAT_VERSION, Manifest
 from .newest import find_default, find_named
+from .spending import read_cost
 
 if TYPE_CHECKING:
     import pyarrow
@@ -40,6 +41,7 @@ class Warehouse(WarehouseFiles):
         self.leases: dict[str, Lease] = {}  # on the runs that this process holds in the bucket
         self.on_lapse: Callable[[str], None] = lambda reason: None  # called, from any thread, when one is lost
         self._manifests: dict[str, Manifest] = {}
+        self._killed_costs: dict[str, float | None] = {}  # by manifest
 
     def list_manifests(self) -> dict[str, list[str]]:
         """The names of each run's manifests, the oldest first. What a bucket has lost leaves the cache too."""
@@ -111,7 +113,7 @@ class Warehouse(WarehouseFiles):
                 damaged.append(self._describe_damage(names[-1], "is damaged", earlier, "delete it and "))
                 doubtful.append(run_id)
             elif run.status == "running" and run_id not in self.leases and not is_alive(self, run_id):
-                runs.append(run.model_copy(update={"status": "stopped", "status_detail": DIED}))
+                runs.append(self._as_killed(run))
                 doubtful.append(run_id)
             else:
                 runs.append(run)
@@ -120,6 +122,12 @@ class Warehouse(WarehouseFiles):
             return self._read_runs()
         runs.sort(key=lambda run: run.started_at, reverse=True)
         return migrations.fill_scoring_hashes(runs), damaged
+
+    def _as_killed(self, run: Manifest) -> Manifest:
+        """It recorded neither its end nor its cost. This machine's journal may not have its replies yet."""
+        cost_usd = self._killed_costs.get(run.path) or read_cost(self.local_dir / JOURNAL, run.run_id)
+        self._killed_costs[run.path] = cost_usd
+        return run.model_copy(update={"status": "stopped", "status_detail": DIED, "cost_usd": cost_usd or run.cost_usd})
 
     def read_manifest(self, name: str) -> Manifest | None:
         """None if it is damaged. One from a newer Saiten is refused, since this one would misread the warehouse."""

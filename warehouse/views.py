@@ -64,7 +64,7 @@ def _list_corrections(table: str, runs: list[Manifest]) -> dict[str, dict[str, A
     for run in runs if table in ("runs", "history") else ():
         values = upgrade_columns(run)
         if table == "runs" and run.status_detail == DIED:
-            values |= {"status": run.status, "status_detail": DIED}
+            values |= {"status": run.status, "status_detail": DIED, "cost_usd": run.cost_usd}
         for column, value in values.items():
             if value:
                 corrections[column][run.run_id] = str(value)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from ...warehouse.manifest import Manifest
-from ...warehouse.nights import find_slot, list_nights, list_unscored_nights, place_in_time
+from ...warehouse.nights import find_slot, is_same_night, list_nights, list_unscored_nights, place_in_time
 from ...warehouse.run import Run
 from ...wording import count, dollars, listed, total_dollars
 from ..blocks import Block, Chart, Row, Section, Sentence, Table
@@ -53,9 +53,17 @@ def scheduled_runs(run: Run, is_served: bool) -> list[Block]:
     # Their causes are left out: one may quote a text, which erasing that night would leave here.
     troubles = [_describe_night(night, per_day[night.date] > 1) for night in nights if night.status != "complete"]
     note = f"{count(len(nights), 'scheduled run')} up to this one"
-    cost = total_dollars([night.cost_usd for night in nights])
+    replaced = [
+        other
+        for other in runs
+        if other.kind == "scheduled"
+        and other.run_id not in {night.run_id for night in nights}
+        and any(is_same_night(other, night) for night in nights)
+    ]
+    cost = total_dollars([night.cost_usd for night in nights + replaced])
     if cost:
         note += f", which cost {cost}"
+        note += f" with the {count(len(replaced), 'run')} that they replaced" if replaced else ""
     statuses = Counter(night["status"] for night in troubles)
     if statuses:
         note += f": {listed([f'{number:,} {status}' for status, number in statuses.items()])}"

@@ -20,7 +20,7 @@ def describe_runs(runs: Sequence[ListedRun]) -> str:
             "run": run.run_id,
             "name": run.name or "",
             "kind": run.kind or "",
-            "status": run.status,
+            "status": f"{run.status}, drift alarm" if run.drift_alarm else run.status,
             "date": str(run.date or ""),
             "cost": None if run.cost_usd is None else dollars(run.cost_usd),
             "size": decimal(run.size_bytes),

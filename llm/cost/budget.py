@@ -109,7 +109,7 @@ class Budget:
     held_usd = 0.0  # the part of `spent_usd` that is for calls which timed out
     batches_usd = 0.0  # held for batches that are not collected yet
     in_flight = 0  # the calls and batches whose end may free some money
-    _reserved_usd = 0.0
+    reserved_usd = 0.0
     _stop_reason: str | None = None
 
     def __init__(self, budget_usd: float | None, spent_usd: float, workers: int, stop_signal: StopSignal) -> None:
@@ -125,12 +125,15 @@ class Budget:
 
     @property
     def unreserved_usd(self) -> float:
-        return self.left_usd - self._reserved_usd
+        return self.left_usd - self.reserved_usd
 
     @property
     def is_spent(self) -> bool:
         """Whether it is this budget, and nothing else, that has stopped the calls."""
         return self._stop_reason is not None and self._stop_signal.reason == self._stop_reason
+
+    def fits(self, usd: float) -> bool:
+        return usd <= self.left_usd + _ROUNDING_USD
 
     def grant(self, usd: float) -> None:
         """Allow this much from now on, in place of what was left. No call may be in flight."""
@@ -142,7 +145,7 @@ class Budget:
         """A token limit for a call that has none, if reserving the model's longest reply would hold other calls up."""
         if self._limit_usd == math.inf or meter.is_free:
             return None
-        if self._reserved_usd + meter.worst_case_cost(tokens, None) <= _UNCAPPED_SHARE * self.left_usd:
+        if self.reserved_usd + meter.worst_case_cost(tokens, None) <= _UNCAPPED_SHARE * self.left_usd:
             return None
         cap = meter.choose_cap(self.unreserved_usd * _SHARE_PER_CALL, tokens)
         return cap if meter.worst_case_cost(tokens, cap) <= self.left_usd else None  # or it runs alone anyway
@@ -151,20 +154,19 @@ class Budget:
         """The money set aside for a call, or None if another call must end first. Raises RunStopped if none is left."""
         if self._limit_usd == math.inf or meter.is_free:
             return 0
-        left_usd = self.left_usd + _ROUNDING_USD
         worst_usd = max(meter.worst_case_cost(tokens, max_tokens), _ROUNDING_USD)
         if self.in_flight:
-            if self._reserved_usd + worst_usd > left_usd or (meter.in_flight and not meter.history.count):
+            if not self.fits(self.reserved_usd + worst_usd) or (meter.in_flight and not meter.history.count):
                 return None
-        elif meter.expected_cost(tokens) > left_usd or self.spent_usd >= self._limit_usd:
+        elif not self.fits(meter.expected_cost(tokens)) or self.spent_usd >= self._limit_usd:
             raise self.stop()
-        self._reserved_usd += worst_usd
+        self.reserved_usd += worst_usd
         self.in_flight += 1
         meter.in_flight += 1
         return worst_usd
 
     def release(self, meter: CostMeter, reserved_usd: float) -> None:
-        self._reserved_usd -= reserved_usd
+        self.reserved_usd -= reserved_usd
         self.in_flight -= 1
         meter.in_flight -= 1
 

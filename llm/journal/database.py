@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import InputError, RunStopped, warn_once
+from ...warehouse.spending import read_only_uri
 
 FORMAT_VERSION = 1
 HELD = "held-"  # starts the key of a row that has a charge and no reply
@@ -122,16 +123,6 @@ class Journal:
         )
         return self._query(query, run_id)[0]
 
-    def has_unpriced(self, run_id: str) -> bool:
-        """Whether a run paid for a model's reply of unknown cost. A program's reply is its own `buyer`."""
-        query = """
-            select 1 from known_replies
-            where run_id = ? and key != buyer
-                and iif(json_valid(body), json_type(body, '$.reply.cost_usd'), '') = 'null'
-            limit 1
-        """
-        return bool(self._query(query, run_id))
-
     def list_segments(self) -> set[str]:
         return set(self._list("select name from known_segments"))
 
@@ -216,9 +207,7 @@ class Journal:
         self._db = _connect("")
         self._db.executescript(_SCHEMA)
         if self._path.exists():
-            # Even a read-only connection would leave -wal and -shm files beside a journal that nobody has open.
-            mode = "mode=ro" if Path(f"{self._path}-wal").exists() else "immutable=1"
-            self._db.execute("attach ? as stored", [f"{self._path.resolve().as_uri()}?{mode}"])
+            self._db.execute("attach ? as stored", [read_only_uri(self._path)])
             if self._read_version("stored"):
                 return ["main", "stored"]
         return ["main"]

@@ -25,7 +25,7 @@ class Runs(TableSchema, view="runs"):
     tags: str = required("The --tag values, as a JSON object.")
     scale_min: float = required("The lowest score of the suite's scale.")
     scale_max: float = required("The highest score of the suite's scale.")
-    cost_usd: float = number("What the run spent, over all its resumes; null if a price is unknown.")
+    cost_usd: float = number("What the run spent, with its resumes, audits and `explain`; null if a price is unknown.")
     config: str = required("The project file's settings, as JSON.")
     prompt_hashes: str = required("A hash of the suite and of each prompt file, as a JSON object.")
     versions: str = required("The versions of Saiten, Python and the main libraries, as a JSON object.")
@@ -85,10 +85,10 @@ class Failures(TableSchema, view="failures", key="row_id"):
 
 
 class Calls(TableSchema, view="calls", key="row_id"):
-    """One row per model reply that the run used or paid for."""
+    """One row per model reply that the run used or paid for, and per program's answer that reported a cost."""
 
     stage: str = required("The stage that made the call.", isin=STAGES)
-    model: str = required("The model, as the project file names it.")
+    model: str = required("The model, as the project file names it. For a program, the system.")
     served_model: str = optional("The model that the provider says it served.")
     input_tokens: int = optional("The tokens sent, by the provider's count.", ge=0)
     output_tokens: int = optional("The tokens returned, by the provider's count.", ge=0)

@@ -217,7 +217,9 @@ class ProcessPool:
         try:
             question.outcome.set_result(self._read(data, line, question.item, measured_ms))
         except CallFailed as failure:
-            question.outcome.set_result(CallFailed(failure.kind, failure.detail + process.describe_output()))
+            question.outcome.set_result(
+                CallFailed(failure.kind, failure.detail + process.describe_output(), failure.cost_usd)
+            )
         except Exception as error:  # a fault of ours, which must not leave the run waiting for this answer
             question.outcome.set_exception(error)
         return True

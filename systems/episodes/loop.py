@@ -52,7 +52,7 @@ async def ask_system(system: System, suite: Suite, rules: EpisodeRules | None, i
             reply = await system.ask(for_system(suite, item, system.is_program), caller)
             return fail_if_no_answer(read_reply(reply), item.reference)
         except CallFailed as failure:
-            return Answer(failure=failure.kind, detail=failure.detail)
+            return Answer(failure=failure.kind, detail=failure.detail, cost_usd=failure.cost_usd)
     restarts = []
     while True:
         try:

@@ -23,6 +23,7 @@ from ...warehouse.bucket import StorageError
 from ...warehouse.locks import try_lock
 from ...warehouse.manifest import Manifest
 from ...warehouse.run import Run
+from ...warehouse.spending import read_cost
 from ...warehouse.store import JOURNAL, SEGMENTS, Warehouse
 from ...warehouse.writer import remove_leftovers, update_run
 from ..evaluation import Evaluation
@@ -255,8 +256,14 @@ def open_stored(
     warehouse = Warehouse(project.warehouse)
     with hold_run(warehouse, run_id) as manifest:
         job = Job(project, client_settings(project, warehouse, f"{run_id}-{name_attempt(manifest)}"))
-        with closing(Client(job.calls)) as client, open_executor(job, client) as executor:
-            yield ActiveRun(evaluation, warehouse, manifest, client, executor, is_fresh=False)
+        try:
+            with closing(Client(job.calls)) as client, open_executor(job, client) as executor:
+                yield ActiveRun(evaluation, warehouse, manifest, client, executor, is_fresh=False)
+        finally:
+            run = warehouse.find_run(run_id)
+            cost_usd = _find_cost(warehouse, run)
+            if cost_usd != run.cost_usd:
+                update_run(warehouse, run, cost_usd=cost_usd)
 
 
 def _note_calls_on_error(client: Client, error_type: type[BaseException] | None, *_: object) -> None:
@@ -264,14 +271,19 @@ def _note_calls_on_error(client: Client, error_type: type[BaseException] | None,
     if error_type:
         with suppress(RunStopped):
             client.note_reused()
-            client.look_for_unpriced()
+
+
+def _find_cost(warehouse: Warehouse, run: Manifest) -> float | None:
+    """A journal that was deleted does not lower it."""
+    cost_usd = read_cost(warehouse.local_dir / JOURNAL, run.run_id)
+    if cost_usd is None or any(row["cost_usd"] is None for row in warehouse.rows(run, "stages")):
+        return None
+    return max(cost_usd, run.cost_usd or 0.0)
 
 
 def _end(warehouse: Warehouse, run_id: str, client: Client | None, status: str, detail: str | None) -> Manifest:
     run = warehouse.find_run(run_id)
-    cost_usd = max(0.0, client.spent_usd - client.held_usd) if client else run.cost_usd
-    if (client and client.has_unpriced) or any(row["cost_usd"] is None for row in warehouse.rows(run, "stages")):
-        cost_usd = None
+    cost_usd = _find_cost(warehouse, run) if client else run.cost_usd
     return update_run(
         warehouse, run, status=status, status_detail=detail, finished_at=datetime.now(UTC), cost_usd=cost_usd
     )

@@ -219,6 +219,7 @@ def test_a_drift_alarm_heads_the_report(folder):
         summary = folder.run("--kind", "scheduled", "--name", name, code=len(drift)).out
     text = Report(folder).text
 
+    assert folder.saiten("runs").out.count("complete, drift alarm") == 1
     assert "complete drift" in text and "a fell to 3.50, from 8.50 in the baseline" in text
     assert all(line in text for line in lines_of(summary))
 

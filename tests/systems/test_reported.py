@@ -130,7 +130,7 @@ def test_a_functions_steps_that_cannot_be_read_fail_the_item(folder):
 
 
 @pytest.mark.slow
-def test_a_functions_report_is_stored_and_not_charged(folder):
+def test_a_functions_report_is_stored(folder):
     folder.write_items(3)
     code = f"""
     def answer(item):
@@ -139,13 +139,33 @@ def test_a_functions_report_is_stored_and_not_charged(folder):
             return {{"role": "assistant", "content": "Yes.", "tool_calls": None}}
         return {{"response": "At 7.", **{REPORTED!r}}} | ({{"cost_usd": "much"}} if item["item_id"] == "q2" else {{}})
     """
-    result = function(folder, code, budget_usd=1).run()
+    result = function(folder, code, budget_usd=10).run()
     first, second, third = stored(folder)
     assert reported(first) == REPORTED
     assert (second["response"], second["cost_usd"], third["cost_usd"]) == ("Yes.", None, None)
     assert reported(third) == REPORTED | {"cost_usd": None}
     assert second["latency_ms"] >= 50
     assert '"cost_usd" must be a plain number' in result.err
+
+
+@pytest.mark.slow
+def test_what_a_program_reports_is_the_runs_cost_and_stops_it_at_the_budget(folder):
+    folder.write_items(30)
+    script = """
+    import json, sys
+    for line in sys.stdin:
+        item_id = json.loads(line)["item_id"]
+        outcome = {"error": "No."} if item_id == "q29" else {"response": "Yes."}
+        print(json.dumps({"item_id": item_id, "cost_usd": 0.25} | outcome), flush=True)
+    """
+    systems = [{"name": "ours", "command": [sys.executable, folder.write("ours.py", dedent(script))]}]
+    folder.configure(systems=systems, max_failure_rate=1, budget_usd=2.1)
+    for _ in range(2):
+        assert "$2.0000 is spent" in folder.run(code=3).err
+        assert folder.column("select cost_usd from runs") == [2]
+    folder.configure(budget_usd=7.5).run()
+    for view in ("runs", "stages", "calls", "responses"):
+        assert folder.value(f"select sum(cost_usd) from {view}") == 7.5
 
 
 def test_columns_that_a_command_echoes_are_not_its_report(folder):

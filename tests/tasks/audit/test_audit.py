@@ -138,6 +138,7 @@ def test_a_budget_stop_keeps_what_needs_no_call_and_resumes_without_buying_twice
         found = audit(folder, "--budget", 0.2, code=3)
         assert 0.1 < folder.value(spent) - before <= 0.2
         assert folder.value(paid) == len(provider.requests)
+        assert folder.value("select cost_usd from runs") == pytest.approx(folder.value(spent))
     assert found["vain", "self_preference"]["value"] == pytest.approx(2)
     assert found["vain", "position"]["value"] is None and "stopped" in found["vain", "position"]["meaning"]
     assert folder.value("select status from runs") == "complete"

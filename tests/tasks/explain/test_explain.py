@@ -102,6 +102,8 @@ def test_check_prices_the_sorting_and_a_budget_stops_it(folder, provider):
     assert not (folder.path / "failure-kinds.yaml").exists()
 
     assert folder.configure(budget_usd=1).saiten("explain").code == 0
+    assert folder.value("select cost_usd from runs") == pytest.approx(folder.value("select sum(cost_usd) from calls"))
+    assert folder.value("select sum(cost_usd) from calls where stage = 'explain'") > 0
     assert "0 calls to make" in folder.saiten("check").out
     assert "Resuming" in folder.run().err
     assert count_kinds(folder) == {"rude": 1, "other": 1}
