@@ -129,6 +129,30 @@ def test_nights_that_failed_or_stopped_are_counted_marked_and_costed(folder, pro
     assert "/runs/" not in report.chart("nights")
 
 
+@pytest.mark.slow
+def test_the_cost_of_the_nights_has_a_killed_run_that_was_replaced(folder, provider):
+    night = "--kind", "scheduled", "--date", "2026-03-01"
+    provider.reply = lambda body: "An answer." if body["model"] != "judge" else None
+    asking(folder, provider, price=PRICE).run(*night)
+    whole = folder.value("select cost_usd from runs")
+    n_before = len(provider.requests)
+
+    def kill_at_the_judge(body):
+        if len(provider.requests) > n_before + n_answers:
+            process.kill()
+        return "A new one."
+
+    n_answers = folder.value("select count(*) from responses")
+    answered = folder.value("select cost_usd from stages where stage = 'collect'")
+    provider.reply = kill_at_the_judge
+    process = folder.start("run", *night)
+    process.communicate()
+    killed = folder.value("select cost_usd from runs where status = 'stopped'")
+    assert killed == pytest.approx(answered) and dollars(killed) in folder.saiten("runs").out
+    page = render_page(find_run(folder.config, None), None, None, is_served=True).decode()
+    assert f"cost {dollars(whole + killed)} with the 1 run that they replaced" in page
+
+
 def test_a_run_that_stops_without_a_price_does_not_claim_to_be_free(folder, provider):
     provider.reply = refusing_after(2)
     asking(folder, provider).run(code=3)
