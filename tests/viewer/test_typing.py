@@ -42,6 +42,7 @@ def served(tmp_path_factory):
         judging={"judges": [{"file": folder.write("scores.csv", scores)}]},
     ).run("--name", "first")
     with viewing(folder) as viewer:
+        viewer.folder = folder
         yield viewer
 
 
@@ -152,6 +153,20 @@ def test_a_checklist_has_a_tick_for_each_criterion(tab, viewer):
     tab.click(".label-ticks label:last-of-type input")
     settle(tab)
     assert [(row["complete"], row["complete (criteria)"]) for row in rows(viewer)] == [(0, "[]")]
+
+
+def test_the_next_run_reads_the_ticks_as_their_share(viewer):
+    viewer.site.labels_path = viewer.site.labels_path.with_suffix(".csv")
+    url, met = "/runs/first/label/response?at=1", ["Names the <b>dose</b>", "Invents a source"]
+    seen = viewer.client.get(url).json()["seen"]
+    for scores, status in [({"complete": met}, 200), ({"complete": ["Is not asked"]}, 400), ({"safe": 1}, 200)]:
+        assert viewer.client.post(url, json={"seen": seen, "scores": scores}).status_code == status
+    assert viewer.client.get(url).json()["label"]["met"] == {"complete": met}
+    folder = viewer.folder
+    judging = folder.settings["judging"]
+    assert "(criteria)" not in folder.configure(judging=judging | {"labels": str(viewer.site.labels_path)}).run().out
+    folder.configure(judging=judging)
+    assert folder.column("select score from latest.labels where rubric = 'complete'") == [0.25]
 
 
 def test_a_click_straight_after_a_new_name_is_saved_under_it(tab, viewer):

@@ -6,10 +6,11 @@ function make(tag, properties, ...children) {
   return made;
 }
 
-// `choices` has a value, its words and its key for each button.
+// `choices` has a value, its words and its key for each button. The second half of a double click is ignored,
+// since the first may have moved another button under the pointer.
 function makeButtons(choices, name, give) {
   const buttons = choices.map(([value, words, key]) =>
-    make("button", { type: "button", value, onclick: () => give(value) }, words, key && " ", key && make("kbd", {}, key)));
+    make("button", { type: "button", value, onclick: (event) => event.detail > 1 || give(value) }, words, key && " ", key && make("kbd", {}, key)));
   return {
     choices,
     element: make("div", { className: "label-choices", role: "group", ariaLabel: name }, ...buttons),
@@ -69,11 +70,12 @@ function makeControl({ scale, criteria, name }, give) {
   return makeButtons(Array.from({ length: scale.max - scale.min + 1 }, (_, at) => [scale.min + at, `${scale.min + at}`]), name, give);
 }
 
-function describeRubric({ name, description, bands = [] }, lang) {
+function describeRubric({ name, description, scale, criteria, bands = [] }, lang) {
   const lines = bands.map(([band, text]) => make("p", { lang }, make("b", {}, band), ` ${text}`));
   return [
     make("h4", { lang }, name),
     description && make("p", { lang, className: "label-description" }, description),
+    !scale && criteria && make("ul", { lang }, ...criteria.map(([text, weight]) => make("li", {}, `${text} (weight ${weight})`))),
     lines.length && make("details", {}, make("summary", {}, "What the scores mean"), ...lines),
   ];
 }

@@ -2,7 +2,7 @@
 
 function describeFile({ name, project, lines }) {
   const words = (...parts) => make("p", {}, "Each label is saved at once to ", make("code", {}, name), ...parts);
-  if (!lines) return [words(`, which ${project} names. The next `, make("code", {}, "saiten run"), " uses them.")];
+  if (!lines) return [words(". The next run uses them.")];
   return [words(`. To use them, name that file in ${project}, and run again:`), make("pre", {}, lines)];
 }
 
@@ -18,7 +18,7 @@ class LabelForm {
     this.status = make("p", { className: "label-status", role: "status" });
     const about = task.rubrics.filter((rubric) => !rubric.scale).map((rubric) => make("div", { className: "label-about" }, ...describeRubric(rubric, this.language)));
     this.list = make("div", { className: "label-rubrics" }, ...this.rows.map((row) => row.element), ...about);
-    const hint = make("p", { className: "quiet label-hint" }, "Enter goes on. Backspace clears.", asked.length > 1 && " j and k move between rubrics.");
+    const hint = make("p", { className: "quiet label-hint" }, "Enter goes on. Backspace clears.", asked.length > 1 && " j and k move.");
     this.element = make("div", { className: "label-form", tabIndex: -1 }, this.list, this.comment, this.status, hint);
     this.mark(this.firstMissing);
   }
