@@ -48,6 +48,9 @@ class JudgePrompt:
         self.rubrics = suite.judged_rubrics(stage, scenario)
         self._template, instructions, self._is_built_in = _choose_template(suite, stage, language, own_prompt)
         self._variables = variables_of(self._template)
+        self.is_custom = (
+            not self._is_built_in or instructions not in texts("defaults")[f"{stage}_instructions"].values()
+        )
         shared = shared_scale(suite, self.rubrics.values())
         described = describe_rubrics(suite, self.rubrics, language)
         self._fixed = {"rubrics": described, "instructions": instructions, "scale": ends_of(shared or suite.scale)}
@@ -98,6 +101,11 @@ class JudgePrompt:
         shared = self._with_examples(self._fixed_start, examples).rstrip()
         filled = FilledPrompt(showing.content(text, ending), showing.kinds)
         return filled._replace(shared_length=len(shared)) if filled.text.startswith(shared) else filled
+
+    def fill_for_people(self, case: Case, showing: Showing) -> str:
+        """Without the rubrics, the examples and the form of the reply."""
+        text = render(self._template, self._values(case, showing) | {"rubrics": ""})
+        return showing.take_images(f"{text}\n\n{showing.say('conversation')}" if is_conversation(case) else text)
 
     def _values(self, case: Case, showing: Showing) -> dict[str, Any]:
         """A built-in template shows the evidence after the request. A user's own shows only what it names."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, Self
 from ..errors import InputError, suggest
 from ..masking import note_project
 from ..paths import is_url, resolve_location
+from ..prompts.briefing import brief
 from ..prompts.programs import program_columns
 from ..prompts.suite import (
     find_judge_prompt_problem,
@@ -27,10 +29,15 @@ from ..schemas.episodes import UserEntry
 from ..schemas.given import Given
 from ..schemas.model import Model
 from ..schemas.project import Generate, Settings
-from ..schemas.records import DOCUMENT_COLUMNS, DOCUMENT_FIELDS
+from ..schemas.records import DOCUMENT_COLUMNS, DOCUMENT_FIELDS, Case
+from ..schemas.review import Briefing
+from ..schemas.source import FileSource
 from ..schemas.suite import Suite
 from ..schemas.yaml_file import YamlFile, read_text
 from .columns.function_reads import find_columns_read
+from .paths import find_files
+
+VIEWER_LABELS = "viewer-labels.jsonl"
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,11 @@ class Project:
 
     def prompt_of(self, entry: Entry | UserEntry) -> str | None:
         return self.prompts[entry.prompt] if entry.prompt else None
+
+    def brief(self, stage: str, case: Case) -> Briefing:
+        """What its judges are shown of a case, for a person who labels it."""
+        judges = self.settings.scoring(stage).judges
+        return brief(self.suite, stage, case, [self.prompt_of(judge) for judge in judges if judge.model])
 
     @property
     def has_episodes(self) -> bool:
@@ -134,6 +146,7 @@ def make_project(
             suite = load_suite(find_suite(settings.suite, base_dir), settings.suite)
     except LookupError as error:
         raise file.error(("suite",), str(error)) from None
+    settings = _with_viewer_labels(settings, base_dir)
     _check_against_suite(file, settings, suite)
     for check in suite.checks.values():
         if check.function and not isinstance(check.function, Given):
@@ -151,6 +164,31 @@ def make_project(
     warehouse = _warehouse_of(file, settings, base_dir)
     arguments = file if isinstance(file, Arguments) else None
     return Project(settings, suite, prompts, warehouse, base_dir, None, arguments, suite_document)
+
+
+def names_file(source: FileSource, path: Path, base_dir: Path) -> bool:
+    """Whether one of its paths or globs gives this file, which need not exist yet."""
+    found = []
+    for pattern in [] if source.sql else source.file:
+        found.append(base_dir / pattern)
+        with suppress(InputError):
+            found += find_files([pattern], base_dir, date.today())
+    return path.resolve() in map(Path.resolve, found)
+
+
+def takes_viewer_labels(settings: Settings) -> bool:
+    """Only `labels: []` turns them down."""
+    return bool(settings.judging.labels) or "labels" not in settings.judging.model_fields_set
+
+
+def _with_viewer_labels(settings: Settings, base_dir: Path) -> Settings:
+    path = base_dir / VIEWER_LABELS
+    if not (takes_viewer_labels(settings) and path.is_file() and path.stat().st_size):
+        return settings
+    if any(names_file(source, path, base_dir) for _, _, source in settings.sources()):
+        return settings
+    labels = [*settings.judging.labels, FileSource(file=[VIEWER_LABELS], sql=None, lines=None)]
+    return settings.model_copy(update={"judging": settings.judging.model_copy(update={"labels": labels})})
 
 
 def read_settings(path: Path) -> Settings:
@@ -218,6 +256,13 @@ def _check_against_suite(file: Document, settings: Settings, suite: Suite) -> No
     for path, index, source in settings.sources():
         if source.scales and path[0] in ("items", "systems"):
             raise file.error((*path, index, "scales"), "only labels and recorded scores have scales. Remove it.")
+    for stage, section in (("quality", "quality"), ("judge", "judging")):
+        for index, judge in enumerate(settings.scoring(stage).judges):
+            if judge.examples and not settings.scoring(stage).labels:
+                problem = "a judge's examples are taken from labels, and the project has none."
+                raise file.error(
+                    (section, "judges", index, "examples"), f"{problem} Name a file under `labels`, or remove this."
+                )
     is_scored = settings.judging.judges or not suite.needing_judge
     if settings.drift and not (settings.systems and is_scored):
         raise file.error(("drift",), "needs `systems` and `judging.judges`, since it compares their scores.")

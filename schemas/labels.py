@@ -72,6 +72,7 @@ class Preference(NamedTuple):
     rubric: str
     winner: str  # a, b or tie
     selection: str
+    comment: str = ""
 
     @property
     def vote(self) -> int:

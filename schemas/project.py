@@ -95,17 +95,6 @@ class Scoring(Strict):
             raise KeyProblem(("panel_size",), f"`select: {self.select}` takes one judge. Write `select: panel`")
         return self
 
-    @model_validator(mode="after")
-    def _check_examples(self) -> Self:
-        for index, judge in enumerate(self.judges):
-            if judge.examples and not self.labels:
-                problem = (
-                    "a judge's examples are taken from labels, and the project has none. Name a file under "
-                    "`labels`, or remove this"
-                )
-                raise KeyProblem(("judges", index, "examples"), problem)
-        return self
-
 
 class Quality(Scoring):
     """Scoring the items."""

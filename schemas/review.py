@@ -1,7 +1,7 @@
 """The content of a workbook that people fill in with labels."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from .base import Scale
 from .labels import RANDOM
@@ -14,12 +14,25 @@ _XML_REPLACEMENTS = CONTROL_PICTURES | dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)  
 _CELL_UNITS = 32_700  # of UTF-16, in which an emoji takes two. At the very limit, 32,767, LibreOffice drops some
 
 
+@dataclass
+class Briefing:
+    """What the judges are shown of a case. An instruction only names the request and the response, as in [input]."""
+
+    instructions: list[str] = field(default_factory=list)  # filled in with the other columns that they name
+    is_custom: bool = False  # whether the user wrote any of them
+    images: list[str] = field(default_factory=list)  # the URLs, in the order of their numbers
+    axes: dict[str, Any] = field(default_factory=dict)
+    expected: dict[str, Any] = field(default_factory=dict)
+    reference: list[str] = field(default_factory=list)
+
+
 class ReviewRow(NamedTuple):
     """One text to label. `cells` and the hidden `key` are by column, and every row has the same `cells`."""
 
     item: Item
     cells: dict[str, str]
     key: dict[str, str]
+    images: list[str]  # their URLs
 
 
 @dataclass
@@ -31,6 +44,7 @@ class Review:
     entries: list[str]  # the titles of the columns for the rater's name and comment
     rows: list[ReviewRow]
     n_left_out: int  # for being labelled already
+    instructions: list[str]  # the judge's, where they are Saiten's own. Those that the user wrote are in the rows
 
     @property
     def is_blind(self) -> bool:

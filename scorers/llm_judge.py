@@ -23,7 +23,7 @@ from .examples import ExampleSet
 ATTEMPTS = 3
 _MOST_CUT_OFF = 10
 _LOCAL_MAX_TOKENS = 1024
-_GUESSED_TOKENS_PER_RUBRIC = 70
+GUESSED_TOKENS_PER_RUBRIC = 70
 
 
 class LlmJudge(Scorer):
@@ -84,7 +84,7 @@ class LlmJudge(Scorer):
             f"{self.name}/{own_key(case)}/{case.response_id}",
             questions.schema(max(40, tokens_each - 30) if self._model.is_local else None),
             model_name=self.model_name or "",
-            guessed_output_tokens=_GUESSED_TOKENS_PER_RUBRIC * len(questions.names),
+            guessed_output_tokens=GUESSED_TOKENS_PER_RUBRIC * len(questions.names),
             shared_prefix_length=filled.shared_length,
         )
         repeats = [first, *(replace(first, sample=sample) for sample in range(1, self._setup.repeats))]

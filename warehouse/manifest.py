@@ -28,6 +28,7 @@ class Manifest(BaseModel):
     serial: int | None = None  # its place in the order in which the warehouse's runs began, whatever the clock said
     state: RunState = RunState()
     rubrics: list[dict[str, Any]] = []  # its rows of the `rubrics` view
+    inline_suite: dict[str, Any] | None = None  # the suite, if it was passed from Python and so is in no file
     due_at: datetime | None = None  # when a schedule was due to start it, if one did
     is_dated: bool = False  # whether a schedule or `--date` gave its date, and not the clock
 

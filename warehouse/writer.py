@@ -22,6 +22,7 @@ from .store import Warehouse
 
 _GROUP_BYTES = 4 * 2**20  # what is held in memory, for each table, before it is validated and written
 _ROW_IDS_PER_COMMIT = 10**9
+_WRITTEN_COLUMNS = ("reason", "comment")
 _MESSAGE_COLUMNS = ("detail", "raw_reply")
 
 
@@ -39,8 +40,8 @@ def _mask_rows(rows: pyarrow.Table) -> pyarrow.Table:
     """Mask the columns that explain. A reply was masked on its way into the journal."""
     secrets = find_secrets()
     for index, field in enumerate(rows.schema):
-        if field.name in _MESSAGE_COLUMNS or field.name == "reason":
-            mask_text = secrets.mask_known if field.name == "reason" else secrets.mask_message
+        if field.name in _MESSAGE_COLUMNS or field.name in _WRITTEN_COLUMNS:
+            mask_text = secrets.mask_known if field.name in _WRITTEN_COLUMNS else secrets.mask_message
             texts = [text and mask_text(text) for text in rows[index].to_pylist()]
             rows = rows.set_column(index, field, pyarrow.array(texts, field.type))
     return rows
@@ -49,6 +50,7 @@ def _mask_rows(rows: pyarrow.Table) -> pyarrow.Table:
 def _mask_manifest(run: Manifest) -> Manifest:
     masked = {
         "config": mask_settings(run.config),
+        "inline_suite": run.inline_suite and mask_settings(run.inline_suite),
         "tags": mask_messages(run.tags),
         "status_detail": run.status_detail and mask(run.status_detail),
     }

@@ -41,7 +41,7 @@ def view(
     import webbrowser
 
     from ...api import Results
-    from ...readers.project import locate_warehouse
+    from ...readers.project import VIEWER_LABELS, locate_warehouse
     from ...viewer.serving import Viewer
     from ...viewer.site import Site
     from ...wording import printable
@@ -49,7 +49,9 @@ def view(
     if warehouse and config == DEFAULT_CONFIG:  # a project that is named in its place brings its rubrics too
         config = next(filter(Path.is_file, [Path(warehouse), Path(warehouse) / config]), config)
     location = locate_warehouse(config) if warehouse is None else Results(warehouse).location
-    site = Site(location, config, labels or config.with_name("viewer-labels.jsonl"))
+    if warehouse and config == DEFAULT_CONFIG and Path(warehouse, "results").is_dir():  # where `saiten.evaluate` ran
+        config = Path(warehouse) / config
+    site = Site(location, config, labels or config.with_name(VIEWER_LABELS))
     site.warehouse.names_in("manifests")  # a bucket that cannot be reached is reported here, not in the browser
     viewer = Viewer(site, port, f"runs/{site.warehouse.find_run(run).run_id}" if run else "")
     with suppress(KeyboardInterrupt):  # the way to end it, and so no failure

@@ -17,9 +17,17 @@ STYLES = {
     "entry": _CELL | {"bg_color": "#FFF9DB"},
     "title": {"bold": True, "font_size": 14},
 }
-_WIDEST = {"response": 80, "input": 60, "passages": 70, "trace": 60, "judge_notes": 60, "base_response": 60}
+_WIDEST = {
+    "response": 80,
+    "input": 60,
+    "passages": 70,
+    "trace": 60,
+    "judge_notes": 60,
+    "base_response": 60,
+    "judge_instruction": 60,
+}
 _LINE_POINTS = 15
-_TALLEST = 409  # Excel's limit
+TALLEST = 409  # Excel's limit
 _MOST_READ = 5000  # characters, more than the tallest row shows
 
 
@@ -27,7 +35,7 @@ def column_width(name: str, texts: list[str]) -> int:
     """Wider where many texts would not fit into the tallest row."""
     longest = max(cell_len(line[:150]) for text in texts for line in text[:_MOST_READ].split("\n"))
     widest = _WIDEST.get(name, 40)
-    if 4 * sum(row_height([(text, widest)]) == _TALLEST for text in texts) > len(texts):
+    if 4 * sum(row_height([(text, widest)]) == TALLEST for text in texts) > len(texts):
         widest = widest * 5 // 4
     return max(len(name) + 4, min(ceil(1.1 * longest) + 2, widest))
 
@@ -38,4 +46,4 @@ def row_height(cells: Iterable[tuple[str, int]]) -> int:
         sum(max(1, ceil(1.1 * cell_len(line) / width)) for line in text[:_MOST_READ].split("\n"))
         for text, width in cells
     )
-    return min(_LINE_POINTS * max(lines) + 8, _TALLEST)
+    return min(_LINE_POINTS * max(lines) + 8, TALLEST)

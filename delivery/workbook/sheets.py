@@ -1,8 +1,11 @@
 """The review workbook: a sheet to fill in, and a sheet that says how."""
 
 import os
+import struct
+from base64 import b64decode
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from io import BytesIO
 from itertools import product
 from pathlib import Path
@@ -10,6 +13,8 @@ from typing import Any
 
 import xlsxwriter
 from rich.cells import cell_len
+from xlsxwriter.exceptions import XlsxWriterException
+from xlsxwriter.image import Image
 
 from ...errors import InputError
 from ...schemas.base import Scale
@@ -17,9 +22,11 @@ from ...schemas.review import Review, fit_to_cell
 from ...schemas.suite import Rubric, in_language
 from ...wording import count
 from ..files import writing_output
-from .layout import STYLES, column_width, row_height
+from .layout import STYLES, TALLEST, column_width, row_height
 
 _RUBRIC_COLUMNS = {"Column": 18, "Name": 26, "What it measures": 50, "What the scores mean": 80, "Scenarios": 16}
+_IMAGE_COLUMN = 45  # its width in characters, which holds an image of _IMAGE_PIXELS
+_IMAGE_PIXELS = 300
 _CHECKLIST = "Add up the weights of the row's criteria that are met, and divide by the sum of its positive weights."
 
 
@@ -74,6 +81,8 @@ def describe_review(review: Review, path: Path) -> str:
 def _write_rows(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     rows = review.rows
     widths = {title: column_width(title, [row.cells[title] for row in rows]) for title in rows[0].cells}
+    if "images" in widths:
+        widths["images"] = _IMAGE_COLUMN
     key_columns = max((row.key for row in rows), key=len)
     asked = {code: min(cell_len(code) + 5, 24) for code in review.scales} | dict(
         zip(review.entries, (12, 30), strict=True)
@@ -88,6 +97,11 @@ def _write_rows(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     for line, row in enumerate(rows, 1):
         _write_texts(sheet, styles, line, row.cells.values(), widths.values())
         sheet.write_row(line, len(widths), row.key.values())
+        if row.images:
+            sheet.set_row(line, TALLEST)
+            _insert_images(
+                sheet, line, list(widths).index("images" if "images" in widths else "images (text)"), row.images
+            )
         applying = review.suite.rubrics_for(review.stage, row.item.scenario)
         for at, title in enumerate(asked, len(columns) - len(asked)):
             style = "entry" if title in review.entries else "score" if title in applying else "unused"
@@ -97,6 +111,21 @@ def _write_rows(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     sheet.autofilter(0, 0, len(rows), len(columns) - 1)
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
     sheet.repeat_rows(0)
+
+
+def _insert_images(sheet: Any, line: int, column: int, urls: list[str]) -> None:
+    """One under another, below the lines that name them. Each is stored whole, so a rater can enlarge it."""
+    top = 20 * len(urls)
+    height = max(20, min(_IMAGE_PIXELS, (TALLEST * 4 // 3 - top) // len(urls)))
+    for place, url in enumerate(urls):
+        if url.startswith("data:"):
+            with suppress(XlsxWriterException, ValueError, struct.error):  # a workbook cannot hold WebP, for one
+                image = Image(BytesIO(b64decode(url.partition(",")[2])))
+                factor = min(_IMAGE_PIXELS / image.width, height / image.height, 1)
+                sizes = {"x_scale": factor * image.x_dpi / 96, "y_scale": factor * image.y_dpi / 96}
+                sheet.insert_image(
+                    line, column, image, sizes | {"y_offset": top + place * height, "object_position": 1}
+                )
 
 
 def _write_texts(sheet: Any, styles: dict[str, Any], line: int, texts: Collection[str], widths: Iterable[int]) -> None:
@@ -145,6 +174,9 @@ def _write_rubrics(sheet: Any, styles: dict[str, Any], review: Review) -> None:
     for line, (texts, scenarios) in enumerate(_list_rubrics(review, names_scales=bool(others)).items(), len(lines) + 3):
         cells = [*texts, ", ".join(dict.fromkeys(scenarios))]
         _write_texts(sheet, styles, line, list(map(fit_to_cell, cells)), _RUBRIC_COLUMNS.values())
+    for line, instruction in enumerate(review.instructions, sheet.dim_rowmax + 2):
+        cells = ["", "The judge's instruction", "", fit_to_cell(instruction), ""]
+        _write_texts(sheet, styles, line, cells, _RUBRIC_COLUMNS.values())
     sheet.hide_gridlines(2)
 
 

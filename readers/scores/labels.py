@@ -14,11 +14,12 @@ from ..rows import Row
 from .bindings import ReplacedText
 from .label_warnings import check_label_scale
 from .preferences import find_sides, is_preference, read_winner
-from .review_key import LABEL_KEY, is_label_key, unquote_formula
+from .review_key import LABEL_KEY, is_label_key, read_key, unquote_formula
 from .review_rows import ReviewRows
 from .score_cells import PASS_FAIL_FORMS, OffScale, is_pass_or_fail
 from .score_rows import HOW_TO_REBIND, ScoreCell, ScoreReader
 from .scored_text import ScoredText, TextFinder
+from .viewer_rows import is_of_other_suite, refuse_renamed
 
 
 class _ReadLabel(NamedTuple):
@@ -56,6 +57,8 @@ class LabelReader:
 
     def _read_row(self, source: FileSource, finder: TextFinder, row: Row) -> None:
         reader = self._reader
+        if self._is_of_other_project(row):
+            return
         about = reader.about(row)
         rater = as_id(about.get("rater"))
         stated_selection = as_id(about.get("selection"))
@@ -64,6 +67,10 @@ class LabelReader:
             self._read_preference(source, finder, row, rater, selection)
             return
         key = self._review_rows.key_of(row)
+        if key and key.scales:
+            refuse_renamed(reader.rubrics, row.values, key.scales)
+            if is_label_key(row.values.get(LABEL_KEY)) and {"score", *reader.codes}.isdisjoint(row.values):
+                return  # its rubrics were removed
         given = reader.given_scores(row)
         if not given:
             return
@@ -71,9 +78,7 @@ class LabelReader:
         text = finder.find_by_key(key) if key else finder.find(about, row.where)
         if key and key.selection != RANDOM:  # even if the column was edited or removed
             selection = key.selection
-        comment = "\n".join(filter(None, (as_text(about.get(name)) for name in ("comment", "reason")))).strip()
-        if is_label_key(about.get(LABEL_KEY)) and row.file.lower().endswith(".csv"):
-            comment = unquote_formula(comment)
+        comment = self._read_comment(row)
         stated = source.scales | (key.scales if key else {})
         cells = {
             rubric: self._read_cell(row, rubric, given[rubric], stated.get(rubric))
@@ -86,6 +91,27 @@ class LabelReader:
             score = reader.convert(rubric, cell, self._scales[rubric])
             rating = Rating(-1, rater, rubric, score, selection, comment, source.is_log, bool(key or stated_selection))
             self._read.append(_ReadLabel(row, rating, [replaced.get(rubric, text)], cell.is_scale_stated))
+
+    def _is_of_other_project(self, row: Row) -> bool:
+        """Only a row of the file that a folder's projects share names its suite."""
+        reading = self._reader.reading
+        cell = row.values.get(LABEL_KEY) or row.values.get(f"{LABEL_KEY}_a")
+        key = row.values.get("suite") and read_key({LABEL_KEY: cell})
+        if not key:
+            return False
+        if not reading.project.path and not list(reading.scratch.items_with_input(key.input)):
+            return True  # one folder may have hundreds of calls to `saiten.evaluate`
+        if is_of_other_suite(reading.project, row.values, key.scales):
+            fix = 'If the suite was only renamed, change "suite" and the rubrics\' names in this file.'
+            reading.problems.note(row.file, f"has labels of another suite, which are not used. {fix}")
+            return True
+        return False
+
+    def _read_comment(self, row: Row) -> str:
+        about = self._reader.about(row)
+        comment = "\n".join(filter(None, (as_text(about.get(name)) for name in ("comment", "reason")))).strip()
+        is_viewers = is_label_key(about.get(LABEL_KEY) or about.get(f"{LABEL_KEY}_a"))
+        return unquote_formula(comment) if is_viewers and row.file.lower().endswith(".csv") else comment
 
     def _read_cell(self, row: Row, rubric: str, value: Any, stated: Scale | None) -> ScoreCell:
         reader = self._reader
@@ -125,7 +151,8 @@ class LabelReader:
                 reader.bind(row, source, [side, *names], text, {rubric: winner}).get(rubric, text)
                 for side, text in sides.items()
             ]
-            self._read.append(_ReadLabel(row, Preference(-1, -1, rater, rubric, winner, selection), texts))
+            choice = Preference(-1, -1, rater, rubric, winner, selection, self._read_comment(row))
+            self._read.append(_ReadLabel(row, choice, texts))
 
     def _attach_to_texts(self) -> Labels:
         """A label of a replaced text still shows how well a judge agrees with people, if a run holds that text."""

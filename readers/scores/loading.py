@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ...errors import InputError
 from ...schemas.entries import JudgeEntry, SystemEntry
 from ...schemas.labels import Labels
+from ..project import VIEWER_LABELS
 from ..reading import Reading
 from .bindings import Bindings, EarlierRuns
 from .label_warnings import warn_about_quotes
@@ -62,6 +63,6 @@ def _read_stages(reading: Reading, systems: dict[str, SystemEntry], found: Score
                 raise InputError(f'{project.title}: a live and a recorded judge are both "{name}". Rename one.')
         if scoring.judges and not entries:
             raise InputError(f"{scoring.judges[0].file[0].name}: holds no score. Add a row below the header.")
-        if scoring.labels and not labels.cases and not reading.awaits_items:
+        if scoring.labels and scoring.labels[0].name != VIEWER_LABELS and not labels.cases and not reading.awaits_items:
             reading.problems.note(scoring.labels[0].name, "gives no label that can be used. Fill in some scores.")
         warn_about_quotes(reading, stage, entries, labels)

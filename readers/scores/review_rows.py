@@ -23,6 +23,8 @@ REVIEW_COLUMNS = (
     "goal",
     "ended_by",
     "changes",
+    "judge_instruction",
+    "suite",
 )
 TURN_MARK = "▶ "  # before each role of a conversation
 _PICTURES = frozenset(map(chr, CONTROL_PICTURES.values()))

@@ -94,6 +94,7 @@ class PreferenceRows(TableSchema, view="preferences", key="row_id"):
     winner: str = required("a, b or tie.", isin=["a", "b", "tie"])
     selection: str = required("How the pair was chosen for labelling: random, or another reason.")
     row_id: int = row_number()
+    comment: str = optional("What the person wrote about the pair.")
 
 
 class ScoreBindings(TableSchema, view="score_bindings", key="row_id"):

@@ -1,24 +1,21 @@
 """What each row of a review workbook shows."""
 
 import json
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 from ...parsing.criteria import read_criteria
 from ...parsing.episodes import describe_changes, split_opening
-from ...prompts.asking import expected_fields, localise
 from ...prompts.evidence import is_conversation, number_passages
-from ...prompts.judging import JudgePrompt
 from ...readers.project import Project
 from ...readers.scores.review_key import ReviewKey
 from ...readers.scores.review_rows import NOTES_COLUMN, TURN_MARK
 from ...schemas.base import to_json
-from ...schemas.column_names import is_label_name, normalise_name
+from ...schemas.column_names import normalise_name
 from ...schemas.images import without_images
 from ...schemas.labels import RANDOM
 from ...schemas.messages import Message
 from ...schemas.records import Case
-from ...schemas.review import Review, ReviewRow, fit_to_cell
+from ...schemas.review import Briefing, Review, ReviewRow, fit_to_cell
 
 
 class TextToLabel(NamedTuple):
@@ -34,12 +31,8 @@ def make_review(project: Project, stage: str, selection: str, texts: list[TextTo
     suite = project.suite
     rubrics = suite.all_rubrics(stage)
     scales = project.label_suite(stage).scales(stage)
-    prompt_for = cache(partial(JudgePrompt, suite, stage))
-    table = []
-    for text in texts:
-        item = text.case.item
-        prompt = prompt_for(item.scenario, item.language, None).fill(Case(item)).text
-        table.append(_make_cells(project, stage, selection, text, prompt))
+    briefings = [project.brief(stage, text.case) for text in texts]
+    table = [_make_cells(project, stage, selection, *pair) for pair in zip(texts, briefings, strict=True)]
     taken = set(map(normalise_name, rubrics))
 
     def title_of(name: str) -> str:
@@ -49,17 +42,18 @@ def make_review(project: Project, stage: str, selection: str, texts: list[TextTo
     filled = {name for cells in table for name in cells if cells[name]}
     filled |= {"input", "response"} if stage == "judge" else {"input"}
     rows = []
-    for text, cells in zip(texts, table, strict=True):
+    for text, cells, briefing in zip(texts, table, briefings, strict=True):
         shown = {title_of(name): fit_to_cell(without_images(cell)) for name, cell in cells.items() if name in filled}
         key = ReviewKey.of(text.case, text.systems, stage, selection, scales, shown)
-        rows.append(ReviewRow(text.case.item, shown, key.to_cells()))
+        rows.append(ReviewRow(text.case.item, shown, key.to_cells(), briefing.images))
     asked = [code for code in rubrics if not rubrics[code].check] or rubrics  # a check is left out beside any other
     entries = [title_of("rater"), title_of("comment")]
-    return Review(suite, stage, selection, {code: scales[code] for code in asked}, entries, rows, n_left_out)
+    usual = sorted({text for briefing in briefings if not briefing.is_custom for text in briefing.instructions})
+    return Review(suite, stage, selection, {code: scales[code] for code in asked}, entries, rows, n_left_out, usual)
 
 
-def _make_cells(project: Project, stage: str, selection: str, text: TextToLabel, prompt: str) -> dict[str, str]:
-    """By column, in the sheet's order. `prompt` is what the suite shows a judge of the item."""
+def _make_cells(project: Project, stage: str, selection: str, text: TextToLabel, briefing: Briefing) -> dict[str, str]:
+    """By column, in the sheet's order."""
     suite = project.suite
     case = text.case
     item = case.item
@@ -77,14 +71,14 @@ def _make_cells(project: Project, stage: str, selection: str, text: TextToLabel,
         cells.update(input=_show_turns(case.before_response), trace="")
 
     # People are shown what a judge is, so that their scores can be compared with the judge's.
-    known = localise(suite, item.context, item.language)
-    answers = [name for name in expected_fields(suite, item) if not is_label_name(name)]
-    aids = {
-        "axes": [f"{name}: {known[name]}" for name in suite.axes if name in known],
-        "reference": item.reference,
-        "expected": [f"{name}: {_as_text(item.context[name])}" for name in answers],
-    }
-    cells |= {name: "\n".join(lines) if f"<{name}-" in prompt else "" for name, lines in aids.items()}
+    addresses = ["" if url.startswith("data:") else url for url in briefing.images]
+    cells.update(
+        images="\n".join(f"[image {number}] {address}".strip() for number, address in enumerate(addresses, 1)),
+        axes="\n".join(f"{name}: {value}" for name, value in briefing.axes.items()),
+        reference="\n".join(briefing.reference),
+        expected="\n".join(f"{name}: {_as_text(value)}" for name, value in briefing.expected.items()),
+        judge_instruction="\n\n".join(briefing.instructions) if briefing.is_custom else "",
+    )
 
     calls = Message.from_chat({"role": "assistant", "tool_calls": json.loads(case.tool_calls or "[]")})
     is_model = any(entry.model and entry.title == case.system for entry in project.settings.systems)

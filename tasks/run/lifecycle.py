@@ -128,6 +128,7 @@ def _describe_new_run(evaluation: Evaluation, options: Options) -> Manifest:
         run_id=f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
         resume_key=resume_key(evaluation, options.name, *key_parts),
         rubrics=_describe_rubrics(project.suite),
+        inline_suite=project.suite_arguments and project.suite.model_dump(mode="json", exclude_unset=True),
         name=options.name,
         kind=options.kind,
         suite=project.suite.name,

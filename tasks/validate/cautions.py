@@ -18,7 +18,9 @@ _TRY_ANOTHER = "Try another judge or prompt."
 def how_to_label(stage: str, name: str = "labels") -> str:
     """The end of a sentence."""
     options = f"--stage quality --out {name}-items.xlsx" if stage == "quality" else f"--out {name}.xlsx"
-    return f"run `saiten review {options}`, have people fill that in, and name it under {_SECTIONS[stage]}.labels."
+    in_viewer = "label responses in `saiten view`, or " if stage == "judge" else ""
+    use = f"have people fill that in, and name it under {_SECTIONS[stage]}.labels."
+    return f"{in_viewer}run `saiten review {options}`, {use}"
 
 
 def find_cautions(
@@ -64,8 +66,8 @@ def find_cautions(
         name, setting = ("The panel", "panel") if rival is panel else (rival.name, "order")
         yield (
             "orders_worse",
-            f"{name} orders responses clearly better than {judge}: it agrees with people on {theirs:.0%} of pairs, "
-            f"against {own:.0%}. To compare systems, set `select: {setting}` under judging.",
+            f"{name} orders responses clearly better than {judge}: it agrees with people on {theirs:.0%} of the pairs "
+            f"that both scored, against {own:.0%}. To compare systems, set `select: {setting}` under judging.",
         )
     elif order.n_items >= ENOUGH_ITEMS and not np.isnan(order.value) and not (order - 0.5).is_clearly_positive:
         yield (
@@ -140,7 +142,7 @@ def _against_constant(
             )
     return (
         f"does not beat a constant: its MAE is {own:.2f}, and always guessing the median label of the scenario and "
-        f"rubric gives {constant:.2f}. {cure}"
+        f"rubric gives {constant:.2f}{' on the labels that it scored' if comparison.coverage(raw) < 1 else ''}. {cure}"
     )
 
 

@@ -53,6 +53,7 @@ def write_labels(stage: Stage) -> None:
         stage.write("labels", [row | {"comment": rating.comment or None} | _identify(stage, labels.cases[rating.case])])
     for choice in labels.preferences:
         row = {"rater": choice.rater, "rubric": choice.rubric, "winner": choice.winner, "selection": choice.selection}
+        row["comment"] = choice.comment or None
         for side, number in (("a", choice.a), ("b", choice.b)):
             case = labels.cases[number]
             row.setdefault("item_id", case.item.item_id)

@@ -11,6 +11,28 @@ from saiten.viewer.serving import Viewer
 from saiten.viewer.site import Site
 
 
+class Rater:
+    """Makes the labelling page's requests."""
+
+    def __init__(self, viewer, **query):
+        self.client, self.query = viewer.client, {"rater": "r1"} | query
+        self.page = f"/runs/{viewer.site.warehouse.find_run().run_id}/label"
+
+    def get(self, path="response", **where):
+        reply = self.client.get(f"{self.page}/{path}", params=self.query | where)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    def post(self, change, **where):
+        seen = {"seen": change.get("seen") or self.get(**where)["seen"]}
+        return self.client.post(f"{self.page}/response", params=self.query | where, json=seen | change)
+
+    def label(self, at=None, **change):
+        reply = self.post(change, **({"at": at} if at else {}))
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+
 @contextmanager
 def viewing(folder, labels=None):
     """Serve a Folder's warehouse.

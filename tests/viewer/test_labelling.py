@@ -9,7 +9,7 @@ import pytest
 
 from support.browser import browser  # noqa: F401
 from support.projects import Folder
-from support.viewer import viewing
+from support.viewer import Rater, viewing
 
 SYSTEMS = ("sys-oak", "sys-elm", "sys-ash")
 RUBRICS = {
@@ -39,28 +39,6 @@ def write_project(path, wording="Answer", n_items=8, **evidence):
         judging={"judges": [{"file": folder.write("scores.csv", scores)}], "select": "panel"},
     )
     return folder
-
-
-class Rater:
-    """Makes the page's requests."""
-
-    def __init__(self, viewer, **query):
-        self.client, self.query = viewer.client, {"rater": "r1"} | query
-        self.page = f"/runs/{viewer.site.warehouse.find_run().run_id}/label"
-
-    def get(self, path="response", **where):
-        reply = self.client.get(f"{self.page}/{path}", params=self.query | where)
-        assert reply.status_code == 200, reply.text
-        return reply.json()
-
-    def post(self, change, **where):
-        seen = {"seen": change.get("seen") or self.get(**where)["seen"]}
-        return self.client.post(f"{self.page}/response", params=self.query | where, json=seen | change)
-
-    def label(self, at=None, **change):
-        reply = self.post(change, **({"at": at} if at else {}))
-        assert reply.status_code == 200, reply.text
-        return reply.json()
 
 
 def rows_of(path):
@@ -116,7 +94,7 @@ def test_the_agreement_is_that_of_the_next_run(viewer, tmp_path, mode, codes, na
     folder = write_project(tmp_path / "next")
     assert "already" not in run_with(folder, path).out
     stored = {row["judge"]: row for row in folder.sql("from latest.judge_agreement where rubric = 'all'")}
-    assert [row["judge"] for row in live] == ["kind", "stern", "constant", "length"]
+    assert [row["judge"] for row in live] == ["kind", "stern", "constant", "length"] + ["humans"] * (figure == "mae")
     assert live[0][figure] is not None
     assert live[0][figure] != live[1][figure]
     for row in live:
@@ -172,7 +150,7 @@ def test_the_queue_resumes_for_each_rater(viewer):
         rater.label(at, scores=scores)
     with viewing(viewer.folder, viewer.labels) as restarted:
         task = Rater(restarted).get()
-    assert (task["at"], task["label"]["scores"], task["n_labelled"]) == (2, {"accuracy": 4}, 3)
+    assert (task["at"], task["label"]["scores"], task["n_labelled"]) == (2, {"accuracy": 4}, 2)
     assert rater.get(after=2)["at"] == 4
     assert Rater(viewer, rater="r2").get()["at"] == 1
 

@@ -3,9 +3,8 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import date
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,12 +12,13 @@ from typing import Any, NamedTuple
 from ...errors import InputError
 from ...limits import MAX_CELL_CHARS
 from ...parsing.values import as_id, as_text, is_empty
-from ...readers.paths import display_name, find_files
+from ...readers.paths import display_name
 from ...readers.problems import BadRow
-from ...readers.project import Project
+from ...readers.project import VIEWER_LABELS, Project, names_file, takes_viewer_labels
 from ...readers.scores.review_key import LABEL_KEY, ReviewKey, is_label_key, read_key
 from ...readers.scores.score_cells import convert_score, read_score
 from ...readers.scores.score_rows import LABEL_COLUMNS
+from ...readers.scores.viewer_rows import is_of_other_suite, refuse_renamed
 from ...schemas.base import Scale
 from ...schemas.column_names import normalise_name
 from ...schemas.images import without_images
@@ -72,24 +72,18 @@ class LabelFile:
         self._score_columns = {normalise_name(name) for name in (*self._scales, *names, "score", "winner")}
 
     def is_in_project(self) -> bool:
-        """Whether `judging.labels` names it. Raises InputError if the project would not read our rows as labels."""
+        """Whether a run reads it. Raises InputError if the project would not read our rows as labels."""
+        settings = self._project.settings
         is_named = False
-        for place, _, source in self._project.settings.sources():
-            for pattern in [] if source.sql else source.file:
-                if not self._matches(pattern):
-                    continue
-                if place != ("judging", "labels"):
-                    raise refusal(self.path, f"the project reads it under `{place[0]}`, and not as labels of responses")
-                if source.columns or source.values or source.encoding or source.lines:
-                    raise refusal(self.path, "the project maps its columns, its values or its encoding")
-                is_named = True
-        return is_named
-
-    def _matches(self, pattern: str) -> bool:
-        found = [self._project.base_dir / pattern]
-        with suppress(InputError):
-            found = find_files([pattern], self._project.base_dir, date.today())
-        return self.path.resolve() in (path.resolve() for path in found)
+        for place, _, source in settings.sources():
+            if not names_file(source, self.path, self._project.base_dir):
+                continue
+            if place != ("judging", "labels"):
+                raise refusal(self.path, f"the project reads it under `{place[0]}`, and not as labels of responses")
+            if source.columns or source.values or source.encoding or source.lines:
+                raise refusal(self.path, "the project maps its columns, its values or its encoding")
+            is_named = True
+        return is_named or (self.name == VIEWER_LABELS and takes_viewer_labels(settings))
 
     def read(self) -> dict[LabelId, SavedLabel]:
         """The labels that the viewer made. Raises InputError if it could not add one."""
@@ -154,20 +148,25 @@ class LabelFile:
             raise refusal(self.path, "it or its folder is read-only")
         table = TableFile(self.path, [*self._scales, *LABEL_COLUMNS])
         for row in table.rows:
-            if self._score_columns.isdisjoint(map(normalise_name, row.values)):
+            is_ours = is_label_key(row.values.get(LABEL_KEY))
+            if not is_ours and self._score_columns.isdisjoint(map(normalise_name, row.values)):
                 raise refusal(self.path, "this row is not a label, since it has no score and no winner", row.line)
         if "score" in table.columns and "rubric" not in table.columns and "score" not in self._scales:
             raise refusal(self.path, 'it has a "score" column, and no "rubric" column to say what is scored')
         return table
 
     def _id_of(self, row: StoredRow) -> LabelId | None:
-        """None for a row that the viewer did not write."""
+        """None for a row that the viewer did not write, or wrote for another suite."""
         try:
             found = [_open_key(row.values[name]) for name in (LABEL_KEY, *_SIDES) if is_label_key(row.values.get(name))]
+            if not found or ("suite" in row.values and is_of_other_suite(self._project, row.values, found[0].scales)):
+                return None
+            if found[0].scales.keys() - self._scales.keys():
+                refuse_renamed(self._project.suite.rubrics, row.values, found[0].scales)
         except BadRow as problem:
             raise InputError(f"{self.path}:{row.line}: {problem}") from None
         rater = as_id(row.values.get("rater")) or ""
-        return LabelId(rater, found[0].selection, tuple(key.response_id for key in found)) if found else None
+        return LabelId(rater, found[0].selection, tuple(key.response_id for key in found))
 
     def _add(self, label: SavedLabel, row: StoredRow) -> None:
         values = row.values
@@ -203,6 +202,8 @@ class LabelFile:
         """The cells that name the texts, and those that hold them. Only the keys decide what a label applies to."""
         item = texts[0].case.item
         names = {"item_id": item.item_id}
+        if self.name == VIEWER_LABELS and "suite" not in self._scales:  # every project in the folder reads that file
+            names["suite"] = self._project.suite.name
         shown = {"input": fit_to_cell(readable_input(item.input))}
         for side, text in zip(["_a", "_b"] if len(texts) == 2 else [""], texts, strict=True):
             response = fit_to_cell(without_images(text.case.shown))

@@ -3,7 +3,7 @@
 import getpass
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -31,6 +31,7 @@ from .form import LabelChange, LabelQuery, asked_scales, describe_rubrics, valid
 from .label_file import VIEWED, LabelFile, LabelId, SavedLabel
 from .page import WEB, describe_file, macros
 from .queue import LabelQueue, QueueEntry
+from .stored_project import restore_project
 
 _LOADED_AHEAD = 100
 _MOST_BODY_BYTES = 2**18
@@ -67,7 +68,10 @@ class _Labelling:
         if self.selection == VIEWED and query.mode == "pairs":
             raise InputError("Pairs are labelled in the queue, and not in a response's own view.")
         try:
-            self.project = _current_project(site)
+            has_file = site.config.exists() and not self.run.manifest.inline_suite
+            self.project = (
+                _current_project(site) if has_file else restore_project(self.run, site.config.absolute().parent)
+            )
         except InputError as error:
             raise InputError(f"Labelling needs the project file, for its rubrics.\n{error}") from None
         name = self.project.suite.name
@@ -76,6 +80,7 @@ class _Labelling:
                 f'This run has the suite "{self.run.manifest.suite}", and the project now has "{name}", so its rubrics '
                 "are unknown. Label a newer run, or name that run's project file with -c FILE."
             )
+        self._asked_in = cache(self.asked)
         self.file = LabelFile(site.labels_path, self.project)
         self.labels = self.file.read()
         typed = as_id(query.rater) or _login_name()
@@ -106,20 +111,22 @@ class _Labelling:
             raise unknown_scenario(self.run, scenario)
         return asked_scales(self.project, scenario, self.query.mode)
 
+    def _is_finished(self, entry: QueueEntry, label: SavedLabel) -> bool:
+        asked = self._asked_in(entry.scenario)
+        return bool(label.winner or (asked and label.scores.keys() >= asked.keys()))
+
     def next_place(self, labels: dict[LabelId, SavedLabel]) -> int:
         """The first after `after` that the rater has not finished, or the place past the end."""
         for at, entry in enumerate(self.queue[self.query.after :], self.query.after + 1):
-            label = labels.get(LabelId(self.rater, RANDOM, entry.texts), SavedLabel())
-            asked = self.asked(entry.scenario)
-            if not (label.winner or (asked and label.scores.keys() >= asked.keys())):
+            if not self._is_finished(entry, labels.get(LabelId(self.rater, RANDOM, entry.texts), SavedLabel())):
                 return at
         return len(self.queue) + 1
 
     def progress(self, labels: dict[LabelId, SavedLabel]) -> dict[str, Any]:
-        """How many responses, or pairs, the rater has labelled in the queue, and where they are saved."""
-        wanted = self.rater, RANDOM, 2 if self.query.mode == "pairs" else 1
-        own = [label for (rater, selection, texts), label in labels.items() if (rater, selection, len(texts)) == wanted]
-        n_labelled = sum(bool(label.scores or label.winner) for label in own)
+        """How many entries of this run's queue the rater has finished, and where they are saved."""
+        own = {texts: label for (*whose, texts), label in labels.items() if whose == [self.rater, RANDOM]}
+        begun = [entry for entry in self.queue if entry.texts in own] if own and self.selection == RANDOM else []
+        n_labelled = sum(self._is_finished(entry, own[entry.texts]) for entry in begun)
         return {"n_labelled": n_labelled, "file": describe_file(self.file, self.project)}
 
 

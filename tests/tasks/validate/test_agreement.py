@@ -1,4 +1,5 @@
 import random
+import re
 from itertools import count
 
 import pytest
@@ -86,6 +87,15 @@ def test_adjusted_mae_chooses_a_harsh_judge_that_tells_good_from_bad(folder):
     assert "does not beat a constant" in summary and "`calibrate: true`" in summary
     assert " adjusted " in folder.saiten("judges").out
     assert "Adjusted MAE (lower is better)" in next(folder.results.glob("reports/*.html")).read_text()
+
+
+def test_a_warning_gives_the_tables_figures_though_another_candidate_scored_fewer_texts(folder):
+    judges = {"harsh": lambda truth, rng: truth - 2 + rng.random() / 2}
+    judges["patchy"] = lambda truth, rng: rng.randint(1, 10) if rng.random() < 0.9 else None
+    summary = rate(folder, judges)
+    errors, adjusted = pooled(folder, "mae"), pooled(folder, "adjusted_mae")
+    assert f"its MAE is {errors['harsh']:.2f}," in summary and f"gives {errors['constant']:.2f}." in summary
+    assert re.findall(r"adjusted MAE (?:is )?(\d[\d.]*\d)", summary) == [f"{adjusted['harsh']:.3f}"]
 
 
 def test_the_panel_is_the_mean_of_those_that_scored(folder):
