@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
@@ -24,18 +25,26 @@ import psutil
 from harness import RUBRICS, configure_recorded, measure_saiten
 
 import saiten
+from saiten.readers.scores.review_key import LABEL_KEY, ReviewKey
+from saiten.warehouse.cases import load_cases, load_items
 
 N_SYSTEMS = 5
+N_LABELS = 5000
+CHINESE = [chr(code) for code in range(0x4E00, 0x4E40)]
 MOST_S = 0.5
 MOST_GROWTH = 1.25  # of memory, from the end of the first round to the end of the last
 
 
-def write_project(folder: Path, responses: int) -> None:
-    """Responses of about 1,000 characters and reasons of about 100, in words that follow Zipf's law."""
+def write_project(folder: Path, responses: int, is_revised: bool) -> None:
+    """Responses of about 1,000 characters and reasons of about 100, in words that follow Zipf's law.
+
+    The revised responses end in Chinese, and have other scores.
+    """
     rng, letters = np.random.default_rng(0), random.Random(0)
     words = np.array(
         ["".join(letters.choices("etaoinshrdlucmfw", k=letters.randint(2, 9))) for _ in range(20_000)], "O"
     )
+    letters.seed(is_revised)
 
     def text(n_words: int) -> str:
         return " ".join(words[(len(words) ** rng.random(n_words)).astype(int)])
@@ -49,16 +58,32 @@ def write_project(folder: Path, responses: int) -> None:
             items.write(orjson.dumps({"item_id": f"q{number}", "input": text(30)}) + b"\n")
             for system in range(N_SYSTEMS):
                 key = {"item_id": f"q{number}", "system": f"system-{system}"}
-                answers.write(orjson.dumps(key | {"response": f"**{text(5)}**\n\n{text(150)} #{number}."}) + b"\n")
+                ending = "".join(letters.choices(CHINESE, k=20 * is_revised))
+                response = f"**{text(5)}**\n\n{text(150)} #{number}.{ending}"
+                answers.write(orjson.dumps(key | {"response": response}) + b"\n")
                 for rubric in RUBRICS:
-                    score = {"rubric": rubric, "score": letters.randint(1, 10), "reason": text(15)}
+                    score = {"rubric": rubric, "score": letters.randint(1, 10), "reason": f"{text(15)} {is_revised}"}
                     scores.write(orjson.dumps(key | score) + b"\n")
     configure_recorded(folder)
+
+
+def write_labels(folder: Path, n_labels: int) -> None:
+    """The file of a rater who has labelled the first responses in the viewer."""
+    run, rng = saiten.open(folder / "results").run(), random.Random(0)
+    items = load_items(run.warehouse, run.manifest, item_id=[f"q{number}" for number in range(n_labels // N_SYSTEMS)])
+    with (folder / "viewer-labels.jsonl").open("wb") as labels:
+        for case in load_cases(run.warehouse, run.manifest, items):
+            shown = {"input": case.item.input, "response": case.text or ""}
+            key = ReviewKey.of(case, [case.system or ""], "judge", "random", run.scales(), shown)
+            row = {"item_id": case.item.item_id, "system": case.system, "rater": "ann", "selection": "random"}
+            row |= {rubric: rng.randint(1, 10) for rubric in RUBRICS}
+            labels.write(orjson.dumps(row | shown | {LABEL_KEY: key.to_cell()}) + b"\n")
 
 
 @contextmanager
 def start_viewer(folder: Path) -> Iterator[tuple[httpx.Client, psutil.Process]]:
     command = [sys.executable, "-m", "saiten", "view", "results", "--port", "0", "--no-open"]
+    command += ["--labels", "viewer-labels.jsonl"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             assert server.stdout
@@ -79,35 +104,52 @@ def requests_of_a_round(rng: random.Random, responses: int) -> dict[str, str]:
         "a search with one item's matches": f"/responses?q=%23{rng.randrange(n_items)}.",
         "a search with many matches": f"/responses?q={''.join(rng.sample('etaoin', 3))}",
         "a search for three words": f"/responses?q={'+'.join(''.join(rng.sample('etaoinshrd', 5)) for _ in range(3))}",
+        "a search in Chinese": f"/responses?q={''.join(rng.sample(CHINESE, 2))}",
         "an item": f"/item?id=q{rng.randrange(n_items)}",
     }
 
 
 def measure(folder: Path, responses: int, n_rounds: int) -> list[str]:
     """Prints the figures, and returns the targets that were missed."""
-    run, rng = saiten.open(folder / "results").run(), random.Random(0)
+    run_id, base_id = saiten.open(folder / "results").runs()["run_id"].to_pylist()
+    rng = random.Random(0)
     times, memory = dict[str, list[tuple[float, float]]](), list[float]()
     with start_viewer(folder) as (client, server):
 
-        def ask(what: str, path: str) -> None:
+        def ask(what: str, path: str, label: dict | None = None) -> httpx.Response:
             started, cpu_s = time.perf_counter(), sum(server.cpu_times()[:2])
-            client.get(f"/runs/{run.run_id}{path}").raise_for_status()
+            method, origin = "POST" if label else "GET", {"Origin": str(client.base_url).rstrip("/")}
+            reply = client.request(method, f"/runs/{run_id}{path}", json=label, headers=origin).raise_for_status()
             times.setdefault(what, []).append((time.perf_counter() - started, sum(server.cpu_times()[:2]) - cpu_s))
+            return reply
+
+        def label_next(prefix: str = "") -> None:
+            shown = ask(f"{prefix}the next to label", "/label/response?rater=ann").json()
+            label = {"seen": shown["seen"], "scores": dict.fromkeys(RUBRICS, 5)}
+            ask(f"{prefix}saving a label", f"/label/response?rater=ann&at={shown['at']}", label)
 
         ask("once: the run's summary", "")
         ask("once: the first list", "/responses")
+        label_next("once: ")
+        ask("once: the agreement", "/label/agreement?rater=ann")
         for _ in range(n_rounds):
+            label_next()
             for what, path in requests_of_a_round(rng, responses).items():
                 ask(what, path)
             memory.append(server.memory_info().rss / 2**20)
-        ask("once: a comparison", f"?base={run.run_id}")
-        ask("once: its first list", f"/responses?sort=change&base={run.run_id}")
+        ask("the agreement", "/label/agreement?rater=ann")
+        ask("once: a comparison", f"?base={base_id}")
+        ask("once: its first list", f"/responses?sort=change&base={base_id}")
+        with ThreadPoolExecutor() as pool:
+            comparing = pool.submit(ask, "once: another tolerance", f"?base={base_id}&tolerance=0.5")
+            label_next("meanwhile: ")
+            comparing.result()
     print(f"{responses:,} responses, at a load average of {os.getloadavg()[0]:.1f}. Medians:")
     missed = []
     for what, taken in times.items():
         wall_s, cpu_s = map(median, zip(*taken, strict=True))
         print(f"  {wall_s:6.2f} s, {cpu_s:5.2f} s of CPU  {what}")
-        missed += [f"{what} in under {MOST_S} s"] if wall_s >= MOST_S and not what.startswith("once") else []
+        missed += [f"{what} in under {MOST_S} s"] if wall_s >= MOST_S else []
     print(f"  Memory: {memory[0]:.0f} MiB after one round, {memory[-1]:.0f} MiB after {n_rounds}", flush=True)
     return missed + (["flat memory"] if memory[-1] > MOST_GROWTH * memory[0] else [])
 
@@ -123,8 +165,10 @@ def main() -> None:
             folder = (options.keep or Path(scratch)) / str(size)
             if not (folder / "results" / "reports").exists():
                 folder.mkdir(parents=True, exist_ok=True)
-                write_project(folder, size)
-                measure_saiten(folder)
+                for is_revised in (False, True):
+                    write_project(folder, size, is_revised)
+                    measure_saiten(folder)
+            write_labels(folder, min(N_LABELS, size // 20))
             missed += [f"{target}, on {size:,} responses" for target in measure(folder, size, options.rounds)]
     if missed:
         sys.exit(f"Missed: {'; '.join(missed)}.")

@@ -79,8 +79,9 @@ def measure_tails(
     frequencies = np.concatenate([group * size / group.sum() for group, size in zip(counts, sizes, strict=True)])
     means = np.bincount(within, frequencies * values) / sizes
     effects = (values - means[within]) * (weights / sizes)[within]
-    variance = float(frequencies @ effects**2)
-    skew = float(frequencies @ effects**3) / variance if variance > 1e-20 else 0.0
+    squares = frequencies * effects**2  # no `@` here: waking its threads takes far longer than these sums
+    variance = float(squares.sum())
+    skew = float((squares * effects).sum()) / variance if variance > 1e-20 else 0.0
     n_unusual = len(values) - int(np.unique(values.round(9), return_counts=True)[1].max())
     centre = float(np.average(values, weights=frequencies))
     least, most = (centre + side * typical_size(np.maximum(side * (values - centre), 0)) for side in (-1, 1))
@@ -90,4 +91,4 @@ def measure_tails(
 def typical_size(distances: np.ndarray) -> float:
     """Their mean, weighted by what each adds to the variance. If all that are not 0 are equal, it is that one."""
     squares = distances**2
-    return float(squares @ distances / squares.sum()) if squares.any() else 0.0
+    return float((squares * distances).sum() / squares.sum()) if squares.any() else 0.0

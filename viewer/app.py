@@ -29,7 +29,19 @@ from .runs_page import render_problem, render_runs
 from .site import Site
 
 
-def make_app(site: Site, token: str, opening_token: str) -> ASGIApp:
+def make_app(site: Site, labelling_site: Site, token: str, opening_token: str) -> ASGIApp:
+    """Labels have a site of their own, so that a slow request never holds one up."""
+    reading = _serve_site(site)
+    labelling = _serve_site(labelling_site)
+
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        app = labelling if scope["path"].endswith(("/label", "/label/response")) else reading
+        await app(scope, receive, send)
+
+    return Guard(dispatch, token, opening_token)
+
+
+def _serve_site(site: Site) -> ASGIApp:
     routes = [
         Route("/", partial(_runs, site)),
         Route("/runs/{run_id}", partial(_run, site)),
@@ -39,11 +51,11 @@ def make_app(site: Site, token: str, opening_token: str) -> ASGIApp:
     ]
     expected = (HTTPException, InputError, duckdb.Error, OSError)
     handlers = dict.fromkeys(expected, partial(_explain, site)) | {Exception: _admit_bug}
-    return Guard(_one_at_a_time(Starlette(routes=routes, exception_handlers=handlers)), token, opening_token)
+    return _one_at_a_time(Starlette(routes=routes, exception_handlers=handlers))
 
 
 def _one_at_a_time(app: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[None]]:
-    """A DuckDB connection serves one query at a time, and one person's requests seldom overlap."""
+    """A DuckDB connection serves one query at a time."""
     lock = anyio.Lock()
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:

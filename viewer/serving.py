@@ -21,6 +21,7 @@ class Viewer:
 
     def __init__(self, site: Site, port: int | None = None, first_page: str = "") -> None:
         self._site = site
+        self._labelling_site = site.with_nothing_open()
         self._socket = _listen(port)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
         origin = f"http://{_HOST}:{self._socket.getsockname()[1]}"
@@ -29,7 +30,7 @@ class Viewer:
         self.address = f"{origin}/{first_page}?token={token}"
         self.opening_address = f"{origin}/{first_page}?token={opening_token}"
         config = uvicorn.Config(
-            make_app(site, token, opening_token),
+            make_app(site, self._labelling_site, token, opening_token),
             ws="none",
             lifespan="off",
             log_config=None,
@@ -45,7 +46,7 @@ class Viewer:
         """Until `stop` or Ctrl-C, which is raised once the requests in hand are answered, or after a second."""
         # A request that is given up on the way out would be logged as a crash.
         logging.getLogger("uvicorn.error").filters = [lambda _: not self._server.should_exit]
-        with self._socket, closing(self._site):
+        with self._socket, closing(self._site), closing(self._labelling_site):
             self._server.run([self._socket])
 
     def stop(self) -> None:

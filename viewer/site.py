@@ -13,7 +13,7 @@ _MOST_OPEN = 3  # each has a DuckDB of its own
 
 
 class Site:
-    """Not safe for several threads at once: the app answers one request at a time."""
+    """Not safe for several threads at once: the app gives a site one request at a time."""
 
     def __init__(self, location: str, config: Path, labels_path: Path) -> None:
         self.warehouse = Warehouse(location, is_read_only=True)
@@ -21,6 +21,9 @@ class Site:
         self.labels_path = labels_path
         self._open: dict[tuple, ResponseList] = {}  # the least recently used first
         self._compared: dict[tuple, GateResult | str] = {}  # the last one
+
+    def with_nothing_open(self) -> "Site":
+        return Site(self.warehouse.location, self.config, self.labels_path)
 
     def find_run(self, run_id: str) -> Run:
         """A run as it is now, by its id or name. Raises InputError if it is gone or damaged."""

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import cached_property
 
 from ...errors import InputError
 from ...schemas.suite import OVERALL
@@ -41,30 +42,31 @@ class ResponseList(ExitStack):
         self.run = run
         self.base = base
         manifests = {shown.run_id: shown.manifest for shown in (run, base) if shown}
-        with ExitStack() as opening:
-            self.db = opening.enter_context(catalog.connect_to_runs(run.warehouse, list(manifests.values())))
-            self.db.execute("create table hits (pattern varchar, numbers integer[])")
-            run_query(self.db, "list_responses", run=run.run_id, judges=run.final_scorers())
-            self.choices = self._measure(other_questions)
-            self.push(opening.pop_all())
+        self._other_questions = other_questions
+        self.db = self.enter_context(catalog.connect_to_runs(run.warehouse, list(manifests.values())))
+        self.db.execute("create table hits (word varchar, numbers integer[])")
 
     def page(self, query: Mapping[str, str]) -> Row:
         """One page of the list. An empty parameter is the same as none, and a bad one raises InputError."""
         run = self.run
         values = _read_parameters(query)
-        patterns = _search_patterns(query.get("q", ""))
-        if patterns:  # the words of the last search are kept, so paging through it or adding a word reads less
-            self.db.execute("delete from hits where not list_contains(?, pattern)", [patterns])
-            for pattern in set(patterns) - {row[0] for row in self.db.sql("select pattern from hits").fetchall()}:
-                run_query(self.db, "list_hits", run=run.run_id, judges=run.final_scorers(), pattern=pattern)
-        (page,) = run_query(self.db, "list_page", run=run.run_id, n_words=len(patterns), size=PAGE_SIZE, **values)
+        words = _read_words(query.get("q", ""))
+        choices = self.choices
+        if words:  # the words of the last search are kept, so paging through it or adding a word reads less
+            run_query(self.db, "list_texts", run=run.run_id, judges=run.final_scorers())
+            self.db.execute("delete from hits where not list_contains(?, word)", [list(words)])
+            for word in words - {row[0] for row in self.db.sql("select word from hits").fetchall()}:
+                run_query(self.db, "list_hits", word=word, pattern="(?i)" + "".join(map(_any_width, word)))
+        (page,) = run_query(self.db, "list_page", run=run.run_id, n_words=len(words), size=PAGE_SIZE, **values)
         for row in page["rows"]:
             row["preview"] = preview(row.pop("input") or "")
-        return page | {"choices": self.choices}
+        return page | {"choices": choices}
 
-    def _measure(self, other_questions: Sequence[str]) -> Row:
-        """Make the table `figures`, and return the choices."""
+    @cached_property
+    def choices(self) -> Row:
+        """Finding them makes the tables `listed` and `figures`, which one item or a label does not need."""
         run = self.run
+        run_query(self.db, "list_responses", run=run.run_id, judges=run.final_scorers())
         codes = list(dict.fromkeys([OVERALL, *run.scales()]))
         metrics = list(dict.fromkeys(row["metric"] for row in run.rows("metrics") if row["metric"] not in codes))
         metric = metrics.pop(0) if metrics and "response_scores" not in run.manifest.parts else None
@@ -75,7 +77,7 @@ class ResponseList(ExitStack):
             "list_figures",
             run=run.run_id,
             base=base and base.run_id,
-            other_questions=list(other_questions),
+            other_questions=list(self._other_questions),
             metric=metric,
             metrics=metrics,
             changed_metrics=[OVERALL if name == metric else name for name in changed],
@@ -114,13 +116,13 @@ def _is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text, re.ASCII)) and math.isfinite(float(text))
 
 
-def _search_patterns(search: str) -> list[str]:
-    """For each word, a regular expression that matches it in any case and width, as `folded` in sources.js does."""
+def _read_words(search: str) -> set[str]:
+    """In lower case and their usual width, as `folded` in sources.js gives them."""
     usual = re.sub("[\uff01-\uffee]+", lambda found: unicodedata.normalize("NFKC", found[0]), search)
     words = set(usual.lower().split())
     if len(words) > _MOST_WORDS or len(search) > _MOST_CHARACTERS:
         raise InputError(f"A search can have at most {_MOST_WORDS} words and {_MOST_CHARACTERS} characters.")
-    return ["(?i)" + "".join(map(_any_width, word)) for word in words]
+    return words
 
 
 def _any_width(letter: str) -> str:

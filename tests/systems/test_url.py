@@ -128,3 +128,9 @@ def test_the_key_is_sent_and_never_kept(folder, server, monkeypatch, status, cod
     assert "You sent [key" in shown
     assert key not in shown
     assert not [path for path in folder.path.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]
+
+
+def test_under_a_budget_a_bad_first_item_does_not_stop_the_run(folder, server):
+    server.fault = lambda item: item == "q0" and (503, "busy")
+    use(folder, server.server_port).configure(budget_usd=1).run()
+    assert folder.column("select item_id from failures") == ["q0"]

@@ -5,6 +5,8 @@ import re
 import shutil
 import signal
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
@@ -267,3 +269,22 @@ def test_a_change_of_judging_is_marked_and_a_run_with_no_judge_shows_its_metric(
         rows = listed(viewer)
     assert "1.0000 fixer (gleu)" in rows[0]
     assert ["The judging changed here" in row for row in rows] == [False, True, False, False]
+
+
+def test_a_label_is_saved_while_a_comparison_is_under_way(copy, monkeypatch):
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def slow_comparison(*_):
+        has_begun.set()
+        may_end.wait(30)
+        return "It took long."
+
+    with viewing(copy) as viewer, ThreadPoolExecutor() as pool:
+        monkeypatch.setattr(viewer.site, "compare", slow_comparison)
+        comparing = pool.submit(viewer.client.get, "/runs/after?base=before")
+        assert has_begun.wait(30)
+        path = "/runs/after/label/response?mode=overall&at=1"
+        label = {"seen": viewer.client.get(path).json()["seen"], "scores": {"overall": 7}}
+        assert viewer.client.post(path, json=label).json()["n_labelled"] == 1
+        assert not comparing.done()
+        may_end.set()
