@@ -1,4 +1,4 @@
-"""`saiten view` on a run of 100,000 responses: how long a page, a search and an item take, and the server's memory.
+"""`saiten view` on two runs of 100,000 responses, with 5,000 labels: how long each kind of request takes, and the server's memory.
 
     python benchmarks/viewer.py [--sizes N ...] [--rounds N] [--keep FOLDER]
 
@@ -130,6 +130,7 @@ def measure(folder: Path, responses: int, n_rounds: int) -> list[str]:
 
         ask("once: the run's summary", "")
         ask("once: the first list", "/responses")
+        ask("once: the first search", "/responses?q=tea")
         label_next("once: ")
         ask("once: the agreement", "/label/agreement?rater=ann")
         for _ in range(n_rounds):

@@ -65,6 +65,7 @@ class LabelFile:
     def __init__(self, path: Path, project: Project) -> None:
         self.path = path.absolute()
         self._project = project
+        self._last_read: TableFile | None = None
         self.raters: set[str] = set()  # the names in the rows that `read` has seen
         self.name = display_name(self.path, project.base_dir)
         self._scales = project.label_suite("judge").scales("judge")
@@ -89,7 +90,8 @@ class LabelFile:
         """The labels that the viewer made. Raises InputError if it could not add one."""
         labels: dict[LabelId, SavedLabel] = {}
         with self._explained():
-            for row in self._open().rows:
+            self._last_read = self._open()
+            for row in self._last_read.rows:
                 self.raters.add(as_id(row.values.get("rater")) or "")
                 label_id = self._id_of(row)
                 if label_id:
@@ -104,7 +106,8 @@ class LabelFile:
         The label is on the disk when this returns. `rubrics` are the columns that the row has even while unscored.
         """
         with self._explained(), locked(self.path):
-            table = self._open()
+            table = self._last_read if self._last_read and self._last_read.is_current else self._open()
+            self._last_read = None  # its rows are about to change
             places = [at for at, row in enumerate(table.rows) if self._id_of(row) == label_id]
             label = SavedLabel()
             for at in places:
@@ -218,7 +221,7 @@ class LabelFile:
         return [{name: cell for name, cell in cells.items() if name not in barred} for cells in (names, shown)]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)  # each request goes through the whole file, so a cache smaller than that is never hit
 def _open_key(cell: str) -> _KeyFacts:
     key = read_key({LABEL_KEY: cell})
     assert key

@@ -41,7 +41,7 @@ class TableFile:
         self.is_csv = path.suffix.lower() == ".csv"
         if not self.is_csv and path.suffix.lower() not in (".jsonl", ".ndjson"):
             raise refusal(path, "its name must end in .jsonl or .csv")
-        content = self._read()
+        self._content = content = self._read()
         # Without the byte-order mark, Excel misreads a CSV file that is not all ASCII.
         self._has_mark = content.startswith(codecs.BOM_UTF8) if content else self.is_csv
         self._newline = "\r\n" if content.partition(b"\n")[0].endswith(b"\r") else "\n"
@@ -52,6 +52,11 @@ class TableFile:
         self._titles: list[str] = []
         self.columns: list[str] = []  # of a CSV file
         self.rows = list(self._parse_csv(text, known) if self.is_csv else self._parse_lines(text))
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the file is still as it was read."""
+        return self._read() == self._content
 
     def _read(self) -> bytes:
         if not self.path.exists():
