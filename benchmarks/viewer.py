@@ -1,4 +1,4 @@
-"""`saiten view` on two runs of 100,000 responses, with 5,000 labels: how long each kind of request takes, and the server's memory.
+"""`saiten view` with 100,000 responses and 5,000 labels: how long each request takes, and the server's memory.
 
     python benchmarks/viewer.py [--sizes N ...] [--rounds N] [--keep FOLDER]
 
