@@ -33,6 +33,21 @@ class Rater:
         return reply.json()
 
 
+class _MovableSite(Site):
+    """Tests that share a server each set `labels_path`, which must reach the site that takes the labels too."""
+
+    _twin = None
+
+    def with_nothing_open(self):
+        self._twin = super().with_nothing_open()
+        return self._twin
+
+    def __setattr__(self, name, value):
+        super().__setattr__(name, value)
+        if name == "labels_path" and self._twin:
+            self._twin.labels_path = value
+
+
 @contextmanager
 def viewing(folder, labels=None):
     """Serve a Folder's warehouse.
@@ -40,7 +55,7 @@ def viewing(folder, labels=None):
     The result has `address` as it is printed, `origin`, `token`, `site`, `url(path)`, which adds the token to a path,
     and `client`, an httpx client that has the cookie.
     """
-    site = Site(locate_warehouse(folder.config), folder.config, labels or folder.path / "viewer-labels.jsonl")
+    site = _MovableSite(locate_warehouse(folder.config), folder.config, labels or folder.path / "viewer-labels.jsonl")
     viewer = Viewer(site, 0)
     origin, _, token = viewer.address.partition("/?token=")
     thread = threading.Thread(target=viewer.serve)
