@@ -143,6 +143,7 @@ def test_the_last_label_is_shown_and_undone_even_after_a_reload(tab, viewer):
 
 def test_a_checklist_has_a_tick_for_each_criterion(tab, viewer):
     assert "Names the <b>dose</b>" in tab.text(".label-ticks")
+    assert "weight" not in tab.text("#shown")
     for place, share in [(1, 0.75), (3, 0.25), (2, 0.5)]:
         tab.click(f".label-ticks label:nth-of-type({place}) input")
         settle(tab)
