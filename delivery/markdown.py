@@ -48,19 +48,20 @@ def _list(lines: Iterable[str]) -> str:
 
 
 def _quote_case(case: ChangedCase) -> Table:
-    """Long responses are shown from just before their first difference."""
     example = case.example
-    responses = [example.base_response, example.new_response]
-    n_same = len(commonprefix(responses))  # noqa: RUF071 (these are texts, not paths)
-    start = max(0, n_same - _LEAD_IN) if max(map(len, responses)) > _SHOWN_CHARACTERS else 0
-    rows = [
-        ["Input", _quote(example.input)],
-        ["Base", _quote(example.base_response, start)],
-        ["New", _quote(example.new_response, start)],
-    ]
+    rows = [["Input", _quote(example.input)], *_quote_sides("", [example.base_response, example.new_response])]
+    for part, texts in example.other_changes.items():
+        rows += _quote_sides(f" {part.lower()}", texts)
     if example.reason:
         rows.append([f"Judge, on {example.rubric}", _quote(example.reason)])
     return Table([_quote(example.item_id), f"{example.system}: {case.scores}"], rows)
+
+
+def _quote_sides(part: str, texts: list[str]) -> list[list[str]]:
+    """Long texts are shown from just before their first difference."""
+    n_same = len(commonprefix(texts))  # noqa: RUF071 (these are texts, not paths)
+    start = max(0, n_same - _LEAD_IN) if max(map(len, texts)) > _SHOWN_CHARACTERS else 0
+    return [[side + part, _quote(text, start)] for side, text in zip(("Base", "New"), texts, strict=True)]
 
 
 def _quote(text: str, start: int = 0) -> str:

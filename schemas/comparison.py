@@ -86,6 +86,7 @@ class ChangedResponse:
     rubric: str | None
     reason: str | None
     trial: int = 0
+    other_changes: dict[str, list[str]] = field(default_factory=dict)  # such as Passages: the base's, and the new
 
 
 @dataclass

@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 
 from ... import wording
 from ...schemas.changes import format_side
+from ...schemas.error_text import summarise_error
 from ...schemas.messages import load_conversation
 from .. import conversations
 from ..cases import last_question
@@ -29,7 +30,7 @@ def templates() -> jinja2.Environment:
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"with_code": _with_code, "script_json": _script_json}
     environment.globals |= {"wording": wording, "axes": axes, "conversations": conversations}
-    tools = Texts, cut_notice, format_side, last_question, load_conversation
+    tools = Texts, cut_notice, format_side, last_question, load_conversation, summarise_error
     environment.globals |= {tool.__name__: tool for tool in tools}
     return environment
 

@@ -6,9 +6,13 @@ A place is a percentage of the plot's width or height, so a chart fits any scree
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
+
+from ..blocks import ChartMark
 
 _MOST_STEPS = 6
 _ROUNDING = 1e-9
+_LABEL_SIZE = 8  # in percent of a plot on a phone
 
 
 @dataclass(frozen=True)
@@ -55,3 +59,17 @@ def cost_axis(title: str, costs: Sequence[float], unit: str = "$") -> ChartAxis:
     last = math.ceil(math.log10(max(costs)))
     labels = [f"{unit}{10.0**power:,.{max(0, -power)}f}" for power in range(first, last + 1)]
     return ChartAxis(f"{title} (log scale)", first, last, labels, is_log=True)
+
+
+def place_labels(marks: Sequence[ChartMark], x: ChartAxis, y: ChartAxis) -> list[tuple[float, float]]:
+    """For each mark, the nearest place at which its label hides no other label and no mark."""
+    points = [(x.place(mark.x), y.down(mark.value or 0)) for mark in marks]
+    grid = list(product(range(0, 101, 2), repeat=2))
+    places = []
+    for point in points:
+        taken = [*points, *places]
+        nearest = sorted(grid, key=lambda place: math.dist(place, point))
+        clear = (place for place in nearest if all(math.dist(place, other) > _LABEL_SIZE for other in taken))
+        is_alone = sum(math.dist(point, other) <= _LABEL_SIZE for other in points) == 1
+        places.append(point if is_alone else next(clear, point))
+    return places

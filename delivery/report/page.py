@@ -89,6 +89,10 @@ def render_page(
         *scheduled_runs(run, is_served),
         drift(run),
     )
+    others = [other for other in run.warehouse.runs() if other.run_id != run.run_id and not other.pruned_at]
+    bases = [other for other in others if is_served and other.suite == manifest.suite]
+    # The nearest earlier run comes first.
+    bases.sort(key=lambda base: (base.started_at > manifest.started_at, abs(base.started_at - manifest.started_at)))
     sections = {
         "best": who_is_best(run),
         "judge": can_the_judge_be_trusted(run),
@@ -101,7 +105,8 @@ def render_page(
         run=run,
         headline=headline(run, manifest.status_detail),
         gate=gate if isinstance(gate, GateResult) else None,
-        sections=sections,
+        sections={name: section for name, section in sections.items() if section or (section is changes and bases)},
+        bases=bases,
         labelled_judges=_judges_of_labelled(run),
         has_trials=has_trials(run),
         names=names,
@@ -112,7 +117,7 @@ def render_page(
 
 def _comparison(run: Run, gate: GateResult | str | None) -> list[Block]:
     if gate is None:
-        return [Sentence("To compare this run with another: `saiten report --base RUN`.", "quiet")]
+        return []
     if isinstance(gate, str):
         return [Sentence(f"Not compared with the base. {gate}", "warning")]
     item_ids = [example.item_id for example in (*gate.regressions, *gate.gains)]

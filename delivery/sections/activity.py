@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from statistics import fmean
 
 from ...schemas.base import STAGES
+from ...schemas.error_text import summarise_error
 from ...warehouse.run import Run
-from ...wording import count, dollars, duration, excerpt, listed, on_scale
+from ...wording import count, dollars, duration, listed, on_scale
 from ..blocks import Section, Sentence, Table
 
 _LEAST_USD = 0.00005  # what `dollars` can show
 _MOST_NAMED = 6
-_EXAMPLE_CHARACTERS = 200
 _RETRIES_NOTE = (
     "A retry is a request sent again after a rate limit, a timeout or a server's error. Each stage counts those "
     "of the attempt that finished it, if the run recorded them. A system or judge that is not listed had no "
@@ -176,7 +176,7 @@ def _failures(run: Run) -> list[Section]:
         key = row["stage"], row["kind"], name
         by_name[row["stage"], name] += bool(name)
         by_kind[key] += 1
-        examples.setdefault(key, excerpt(row["detail"] or "", _EXAMPLE_CHARACTERS))
+        examples.setdefault(key, row["detail"] or "")
     retries = _retries(run)
     troubles = Table(
         ["system or judge", "stage", "retries", "failures"],
@@ -187,7 +187,7 @@ def _failures(run: Run) -> list[Section]:
     )
     kinds = Table(
         ["stage", "kind", "judge or system", "failures", "first example"],
-        ([*key, number, examples[key]] for key, number in by_kind.most_common()),
+        ([*key, number, summarise_error(examples[key])[1]] for key, number in by_kind.most_common()),
     )
     note = "The `failures` view lists them." if kinds else "None in the stages that finished."
     return [

@@ -68,7 +68,7 @@ def leaderboard(run: Run, names_leader: bool = True) -> Section:
     marks = [score_mark(row, scale) for row in rows]
     if (label_scale.min, label_scale.max) == (scale.min, scale.max):  # one axis cannot show two scales
         marks += [_human_mark(row, scale) for row in rows if row["human_score"] is not None]
-    series = ["The judge's score", "Human estimate"]
+    series = ["The checks' score" if run.has_only_checks else "The judge's score", "Human estimate"]
     chart = Chart("leaderboard", "rows", score_title(scale.is_pass_fail), marks, scale.is_pass_fail, keys=series)
     title = f"Leaderboard, {name_scale(scale)}{', calibrated' if run.calibration() else ''}"
     leader = describe_leader(run) if names_leader and sum(bool(row["rank"]) for row in rows) > 1 else ""

@@ -26,13 +26,15 @@ _MEASURES = {
 def can_the_judge_be_trusted(run: Run) -> Section:
     of_responses = StageJudges(run, "judge")
     of_items = StageJudges(run, "quality")
+    pairwise = describe_pairwise_judge(run)
+    has_judge = (of_responses.choice and not run.has_only_checks) or of_items.choice or pairwise
     return Section(
-        "Can the judge be trusted?",
+        "Can the judge be trusted?" if has_judge else "How was it scored?",
         Sentence(of_responses.describe_choice() or "No judge scored this run's responses.", "lead"),
-        describe_pairwise_judge(run),
+        pairwise,
         Bullets([row["message"] for row in run.rows("notices")], "warning"),
         *_evidence(of_responses, responses_link(sort="people")),
-        *(audits(run) if of_responses.choice else []),
+        *(audits(run) if of_responses.choice and not run.has_only_checks else []),
         of_items.describe_choice(),
         *_evidence(of_items, None),
     )

@@ -12,10 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...masking import mask
+from ...schemas.error_text import STDERR_TITLE, STDOUT_TITLE
 from ..reply import MOST_BYTES
 
-STDERR_TITLE = "Its stderr"
-STDOUT_TITLE = "Lines on stdout that answer no item"
 TICK_S = 0.02
 _KEPT_BYTES = 16_000
 _SHOWN_CHARACTERS = 4000

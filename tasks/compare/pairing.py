@@ -1,16 +1,21 @@
 """Two runs side by side, paired by item and system name. The queries are warehouse/queries/gate_*.sql."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
 from ...parsing.failed_replies import find_failure
 from ...readers.slices import UNKNOWN, choose_groups, group_responses
+from ...schemas.changes import describe_change
 from ...schemas.comparison import ChangedResponse, GateResult
+from ...schemas.error_text import summarise_error
 from ...schemas.images import without_images
+from ...schemas.messages import as_messages
 from ...schemas.records import readable_input, shown_response
 from ...stats.intervals import estimate_mean
 from ...warehouse.catalog import connect_to_runs
@@ -124,7 +129,26 @@ def find_examples(
     rows = run_query(connection, "gate_largest_changes", **compared, sign=sign, limit=limit, judges=judges)
     for row in rows:
         row["input"] = readable_input(row["input"])
+        before = _describe_evidence(row["base_response"])
+        after = _describe_evidence(row["new_response"])
+        row["other_changes"] = {part: [before[part], after[part]] for part in after if before[part] != after[part]}
         for side in ("base_response", "new_response"):
-            text, tool_calls, failure = row[side]
-            row[side] = f"(failed: {failure})" if failure else without_images(shown_response(text, tool_calls))
+            answer = row[side]
+            shown = without_images(shown_response(answer["response"], answer["tool_calls"]))
+            row[side] = f"(failed: {answer['failure']})" if answer["failure"] else shown
     return [ChangedResponse(**row) for row in rows]
+
+
+def _describe_evidence(answer: dict[str, Any]) -> dict[str, str]:
+    """What a response has beside its text, in words. The ids of calls are left out, since they differ in each run."""
+    steps = []
+    for message in as_messages(answer["messages"]) if answer["messages"] not in (None, "[]") else []:
+        steps += [f"{message.role}: {message.readable}"] if message.readable else []
+        steps += [f"{message.role} calls {call.name} {call.arguments}" for call in message.tool_calls]
+    parts = {
+        "Error": summarise_error(answer["error"] or "")[1],
+        "Passages": "\n\n".join(filter(None, answer["contexts"] or [])),
+        "Conversation": "\n\n".join(steps),
+        "State": "\n\n".join(map(describe_change, json.loads(answer["state"] or "[]"))),
+    }
+    return {part: without_images(text) for part, text in parts.items()}

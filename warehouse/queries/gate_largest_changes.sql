@@ -14,7 +14,12 @@ shown as (
     group by all
 ),
 shown_responses as (
+    select *, {response: response, tool_calls: tool_calls, failure: failure, error: error, contexts: contexts,
+        messages: messages, state: state} as answer
     from responses semi join shown using (run_id, item_id, system, trial)
+    left join (
+        select run_id, item_id, system, trial, min(detail) as error from failures where stage = 'collect' group by all
+    ) using (run_id, item_id, system, trial)
 ),
 rubric_changes as (
     select item_id, system, rubric, (new - base) * $sign / coalesce(scale_max - scale_min, 1) as change,
@@ -37,10 +42,7 @@ reasons as (
     ) using (item_id, system, rubric)
     group by all
 )
-select item_id, system, input,
-    [b.response, b.tool_calls, b.failure] as base_response,
-    [n.response, n.tool_calls, n.failure] as new_response,
-    base, new, rubric, reason, n.trial
+select item_id, system, input, b.answer as base_response, n.answer as new_response, base, new, rubric, reason, n.trial
 from changed
 join (select item_id, input from items where run_id = $new) using (item_id)
 join (from shown_responses where run_id = $base) b using (item_id, system)

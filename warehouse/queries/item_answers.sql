@@ -106,17 +106,26 @@ compared as (
     )
     group by all
 ),
+-- One bad reply fails every rubric in it, and is shown once.
+errored as (
+    select item_id, system, trial, list_sort(list(distinct {judge: judge, kind: kind, detail: detail})) as errors
+    from failures
+    where run_id = $run and item_id in $items::varchar[] and stage in ('collect', 'judge')
+        and (judge is null or list_contains($judges::varchar[], judge))
+    group by all
+),
 measured as (
     select item_id, system, trial, list({name: metric, value: value} order by metric) as metrics
     from item_metrics where run_id = $run and item_id in $items::varchar[]
     group by all
 )
-select answers.*, score, raw_score, judge_failure, coalesce(comparisons, []) as comparisons,
+select answers.*, score, raw_score, judge_failure, coalesce(comparisons, []) as comparisons, coalesce(errors, []) as errors,
     coalesce(rubrics, []) as rubrics, coalesce(preferences, []) as preferences, coalesce(metrics, []) as metrics
 from answers
 left join overall using (item_id, system, trial)
 left join rubrics_of using (item_id, system, trial)
 left join preferred using (item_id, system, trial)
 left join compared using (item_id, system, trial)
+left join errored using (item_id, system, trial)
 left join measured using (item_id, system, trial)
 order by item_id, system, trial

@@ -38,18 +38,15 @@ def render_blind(
 
 
 def _find_original(case: ShownCase) -> str | None:
-    """What the responses correct: the input, or a field that it quotes, if one of them nearly repeats that."""
+    """In a suite that corrects text: the input, or a field that it quotes, if a response nearly repeats that."""
+    measured = [metric["name"] for answer in case.answers.values() for metric in answer["metrics"]]
+    metrics = [*measured, *(case.suite.metrics if case.suite else [])]
+    if case.run.manifest.suite != "gec" and not any(name.startswith(("gleu", "errant")) for name in metrics):
+        return None
     asked = last_question(case.item.input)
     quoted = [value for value in case.item.context.values() if isinstance(value, str) and value in asked]
     responses = [answer["response"] for answer in case.answers.values() if answer["response"]]
     for text in [*sorted(quoted, key=len, reverse=True), asked]:
-        # An option that the question lists is no sentence, and a statement that restates a question is its answer.
-        is_sentence = 8 <= len(text) < _LONGEST_CORRECTION and (not text.isascii() or text.count(" ") >= 2)
-        corrections = filter(_is_question, responses) if _is_question(text) else responses
-        if is_sentence and any(are_alike(text, response) for response in corrections):
+        if len(text) < _LONGEST_CORRECTION and any(are_alike(text, response) for response in responses):
             return text
     return None
-
-
-def _is_question(text: str) -> bool:
-    return text.rstrip().endswith(("?", "？"))

@@ -8,9 +8,9 @@ function startItem(article, own, isSideBySide) {
   }
 }
 
-// Paper cannot be unfolded, so whatever is folded in an open response is opened for printing.
+// Paper cannot be unfolded, so whatever is folded is opened for printing.
 addEventListener("beforeprint", () => {
-  const folded = document.querySelectorAll(".item details:not([open])");
+  const folded = document.querySelectorAll(":is(#summary-view, .item, .runs) details:not([open])");
   for (const details of folded) details.open = true;
   addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
 });

@@ -1,7 +1,8 @@
 // The three views of a run's page, and their addresses:
 //   #best and the other sections of the summary
 //   #responses?q=&sort=&only=&system=&scenario=&slice=&language=&rubric=&split=&min=&max=&page=
-//   #response?item=&system=&trial=&view=all&source=1, then the list's parameters, with its `system` as `list_system`
+//   #response?item=&system=&trial=&view=all&source=1, then the list's parameters, with its `system` as `list_system`.
+//     After a switch of system, `at_system` and `at_trial` name the response whose place in the list is kept.
 
 // Python rounds an exact half to the even digit, and the page must show what the terminal shows.
 function fixed(value, digits = 2) {
@@ -45,7 +46,11 @@ function startViews() {
     return [view, given(Object.fromEntries(new URLSearchParams(query)))];
   }
 
-  // The list.
+  // The list. The bounds of a pass rate are typed in percent, and are shares in the address.
+
+  const BOUNDS = { min: "Min", max: "Max" };
+  const scaled = (bound, factor) => String(Number((bound * factor).toPrecision(12)));
+  let boundUnit = 1;
 
   function fillFilters(choices, filters) {
     const names = new Map(Object.entries(JSON.parse(form.dataset.names)).flatMap(([part, entries]) =>
@@ -71,10 +76,16 @@ function startViews() {
       rubric: [["", choices.metric ?? "Overall score"], ...named("rubric")],
       split: [["", "Test items"], choices.split.includes("train") && ["train", "Train items"]],
     };
+    const { rubric = "overall" } = filters;
+    boundUnit = !isMetric(choices, rubric) && choices.pass_fail.judge.includes(rubric) ? 100 : 1;
     const defaults = { sort: "score", rubric: "overall", split: "test" };
     for (const name of FILTERS) {
       const control = form.elements[name];
-      const value = filters[name] === defaults[name] ? "" : filters[name] ?? "";
+      let value = filters[name] === defaults[name] ? "" : filters[name] ?? "";
+      if (name in BOUNDS) {
+        control.placeholder = `${BOUNDS[name]} ${boundUnit === 100 ? "%" : "score"}`;
+        value &&= scaled(value, boundUnit);
+      }
       if (options[name]) {
         const known = options[name].filter(Boolean);
         if (!known.some(([one]) => one === value)) known.push([value, value]); // a filter in force is always in sight
@@ -162,14 +173,19 @@ function startViews() {
     const filters = filtersOf({ ...query, system: query.list_system });
     const item = query.item ?? "";
     const wanted = { system: query.system, trial: Number(query.trial ?? 0) };
-    const [article, found] = await Promise.all([source.item(item).catch(problem), findPlace(filters, item, wanted.system, wanted.trial).catch(() => ({}))]);
+    const listed = query.at_system ? { system: query.at_system, trial: Number(query.at_trial ?? 0) } : wanted;
+    const [article, found] = await Promise.all([source.item(item).catch(problem), findPlace(filters, item, listed.system, listed.trial).catch(() => ({}))]);
     return () => {
       const answers = [...article.querySelectorAll(".answer")].map((element) =>
         ({ item_id: item, system: element.dataset.system, trial: Number(element.dataset.trial), title: element.querySelector("h3 span").textContent, element }));
       const { system, trial } = wanted.system ? wanted : found.row ?? answers[0] ?? wanted;
       const own = answers.find((answer) => answer.system === system && answer.trial === trial);
       const missing = answers.length && !own && problem(new Error(`The system "${system}" has no response to this item${trial ? ` in trial ${trial}` : ""}.`));
-      lastRead = { item_id: item, system, trial };
+      lastRead = found.row;
+      const keepingPlace = (answer) => {
+        const isListed = !lastRead || (answer.system === lastRead.system && answer.trial === lastRead.trial);
+        return responseAddress(answer, filters, isListed ? switches : { ...switches, at_system: lastRead.system, at_trial: lastRead.trial });
+      };
       switches = given({ view: query.view === "all" && "all", source: query.source && "1" });
       document.title = `${item} · ${system ?? ""} · ${pageTitle}`;
       const about = [found.row?.scenario !== "default" && found.row?.scenario, item].filter(Boolean).join(" · ");
@@ -181,11 +197,11 @@ function startViews() {
       applySwitches = () => {
         for (const side of ["previous", "next"]) link(byId(side), found[side] && responseAddress(found[side], filters, switches));
         byId("systems").replaceChildren(...(answers.length > 1 || missing ? answers : []).map((answer) =>
-          make("a", { href: responseAddress(answer, filters, switches), ariaCurrent: answer === own ? "true" : null }, answer.title)));
+          make("a", { href: keepingPlace(answer), ariaCurrent: answer === own ? "true" : null }, answer.title)));
         byId("side-by-side").checked = Boolean(switches.view);
         byId("source").checked = document.body.classList.toggle("show-source", Boolean(switches.source));
         if (own) startItem(article, own.element, Boolean(switches.view));
-        return responseAddress(lastRead, filters, switches);
+        return keepingPlace({ item_id: item, system, trial });
       };
       applySwitches();
       if (own) document.dispatchEvent(new CustomEvent("saiten:response", { detail: { item, system, trial, title: own.title, article } }));
@@ -229,7 +245,9 @@ function startViews() {
   function filter({ target }) {
     clearTimeout(typing);
     if (document.body.dataset.view !== "list") return;
-    const next = listAddress(filtersOf(Object.fromEntries(new FormData(form))));
+    const typed = Object.fromEntries(new FormData(form));
+    for (const name in BOUNDS) typed[name] &&= scaled(typed[name], 1 / boundUnit);
+    const next = listAddress(filtersOf(typed));
     if (next === location.hash) return;
     if (target === typedIn) history.replaceState(history.state, "", next);
     else history.pushState(null, "", next);
@@ -250,6 +268,12 @@ function startViews() {
   byId("response-view").querySelector(".switches").addEventListener("change", () => {
     switches = given({ view: byId("side-by-side").checked && "all", source: byId("source").checked && "1" });
     if (!document.body.ariaBusy) history.replaceState(history.state, "", applySwitches());
+  });
+
+  byId("copy-link").addEventListener("click", async ({ target }) => {
+    await navigator.clipboard.writeText(source.link());
+    target.textContent = "Copied";
+    setTimeout(() => (target.textContent = "Copy link"), 1500);
   });
 
   const moveInList = (step) => {

@@ -1,16 +1,24 @@
 // Where the responses come from: the report's own data, or the viewer's server. Each source has
-// `page(query)`, which gives what ResponseList.page does, and `item(id)`, which gives an <article> or null.
+// `page(query)`, which gives what ResponseList.page does, and `item(id)`, which gives an <article> or null,
+// and `link()`, which gives the address to share.
 
 function servedSource({ run, base }) {
+  let token;
   async function get(path, query) {
     const address = `/runs/${encodeURIComponent(run)}/${path}?${new URLSearchParams({ ...query, ...(base && { base }) })}`;
     const reply = await fetch(address).catch(() => {
       throw new Error("The viewer does not answer. Start it again with `saiten view`, and open the address that it prints.");
     });
     if (!reply.ok) throw new Error(await reply.text());
+    token = reply.headers.get("Saiten-Reading-Token");
     return reply;
   }
   return {
+    link() {
+      const tolerance = new URLSearchParams(location.search).get("tolerance");
+      const query = new URLSearchParams({ ...(base && { base }), ...(tolerance && { tolerance }), token });
+      return `${location.origin}/runs/${encodeURIComponent(run)}?${query}${location.hash}`;
+    },
     page: async (query) => (await get("responses", query)).json(),
     async item(id) {
       const template = document.createElement("template");
@@ -80,6 +88,7 @@ function embeddedSource() {
   }
 
   return {
+    link: () => location.href,
     async page({ page: asked = "1", find_item, find_system, find_trial = "0", ...query }) {
       if (!/^0*[1-9]\d{0,8}$/.test(asked)) refuse("page", "a whole number from 1", asked);
       const rows = list(query);

@@ -123,7 +123,7 @@ def test_an_item_has_its_turns_its_key_and_each_answers_evidence(clinic):
     assert re.search(r"assistant Calls look_up n 7 .* tool One tablet\. assistant Step 0 .* Passages The leaflet", own)
     assert "Calls add a 1" in words(answer_of(clinic.items["sum"], "gamma"))
     assert "b77" in own and "Cost $0.00002 · 1,234 ms" in own
-    assert re.match(r"gamma 1.00 The system gave no response \(timeout\)", words(answer_of(article, "gamma")))
+    assert re.match(r"gamma 1.00 timeout .*The system gave no response \(timeout\)", words(answer_of(article, "gamma")))
 
 
 def test_each_rubric_has_its_name_reason_criteria_people_and_other_judges(clinic):
@@ -148,8 +148,10 @@ def test_a_base_that_was_judged_differently_is_said_to_be(clinic):
     assert "judged differently" in article and "judged differently" not in clinic.items["cure"]
 
 
-def test_a_correction_has_its_changes_marked(clinic):
-    article = clinic.items["fix"]
+def test_only_a_suite_that_corrects_text_marks_corrections(clinic):
+    assert not marked(clinic.items["fix"]) and "Nothing was changed." not in clinic.items["fix"]
+    correcting = clinic.suite.model_copy(update={"metrics": ["gleu"]})
+    ((_, article),) = render_items(clinic.new, ["fix"], clinic.base, correcting)
     assert marked(answer_of(article, "alpha")) == [("del", "的")] and 'lang="zh"' in answer_of(article, "alpha")
     assert "Nothing was changed." in answer_of(article, "beta")
     assert not marked(answer_of(article, "gamma")) and not marked(clinic.items["ask"])
