@@ -51,6 +51,11 @@ class ShownCase:
         repeated = (*self.item.withheld, "question_parts", "trial") if self.episodes else ()
         return {name: value for name, value in self.item.context.items() if name not in repeated or name in _TASK}
 
+    def comments_on(self, answer: Row) -> list[tuple[str | None, str]]:
+        """Each rater and comment once, though a comment is stored with each score of its label."""
+        labels = [*(label for rubric in answer["rubrics"] for label in rubric["raters"]), *answer["preferences"]]
+        return list(dict.fromkeys((label["rater"], label["comment"]) for label in labels if label["comment"]))
+
     def title_of(self, system: str, trial: int) -> str:
         return f"{system}, trial {trial}" if (system, 1) in self.answers else system
 

@@ -178,7 +178,8 @@ def _response(site: Site, request: Request) -> Response:
         )
         if labelling.selection == RANDOM:
             shown = [(text.systems[0], text.case.trial) for text in texts]
-            reply["html"] = render_blind(labelling.run, item.item_id, shown, db=labelling.db)
+            briefings = [project.brief("judge", text.case) for text in texts]
+            reply["html"] = render_blind(labelling.run, item.item_id, shown, briefings, db=labelling.db)
     return JSONResponse(reply)
 
 

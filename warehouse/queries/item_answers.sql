@@ -21,7 +21,7 @@ sampled as materialized (
     where stage = 'judge' and coalesce(l.system, a.system) = a.system
 ),
 rated as (
-    select a.item_id, a.system, a.trial, rubric, avg(score) as people, list({rater: rater, score: score} order by rater, row_id) as raters
+    select a.item_id, a.system, a.trial, rubric, avg(score) as people, list({rater: rater, score: score, comment: comment} order by rater, row_id) as raters
     from labels l join answers a using (run_id, item_id, response_id)
     where stage = 'judge' and coalesce(l.system, a.system) = a.system
     group by all
@@ -85,7 +85,7 @@ sides as (
 ),
 preferred as (
     select a.item_id, a.system, a.trial, list({
-        rater: rater, rubric: rubric, rival: coalesce(rival, alike.system),
+        rater: rater, rubric: rubric, comment: comment, rival: coalesce(rival, alike.system),
         outcome: case when winner = own then 'won' when winner in ('a', 'b') then 'lost' else 'tied' end
     } order by rater, row_id) as preferences
     from sides s

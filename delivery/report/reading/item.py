@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 from markupsafe import Markup
 
 from ....errors import InputError
-from ....schemas.suite import Suite
+from ....schemas.review import Briefing
 from ....warehouse.run import Run
 from ...cases import ShownCase, last_question, read_cases
 from ..assets import render
@@ -23,7 +23,7 @@ def render_case(case: ShownCase, most_characters: int | None = None) -> Markup:
 
 
 def render_blind(
-    run: Run, item_id: str, shown: Sequence[tuple[str, int]], *, suite: Suite | None = None, db: DuckDBPyConnection
+    run: Run, item_id: str, shown: Sequence[tuple[str, int]], briefings: Sequence[Briefing], *, db: DuckDBPyConnection
 ) -> Markup:
     """The item with the answers of these systems and trials, in order, and nothing on their authors or scores."""
     case = next(read_cases(db, run, [item_id]), None)
@@ -31,10 +31,18 @@ def render_blind(
         raise InputError(f"Run {run.run_id} has no such response to the item {item_id!r}.")
     item = case.item
     case.answers = {place: case.answers[place] for place in shown}
-    # Any other column may hold a verdict, or a system's name.
-    checklists = suite.checklists("judge", item.scenario).values() if suite else []
+    shown_fields = briefings[0].axes | briefings[0].expected  # any other may hold a verdict, or a system's name
+    item.context |= shown_fields
+    item.reference = briefings[0].reference
     texts = Texts(item.language, None, _find_original(case))
-    return render("blind.html", item=item, answers=list(case.answers.values()), fields=checklists, texts=texts)
+    return render(
+        "blind.html",
+        item=item,
+        answers=list(case.answers.values()),
+        fields=["tools", *shown_fields],
+        briefings=briefings,
+        texts=texts,
+    )
 
 
 def _find_original(case: ShownCase) -> str | None:

@@ -10,6 +10,7 @@ from saiten.delivery.cases import read_cases
 from saiten.delivery.report.reading.item import render_blind, render_case
 from saiten.errors import InputError
 from saiten.readers.project import load_project
+from saiten.schemas.review import Briefing
 from saiten.tasks.run.finding import find_run
 from saiten.warehouse.catalog import connect_to_runs
 from saiten.warehouse.run import Run
@@ -165,9 +166,17 @@ def test_a_limit_cuts_the_text_says_so_and_keeps_the_change(clinic):
 
 def test_a_blind_item_tells_nothing_of_the_system_or_its_scores(clinic):
     with connect_to_runs(clinic.new.warehouse, [clinic.new.manifest]) as db:
-        page = str(render_blind(clinic.new, "cure", [("beta", 0), ("alpha", 0)], suite=clinic.suite, db=db))
+        page = str(
+            render_blind(
+                clinic.new,
+                "cure",
+                [("beta", 0), ("alpha", 0)],
+                [Briefing(reference=["Ten days."], instructions=["Names the dose."])] * 2,
+                db=db,
+            )
+        )
         with pytest.raises(InputError, match="no such response"):
-            render_blind(clinic.new, "cure", [("delta", 0)], db=db)
+            render_blind(clinic.new, "cure", [("delta", 0)], [Briefing()], db=db)
     assert re.search(
         r"Ten days\..*Names the dose.* A Step 0 of the rest .* B assistant Calls .* Step 0 of the cure .*leaflet",
         words(page),
