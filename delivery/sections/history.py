@@ -22,7 +22,7 @@ def scheduled_runs(run: Run, is_served: bool) -> list[Block]:
     earlier = [night for night in ordered if place_in_time(night) <= place_in_time(run.manifest)]
     nights = earlier[-_MOST_RUNS:]
     if not nights:
-        return [Sentence("Scores over time appear here once a judge has scored a scheduled run.", "quiet")]
+        return []
     scored = [Run(run.warehouse, night) for night in nights if "history" in night.parts]
     run.warehouse.fetch(part for night in scored for part in night.manifest.parts["history"])
     stretches = [list(group) for _, group in groupby(scored, lambda night: night.manifest.scoring_hash)]
@@ -91,4 +91,9 @@ def _describe_night(night: Manifest, shares_its_day: bool) -> Row:
         zone = night.schedule.now().tzinfo if night.schedule else None
         date += f" {moment.astimezone(zone):%H:%M}"
     status = "unfinished" if night.status == "running" else night.status  # a killed run is stored as running
-    return {"date": date, "status": status, "the run's cost": dollars(night.cost_usd)}
+    return {
+        "date": date,
+        "status": status,
+        "alarm": night.state.drift.alarm and "drift",
+        "the run's cost": dollars(night.cost_usd),
+    }

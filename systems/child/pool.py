@@ -17,6 +17,7 @@ from weakref import WeakValueDictionary
 
 from ...llm.client import Client
 from ...llm.types import CallFailed, Reply
+from ...schemas.error_text import NOT_ASKED_AGAIN
 from ..episodes.replay import ASKING_LINK, ProgramLink
 from ..reply import SHAPE, parse_answer, read_answer
 from .process import TICK_S, Process, describe_exit
@@ -27,7 +28,6 @@ ReadAnswer = Callable[[dict[str, Any], bytes, dict[str, Any], float], Reply]
 _QUIET_S = 1  # silence with nothing left to read, after which it may be waiting for the end of stdin
 _IDLE_S = 10  # with nothing to do for this long, it gives its memory back
 _EXIT_S = 2
-NOT_ASKED_AGAIN = "The system kept failing, so this item was not retried on its own. "
 _MOST_FAILURES = 16
 _FAILURES_PER_HANG = 4
 _PATIENCE_S = 900

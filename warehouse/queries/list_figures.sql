@@ -40,6 +40,18 @@ item_changes as (
     where $base is not null
     group by all
 ),
+-- A new failure is worse, even if it is unscored or the base was at the bottom already.
+new_failures as (
+    select number, true as is_new_failure from listed
+    semi join (
+        select run_id, item_id, system, trial from measured where run_id = $base and score is not null
+        except
+        select run_id, item_id, system, trial from responses where run_id = $base and failure is not null
+        except
+        select run_id, item_id, system, trial from response_scores where run_id = $base and is_failed
+    ) using (item_id, system, trial)
+    where failure is not null and split = 'test' and item_id not in (select unnest($other_questions::varchar[]))
+),
 changes as (
     select number, rubric, change from item_changes join listed using (item_id, system)
     where split = 'test' and item_id not in (select unnest($other_questions::varchar[]))
@@ -83,8 +95,10 @@ judges as (
     select number, 'overall', max(gap), first(detail order by gap desc, rubric) from judge_gaps group by number
 )
 select number, rubric, round(score, 9) as score, if(score is null, null, round(change, 9)) as change,
-    people.gap as people_gap, people.detail as people, judges.gap as judges_gap, judges.detail as judges
+    people.gap as people_gap, people.detail as people, judges.gap as judges_gap, judges.detail as judges,
+    is_new_failure and (score is null or change <= 0) as is_new_failure
 from scored
 left join changes using (number, rubric)
+left join new_failures using (number)
 left join people using (number, rubric)
 left join judges using (number, rubric)

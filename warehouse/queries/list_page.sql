@@ -29,7 +29,7 @@ fitting as materialized (
         and case $only::varchar
             when 'scored' then score is not null
             when 'failed' then is_failed or (score is null and failure is not null)
-            when 'worse' then change < 0
+            when 'worse' then change < 0 or is_new_failure
             when 'better' then change > 0
             when 'sometimes' then n_passed is not null
             when 'labelled' then people is not null
@@ -45,7 +45,8 @@ shown as (
     select place, {
         number: number, item_id: item_id, system: system, scenario: scenario, language: language, failure: failure,
         slices: slices, is_failed: is_failed, score: score, change: change, people_gap: people_gap, people: people,
-        judges_gap: judges_gap, judges: judges, input: input, trial: trial, n_trials: n_trials, n_passed: n_passed
+        judges_gap: judges_gap, judges: judges, is_new_failure: is_new_failure,
+        input: input, trial: trial, n_trials: n_trials, n_passed: n_passed
     } as response
     from (select number, place from fitting join paging on place // $size = n_before)
     join listed using (number)

@@ -36,7 +36,8 @@ responses_json as (
             slices: slices, is_failed: is_failed, trial: trial, n_trials: n_trials, n_passed: n_passed
         },
         'figures', json_group_object(rubric, json_merge_patch('{}', to_json({
-            score: score, change: change, people_gap: people_gap, people: people, judges_gap: judges_gap, judges: judges
+            score: score, change: change, people_gap: people_gap, people: people, judges_gap: judges_gap, judges: judges,
+            is_new_failure: is_new_failure
         })))
     ) as response
     from figures join listed using (number) semi join kept using (item_id)

@@ -31,7 +31,7 @@ function servedSource({ run, base }) {
 // The rest is warehouse/queries/list_page.sql again, for a page without DuckDB. A test compares the two.
 function embeddedSource() {
   const { choices, page_size } = JSON.parse(document.getElementById("list-about").textContent);
-  const NO_FIGURES = { score: null, change: null, people_gap: null, people: null, judges_gap: null, judges: null };
+  const NO_FIGURES = { score: null, change: null, people_gap: null, people: null, judges_gap: null, judges: null, is_new_failure: null };
   const templates = new Map();
   const responses = [...document.querySelectorAll("script.rows")].flatMap((script) => {
     const { preview, rows } = JSON.parse(script.textContent);
@@ -44,7 +44,7 @@ function embeddedSource() {
   const ONLY = {
     scored: (row) => row.score !== null,
     failed: (row) => row.is_failed || (row.score === null && row.failure !== null),
-    worse: (row) => row.change < 0,
+    worse: (row) => row.change < 0 || row.is_new_failure,
     better: (row) => row.change > 0,
     sometimes: (row) => row.n_passed !== null,
     labelled: (row) => row.people !== null,

@@ -89,7 +89,7 @@ def keys(page):
         ({"sort": "-score"}, 120, [("b", "q8")]),
         ({"only": "failed"}, 2, [("a", "q24"), ("a", "q23")]),
         ({"only": "failed", "rubric": "facts"}, 1, [("a", "q24")]),
-        ({"only": "worse"}, 1, [("a", "q7")]),  # q9 is no longer the same question
+        ({"only": "worse"}, 2, [("a", "q7")]),  # one is newly unscored, and q9 is no longer the same question
         ({"sort": "-change"}, 120, [("b", "q8")]),
         ({"sort": "people", "only": "labelled"}, 30, [("a", "q12"), ("<", "q10")]),
         ({"sort": "judges"}, 120, [("b", "q13")]),
