@@ -44,7 +44,7 @@ item_changes as (
 new_failures as (
     select number, true as is_new_failure from listed
     semi join (
-        select run_id, item_id, system, trial from measured where run_id = $base and score is not null
+        select run_id, item_id, system, trial from measured where run_id = $base and rubric = 'overall' and score is not null
         except
         select run_id, item_id, system, trial from responses where run_id = $base and failure is not null
         except

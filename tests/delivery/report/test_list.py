@@ -89,7 +89,7 @@ def keys(page):
         ({"sort": "-score"}, 120, [("b", "q8")]),
         ({"only": "failed"}, 2, [("a", "q24"), ("a", "q23")]),
         ({"only": "failed", "rubric": "facts"}, 1, [("a", "q24")]),
-        ({"only": "worse"}, 2, [("a", "q7")]),  # one is newly unscored, and q9 is no longer the same question
+        ({"only": "worse"}, 1, [("a", "q7")]),  # q9 is no longer the same question
         ({"sort": "-change"}, 120, [("b", "q8")]),
         ({"sort": "people", "only": "labelled"}, 30, [("a", "q12"), ("<", "q10")]),
         ({"sort": "judges"}, 120, [("b", "q13")]),
@@ -174,7 +174,7 @@ def test_every_view_has_an_address_that_survives_a_reload_and_back(shop, browser
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(shop.viewer.url("/runs/new?base=base") if is_served else shop.report.path.as_uri())
         page.click("text=Where the judge and people disagree most")
-        assert listed(page)[0] == ("9.00", "a", "refund · q12") and "people 6.00" in page.inner_text(".row")
+        assert listed(page)[0] == ("9.00", "a", "refund · q12") and "people 2.00" in page.inner_text(".row")
 
         page.click("#clear")
         settled(page).select_option("[name=system]", "b & c")
