@@ -91,8 +91,10 @@ def as_plain(value: Any) -> Any:
 
 def as_answer(result: Any) -> dict[str, Any]:
     """A function returns either a whole answer or only its response."""
-    is_whole = isinstance(result, dict) and result.keys() & {"response", "tool_calls"}
-    return result if is_whole else {"response": result}
+    if not isinstance(result, dict):
+        return {"response": result}
+    is_paid_failure = result.get("error") and "cost_usd" in result
+    return result if is_paid_failure or result.keys() & {"response", "tool_calls"} else {"response": result}
 
 
 def encode(item_id: str, result: Any, call_ms: float) -> str:

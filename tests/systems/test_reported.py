@@ -6,6 +6,7 @@ from textwrap import dedent
 
 import pytest
 
+import saiten
 from saiten.llm.cost.budget import Budget
 from saiten.llm.journal.charges import RunCharges
 from saiten.llm.journal.database import Journal
@@ -224,3 +225,10 @@ def test_an_expired_request_is_a_failure_when_a_path_picks_the_text(folder):
     columns = {"response": "result.message.content[0].text"}
     folder.configure(systems=[{"name": "ours", "file": "answers.jsonl", "columns": columns}]).run()
     assert [row["response"] or row["failure"] for row in stored(folder)] == ["Yes.", "expired"]
+
+
+def test_the_cost_beside_a_functions_error_counts(folder):
+    items = [{"input": f"q{number}", "reference": "x"} for number in range(3)]
+    run = saiten.evaluate(items, lambda item: {"error": "boom", "cost_usd": 1.0}, rubrics={"right": "contains"})
+    assert run.sql("select cost_usd from latest.runs").to_pylist() == [{"cost_usd": 3.0}]
+    assert run.sql("select distinct detail from latest.failures").to_pylist() == [{"detail": "boom"}]
