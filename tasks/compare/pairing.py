@@ -87,7 +87,9 @@ def read_pairs(
     """The scores of each system, or of each system on each scenario or rubric, as `kind` says."""
     query = "select * exclude (kind) from paired_scores where kind = ? order by system, part, item_id"
     columns = connection.execute(query, [kind]).fetchnumpy()
-    starts = np.flatnonzero(columns.pop("is_first"))
+    is_first = np.ones(len(columns["system"]), dtype=bool)
+    is_first[1:] = (columns["system"][1:] != columns["system"][:-1]) | (columns["part"][1:] != columns["part"][:-1])
+    starts = np.flatnonzero(is_first)
     groups = {name: np.split(column, starts)[1:] for name, column in columns.items()}
     for system, part, item_ids, *arrays in zip(*groups.values(), strict=True):
         pairs = PairedScores(rules, system[0], part[0], *arrays)

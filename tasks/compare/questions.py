@@ -15,12 +15,15 @@ from ..judge.averaging import Averaging
 def match_questions(connection: duckdb.DuckDBPyConnection, base: Run, new: Run) -> None:
     """Create the table `questions`, which queries/gate_questions.sql describes."""
     averaging = Averaging.of_run(new.manifest)
-    runs = {"base": base} if _have_equal_items(base, new) else {"base": base, "new": new}
-    keys = (
-        (side, item.item_id, averaging.question_key(item), averaging.input_key(item), input_id_of(item.input))
-        for side, run in runs.items()
-        for item in load_items(run.warehouse, run.manifest, split=["test"])
-    )
+    if _have_equal_items(base, new):  # no question has changed, so only the repeats are left to find
+        items = load_items(base.warehouse, base.manifest, split=["test"])
+        keys = (("base", item.item_id, None, averaging.input_key(item), None) for item in items)
+    else:
+        keys = (
+            (side, item.item_id, averaging.question_key(item), averaging.input_key(item), input_id_of(item.input))
+            for side, run in (("base", base), ("new", new))
+            for item in load_items(run.warehouse, run.manifest, split=["test"])
+        )
     register_texts(connection, "item_keys", ["side", "item_id", "question_key", "input_key", "prompt_key"], keys)
     run_query(connection, "gate_questions")
 

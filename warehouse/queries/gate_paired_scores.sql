@@ -1,5 +1,5 @@
 -- The arrays of `PairedScores`, for each system, each system and scenario, and each system and rubric. `kind` says
--- which, and `is_first` marks where each begins. An unscored value is NaN.
+-- which. An unscored value is NaN.
 create temp view paired_scores as
 with responses as (
     select *, is_asked and (base_failed = 1 or not is_changed) as is_untouched from response_pairs
@@ -12,9 +12,7 @@ parts as (
     select 'rubric' as kind, rubric as part, responses.* replace (r.base as base, r.new as new, false as is_untouched)
     from rubric_pairs r join responses using (item_id, system)
 )
-select kind, system, part, item_id,
-    row_number() over (partition by kind, system, part order by item_id) = 1 as is_first,
-    scenario, input_number,
+select kind, system, part, item_id, scenario, input_number,
     coalesce(if(is_asked, base, null), 'nan') as base,
     coalesce(new, 'nan') as new,
     coalesce(if(is_asked, any_base, null), 'nan') as any_base,
