@@ -32,6 +32,7 @@ N_SYSTEMS = 5
 N_LABELS = 5000
 CHINESE = [chr(code) for code in range(0x4E00, 0x4E40)]
 MOST_S = 0.5
+IDLE_PERCENT = 3  # of one core
 MOST_GROWTH = 1.25  # of memory, from the end of the first round to the end of the last
 
 
@@ -128,6 +129,11 @@ def measure(folder: Path, responses: int, n_rounds: int) -> list[str]:
             label = {"seen": shown["seen"], "scores": dict.fromkeys(RUBRICS, 5)}
             ask(f"{prefix}saving a label", f"/label/response?rater=ann&at={shown['at']}", label)
 
+        started = time.perf_counter()
+        while server.cpu_percent(1) > IDLE_PERCENT:  # it prepares the newest run as it starts
+            pass
+        ready_s, ready_cpu_s = time.perf_counter() - started - 1, sum(server.cpu_times()[:2])
+        print(f"Idle {ready_s:.0f} s after its first page, with {ready_cpu_s:.1f} s of CPU since its start")
         ask("once: the run's summary", "")
         ask("once: the first list", "/responses")
         ask("once: the first search", "/responses?q=tea")

@@ -5,6 +5,7 @@ import logging
 import secrets
 import socket
 from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 
 import uvicorn
 
@@ -14,6 +15,7 @@ from .site import Site
 
 _HOST = "127.0.0.1"
 _USUAL_PORTS = range(7310, 7320)
+_SLOW_AT_FIRST = ("responses?", "label/response?", "responses?q=saiten&")
 
 
 class Viewer:
@@ -25,7 +27,7 @@ class Viewer:
         self._socket = _listen(port)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
         origin = f"http://{_HOST}:{self._socket.getsockname()[1]}"
-        token = secrets.token_urlsafe(24)
+        self._token = token = secrets.token_urlsafe(24)
         opening_token = secrets.token_urlsafe(24)
         self.address = f"{origin}/{first_page}?token={token}"
         self.opening_address = f"{origin}/{first_page}?token={opening_token}"
@@ -48,6 +50,18 @@ class Viewer:
         logging.getLogger("uvicorn.error").filters = [lambda _: not self._server.should_exit]
         with self._socket, closing(self._site), closing(self._labelling_site):
             self._server.run([self._socket])
+
+    def prepare(self, run: str | None) -> None:
+        """Make the requests that are slow only the first time, for this run or the newest. Call it in a thread.
+
+        They take their turns as a browser's do, and a problem is left for the browser's own request to explain.
+        """
+        with suppress(InputError, OSError, HTTPException):
+            run_id = self._site.with_nothing_open().find_run(run).run_id
+            for request in _SLOW_AT_FIRST:
+                with closing(HTTPConnection(*self._socket.getsockname())) as connection:
+                    connection.request("GET", f"/runs/{run_id}/{request}token={self._token}")
+                    connection.getresponse().read()
 
     def stop(self) -> None:
         self._server.should_exit = True

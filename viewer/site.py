@@ -25,7 +25,7 @@ class Site:
     def with_nothing_open(self) -> "Site":
         return Site(self.warehouse.location, self.config, self.labels_path)
 
-    def find_run(self, run_id: str) -> Run:
+    def find_run(self, run_id: str | None) -> Run:
         """A run as it is now, by its id or name. Raises InputError if it is gone or damaged."""
         return Run(self.warehouse, self.warehouse.find_run(run_id))
 

@@ -59,6 +59,8 @@ def view(
         print(printable(f"Serving {location}. Labels go to {site.labels_path}. Ctrl-C stops it."), file=sys.stderr)
         if not no_open:  # in a thread, since a browser may not return until it is closed
             threading.Thread(target=webbrowser.open, args=[viewer.opening_address], daemon=True).start()
+        if not site.warehouse.bucket:  # where it would download a run that nobody has asked for
+            threading.Thread(target=viewer.prepare, args=[run], daemon=True).start()
         viewer.serve()
     # Python would wait for a thread that is still comparing two large runs. A label is whole at every moment.
     deadline = threading.Timer(2, os._exit, [0])

@@ -9,6 +9,7 @@ import re
 import zlib
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from itertools import count, takewhile
 from typing import Any, Literal
 
@@ -93,7 +94,7 @@ class ReviewKey(BaseModel):
 
     def to_case(self) -> Case:
         """What the rater saw, as an item from outside the project."""
-        item = Item(input_id_of(self.input), self.scenario, self.language, self.input, self.context)
+        item = Item(input_id_of(self.input), self.scenario, self.language, self.input, dict(self.context))
         messages = from_chat(self.messages or []) or None
         case = Case(item, None, self.response, self.tool_calls, contexts=self.contexts, messages=messages)
         return replace(case, ending=self.ending, state=self.state, tools=self.tools)
@@ -145,12 +146,18 @@ def read_key(values: dict[str, Any]) -> ReviewKey | None:
         what = f'hidden "{KEY_COLUMN}"'
         fix = COPY_BACK
     with suppress(ValueError, zlib.error):
-        packed = base64.b64decode("".join(cell.removeprefix(_VERSION) for cell in cells), validate=True)
-        unpacker = zlib.decompressobj()
-        content = unpacker.decompress(packed, _MAX_BYTES)
-        if unpacker.eof:
-            return ReviewKey.model_validate_json(content)
+        return _unpack(*cells)
     raise BadRow(f"its {what} is damaged, so the text that was scored is unknown. {fix}.")
+
+
+@lru_cache(maxsize=2**14)  # a reader asks for a row's key several times, and the viewer again after each label
+def _unpack(*cells: str) -> ReviewKey:
+    packed = base64.b64decode("".join(cell.removeprefix(_VERSION) for cell in cells), validate=True)
+    unpacker = zlib.decompressobj()
+    content = unpacker.decompress(packed, _MAX_BYTES)
+    if not unpacker.eof:
+        raise ValueError("cut short or too long")
+    return ReviewKey.model_validate_json(content)
 
 
 def _column(part: int) -> str:

@@ -52,8 +52,8 @@ class _MovableSite(Site):
 def viewing(folder, labels=None):
     """Serve a Folder's warehouse.
 
-    The result has `address` as it is printed, `origin`, `token`, `site`, `url(path)`, which adds the token to a path,
-    and `client`, an httpx client that has the cookie.
+    The result has `address` as it is printed, `origin`, `token`, `site`, `prepare`, `url(path)`, which adds the token
+    to a path, and `client`, an httpx client that has the cookie.
     """
     site = _MovableSite(locate_warehouse(folder.config), folder.config, labels or folder.path / "viewer-labels.jsonl")
     viewer = Viewer(site, 0)
@@ -67,7 +67,15 @@ def viewing(folder, labels=None):
     cookies = {f"saiten-{httpx.URL(origin).port}": token}
     try:
         with httpx.Client(base_url=origin, cookies=cookies, trust_env=False, timeout=60) as client:
-            yield SimpleNamespace(address=viewer.address, origin=origin, token=token, site=site, url=url, client=client)
+            yield SimpleNamespace(
+                address=viewer.address,
+                origin=origin,
+                token=token,
+                site=site,
+                url=url,
+                client=client,
+                prepare=viewer.prepare,
+            )
     finally:
         viewer.stop()
         thread.join()

@@ -259,6 +259,16 @@ def test_the_address_in_the_browsers_arguments_works_only_once(stored, folder):
     assert [reply.status_code for reply in replies] == [200, 200, 403, 200]
 
 
+@pytest.mark.parametrize(("asked", "prepared"), [(None, ["after"]), ("before", ["before"]), ("gone", [])])
+def test_preparing_makes_a_runs_search_ready_and_writes_no_label(copy, asked, prepared):
+    with viewing(copy) as viewer:
+        viewer.prepare(asked)
+        lists = viewer.site._open.values()
+        assert [found.run.manifest.name for found in lists if found.db.sql("from searched").fetchall()] == prepared
+        assert viewer.client.get("/runs/after/responses?q=question").json()["total"] == 24
+        assert not viewer.site.labels_path.exists()
+
+
 def test_a_change_of_judging_is_marked_and_a_run_with_no_judge_shows_its_metric(copy):
     add_run(copy, "rescaled", scale={"min": 0, "max": 100})
     copy.write("items.jsonl", [{"item_id": "q0", "input": "He go.", "reference": "He goes to school every day."}])
