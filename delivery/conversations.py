@@ -6,7 +6,8 @@ from typing import Any
 
 from ..schemas.changes import format_path
 from ..schemas.messages import Message, ToolCall, as_messages, last_user_message
-from ..schemas.records import Item, shown_response
+from ..schemas.readable_calls import restore_calls
+from ..schemas.records import Item
 from ..wording import count
 from .blocks import Row
 
@@ -26,6 +27,7 @@ def read_conversation(row: Row, item: Item) -> Row:
     """
     calls = read_calls(json.loads(row["tool_calls"] or "[]")) or []
     trace = as_messages(row["messages"]) if row["messages"] not in (None, "", "[]") else []
+    trace = [restore_calls(message) for message in trace]
     is_whole = bool(trace) and bool(row["ending"] or last_user_message(item.messages) in trace)
     if trace and not row["failure"]:
         trace = _end_with_response(trace, row, calls)
@@ -35,8 +37,6 @@ def read_conversation(row: Row, item: Item) -> Row:
 
 def _end_with_response(trace: list[Message], row: Row, calls: list[ToolCall]) -> list[Message]:
     response = row["response"] or ""
-    if calls and trace[-1].text == shown_response(response, row["tool_calls"]):  # calls that nothing ran, as text
-        return [*trace[:-1], Message.of("assistant", response, *calls)]
     replies = [message.text.strip() for message in trace if message.role == "assistant" and message.text]
     missing: list[str | ToolCall] = []
     if response and replies[-1:] != [response.strip()]:

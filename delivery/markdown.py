@@ -53,7 +53,7 @@ def _quote_case(case: ChangedCase) -> Table:
     for part, texts in example.other_changes.items():
         rows += _quote_sides(f" {part.lower()}", texts)
     if example.reason:
-        rows.append([f"Judge, on {example.rubric}", _quote(example.reason)])
+        rows.append([f"Reason, on {example.rubric}", _quote(example.reason)])
     return Table([_quote(example.item_id), f"{example.system}: {case.scores}"], rows)
 
 

@@ -13,8 +13,7 @@ _LEAST_USD = 0.00005  # what `dollars` can show
 _MOST_NAMED = 6
 _RETRIES_NOTE = (
     "A retry is a request sent again after a rate limit, a timeout or a server's error. Each stage counts those "
-    "of the attempt that finished it, if the run recorded them. A system or judge that is not listed had no "
-    "retry or failure."
+    "of the attempt that finished it, if the run recorded them. Whatever is not listed had no retry or failure."
 )
 
 
@@ -73,8 +72,9 @@ def describe_items(run: Run) -> str:
 def describe_failures(run: Run) -> str:
     counts = _tally(run, "failures", "stage", "kind").most_common(_MOST_NAMED)
     kinds = ", ".join(f"{number:,} {kind} in {stage}" for (stage, kind), number in counts)
+    other = "an outage" if run.has_only_checks else "a judge's"
     effect = (
-        "A system's own failure gets the lowest score. Other failures, such as a judge's, leave a response unscored."
+        f"A system's own failure gets the lowest score. Other failures, such as {other}, leave a response unscored."
     )
     return kinds and f"Failures: {kinds}. {effect} The `failures` view lists them."
 
@@ -178,20 +178,21 @@ def _failures(run: Run) -> list[Section]:
         by_kind[key] += 1
         examples.setdefault(key, row["detail"] or "")
     retries = _retries(run)
+    scorer = "check" if run.has_only_checks else "judge"
     troubles = Table(
-        ["system or judge", "stage", "retries", "failures"],
+        [f"system or {scorer}", "stage", "retries", "failures"],
         (
             [name, stage, retries[stage, name], by_name[stage, name]]
             for (stage, name), _ in (retries + by_name).most_common()
         ),
     )
     kinds = Table(
-        ["stage", "kind", "judge or system", "failures", "first example"],
+        ["stage", "kind", f"{scorer} or system", "failures", "first example"],
         ([*key, number, summarise_error(examples[key])[1]] for key, number in by_kind.most_common()),
     )
     note = "The `failures` view lists them." if kinds else "None in the stages that finished."
     return [
-        _with_note("Retries and failures, by system and judge", troubles, _RETRIES_NOTE),
+        _with_note(f"Retries and failures, by system and {scorer}", troubles, _RETRIES_NOTE),
         Section("Failures", kinds, Sentence(note, "quiet")),
     ]
 

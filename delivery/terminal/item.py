@@ -1,15 +1,13 @@
 """What `saiten show` prints: one item in full, with every response, score and reason."""
 
-import json
-import math
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import yaml
 
 from ... import wording
 from ...errors import InputError, suggest
+from ...schemas.readable_calls import as_values
 from ...warehouse import catalog
 from ...warehouse.run import Run
 from .. import conversations
@@ -37,12 +35,4 @@ def describe_item(run: Run, item_id: str) -> str:
 
 
 def _as_values(value: Any) -> str:
-    """A JSON object or list as a line for each name and value. Any other text stays as it is."""
-    text = wording.as_text(value)
-    try:
-        data = json.loads(text)
-        if isinstance(data, dict | list):
-            return yaml.safe_dump(data, allow_unicode=True, sort_keys=False, width=math.inf).rstrip()
-    except (ValueError, RecursionError):
-        pass
-    return text
+    return as_values(wording.as_text(value))

@@ -111,7 +111,7 @@ def test_the_markdown_shows_what_moved_and_why_as_plain_text(folder, provider, m
     assert all(
         words in head for words in ["By rubric", "no labels show", "75% of ours's", "saiten review", "cost \\$0."]
     )
-    assert all(words in regressions for words in ["q0", "8.00 → 4.50", "Fine.", "Judge, on accuracy | It is spam."])
+    assert all(words in regressions for words in ["q0", "8.00 → 4.50", "Fine.", "Reason, on accuracy | It is spam."])
     assert "Mended." in gains
     assert not any(markup in text for markup in ["@team", "<img", "[a](", "```", "\n# Title"])
 
