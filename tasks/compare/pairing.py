@@ -88,8 +88,10 @@ def read_pairs(
     """The scores of each system, or of each system on each scenario or rubric, as `kind` says."""
     query = "select * exclude (kind) from paired_scores where kind = ? order by system, part, item_id"
     columns = connection.execute(query, [kind]).fetchnumpy()
-    is_first = np.ones(len(columns["system"]), dtype=bool)
-    is_first[1:] = (columns["system"][1:] != columns["system"][:-1]) | (columns["part"][1:] != columns["part"][:-1])
+    systems = np.asarray(columns["system"])
+    parts = np.asarray(columns["part"])
+    is_first = np.ones(len(systems), dtype=bool)
+    is_first[1:] = (systems[1:] != systems[:-1]) | (parts[1:] != parts[:-1])
     starts = np.flatnonzero(is_first)
     groups = {name: np.split(column, starts)[1:] for name, column in columns.items()}
     for system, part, item_ids, *arrays in zip(*groups.values(), strict=True):
