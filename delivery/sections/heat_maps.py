@@ -13,7 +13,8 @@ _MOST_CELLS = 3000
 
 def where_systems_fail(run: Run, names: dict[str, dict[str, str]]) -> Section:
     """`names` has the full name of each scenario and rubric that is known, in the suite's order."""
-    maps = (_heat_map(run, part, names.get(part, {})) for part in ("scenario", "rubric", "language"))
+    parts = [part for part in ("scenario", "rubric", "language") if part == "rubric" or part not in run.slices]
+    maps = (_heat_map(run, part, names.get(part, {})) for part in parts)
     of_slices = (_heat_map(run, "slice", {}, name) for name in dict.fromkeys(run.slices))
     return Section(
         "Where does each system fail?",

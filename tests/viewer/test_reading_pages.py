@@ -121,7 +121,8 @@ def judged_viewer(tmp_path_factory):
         return verdict(body, 8 if "well" in prompt_of(body).split("Answered ")[1][:4] else 3, "A short reason.")
 
     folder = Folder(tmp_path_factory.mktemp("judged"))
-    folder.write_items(12)
+    items = [{"item_id": f"q{n}", "input": f"Question {n}?", "language": ["en", "fr"][n % 2]} for n in range(12)]
+    folder.configure(items={"file": folder.write("items.jsonl", items)}, slices=["language"])
     with Provider() as provider:
         provider.reply = judge
         folder.configure(models=served(provider, "judge"), judging={"judges": ["judge"]}, max_failure_rate=0.5)
@@ -146,6 +147,11 @@ def judged(judged_viewer, browser):
 def test_a_judges_error_is_on_the_responses_page(judged):
     error = go(judged, "response?item=q0&system=a").inner_text(".own .error")
     assert "from judge" in error and "The judge is on leave." in error
+
+
+@pytest.mark.slow
+def test_a_slice_by_language_is_drawn_once(judged):
+    assert judged.locator("h3", has_text="By language").count() == 1
 
 
 @pytest.mark.slow
