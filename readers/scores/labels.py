@@ -19,7 +19,7 @@ from .review_rows import ReviewRows
 from .score_cells import PASS_FAIL_FORMS, OffScale, is_pass_or_fail
 from .score_rows import HOW_TO_REBIND, ScoreCell, ScoreReader
 from .scored_text import ScoredText, TextFinder
-from .viewer_rows import is_of_other_suite, refuse_renamed
+from .viewer_rows import is_of_other_suite, refuse_renamed, suite_cell
 
 
 class _ReadLabel(NamedTuple):
@@ -102,7 +102,7 @@ class LabelReader:
         if not reading.project.path and not list(reading.scratch.items_with_input(key.input)):
             return True  # one folder may have hundreds of calls to `saiten.evaluate`
         if is_of_other_suite(reading.project, row.values, key.scales):
-            fix = 'If the suite was only renamed, change "suite" and the rubrics\' names in this file.'
+            fix = f'If they answer the same questions, change their "suite" to "{suite_cell(reading.project)}".'
             reading.problems.note(row.file, f"has labels of another suite, which are not used. {fix}")
             return True
         return False

@@ -133,6 +133,42 @@ def test_another_suite_in_the_folder_does_not_take_the_labels(labelled, folder):
     assert folder.value("select count(*) from latest.labels") == 0
 
 
+def test_a_suite_of_the_same_name_in_another_file_does_not_take_the_labels(labelled, folder):
+    copy_with_labels(labelled, folder).configure(suite=folder.write("copy/suite.yaml", SUITE))
+    assert "labels of another suite" in folder.run().out
+    assert folder.value("select count(*) from latest.labels") == 0
+
+
+def test_calls_that_ask_different_questions_under_one_code_keep_their_own_labels(folder, monkeypatch):
+    monkeypatch.chdir(folder.path)
+
+    def evaluate(question):
+        rubrics = {"acc": {"description": question}}
+        run = saiten.evaluate([{"input": "Hi?"}], lambda case: "Yes.", rubrics=rubrics, judge=lambda case: {"acc": 3})
+        return run.sql("select score from latest.labels")["score"].to_pylist()
+
+    for question, score in [("Is it funny?", 2), ("Is it rude?", 4)]:
+        assert evaluate(question) == []
+        with viewing(folder) as viewer:
+            Rater(viewer).label(1, scores={"acc": score})
+    assert [evaluate("Is it funny?"), evaluate("Is it rude?")] == [[2], [4]]
+
+
+def test_the_table_counts_the_scores_and_the_pairs_behind_its_figures(folder):
+    folder.write_items(6)
+    rows = [{"item_id": f"q{n}", "system": name, "response": f"{name} {n}."} for n in range(6) for name in "xy"]
+    scores = [row | {"judge": "j", "accuracy": at % 10 + 1, "clarity": 1} for at, row in enumerate(rows)]
+    judging = {"judges": [{"file": folder.write("s.jsonl", scores)}]}
+    folder.configure(systems=[{"file": folder.write("out.jsonl", rows)}], judging=judging).run()
+    with viewing(folder) as viewer:
+        scorer, chooser = Rater(viewer), Rater(viewer, mode="pairs")
+        scorer.label(1, scores={"accuracy": 3})
+        for at in (1, 2, 3, 4):
+            chooser.label(at, winner="a")
+        html = chooser.get("agreement", at=7)["html"]
+    assert 'data-count="n">1</td><td class="number" data-count="n_pairs">4<' in html
+
+
 def test_a_run_from_python_is_labelled_and_its_next_run_uses_the_labels(folder, provider, monkeypatch):
     monkeypatch.chdir(folder.path)
 

@@ -7,7 +7,7 @@ import pytest
 
 from support.browser import ChromiumTab, browser, firefox_tab  # noqa: F401
 from support.projects import Folder
-from support.viewer import viewing
+from support.viewer import Rater, viewing
 
 pytestmark = pytest.mark.slow
 
@@ -139,6 +139,18 @@ def test_the_last_label_is_shown_and_undone_even_after_a_reload(tab, viewer):
     press(tab, "u")
     press(tab, "u")
     assert (tab.value(PLACE), labels(viewer)) == (1, [{"quality": 7}])
+
+
+def test_undo_keeps_what_another_window_saved(tab, viewer):
+    other = Rater(viewer, rater="Ann")
+    press(tab, "4", "p")
+    other.label(1, scores={"quality": 7})
+    press(tab, "u")
+    assert labels(viewer) == [{"quality": 7}]
+    other.label(1, scores={"safe": 0})  # which this window does not show
+    press(tab, "p")
+    press(tab, "u")
+    assert labels(viewer) == [{"quality": 7, "safe": 0}]
 
 
 def test_a_checklist_has_a_tick_for_each_criterion(tab, viewer):

@@ -18,7 +18,7 @@ from ...readers.project import VIEWER_LABELS, Project, names_file, takes_viewer_
 from ...readers.scores.review_key import LABEL_KEY, ReviewKey, is_label_key, read_key
 from ...readers.scores.score_cells import convert_score, read_score
 from ...readers.scores.score_rows import LABEL_COLUMNS
-from ...readers.scores.viewer_rows import is_of_other_suite, refuse_renamed
+from ...readers.scores.viewer_rows import is_of_other_suite, refuse_renamed, suite_cell
 from ...schemas.base import Scale
 from ...schemas.column_names import normalise_name
 from ...schemas.images import without_images
@@ -205,8 +205,9 @@ class LabelFile:
         """The cells that name the texts, and those that hold them. Only the keys decide what a label applies to."""
         item = texts[0].case.item
         names = {"item_id": item.item_id}
-        if self.name == VIEWER_LABELS and "suite" not in self._scales:  # every project in the folder reads that file
-            names["suite"] = self._project.suite.name
+        has_many_suites = self.name == VIEWER_LABELS or self._project.suite_arguments
+        if has_many_suites and "suite" not in self._scales:
+            names["suite"] = suite_cell(self._project)
         shown = {"input": fit_to_cell(readable_input(item.input))}
         for side, text in zip(["_a", "_b"] if len(texts) == 2 else [""], texts, strict=True):
             response = fit_to_cell(without_images(text.case.shown))

@@ -202,7 +202,9 @@ def _apply(site: Site, request: Request, change: LabelChange) -> Response:
     scales = labelling.asked(item.scenario)
     checked = change.checked(scales, criteria_of(labelling.project.suite, "judge", item))
     label = labelling.file.save(label_id, texts, checked, list(scales))
-    return JSONResponse({"label": asdict(label)} | labelling.progress(labelling.labels | {label_id: label}))
+    before = labelling.labels.get(label_id, SavedLabel())  # another window may have saved it
+    reply = {"label": asdict(label), "before": asdict(before)}
+    return JSONResponse(reply | labelling.progress(labelling.labels | {label_id: label}))
 
 
 def _agreement(site: Site, request: Request) -> Response:

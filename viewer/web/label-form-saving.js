@@ -23,6 +23,10 @@ function answersOf({ scores, met, winner, comment }) {
   return { ...Object.fromEntries(scored), winner, comment };
 }
 
+function holds(label, key, value) {
+  return JSON.stringify(answersOf(label)[key] ?? null) === JSON.stringify(value);
+}
+
 // Requests go one at a time, in order, each under the name that it was made with. One that fails stays first in line.
 class LabelSaver {
   constructor(task, query, onChange, onReply) {
@@ -64,6 +68,13 @@ class LabelSaver {
     return this.sending;
   }
 
+  // For an undo: what the file held before this window's unbroken run of changes, and what this window left there.
+  noteReplaced(key, { before, label }) {
+    const earlier = this.replaced[key];
+    const from = earlier && holds(before, key, earlier.to) ? earlier.from : answersOf(before)[key] ?? null;
+    this.replaced[key] = { from, to: answersOf(label)[key] ?? null };
+  }
+
   async sendAll() {
     try {
       while (this.waiting.length) {
@@ -71,7 +82,7 @@ class LabelSaver {
         const reply = await (key ? saveAnswer(query, this.seen, key, value) : ask("response", query));
         this.waiting.shift();
         if (query !== this.query) continue;
-        if (key && key !== "comment") this.replaced = { [key]: this.saved[key] ?? null, ...this.replaced };
+        if (key && key !== "comment") this.noteReplaced(key, reply);
         this.label = reply.label;
         this.onChange();
         this.onReply(reply);

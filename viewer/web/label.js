@@ -44,7 +44,10 @@ function onReply(reply) {
 async function undo() {
   if (!history.state) return { at: task.at };
   const { query, seen, replaced } = history.state;
-  for (const [key, value] of Object.entries(replaced)) await saveAnswer(query, seen, key, value);
+  const { label } = await ask("response", query);
+  for (const [key, { from, to }] of Object.entries(replaced)) {
+    if (holds(label, key, to)) await saveAnswer(query, seen, key, from); // or else another window has changed it
+  }
   remember(null, query);
   part("mode").value = query.mode;
   return { at: query.at };
