@@ -4,6 +4,7 @@ MAX_FILE_BYTES = 64 * 2**30  # CSV, TSV, JSON Lines and Parquet, which are strea
 MAX_JSON_BYTES = 512 * 2**20  # a JSON document, which is held in memory
 MAX_WORKBOOK_BYTES = 2**30  # a workbook once unpacked, which is held in memory
 MAX_SHEET_CELLS = 50_000_000  # the rectangle from A1 to a sheet's last row and column with a value
+MAX_SPARSE_CELLS = 3_000_000  # of that rectangle, beyond 50 for each value in it
 MAX_LINE_CHARS = 64_000_000
 MAX_CELL_CHARS = 16_000_000
 MAX_COLUMNS = 16_384  # as many as Excel has

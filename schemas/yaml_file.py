@@ -15,6 +15,7 @@ from .document import Document, KeyPath
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 50
 MAX_NODES = 500_000  # with every alias written out
+_CHARS_PER_NODE = 20  # a long text counts as several values
 _LOOKALIKE = re.compile(r"(?m)^[ -]*(\w+:?)?[\xa0\u3000\uff1a]", re.ASCII)  # in an indent, or after a key
 
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -113,6 +114,9 @@ class YamlFile(Document):
             if isinstance(event, yaml.AliasEvent):
                 is_loop = any(anchor == event.anchor for anchor, _ in opened)
                 total += MAX_NODES + 1 if is_loop else sizes.get(event.anchor or "", 1)
+            elif isinstance(event, yaml.ScalarEvent):
+                size = sizes[event.anchor or ""] = len(event.value) // _CHARS_PER_NODE
+                total += size
             elif isinstance(event, yaml.CollectionStartEvent):
                 opened.append((event.anchor, total))
             elif isinstance(event, yaml.CollectionEndEvent):
@@ -122,7 +126,8 @@ class YamlFile(Document):
             if total > MAX_NODES or len(opened) > MAX_DEPTH:
                 raise InputError(
                     f"{self.shown}:{event.start_mark.line + 1}: over the limit of {MAX_DEPTH} levels, or of "
-                    f"{MAX_NODES:,} values with aliases written out. Simplify the file."
+                    f"{MAX_NODES:,} values or {MAX_NODES * _CHARS_PER_NODE:,} characters with aliases written out. "
+                    "Simplify the file."
                 )
 
     def _check_keys(self, node: yaml.Node, visited: set[int]) -> None:

@@ -41,7 +41,7 @@ class Calibration:
         self._highest = highest
         self._leaf = int(np.clip(len(human) // 15, 2, 20))
         self._offset = float(np.median(human - features.raw))
-        self._names = [np.unique(names)[:255] for names in (features.scenario, features.rubric, features.language)]
+        self._names = [_commonest(names) for names in (features.scenario, features.rubric, features.language)]
         shared: dict[str, Any] = {"max_iter": 40, "learning_rate": 0.15, "min_samples_leaf": self._leaf}
         shared |= {"categorical_features": [0, 1, 2], "early_stopping": False, "random_state": 0}
         monotonic = [0, 0, 0, *[1] * (2 + features.judges.shape[1])]
@@ -57,7 +57,7 @@ class Calibration:
     def predict(self, features: Cells) -> np.ndarray:
         """A scenario or a rubric with no labels keeps its raw scores."""
         scores = features.raw.copy()
-        is_covered = np.isin(features.scenario, self._names[0]) & np.isin(features.rubric, self._names[1])
+        is_covered = np.isin(features.scenario, self._known.scenario) & np.isin(features.rubric, self._known.rubric)
         if is_covered.any():
             features = features[is_covered]
             categories = self._categories(features)
@@ -69,7 +69,7 @@ class Calibration:
         return np.clip(scores, self._lowest, self._highest)
 
     def _categories(self, features: Cells) -> np.ndarray:
-        """Scenario, rubric and language as numbers. One that has no labels gets a number of its own."""
+        """Scenario, rubric and language as numbers. Those with the fewest labels, or none, share one."""
         columns = zip((features.scenario, features.rubric, features.language), self._names, strict=True)
         numbers = [np.where(np.isin(own, known), np.searchsorted(known, own), 255) for own, known in columns]
         return np.column_stack(numbers).astype(float)
@@ -107,6 +107,12 @@ class Calibration:
             among = features.scenario == name
             reach[among] = reach[among].clip(known[self._known.scenario == name].min())
         return np.divide(own, reach, out=np.ones(len(own)), where=reach > 1e-9).clip(0, 1)
+
+
+def _commonest(names: np.ndarray) -> np.ndarray:
+    """In sorted order. The trees take 255 categories, of which one is for all other names."""
+    distinct, counts = np.unique(names, return_counts=True)
+    return np.sort(distinct[np.argsort(-counts, kind="stable")[:254]])
 
 
 def _one_thread() -> Any:

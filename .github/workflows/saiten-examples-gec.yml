@@ -50,8 +50,8 @@ jobs:
       - name: Install Saiten
         run: |
           : "${SAITEN_SOURCE:?Set this repository variable to where Saiten is, as git+https://HOST/PATH@COMMIT}"
-          uv venv --python 3.12 "$RUNNER_TEMP/venv"
-          uv pip install --python "$RUNNER_TEMP/venv" "saiten @ $SAITEN_SOURCE"
+          uv venv --no-config --no-project --python 3.12 "$RUNNER_TEMP/venv"
+          uv pip install --no-config --python "$RUNNER_TEMP/venv" "saiten @ $SAITEN_SOURCE"
           echo "$RUNNER_TEMP/venv/bin" >>"$GITHUB_PATH"
           echo "VIRTUAL_ENV=$RUNNER_TEMP/venv" >>"$GITHUB_ENV"
           echo "SAITEN_WAREHOUSE=$RUNNER_TEMP/warehouse" >>"$GITHUB_ENV"
@@ -135,8 +135,8 @@ jobs:
       - name: Install Saiten
         run: |
           : "${SAITEN_SOURCE:?Set this repository variable to where Saiten is, as git+https://HOST/PATH@COMMIT}"
-          uv venv --python 3.12 "$RUNNER_TEMP/venv"
-          uv pip install --python "$RUNNER_TEMP/venv" "saiten @ $SAITEN_SOURCE"
+          uv venv --no-config --no-project --python 3.12 "$RUNNER_TEMP/venv"
+          uv pip install --no-config --python "$RUNNER_TEMP/venv" "saiten @ $SAITEN_SOURCE"
           echo "$RUNNER_TEMP/venv/bin" >>"$GITHUB_PATH"
           echo "VIRTUAL_ENV=$RUNNER_TEMP/venv" >>"$GITHUB_ENV"
           echo "SAITEN_WAREHOUSE=$RUNNER_TEMP/warehouse" >>"$GITHUB_ENV"

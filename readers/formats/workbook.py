@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ...errors import InputError, suggest
-from ...limits import MAX_SHEET_CELLS, MAX_TITLE_ROWS, MAX_WORKBOOK_BYTES
+from ...limits import MAX_SHEET_CELLS, MAX_SPARSE_CELLS, MAX_TITLE_ROWS, MAX_WORKBOOK_BYTES
 from ...parsing.values import EXACT_FLOATS, is_empty
 from ...schemas.column_names import normalise_name
 from .headers import ExpectedHeader, RawRow
@@ -62,15 +62,19 @@ class _Sheet:
     def __init__(self, book: CalamineWorkbook, archive: zipfile.ZipFile, title: str, name: str) -> None:
         xml = archive.read(_find_part(archive, title)).decode("utf-8", "replace")
         height = 0
+        n_values = 0
         columns = set()
         for found in _FILLED_CELL.finditer(xml):
+            n_values += 1
             columns.add(found[1])
             height = max(height, int(found[2]))
         width = max(map(_column_number, columns), default=0)
-        if height * width > MAX_SHEET_CELLS:
+        most_cells = min(MAX_SHEET_CELLS, MAX_SPARSE_CELLS + 50 * n_values)
+        if height * width > most_cells:
             raise InputError(
                 f'{name}: sheet "{title}" spans {height:,} rows and {width:,} columns, past the limit of '
-                f"{MAX_SHEET_CELLS:,} cells.\nDelete any stray cells far from the table, or save the sheet as CSV."
+                f"{most_cells:,} cells for its {n_values:,} values.\n"
+                "Delete any stray cells far from the table, or save the sheet as CSV."
             )
         # calamine reads an error such as "#N/A", and a formula without a saved result, as empty.
         unread = _ERROR_CELL.findall(xml) if 't="e"' in xml else []

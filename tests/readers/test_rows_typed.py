@@ -151,12 +151,13 @@ def test_a_formula_with_no_saved_result_is_its_text_and_not_an_empty_cell(tmp_pa
     assert read_values(tmp_path / "a.xlsx") == [{"input": "Which formula?", "response": '=IF(A1<2,"茶")'}]
 
 
-def test_a_stray_cell_in_the_far_corner_is_refused_before_it_exhausts_memory(tmp_path):
+@pytest.mark.parametrize("row", [3000, 1048576])
+def test_a_stray_cell_in_the_far_corner_is_refused_before_it_exhausts_memory(tmp_path, row):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write("A1", "input")
-        sheet.write("XFD1048576", "x")
-    with pytest.raises(InputError, match="1,048,576 rows and 16,384 columns"):
+        sheet.write(f"XFD{row}", "x")
+    with pytest.raises(InputError, match=f"{row:,} rows and 16,384 columns"):
         read(tmp_path / "a.xlsx")
 
 

@@ -6,6 +6,7 @@ from support.projects import served
 HEAD = "suite: suite.yaml\nitems: {file: items.jsonl}\n"
 SECRET = "Zq81xKp0TTm4b7Lw92nVc5Rr"
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))
+LONG_ALIASES = f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 200}]"
 
 
 def refusal(folder, text):
@@ -55,8 +56,8 @@ def test_a_mistake_is_refused_with_its_line_and_nothing_is_written(folder, text,
 
 @pytest.mark.parametrize(
     "text",
-    [ALIASES, "a: &a [*a]", "a: " + "[" * 60 + "]" * 60, "#" * 5_000_001],
-    ids=["aliases", "loop", "depth", "bytes"],
+    [ALIASES, LONG_ALIASES, "a: &a [*a]", "a: " + "[" * 60 + "]" * 60, "#" * 5_000_001],
+    ids=["aliases", "aliases of a long text", "loop", "depth", "bytes"],
 )
 def test_yaml_over_a_limit_is_refused(folder, text):
     assert "over the limit" in refusal(folder, text)
