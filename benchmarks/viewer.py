@@ -110,8 +110,18 @@ def requests_of_a_round(rng: random.Random, responses: int) -> dict[str, str]:
     }
 
 
-def measure(folder: Path, responses: int, n_rounds: int) -> list[str]:
-    """Prints the figures, and returns the targets that were missed."""
+def prepare(folder: Path, responses: int) -> None:
+    """Two runs, unless they are there already, and a file of labels."""
+    if not (folder / "results" / "reports").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        for is_revised in (False, True):
+            write_project(folder, responses, is_revised)
+            measure_saiten(folder)
+    write_labels(folder, min(N_LABELS, responses // 20))
+
+
+def time_requests(folder: Path, responses: int, n_rounds: int) -> tuple[dict[str, tuple[float, ...]], list[float]]:
+    """Each kind of request's median wall and CPU seconds, and the server's MiB after each round."""
     run_id, base_id = saiten.open(folder / "results").runs()["run_id"].to_pylist()
     rng = random.Random(0)
     times, memory = dict[str, list[tuple[float, float]]](), list[float]()
@@ -151,10 +161,15 @@ def measure(folder: Path, responses: int, n_rounds: int) -> list[str]:
             comparing = pool.submit(ask, "once: another tolerance", f"?base={base_id}&tolerance=0.5")
             label_next("meanwhile: ")
             comparing.result()
+    return {what: tuple(map(median, zip(*taken, strict=True))) for what, taken in times.items()}, memory
+
+
+def measure(folder: Path, responses: int, n_rounds: int) -> list[str]:
+    """Prints the figures, and returns the targets that were missed."""
+    times, memory = time_requests(folder, responses, n_rounds)
     print(f"{responses:,} responses, at a load average of {os.getloadavg()[0]:.1f}. Medians:")
     missed = []
-    for what, taken in times.items():
-        wall_s, cpu_s = map(median, zip(*taken, strict=True))
+    for what, (wall_s, cpu_s) in times.items():
         print(f"  {wall_s:6.2f} s, {cpu_s:5.2f} s of CPU  {what}")
         missed += [f"{what} in under {MOST_S} s"] if wall_s >= MOST_S else []
     print(f"  Memory: {memory[0]:.0f} MiB after one round, {memory[-1]:.0f} MiB after {n_rounds}", flush=True)
@@ -170,12 +185,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for size in options.sizes:
             folder = (options.keep or Path(scratch)) / str(size)
-            if not (folder / "results" / "reports").exists():
-                folder.mkdir(parents=True, exist_ok=True)
-                for is_revised in (False, True):
-                    write_project(folder, size, is_revised)
-                    measure_saiten(folder)
-            write_labels(folder, min(N_LABELS, size // 20))
+            prepare(folder, size)
             missed += [f"{target}, on {size:,} responses" for target in measure(folder, size, options.rounds)]
     if missed:
         sys.exit(f"Missed: {'; '.join(missed)}.")

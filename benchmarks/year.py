@@ -87,21 +87,28 @@ def measure(folder: Folder, n_nights: int) -> Iterator[tuple[str, float, int]]:
     yield f"prune --keep {KEPT}, the next day", seconds("prune", "--keep", KEPT, "--yes"), 1
 
 
+def measure_sizes(sizes: tuple[int, int], n_items: int) -> list[list[tuple[str, float, int]]]:
+    """What `measure` gives for each number of nights."""
+    os.environ["PREFECT_API_URL"] = ""
+    os.environ.pop("SAITEN_WAREHOUSE", None)
+    results = []
+    with tempfile.TemporaryDirectory() as scratch, Provider() as provider:
+        for n_nights in sizes:
+            folder = Folder(tempfile.mkdtemp(dir=scratch))
+            folder.write_items(n_items)
+            models = served(provider, "a", "judge")
+            folder.configure(models=models, systems=["a"], judging={"judges": ["judge"]}, drift={})
+            results.append(list(measure(folder, n_nights)))
+    return results
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nights", type=int, default=365)
     parser.add_argument("--items", type=int, default=100)
-    arguments, results = parser.parse_args(), []
-    os.environ["PREFECT_API_URL"] = ""
-    os.environ.pop("SAITEN_WAREHOUSE", None)
+    arguments = parser.parse_args()
     sizes = (max(KEPT + 7, arguments.nights // 10), arguments.nights)
-    with tempfile.TemporaryDirectory() as scratch, Provider() as provider:
-        for n_nights in sizes:
-            folder = Folder(tempfile.mkdtemp(dir=scratch))
-            folder.write_items(arguments.items)
-            models = served(provider, "a", "judge")
-            folder.configure(models=models, systems=["a"], judging={"judges": ["judge"]}, drift={})
-            results.append(list(measure(folder, n_nights)))
+    results = measure_sizes(sizes, arguments.items)
     print(f"{'CPU seconds':32}{sizes[0]:>4} nights{sizes[1]:>5} nights   time   work")
     for (what, small, small_work), (_, large, large_work) in zip(*results, strict=True):
         print(f"{what:32}{small:11.2f}{large:12.2f}{large / small:6.1f}x{large_work / small_work:6.1f}x")
