@@ -7,6 +7,7 @@ MAX_SHEET_CELLS = 50_000_000  # the rectangle from A1 to a sheet's last row and 
 MAX_SPARSE_CELLS = 3_000_000  # of that rectangle, beyond 50 for each value in it
 MAX_LINE_CHARS = 64_000_000
 MAX_CELL_CHARS = 16_000_000
+MAX_REPLY_BYTES = 32 * 2**20  # of a model or a program
 MAX_COLUMNS = 16_384  # as many as Excel has
 MAX_NESTING = 100  # lists and objects inside one cell
 MAX_GENERATED_ITEMS = 1_000_000  # which are held in memory, to be compared with each other

@@ -13,7 +13,6 @@ from ..schemas.changes import dump_changes
 from ..schemas.messages import from_chat, to_chat
 
 SHAPE = '{"item_id": ..., "response": ...}'
-MOST_BYTES = 32 * 2**20
 
 
 def parse_answer(raw: bytes, may_be_completion: bool = False) -> dict[str, Any] | None:

@@ -14,13 +14,13 @@ from ..llm.json_bytes import dump_json
 from ..llm.retry_count import note_retry
 from ..llm.transports.faults import Fault
 from ..llm.transports.retries import POLICIES
-from ..llm.transports.send import as_faults, authorise, open_session
+from ..llm.transports.send import as_faults, authorise, open_session, read_body
 from ..llm.types import CallFailed, Reply
 from ..masking import scrub
 from ..schemas.base import KeyProblem
 from .episodes.replay import ASKING_LINK
 from .program import ProgramSystem
-from .reply import MOST_BYTES, SHAPE, parse_answer, read_answer
+from .reply import SHAPE, parse_answer, read_answer
 
 # A system_error is the program's own, and is likely to come again. A provider_error is its server's or the network's.
 _ATTEMPTS = {"provider_error": 7, "rate_limited": 10, "system_error": 3, "timeout": 2}
@@ -129,12 +129,7 @@ class _Server:
         sent_at = time.monotonic()
         with as_faults("No answer came within", self._timeout_s):
             async with self._session.post(self._url, data=dump_json(item), allow_redirects=False) as response:
-                body = bytearray()
-                async for chunk in response.content.iter_any():
-                    body += chunk
-                    if len(body) > MOST_BYTES:
-                        raise Fault("unreadable", f"The answer is over {MOST_BYTES >> 20} MiB.")
-        raw = bytes(body)
+                raw = await read_body(response)
         if response.status >= 300:
             message = f"HTTP {response.status}: {raw.decode(errors='replace').strip() or response.reason}"
             raise Fault(self._classify(response.status), message, headers=response.headers)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from http.client import responses
 from typing import Any
 
+from ...limits import MAX_REPLY_BYTES
 from ...parsing.conversations import read_reply_message
 from ...parsing.failed_replies import is_refusal
 from ...parsing.finish_reasons import MALFORMED_CALL, read_finish_reason
@@ -23,6 +24,12 @@ def parse_body(raw: bytes) -> Any:
         return raw.decode(errors="replace")
 
 
+def check_size(n_bytes: int, paid: Reply) -> None:
+    """`paid` is charged and stored in place of a reply that is too large, so it holds no text."""
+    if n_bytes > MAX_REPLY_BYTES:
+        raise Fault("unreadable", f"The answer is over {MAX_REPLY_BYTES >> 20} MiB.", paid=paid)
+
+
 def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
     """The reply in a response body. Raises Fault where there is none, with what was billed for it."""
     if not isinstance(data, dict):
@@ -34,8 +41,10 @@ def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
     reason = read_finish_reason(native_reason)
     if reason not in ("error", "length", "content_filter", MALFORMED_CALL):
         reason = read_finish_reason(choice.get("finish_reason"))
-    reply = Reply(_get(given, "content"), finish_reason=reason, served_model=_get(data, "model"), cost_usd=cost_usd)
+    reply = Reply(None, finish_reason=reason, served_model=_get(data, "model"), cost_usd=cost_usd)
     _read_usage(reply, data.get("usage"))
+    check_size(len(dump_json(given)), reply)
+    reply.content = _get(given, "content")
     is_plain_text = reply.content and not any(given[key] for key in given.keys() - {"role", "content"})
     if not is_plain_text:
         _read_parts(reply, given)

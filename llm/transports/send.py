@@ -17,7 +17,7 @@ from ...parsing.values import as_json
 from ...schemas.model import Model
 from ..json_bytes import copy_json, dump_json
 from ..types import Reply
-from .completion import parse_body, read_completion, read_error
+from .completion import check_size, parse_body, read_completion, read_error
 from .faults import Fault, classify
 
 _SELF_HOSTED = ("openai/", "hosted_vllm/")
@@ -63,7 +63,7 @@ class DirectTransport:
             async with self._session.post(
                 self._url, data=dump_json(body), headers=headers, allow_redirects=False
             ) as response:
-                data = parse_body(await response.read())
+                data = parse_body(await read_body(response))
         if response.status >= 300:
             raise read_error(response.status, data, response.headers)
         return read_completion(data), response.headers
@@ -189,6 +189,15 @@ def as_faults(too_late: str, timeout_s: float) -> Iterator[None]:
         raise Fault("timeout", f"{too_late} {timeout_s:g} s (timeout_s).") from error
     except (aiohttp.ClientError, OSError) as error:
         raise Fault("provider_error", f"{type(error).__name__}: {error}") from error
+
+
+async def read_body(response: aiohttp.ClientResponse) -> bytes:
+    """Raises Fault as soon as the body is too large."""
+    body = bytearray()
+    while chunk := await response.content.readany():
+        body += chunk
+        check_size(len(body), Reply(None))
+    return bytes(body)
 
 
 def open_session(

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from ...limits import MAX_REPLY_BYTES
 from ...masking import mask
 from ...schemas.error_text import STDERR_TITLE, STDOUT_TITLE
-from ..reply import MOST_BYTES
 
 TICK_S = 0.02
 _KEPT_BYTES = 16_000
@@ -160,8 +160,8 @@ class Process:
             if line.strip() and not self._on_line(line):
                 _keep_end(self._stray, line + b"\n")
         self._line += start
-        if len(self._line) > MOST_BYTES:
-            self._line = bytearray(f"(a line of over {MOST_BYTES >> 20} MiB) ".encode())
+        if len(self._line) > MAX_REPLY_BYTES:
+            self._line = bytearray(f"(a line of over {MAX_REPLY_BYTES >> 20} MiB) ".encode())
 
     def _take_stderr(self, data: bytes) -> None:
         _keep_end(self._stderr, data)

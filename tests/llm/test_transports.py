@@ -195,3 +195,17 @@ def test_a_parameter_of_the_wrong_type_is_refused_with_its_place(folder, params)
     error = folder.configure(models={"a": {"model": "openai/a", "params": params}}, systems=["a"]).run(code=2).err
     assert "saiten.yaml:" in error
     assert next(iter(params)) in error
+
+
+@both_transports
+def test_a_huge_reply_fails_its_item_at_once_and_is_charged_but_not_cached(calls, transport, monkeypatch):
+    monkeypatch.setattr("saiten.llm.transports.completion.MAX_REPLY_BYTES", 2**20)
+    provider = calls.provider(lambda _: {"content": "word " * 2**18})
+    requests = calls.requests(provider, 1, transport=transport, price={"input": 1, "output": 2})
+    client = calls.client()
+    [failure] = calls.ask(client, requests)
+    assert str(failure) == "unreadable: The answer is over 1 MiB."
+    assert len(provider.requests) == 1
+    assert client.spent_usd > 0
+    assert client.peek(requests[0]) is None
+    assert not any("word word" in row.body for row in client.journal.read_run("run-1"))
