@@ -1,6 +1,7 @@
 """The Python interface. What only running needs is imported when it is used, so that reading results is quick."""
 
 import datetime
+import gc
 import logging
 import sys
 import warnings
@@ -15,7 +16,8 @@ import pyarrow
 
 from . import log
 from .delivery.run_list import list_runs
-from .errors import InputError, RunStopped, forget_warnings, suggest
+from .errors import InputError, Interrupted, forget_warnings, suggest
+from .limits import GC_THRESHOLD
 from .paths import is_url, resolve_location
 from .readers.project import Project, locate_warehouse
 from .schemas.check import CheckType
@@ -76,10 +78,8 @@ def evaluate(
         project, functions = read_arguments({**own, "columns": columns, **other_keys})
         try:
             return Run._of(run_given(project, functions, options), project)
-        except RunStopped as stop:
-            if str(stop) != "Interrupted.":
-                raise
-        raise KeyboardInterrupt  # which also ends pytest, or the caller's own loop
+        except Interrupted:
+            raise KeyboardInterrupt from None  # which also ends pytest, or the caller's own loop
 
 
 def run(
@@ -145,6 +145,8 @@ def _as_library() -> Iterator[None]:
     handlers = list(root.handlers)
     level = root.level
     audience = log.audience
+    thresholds = gc.get_threshold()
+    gc.set_threshold(GC_THRESHOLD)
     if "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
         from .delivery.notebook import Notebook
 
@@ -154,6 +156,7 @@ def _as_library() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.set_threshold(*thresholds)
         log.audience = audience
         root.handlers = handlers
         root.setLevel(level)

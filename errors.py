@@ -39,6 +39,13 @@ class RunStopped(_MaskedError):
     """The run stopped early, and the same command resumes it (exit code 3)."""
 
 
+class Interrupted(RunStopped):
+    """Ctrl-C or SIGTERM stopped the run."""
+
+    def __init__(self, message: str = "Interrupted.") -> None:
+        super().__init__(message)
+
+
 def warn_once(message: str) -> None:
     """Warn on stderr, unless that has been done since `forget_warnings`. One command reads the warehouse many times."""
     if message not in _warned:

@@ -14,3 +14,5 @@ MAX_GENERATED_ITEMS = 1_000_000  # which are held in memory, to be compared with
 MAX_TRIALS = 1000  # of one item, from a live system
 MAX_CONCURRENCY = 10_000  # calls in flight to one model, each with a connection of its own
 MAX_TITLE_ROWS = 50  # rows with content above the header
+
+GC_THRESHOLD = 20_000  # with thousands of calls waiting, the default spends a quarter of the CPU collecting

@@ -11,6 +11,7 @@ from cyclopts import CycloptsError
 from .. import log
 from ..delivery.terminal.progress import Stderr
 from ..errors import InputError, RunStopped, forget_warnings
+from ..limits import GC_THRESHOLD
 from ..masking import mask
 from .app import app
 from .commands import (  # noqa: F401 (importing them registers them)
@@ -39,12 +40,13 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     set_up_streams()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped container ends a run as Ctrl-C does
-    gc.set_threshold(20_000)  # with thousands of calls waiting, the default spends a quarter of the CPU collecting
+    gc.set_threshold(GC_THRESHOLD)
     try:
         code = dispatch(sys.argv[1:])
     except Exception:  # Python would exit with 1, which CI reads as a regression
         code = _report(f"{traceback.format_exc()}Saiten crashed. This is a bug: report it with the lines above.", 4)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a finished run that exits as killed would be retried, and paid for
+    gc.freeze()  # or Python searches every loaded module for garbage as it exits
     sys.exit(code)
 
 

@@ -11,9 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import aiohttp
 import yaml
-from anyio.from_thread import start_blocking_portal
 
 from ..errors import InputError, RunStopped
 from ..log import say
@@ -52,6 +50,8 @@ class Notice:
 
     def post(self, outcome: str, detail: str | None) -> None:
         """Nothing that goes wrong here may change how the run ended."""
+        from anyio.from_thread import start_blocking_portal
+
         if not self.webhook_env:
             return
         try:
@@ -162,6 +162,8 @@ def _as_plain_text(text: str) -> str:
 
 async def _send(url: str, body: dict[str, Any]) -> str | None:
     """Returns what went wrong. A post that timed out may have arrived, so it is not sent again."""
+    import aiohttp
+
     problem = None
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_TIMEOUT_S), trust_env=True) as session:
         for wait_s in _WAITS_S:

@@ -1,14 +1,12 @@
 """The flow that chains the stages."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..delivery.notify import Notice, notifying, prepare_notice
-from ..delivery.report.page import leave_report, reporting_a_stop
-from ..delivery.terminal.summary import leaderboard_markdown
 from ..log import say
 from ..readers.project import Project
 from ..sharing import AlreadyShared, shared_failed_check
@@ -86,10 +84,8 @@ def _evaluate(evaluation: Evaluation, options: Options, notice: Notice, gate: Ga
         check_gate(evaluation, gate)
     result = wait_for_night(evaluation, options, command)  # the process that did it has told the webhook
     if result is None:
-        with (
-            reporting_a_stop(lambda: None if options.is_from_python else notice.run, project.suite),
-            open_run(evaluation, options, open_executor, command) as run,
-        ):
+        reporting = nullcontext() if options.is_from_python else _reporting_a_stop(notice, project)
+        with reporting, open_run(evaluation, options, open_executor, command) as run:
             notice.run = Run(run.warehouse, run.manifest)
             for sentence in explain_fresh_models(project.settings):
                 say(sentence)
@@ -97,6 +93,8 @@ def _evaluate(evaluation: Evaluation, options: Options, notice: Notice, gate: Ga
             watch(run)
         result = notice.run = Run(run.warehouse, run.manifest)
         if not options.is_from_python:
+            from ..delivery.report.page import leave_report
+
             result.report = leave_report(result, project.suite)
         _deliver(result, project)
     result.require_drift_test()
@@ -105,7 +103,19 @@ def _evaluate(evaluation: Evaluation, options: Options, notice: Notice, gate: Ga
     return result
 
 
+def _reporting_a_stop(notice: Notice, project: Project) -> AbstractContextManager[None]:
+    from ..delivery.report.page import reporting_a_stop
+
+    return reporting_a_stop(lambda: notice.run, project.suite)
+
+
 def _deliver(result: Run, project: Project) -> None:
     result.publish_failure = publish_after_run(result, project)
     if result.has_standings and not result.manifest.is_sampled:  # an empty or partial one would hide the last real one
-        publish_artifact(project, "leaderboard", lambda: leaderboard_markdown(result))
+        publish_artifact(project, "leaderboard", lambda: _write_leaderboard(result))
+
+
+def _write_leaderboard(result: Run) -> str:
+    from ..delivery.terminal.summary import leaderboard_markdown
+
+    return leaderboard_markdown(result)

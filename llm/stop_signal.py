@@ -13,18 +13,20 @@ class StopSignal:
 
     def __init__(self) -> None:
         self.reason: str | None = None
+        self._kind = RunStopped
         self.listeners: set[Callable[[], None]] = set()  # each is called on the loop when the run stops
 
-    def stop(self, reason: str) -> RunStopped:
+    def stop(self, reason: str, kind: type[RunStopped] = RunStopped) -> RunStopped:
         """Wake every waiter, from any thread. Returns the error for the caller to raise."""
         if self.reason is None:
+            self._kind = kind
             self.reason = reason
             get_loop().call_soon_threadsafe(self._tell_listeners)
-        return RunStopped(self.reason)
+        return self._kind(self.reason)
 
     def check(self) -> None:
         if self.reason is not None:
-            raise RunStopped(self.reason)
+            raise self._kind(self.reason)
 
     async def wait(self, *, seconds: float = 0, until: asyncio.Future | None = None) -> Any:
         """Wait for some seconds, or for a future and return its result. Raises RunStopped if the run stops first."""

@@ -1,13 +1,15 @@
 """Win rates and Bradley-Terry strengths, from comparisons of two systems."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import coo_array, hstack
-from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, softmax
 
 from .intervals import bounded_mean
+
+if TYPE_CHECKING:
+    from scipy.sparse import coo_array
 from .units import number_groups
 
 _WEAK_PENALTY = 1000  # as scikit-learn's C. It keeps an unbeaten system's strength finite
@@ -16,6 +18,9 @@ _LENGTH_SCALE = 20  # penalises length far less than a system, so that wins whic
 
 def find_connected(pairs: np.ndarray, n_systems: int) -> np.ndarray:
     """For each system, the number of the group that a chain of these pairs puts it in."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     first, second = pairs.reshape(-1, 2).T.astype(int)
     return connected_components(coo_array((np.ones(len(first)), (first, second)), (n_systems, n_systems)), False)[1]
 
@@ -85,13 +90,16 @@ class Matches:
         sides = self._sides().T
         return (sides @ gains) / np.maximum(abs(sides) @ weights, 1e-12)
 
-    def _sides(self) -> coo_array:
+    def _sides(self) -> "coo_array":
         """A column for each system: 1 where it is first, and -1 where it is second."""
+        from scipy.sparse import coo_array
+
         n = len(self.shares)
         return coo_array((np.tile([1.0, -1.0], n), (np.arange(n).repeat(2), self.pairs.ravel())), (n, self.n_systems))
 
     def _fit(self, among: np.ndarray, gaps: np.ndarray, inverse_penalty: float) -> np.ndarray:
         """A term for each system, and a last one for the gaps. Each comparison is part a win and part a loss."""
+        from scipy.sparse import hstack
         from sklearn.linear_model import LogisticRegression
 
         rows = np.flatnonzero(among).repeat(2)

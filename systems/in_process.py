@@ -9,6 +9,7 @@ from functools import cache
 from queue import SimpleQueue
 from typing import Any
 
+from ..errors import Interrupted
 from ..llm.client import Client
 from ..llm.types import CallFailed, Reply
 from .child import function_server
@@ -64,5 +65,5 @@ class InProcessCalls:
                 try:
                     outcome.set_result(function_server.answer(self._function, json.loads(item), self._users_loop))
                 except KeyboardInterrupt:
-                    outcome.set_exception(self._stop_signal.stop("Interrupted."))
+                    outcome.set_exception(self._stop_signal.stop("Interrupted.", Interrupted))
         self._calls.put(None)  # for the next thread

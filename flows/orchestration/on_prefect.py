@@ -15,7 +15,7 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import TerminationSignal
 from prefect.logging.handlers import APILogHandler
 
-from ...errors import InputError, RunStopped, quieten_prefect
+from ...errors import InputError, Interrupted, quieten_prefect
 from ...log import LOG
 from ...tasks.run.shards import Executor, Outcome, Pending, Shard
 from .withholding import RunEnded, restoring_errors, withholding_errors
@@ -57,7 +57,7 @@ def _stopping_on_signals() -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, TerminationSignal):
-        raise RunStopped("Interrupted.") from None
+        raise Interrupted() from None
 
 
 class _FlowRunLog(APILogHandler):

@@ -3,8 +3,6 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, NamedTuple
 
-import aiohttp
-
 from ..json_bytes import copy_json
 from ..transports.completion import describe_error, parse_body, read_error
 from ..transports.faults import Fault
@@ -42,6 +40,8 @@ class BatchServer:
     """One model at one provider. Create it on the event loop. Each method makes one attempt, and raises Fault."""
 
     def __init__(self, name: str, address: str, key: str | None, headers: dict[str, str], is_direct: bool) -> None:
+        import aiohttp
+
         self.name = name
         self.key = key
         self.is_direct = is_direct

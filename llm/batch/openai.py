@@ -2,8 +2,6 @@
 
 import io
 
-import aiohttp
-
 from ..json_bytes import dump_json
 from ..transports.completion import describe_error, read_completion, read_error
 from ..transports.faults import Fault
@@ -30,6 +28,8 @@ class OpenAiBatches(BatchServer):
 
     async def upload(self, batch: Batch, requests: dict[str, Encoded]) -> str:
         """The id of the file that `create` needs. This costs nothing, so it may be repeated."""
+        import aiohttp
+
         lines = b"".join(_LINE % (custom_id.encode(), request.data) for custom_id, request in requests.items())
         form = aiohttp.FormData({"purpose": "batch"})
         form.add_field("file", io.BytesIO(lines), filename="saiten.jsonl", content_type="application/jsonl")

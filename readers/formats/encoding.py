@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import chardet
-
 from ...errors import InputError
 from ...limits import MAX_LINE_CHARS
 
@@ -29,6 +27,8 @@ codecs.register_error("saiten.undecoded", lambda error: (_UNDECODED, error.end))
 
 def detect_encoding(path: Path, name: str, declared: str | None) -> str:
     """The codec to open a file with. A byte-order mark wins, then the `encoding` setting, then chardet's answer."""
+    import chardet
+
     declared = _look_up(declared, name) if declared else None
     sample = _sample(path)
     no_match = "cp932" if _CP932_WITHOUT_KANJI.fullmatch(sample) else "utf-8"  # read_lines then names the bad line

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Collection
+from functools import cache
+from typing import Any
 
-from markdown_it import MarkdownIt
-
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("inline")
 _FENCE_AFTER_WORDS = re.compile(r"(?m)(?<=[:.：。]) ?(```\w+)$")
 _FENCE_LINE = re.compile(r"(?m)^ {0,3}```")
 _DEFINED = re.compile(r"(?m)^(?:export |async |pub ){0,2}(?:def|class|function|func|fn|sub|const|let|var) +(\w+)")
@@ -29,7 +28,7 @@ def _read_blocks(response: str, labels: Collection[str], tests: str) -> str:
     if "```" not in response and "~~~" not in response:
         return response
     text = _FENCE_AFTER_WORDS.sub(r"\n\1", response)
-    fences = [token for token in _MARKDOWN.parse(text) if token.type == "fence"]
+    fences = [token for token in _make_parser().parse(text) if token.type == "fence"]
     if not fences:
         return response
     before, *after = _FENCE_LINE.split(text)
@@ -58,3 +57,10 @@ def _find_needed(blocks: list[str], tests: str) -> set[int]:
 
 def _is_imports(code: str) -> bool:
     return all(line.startswith(("import ", "from ")) for line in code.splitlines() if line.strip())
+
+
+@cache
+def _make_parser() -> Any:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": False}).disable("inline")

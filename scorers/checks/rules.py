@@ -11,7 +11,7 @@ from ...schemas.records import Case, Item
 from .assertions import Assertion
 from .choices import pick_options
 from .expected import BadExpected, expected_assertion, expected_numbers, expected_options, expected_texts, quote
-from .json_text import JsonSchema, read_strict_json
+from .json_text import read_strict_json
 from .numbers import final_number, final_numbers
 from .patterns import TIMEOUT_S, compile_pattern, search
 from .texts import comparable, fold, holds_whole, is_in_key, is_same_json, without_emphasis
@@ -33,7 +33,11 @@ class Rule:
         self._check = check
         self._n_timeouts = 0
         self._not = "not " if check.negate else ""
-        self._schema = None if check.json_schema is None else JsonSchema(check.json_schema)
+        self._schema = None
+        if check.json_schema is not None:
+            from .json_schema import JsonSchema
+
+            self._schema = JsonSchema(check.json_schema)
         if check.pattern:
             compile_pattern(check.pattern)
 

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ...errors import RunStopped
+from ...errors import Interrupted, RunStopped
 from ...warehouse.bucket import StorageError
 
 
@@ -15,7 +15,7 @@ def as_stop(location: str) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        raise RunStopped("Interrupted.") from None
+        raise Interrupted() from None
     except StorageError as error:
         raise RunStopped(str(error)) from None
     except sqlite3.OperationalError as error:

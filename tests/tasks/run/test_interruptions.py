@@ -63,7 +63,11 @@ def test_a_fresh_run_that_is_interrupted_as_it_completes_is_not_paid_for_again(f
         raise KeyboardInterrupt  # as SIGTERM does
 
     one_system(folder, provider)
-    for step in ("warehouse.catalog.rebuild", "flows.pipeline.leave_report", "delivery.terminal.summary.summarise"):
+    for step in (
+        "warehouse.catalog.rebuild",
+        "delivery.report.page.leave_report",
+        "delivery.terminal.summary.summarise",
+    ):
         with monkeypatch.context() as patch:
             patch.setattr(f"saiten.{step}", interrupt)
             folder.run("--fresh", code=3)
@@ -92,7 +96,7 @@ def one_system(folder, provider):
 @pytest.mark.parametrize(
     ("step", "flags"),
     [
-        ("flows.pipeline.leave_report", []),
+        ("delivery.report.page.leave_report", []),
         ("delivery.notify.Notice.post", []),
         ("flows.gated.gate_text", ["--gate", "base"]),
     ],
