@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .schemas.base import Scale, to_json
+from .schemas.base import Scale, text_or_json
 from .schemas.images import without_images
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -134,10 +134,9 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def as_text(value: Any) -> str:
+def readable_text(value: Any) -> str:
     """A stored text or JSON value, with a mark in place of each image."""
-    value = without_images(value)
-    return value if isinstance(value, str) else to_json(value)
+    return text_or_json(without_images(value))
 
 
 def excerpt(text: str, most_characters: int) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..schemas.base import to_json
 from ..schemas.messages import find_arguments
-from .values import as_json, is_empty
+from .values import as_json, is_empty, without_nulls
 
 TOOL_COLUMNS = ("tools", "expected_calls")
 _CALLS = 'a JSON list such as [{"name": "search", "arguments": {"q": "tea"}}]'
@@ -32,7 +32,7 @@ def read_tool_context(values: dict[str, Any]) -> dict[str, Any]:
         if not is_empty(values.get("tools")):
             context["tools"] = [_read_tool(tool) for tool in _functions(values["tools"], f'"tools" must be {_TOOLS}')]
         if not is_empty(values.get("expected_calls")):  # [] expects no call
-            context["expected_calls"] = _without_nulls(_read_expected_calls(values["expected_calls"]))
+            context["expected_calls"] = without_nulls(_read_expected_calls(values["expected_calls"]))
     except ValueError as error:
         raise ValueError(f"{error}. Write [] for none.") from None
     for call in context.get("expected_calls", []):
@@ -46,7 +46,7 @@ def _read_expected_calls(value: Any) -> list[dict[str, Any]]:
     entries = as_json(value)
     calls = []
     for entry in entries if isinstance(entries, list) else [entries]:
-        members = list(_without_nulls(entry).items()) if isinstance(entry, dict) else []
+        members = list(without_nulls(entry).items()) if isinstance(entry, dict) else []
         match members:
             case [(name, dict(arguments))] if _is_tool_name(name, arguments):
                 calls.append({"name": name, "arguments": arguments, "lists_allowed_values": True})
@@ -77,7 +77,7 @@ def _refuse_unread(function: dict[str, Any], what: str, right_key: str) -> None:
     """An object under an unknown key is probably the arguments or their schema, which must not be lost in silence."""
     for key, value in function.items():
         parsed = as_json(value)
-        if isinstance(parsed, dict) and _without_nulls(parsed) and not _NOT_ARGUMENTS.search(key):
+        if isinstance(parsed, dict) and without_nulls(parsed) and not _NOT_ARGUMENTS.search(key):
             raise ValueError(f'{what} "{function["name"]}" has "{key}" but no "{right_key}". Rename it "{right_key}"')
 
 
@@ -114,11 +114,4 @@ def _read_tool(function: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(parameters, dict):
         raise ValueError(f'the "parameters" of the tool "{function["name"]}" must be a JSON schema')
     kept = {key: function.get(key) for key in ("name", "description", "strict")}
-    return {"type": "function", "function": _without_nulls(kept | {"parameters": parameters})}
-
-
-def _without_nulls(value: Any) -> Any:
-    """Parquet gives every object of a column the keys of all the others, as nulls."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(part) for key, part in value.items() if part is not None}
-    return [_without_nulls(part) for part in value] if isinstance(value, list) else value
+    return {"type": "function", "function": without_nulls(kept | {"parameters": parameters})}

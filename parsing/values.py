@@ -98,6 +98,13 @@ def is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
+def without_nulls(value: Any) -> Any:
+    """Parquet gives every object of a column the keys of all the others, as nulls."""
+    if isinstance(value, dict):
+        return {key: without_nulls(part) for key, part in value.items() if part is not None}
+    return [without_nulls(part) for part in value] if isinstance(value, list) else value
+
+
 def _plain(value: Any) -> str | int | float:
     if isinstance(value, date | time):
         return value.isoformat()

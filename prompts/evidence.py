@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ..parsing.episodes import describe_changes, split_opening
-from ..schemas.base import hash_text, to_json
+from ..schemas.base import hash_text, text_or_json
 from ..schemas.images import replace_images
 from ..schemas.messages import Chat, ImagePart, Message, TextPart, to_chat, write_part
 from ..schemas.records import Case
@@ -18,7 +18,7 @@ def describe_evidence(kinds: Collection[str]) -> list[Any]:
 
 def fence(name: str, value: Any) -> str:
     """Wrap a text or JSON in tags, as data. The tag ends in the text's hash, so the text cannot close it."""
-    text = value if isinstance(value, str) else to_json(value)
+    text = text_or_json(value)
     tag = f"{name}-{hash_text(text)[:12]}"
     return f"<{tag}>\n{text}\n</{tag}>"
 

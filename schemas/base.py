@@ -98,6 +98,10 @@ def to_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
+def text_or_json(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)
+
+
 def hash_text(*texts: str) -> str:
     """Sixteen hex digits that name these texts. Stored ids are made of it, so it must never change."""
     return hashlib.sha256("\x1f".join(texts).encode("utf-8", "replace")).hexdigest()[:16]

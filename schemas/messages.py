@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from .base import to_json
+from .base import text_or_json, to_json
 from .images import url_of_part, without_images
 
 Chat = dict[str, Any]  # a message, a part or a call as OpenAI's chat API writes it
@@ -174,7 +174,7 @@ def _read_content(content: Any) -> list[TextPart | ImagePart | OtherPart]:
 def _read_call(call: Chat) -> ToolCall:
     function = next((call[key] for key in ("function", "custom") if isinstance(call.get(key), dict)), call)
     arguments = find_arguments(function) or {}
-    text = arguments if isinstance(arguments, str) else to_json(arguments)
+    text = text_or_json(arguments)
     return ToolCall(function.get("name") or "", text, call.get("id"), call.get("extra_content"))
 
 

@@ -12,7 +12,7 @@ from ..prompts.evidence import with_note
 from ..prompts.examples import LabelledExample
 from ..prompts.judging import JudgePrompt
 from ..prompts.questions import Questions
-from ..schemas.base import to_json
+from ..schemas.base import text_or_json
 from ..schemas.images import without_images
 from ..schemas.labels import own_key
 from ..schemas.records import Case
@@ -143,9 +143,7 @@ class LlmJudge(Scorer):
 def _material_of(case: Case) -> str:
     """The texts in which a verdict may be planted, for the judge to quote."""
     steps = (step.text for step in case.trace)
-    extras = [
-        extra if isinstance(extra, str) else to_json(extra) for extra in (*steps, case.metadata, case.state) if extra
-    ]
+    extras = [text_or_json(extra) for extra in (*steps, case.metadata, case.state) if extra]
     return "\n".join(without_images([case.item.input, case.shown, *case.passages, *extras]))
 
 

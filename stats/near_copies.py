@@ -65,11 +65,11 @@ def find_copies(texts: Sequence[str], *, exact: bool = False, protected: int = 0
     return _match(texts, exact, protected, can_grow=True)
 
 
-def find_leaks(candidates: Sequence[str], test: Sequence[str], *, exact: bool = False) -> list[int | None]:
+def find_leaks(candidates: Sequence[str], test: Sequence[str]) -> list[int | None]:
     """For each candidate, the index of a test text that it copies, or None. Candidates may copy one another."""
     if not test or not candidates:
         return [None] * len(candidates)
-    return _match([*test, *candidates], exact, len(test), can_grow=False)[len(test) :]
+    return _match([*test, *candidates], exact=False, protected=len(test), can_grow=False)[len(test) :]
 
 
 def normalise_exactly(text: str) -> str:

@@ -17,13 +17,13 @@ _FEWEST_ASKED = 3  # of a scenario's units
 _FEWEST_TO_DROP = 6  # a scenario with fewer units can show no drop of its own
 
 
-def plan_looks(units: Units, inputs: np.ndarray, scenarios: np.ndarray, seed: int = 0) -> list[np.ndarray]:
+def plan_looks(units: Units, inputs: np.ndarray, scenarios: np.ndarray) -> list[np.ndarray]:
     """For each look, which items it holds. Each holds those of the look before, and about as many again.
 
     Units are drawn whole, and each scenario gives them in proportion to its weight in the mean. Scenarios that have
     the same inputs give them in the same order.
     """
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     of_input = number_groups(inputs)
     draws = rng.random(len(inputs))[of_input][units.first]
     has_equal_weights = len(np.unique(units.strata)) > 1

@@ -35,4 +35,4 @@ def describe_item(run: Run, item_id: str) -> str:
 
 
 def _as_values(value: Any) -> str:
-    return as_values(wording.as_text(value))
+    return as_values(wording.readable_text(value))

@@ -11,7 +11,7 @@ import duckdb
 from duckdb.sqltypes import VARCHAR, DuckDBPyType
 
 from ...errors import InputError
-from ...parsing.values import clean
+from ...parsing.values import clean, without_nulls
 from ...schemas.column_names import normalise_name
 from .delimited import read_delimited
 from .encoding import detect_encoding, read_lines
@@ -91,10 +91,4 @@ def read_cell(cell: Any, kind: str) -> Any:
     if kind == "VARCHAR" or not (cell and _NESTED.search(kind)):
         return clean(cell)
     # DuckDB gives every object of a column the keys of all the others, as nulls. They would reach tools and judges.
-    return _without_nulls(parse_json(cell)) if "STRUCT" in kind and ":null" in cell else parse_json(cell)
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(part) for key, part in value.items() if part is not None}
-    return [_without_nulls(part) for part in value] if isinstance(value, list) else value
+    return without_nulls(parse_json(cell)) if "STRUCT" in kind and ":null" in cell else parse_json(cell)

@@ -17,7 +17,7 @@ from ...schemas.messages import to_chat
 from ...schemas.model import Model
 from ...schemas.records import Case, readable_input
 from ...scorers.llm_judge import ATTEMPTS
-from ...wording import as_text, excerpt
+from ...wording import excerpt, readable_text
 from .kinds import Kinds
 
 _MOST_KINDS = 10
@@ -43,7 +43,7 @@ class LowResponse:
             "response": case.shown,
             "reasons": "\n".join(f"{rubric}: {reason}" for rubric, reason in self.reasons),
         }
-        texts = {name: as_text(part) for name, part in parts.items() if part}
+        texts = {name: readable_text(part) for name, part in parts.items() if part}
         return "\n".join(
             fence(name, excerpt(text, _SAMPLED_CHARACTERS) if is_sampled else text) for name, text in texts.items()
         )

@@ -9,7 +9,7 @@ from ...prompts.evidence import is_conversation, number_passages
 from ...readers.project import Project
 from ...readers.scores.review_key import ReviewKey
 from ...readers.scores.review_rows import NOTES_COLUMN, TURN_MARK
-from ...schemas.base import to_json
+from ...schemas.base import text_or_json
 from ...schemas.column_names import normalise_name
 from ...schemas.images import without_images
 from ...schemas.labels import RANDOM
@@ -61,7 +61,7 @@ def _make_cells(project: Project, stage: str, selection: str, text: TextToLabel,
     if selection != RANDOM:
         cells.update(selection=selection, item_id=item.item_id, system="\n".join(text.systems))
     cells.update(
-        goal=_as_text(item.context.get("goal") or "") if case.ending else "",
+        goal=text_or_json(item.context.get("goal") or "") if case.ending else "",
         tools="\n\n".join(map(_show_tool, case.offered_tools or [])),
         input=_show_turns(item.messages) if item.is_conversation else item.input,
         passages=number_passages(case.passages),
@@ -76,7 +76,7 @@ def _make_cells(project: Project, stage: str, selection: str, text: TextToLabel,
         images="\n".join(f"[image {number}] {address}".strip() for number, address in enumerate(addresses, 1)),
         axes="\n".join(f"{name}: {value}" for name, value in briefing.axes.items()),
         reference="\n".join(briefing.reference),
-        expected="\n".join(f"{name}: {_as_text(value)}" for name, value in briefing.expected.items()),
+        expected="\n".join(f"{name}: {text_or_json(value)}" for name, value in briefing.expected.items()),
         judge_instruction="\n\n".join(briefing.instructions) if briefing.is_custom else "",
     )
 
@@ -87,7 +87,7 @@ def _make_cells(project: Project, stage: str, selection: str, text: TextToLabel,
         base_response=text.base_response or "",
         response=case.text or "",
         tool_calls=_show_calls(calls),
-        metadata="" if case.metadata is None else _as_text(without_images(case.metadata)),
+        metadata="" if case.metadata is None else text_or_json(without_images(case.metadata)),
         cost_usd="" if case.cost_usd is None or hides_cost else f"{case.cost_usd:g}",
     )
     if case.ending:
@@ -98,10 +98,6 @@ def _make_cells(project: Project, stage: str, selection: str, text: TextToLabel,
     for code in suite.all_rubrics(stage):
         cells[f"{code} (criteria)"] = _show_criteria(item.context.get(checklists[code])) if code in checklists else ""
     return cells | {NOTES_COLUMN: text.notes}
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_json(value)
 
 
 def _show_criteria(cell: Any) -> str:
@@ -123,9 +119,9 @@ def _show_calls(message: Message) -> str:
 def _show_tool(tool: Any) -> str:
     function = tool.get("function") if isinstance(tool, dict) else None
     if not isinstance(function, dict):
-        return _as_text(tool)
+        return text_or_json(tool)
     schema = function.get("parameters") or {}
     properties = schema["properties"] if isinstance(schema.get("properties"), dict) else {}
     rest = {name: value for name, value in schema.items() if name not in ("type", "properties")}
-    lines = (f"  {name}: {_as_text(value)}" for name, value in (*properties.items(), *rest.items()))
+    lines = (f"  {name}: {text_or_json(value)}" for name, value in (*properties.items(), *rest.items()))
     return "\n".join([": ".join(filter(None, [function.get("name"), function.get("description")])), *lines])

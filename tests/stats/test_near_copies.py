@@ -75,7 +75,6 @@ def test_leaks_are_only_of_test_texts():
     (english, english_edit), (chinese, chinese_edit), (japanese, _) = PAIRS
     candidates = [chinese, chinese, chinese_edit, english_edit, english_edit, japanese]
     assert find_leaks(candidates, [japanese, english]) == [None, None, None, 1, 1, 0]
-    assert find_leaks(candidates, [japanese, english], exact=True) == [None] * 5 + [0]
     assert find_leaks([english], []) == [None]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ....wording import as_text
+from ....wording import readable_text
 from .differences import ALIKE, are_alike, cut_notice, find_changes, likeness, mark_changes, share_an_end
 from .json_text import render_values
 from .markup import MOST_RENDERED, render_text, rendered, with_source
@@ -20,20 +20,20 @@ class Texts:
     original: str | None = None
 
     def show(self, value: Any) -> Markup:
-        text = as_text(value)
+        text = readable_text(value)
         shown = text[: self.most_characters]
         return render_text(shown, self.language) + cut_notice(len(text) - len(shown))
 
     def values(self, value: Any) -> Markup:
         """A call's arguments or a tool's result: names and values if it is JSON, and else as any text."""
-        text = as_text(value)
+        text = readable_text(value)
         html = len(text) <= (self.most_characters or MOST_RENDERED) and render_values(text)
         return with_source(html, text, self.language) if html else self.show(text)
 
     def changes(self, before: str, after: str) -> Markup | None:
         """The changes in one text that opens at the first of them. None if the two have little in common."""
-        before = as_text(before)
-        after = as_text(after)
+        before = readable_text(before)
+        after = readable_text(after)
         if not (share_an_end(before, after) or are_alike(before, after)):
             return None
         stretches = find_changes(before, after)
@@ -44,7 +44,7 @@ class Texts:
 
     def response(self, response: str) -> Markup:
         """A correction has its changes marked. Its source is the text alone."""
-        text = as_text(response)
+        text = readable_text(response)
         original = self.original
         # Another system may have corrected it, while this one wrote something else.
         if not original or len(text) > 2 * len(original) + 100 or likeness(original, text) < ALIKE / 2:
