@@ -12,18 +12,19 @@ from .assets import render
 from .reading.item import render_case
 from .response_list import PAGE_SIZE, ResponseList, preview
 
-MOST_RESPONSES = 5000
 MOST_CHARACTERS = 20_000  # of one text
 _NOTE_BYTES = 2000
 _MOST_OF_AN_ITEM = "select max(n) from (select count(*) as n from listed group by item_id)"
 _MOST_MISFITS = 10  # one huge item must not keep the rest out
 
 
-def embed_responses(responses: ResponseList, suite: Suite | None, most_bytes: int) -> Iterator[bytes]:
+def embed_responses(
+    responses: ResponseList, suite: Suite | None, most_responses: int, most_bytes: int
+) -> Iterator[bytes]:
     """For each item, its rows of the list as JSON and itself as a template. Then a note on what is left out."""
     about = {"choices": responses.choices | {"split": ["test"]}, "page_size": PAGE_SIZE}
     [(n_per_item,)] = responses.db.sql(_MOST_OF_AN_ITEM).fetchall()
-    limit = MOST_RESPONSES // (n_per_item or 1)
+    limit = most_responses // (n_per_item or 1)
     kept = {row["item_id"]: row for row in run_query(responses.db, "worth_keeping", limit=max(1, limit))}
     bytes_left = most_bytes - len(orjson.dumps(about)) - _NOTE_BYTES
     n_held = n_misfits = 0

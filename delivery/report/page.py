@@ -25,6 +25,8 @@ from .embedded import embed_responses
 from .response_list import ResponseList
 
 MOST_BYTES = 12_000_000
+MOST_RESPONSES = 5000
+_MOST_UNASKED = 500  # responses in the report that every run leaves
 _RESPONSES_PLACE = b"<!--responses-->"
 _TONES = {"pass": "good", "fail": "bad", "inconclusive": "warning"}
 
@@ -34,7 +36,7 @@ def leave_report(run: Run, suite: Suite) -> str | None:
     relative = f"reports/{run.run_id}.html"
     try:
         with run.warehouse.writing(relative) as draft:
-            write_report(run, draft, suite)
+            write_report(run, draft, suite, most_responses=_MOST_UNASKED)
     except Exception as error:
         warn_once(f"The report could not be written. The run is unharmed. To try again: saiten report\n{error}")
         return None
@@ -57,7 +59,12 @@ def reporting_a_stop(find_run: Callable[[], Run | None], suite: Suite) -> Iterat
 
 
 def write_report(
-    run: Run, path: Path, suite: Suite | None, gate: GateResult | str | None = None, other_questions: Sequence[str] = ()
+    run: Run,
+    path: Path,
+    suite: Suite | None,
+    gate: GateResult | str | None = None,
+    other_questions: Sequence[str] = (),
+    most_responses: int | None = None,
 ) -> None:
     """The responses get whatever the page leaves of MOST_BYTES. `other_questions` is as in ResponseList."""
     page = render_page(run, suite, gate, is_served=False)
@@ -67,7 +74,9 @@ def write_report(
         file.write(opening)
         if has_list:
             with ResponseList(run, base, other_questions) as responses:
-                file.writelines(embed_responses(responses, suite, MOST_BYTES - len(page)))
+                file.writelines(
+                    embed_responses(responses, suite, most_responses or MOST_RESPONSES, MOST_BYTES - len(page))
+                )
         file.write(closing)
 
 

@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 
 import pytest
 
-from saiten.delivery.report import embedded
 from saiten.delivery.report import page as report_page
 from saiten.delivery.report.response_list import ONLY, SORTS, ResponseList
 from saiten.errors import InputError
@@ -210,10 +209,19 @@ def test_every_view_has_an_address_that_survives_a_reload_and_back(shop, browser
         assert errors == []
 
 
+@pytest.mark.slow
+def test_the_report_that_a_run_leaves_holds_fewer_responses_than_one_that_is_asked_for(folder):
+    rows = [{"input": f"{n}?", "reference": "yes", "response": "no" if n == 505 else "yes"} for n in range(510)]
+    suite = folder.write("suite.yaml", {"rubrics": {"right": {"check": "equals"}}})
+    folder.configure(suite=suite, systems=[{"name": "a", "file": folder.write("items.jsonl", rows)}]).run()
+    left = next(folder.results.glob("reports/*.html")).read_text()
+    assert "500 of 510 test items, and leaves out 10." in left and "505?" in left
+
+
 @pytest.mark.parametrize("limit", ["responses", "bytes"])
 def test_a_report_that_cannot_hold_everything_keeps_what_is_most_worth_reading(shop, monkeypatch, limit):
     if limit == "responses":
-        monkeypatch.setattr(embedded, "MOST_RESPONSES", 30)
+        monkeypatch.setattr(report_page, "MOST_RESPONSES", 30)
     else:
         held = shop.report.source[shop.report.source.index('<script class="rows"') :].rpartition("</template>")[0]
         monkeypatch.setattr(report_page, "MOST_BYTES", len(shop.report.source.encode()) - len(held) * 2 // 3)
