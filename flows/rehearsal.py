@@ -37,11 +37,20 @@ def rehearse(
     Like a run, it uses up the evaluation.
     """
     request = request_run(evaluation, options)
+    if not _asks_anyone(evaluation):
+        return [], []
     resumed = resumed or next(request.find_unfinished(), request.new)
     with open_rehearsal(evaluation, request.new, resumed, options.is_fresh) as (run, recording):
         run_stages(run, options)
         left = [calls for calls in recording.list_totals() if calls.stage not in resumed.whole_stages]
         return left, list_requests(run, recording) if shows_requests else []
+
+
+def _asks_anyone(evaluation: Evaluation) -> bool:
+    settings = evaluation.project.settings
+    has_live_system = not all(entry.file for entry in settings.systems)
+    has_live_judge = any(judge.is_live for judges in evaluation.judges.values() for judge in judges)
+    return has_live_system or has_live_judge or any(settings.model_names())
 
 
 def _describe(evaluation: Evaluation) -> Plan:

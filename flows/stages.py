@@ -21,7 +21,7 @@ from ..tasks.generate.quality import drop_low_items, score_items
 from ..tasks.judge.averaging import record_averaging
 from ..tasks.judge.leaderboard import write_leaderboards
 from ..tasks.judge.metrics import write_metrics
-from ..tasks.judge.responses import choose_checks, record_hashes, score_responses
+from ..tasks.judge.responses import choose_checks, record_hashes, rehearse_scoring, score_responses
 from ..tasks.judge.score_table import ScoreTable
 from ..tasks.judge.slices import write_slices
 from ..tasks.pairwise.ranking import rank_pairwise
@@ -72,6 +72,10 @@ def judge(run: ActiveRun) -> None:
             choice = assume_judge(stage, choose_judge(stage)) if run.inputs.judges["judge"] else choose_checks(stage)
             responses = committed_responses(run)
             total = count_committed_responses(run)
+            if run.is_rehearsal and run.project.settings.stages[-1] == "judge":  # no later stage reads the scores
+                rehearse_scoring(stage, choice, responses, total)
+                rank_pairwise(stage, inputs)
+                return
             table = ScoreTable(stage, score_responses(stage, choice, responses, total, committed_failures(run)), inputs)
             write_leaderboards(stage, table)
             write_slices(stage, table)

@@ -73,6 +73,13 @@ def score_responses(
         yield writer.write_final_scores(batch, unscored, unscored)
 
 
+def rehearse_scoring(stage: Stage, choice: Choice, cases: Iterable[Case], total: int) -> None:
+    """Make the requests of `score_responses`, and keep no score."""
+    judges = [judge for judge in stage.run.judges("judge") if judge.name in choice.judges and judge.is_live]
+    for _ in score(stage, judges, cases, total) if judges else ():
+        pass
+
+
 class _ScoreWriter:
     """Turns verdicts into rows, a batch of responses at a time."""
 
