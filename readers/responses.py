@@ -63,9 +63,10 @@ def load_response(row: Row, system: str, reading: Reading, is_log: bool = False)
     if "custom_id" in row.values and "item_id" not in row.values:  # as batch output names its requests
         row = replace(row, values=row.values | {"item_id": row.values["custom_id"]})
     scratch = reading.scratch
-    episode = _read_episode(row, reading)
+    named = _find_named(row, scratch)
+    episode = _read_episode(row, named, reading)
     trials = [] if episode else [_read_trial(trial, reading.problems) for trial in split_trials(row)]
-    item = _find_item_answered(row, system, scratch, is_log)
+    item = _find_item_answered(row, named, system, scratch, is_log)
     if episode:
         if not (has_only_goal(item) or is_empty(row.values.get("input"))):
             _check_input(row, item, scratch, has_trace=True)
@@ -78,11 +79,10 @@ def load_response(row: Row, system: str, reading: Reading, is_log: bool = False)
     return item
 
 
-def _read_episode(row: Row, reading: Reading) -> Answer | None:
+def _read_episode(row: Row, item: Item | None, reading: Reading) -> Answer | None:
     """A row's conversation is an episode if it has an `ending`, or if its item is only a goal."""
     values = row.values
     if not ("ending" in row.mapped or values.get("ending") in ENDINGS):
-        item = find_item(as_id(values.get("item_id")) or "", reading.scratch)
         if not (item and has_only_goal(item)):
             return None
         values = values | {"messages": values.get("messages") or conversation_entries(as_json(values.get("response")))}
@@ -109,7 +109,8 @@ def load_logged_response(row: Row, system: str, reading: Reading) -> None:
         load_response(row, system, reading, is_log=True)
     except UnreadableResponse as problem:
         failed = Answer(failure="unreadable", detail=f"{row.where}: {problem}")
-        add_trial(row, _find_item_answered(row, system, scratch, is_log=True), system, failed, scratch)
+        named = _find_named(row, scratch)
+        add_trial(row, _find_item_answered(row, named, system, scratch, is_log=True), system, failed, scratch)
 
 
 def add_trial(row: Row, item: Item, system: str, answer: Answer, scratch: Scratch) -> None:
@@ -240,13 +241,14 @@ def own_trace(messages: list[Message] | None, answer: Answer, item: Item) -> lis
     return steps_in(messages, item.messages)
 
 
-def _find_item_answered(row: Row, system: str, scratch: Scratch, is_log: bool) -> Item:
-    """The row's item. Where an input comes several times, its responses go to those items in turn."""
+def _find_named(row: Row, scratch: Scratch) -> Item | None:
     item_id = as_id(row.values.get("item_id"))
+    return find_item(item_id, scratch) if item_id else None
+
+
+def _find_item_answered(row: Row, named: Item | None, system: str, scratch: Scratch, is_log: bool) -> Item:
+    """The row's item. Where an input comes several times, its responses go to those items in turn."""
     text = read_input(row.values)
-    if item_id is None and text is None:
-        raise lacks_item(row.values)
-    named = find_item(item_id, scratch) if item_id else None
     first = None
     answered = []
     for item in [named] if named else scratch.items_with_input(text) if text else []:
@@ -267,6 +269,9 @@ def _find_item_answered(row: Row, system: str, scratch: Scratch, is_log: bool) -
     if answered:
         _require_new_trial(row, answered[0], system, scratch, is_log)
         return answered[0]
+    item_id = as_id(row.values.get("item_id"))
+    if item_id is None and text is None:
+        raise lacks_item(row.values)
     fix = "Correct it, add the item, or remove the row."
     raise Unmatched(explain_unknown_id(item_id, scratch, fix) if item_id else f"no item has this input. {fix}")
 

@@ -21,5 +21,5 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
 
 
 def search(pattern: str, text: str) -> regex.Match[str] | None:
-    """Raises TimeoutError."""
-    return compile_pattern(pattern).search(text, timeout=TIMEOUT_S)
+    """Raises TimeoutError. It keeps the GIL, since to win that back takes far longer than a usual search."""
+    return compile_pattern(pattern).search(text, concurrent=False, timeout=TIMEOUT_S)

@@ -9,7 +9,7 @@ from ...schemas.base import Scale, hash_text
 from ...schemas.images import without_images
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
-from ...warehouse.cases import load_cases
+from ...warehouse.cases import load_cases, load_items
 from ...warehouse.run import Run
 from ..judge.score_grid import Grid
 from ..judge.scoring import RubricScores, average_scores
@@ -43,6 +43,7 @@ class Evidence:
     def __init__(self, run: ActiveRun) -> None:
         self._run = run
         self._grid = Grid(run.project.suite, "judge")
+        self._overalls: dict[tuple, float | None] = {}  # judges give few distinct sets of scores
         self.repeats: dict[str, dict[AuditedText, list[float]]] = defaultdict(dict)  # each repeat's overall score
         self.scores: dict[str, dict[AuditedText, float]] = defaultdict(dict)  # of the rubrics' means over the repeats
         self.labelled: dict[str, Compared] = defaultdict(dict)
@@ -78,16 +79,22 @@ class Evidence:
 
     def overall(self, scenario: str, scores: RubricScores) -> float | None:
         """By the suite's rule, without the checks. None if a rubric is unscored."""
-        judged = self._grid.without_unknown_checks(self._grid.applies([scenario]), [{}])
-        score = self._grid.table([scores], judged)[0, -1]
-        return None if np.isnan(score) else float(score)
+        key = (scenario, *map(scores.get, self._grid.columns))
+        if key not in self._overalls:
+            judged = self._grid.without_unknown_checks(self._grid.applies([scenario]), [{}])
+            score = self._grid.table([scores], judged)[0, -1]
+            self._overalls[key] = None if np.isnan(score) else float(score)
+        return self._overalls[key]
 
     def draw(self, count: int) -> list[list[Case]]:
         """The responses to `count` items, all in a seeded order, so that a larger sample holds a smaller one."""
         run = self._run
         item_ids = self._answered_items or {text.item_id for text in self.texts}
-        cases = load_cases(run.warehouse, run.manifest) if self._answered_items else run.inputs.labels["judge"].cases
         by_item = {item_id: [] for item_id in sorted(item_ids, key=hash_text)[:count]}
+        cases = run.inputs.labels["judge"].cases
+        if self._answered_items:
+            items = load_items(run.warehouse, run.manifest, item_id=list(by_item))
+            cases = load_cases(run.warehouse, run.manifest, items)
         for case in cases:
             if case.item.item_id in by_item and AuditedText.of(case) in self.texts:
                 by_item[case.item.item_id].append(case)
