@@ -53,6 +53,10 @@ class _Contents:
         warehouse.fetch(part for _, _, part in self._parts)
 
     @cached_property
+    def _stamps(self) -> dict[str, tuple[int, int] | None]:
+        return {part: self.warehouse.stamp(part) for _, _, part in self._parts}
+
+    @cached_property
     def signature(self) -> str:
         """Changes with a commit, a death, a lost or restored file, a move of the folder, or an upgrade of a view."""
         sources = sorted(path for pattern in _VIEW_SOURCES for path in _PACKAGE.glob(pattern))
@@ -61,7 +65,7 @@ class _Contents:
             str(self.warehouse.local_dir),
             *(f"{run.run_id} {run.sequence} {run.status} {run.cost_usd}" for run in self.runs),
             *(run.message for run in self.damaged),
-            repr([(part, self.warehouse.stamp(part)) for _, _, part in self._parts]),
+            repr(self._stamps),
         )
 
     def verify(self, is_wanted: Callable[[str, str], bool] = lambda table, part: True) -> list[str]:
@@ -78,7 +82,7 @@ class _Contents:
     def create_views(self, connection: Connection) -> None:
         """Every view in `main`, and again in `latest` for one run."""
         signature = self.signature  # first, so that a file which is restored meanwhile makes the views stale
-        self.verify(lambda _, part: part not in self._checksums)  # the views check the others
+        self.verify(lambda _, part: part not in self._checksums or not self._stamps[part])  # the views check the rest
         try:
             _execute(connection, self._write_views())
         except _UNREADABLE as error:
@@ -217,7 +221,8 @@ def _querying(warehouse: Warehouse, sql: str, latest_id: str | None = None) -> I
 def _explain(error: Exception, sql: str, contents: _Contents) -> InputError:
     """DuckDB reads footers before a view can check them, so its own error may come from damage too."""
     words = set(re.findall(r"\w+", sql.lower()))
-    problems = contents.verify(lambda table, _: table in words)  # which also drops a bad copy of a bucket's part
+    # This also drops a bad copy of a bucket's part.
+    problems = contents.verify(lambda table, _: table in words or "label_gaps" in words)
     if RESTORE in str(error):
         return DamagedFile(str(error).partition("Error: ")[2] or str(error))
     if problems:

@@ -39,23 +39,25 @@ def write_views(
     """
     replaced = find_replaced(runs)
     damage = str(DamagedFile.of("{0}", "{1}", "is damaged"))
-    statements = []
+    statements = ["set variable is_creating_views = true"]
     for name, table in TABLES.items():
         shown = [run for run in reversed(runs) if not (name in NIGHT_TABLES and run.run_id in replaced)]
+        parts = [part for run in shown for part in run.parts.get(name, [])]
         statement = _load_template().render(
             warehouse=warehouse,
             view=f"{schema}.{name}",
             description=table.__doc__,
             columns=columns_of(table),
-            parts=[part for run in shown for part in run.parts.get(name, [])],
+            parts=parts,
             errors=errors + [lost[run.run_id, name] for run in shown if (run.run_id, name) in lost],
             corrections=_list_corrections(name, shown),
             has_trial=name in TRIAL_TABLES,
-            checksums=checksums,
+            checksums=None if checksums is None else [checksums.get(part, "") for part in parts],
             damage=damage,
         )
         statements.append(statement)
-    return ";\n".join([*statements, read_sql(__file__, "views/label_gaps").format(schema=schema)])
+    statements.append(read_sql(__file__, "views/label_gaps").format(schema=schema))
+    return ";\n".join([*statements, "reset variable is_creating_views"])
 
 
 def _list_corrections(table: str, runs: list[Manifest]) -> dict[str, dict[str, Any]]:

@@ -95,6 +95,12 @@ def test_the_views_follow_a_folder_that_has_moved(done, name):
     assert read_directly(moved, "select score from latest.leaderboard") == [(5,)]
 
 
+def test_the_file_of_views_in_a_copy_reads_the_copy(done, tmp_path_factory):
+    copy = Folder(shutil.copytree(done.path, tmp_path_factory.mktemp("copies") / "it's [1]"))
+    shutil.rmtree(done.results)
+    assert read_directly(copy, "select score from leaderboard") == [(4,)]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"junk")])
 def test_a_missing_or_damaged_file_is_rebuilt(done, damage):

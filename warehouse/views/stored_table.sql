@@ -4,24 +4,41 @@
     {% for name, column in columns.items() %}{{ value }}::{{ column.sql_type }} as "{{ name }}"{{ ", " if not loop.last }}{% endfor %}
 {%- endmacro %}
 
+{# One text is parsed and stored many times faster than a list. #}
+{% macro joined(texts) %}{{ texts | join("\x1f") | literal }}{% endmacro %}
+
+{# The folder of the open file, so that a copy reads its own parts. DuckDB shows that path in one setting alone.
+   A file that is attached has no such setting, and reads the folder in which it was built. #}
+{% set folder -%}
+    case when regexp_matches(current_setting('temp_directory'), '(^|[/\\])warehouse\.duckdb\.tmp$')
+        then regexp_replace(left(current_setting('temp_directory'), -20), '([*?\[])', '[\1]', 'g')
+        else {{ (warehouse.local_dir ~ "/") | as_pattern | literal }}
+    end
+{%- endset %}
+
+{# Creating a view reads the footer of every file that it names, so meanwhile it names just one. #}
 {% set paths -%}
-    [{% for part in parts %}{{ (warehouse.local_dir ~ "/" ~ part) | as_pattern | literal }}, {% endfor %}]
+    string_split(replace(
+        case when getvariable('is_creating_views')::boolean then {{ joined(parts[-1:]) }} else {{ joined(parts) }} end,
+        'parts/', {{ folder }} || 'parts/'
+    ), chr(31))
 {%- endset %}
 
 create view {{ view }} as
-select *
-{% if has_trial %}
-    replace (coalesce("trial", 0) as "trial")
-{% elif corrections %}
-    replace (
-    {% for name, by_run in corrections.items() %}
+select
+{% for name, column in columns.items() %}
+    {% if name in corrections %}
         case run_id
-            {% for run_id, value in by_run.items() %}when {{ run_id | literal }} then {{ value | literal }}::{{ columns[name].sql_type }} {% endfor %}
+            {% for run_id, value in corrections[name].items() %}when {{ run_id | literal }} then {{ value | literal }}::{{ column.sql_type }} {% endfor %}
             else "{{ name }}"
-        end as "{{ name }}"{{ "," if not loop.last }}
-    {% endfor %}
-    )
-{% endif %}
+        end
+    {% elif name == "trial" and has_trial %}
+        coalesce("trial", 0)
+    {% else %}
+        "{{ name }}"
+    {% endif %}
+    ::{{ column.sql_type }} as "{{ name }}"{{ "," if not loop.last }}
+{% endfor %}
 from (
     {# The empty first branch fixes the columns and their types, so a column that a file lacks is null in its rows. #}
     select {{ typed("null") }} where false
@@ -39,8 +56,8 @@ from (
     from (
         select min(format({{ damage | literal }}, {{ warehouse.url("") | literal }} || part, split_part(part, '/', 2))) as message
         from (
-            select unnest([{{ parts | map("literal") | join(", ") }}]) as part,
-                unnest([{% for part in parts %}{{ checksums[part] | literal }}, {% endfor %}]) as checksum
+            select unnest(string_split({{ joined(parts) }}, chr(31))) as part,
+                unnest(string_split({{ joined(checksums) }}, chr(31))) as checksum
         )
         anti join (select md5(content) as checksum from read_blob({{ paths }})) using (checksum)
     )
