@@ -71,10 +71,8 @@ def remove_calibrations(warehouse: Warehouse, gone: set[str]) -> None:
     warehouse.remove_all({f"calibrations/{name}" for name in names} - used)
 
 
-def renew_catalog(warehouse: Warehouse) -> None:
-    """The file holds only views, unless someone has copied rows into it. So it is replaced, with its logs."""
+def remove_catalog(warehouse: Warehouse) -> None:
+    """The file holds only views, unless someone has copied rows into it. So it goes, with its logs."""
     for pattern in ("{}", "{}.wal", "{}.wal.old", ".{}.*.tmp"):
         for path in warehouse.local_dir.glob(pattern.format(catalog.FILE_NAME)):
             path.unlink(missing_ok=True)
-    if not warehouse.bucket and warehouse.runs():
-        catalog.rebuild(warehouse)

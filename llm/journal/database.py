@@ -1,5 +1,6 @@
 """The journal: an SQLite cache of every reply, so that no call is paid for twice."""
 
+import shutil
 import sqlite3
 import threading
 import time
@@ -87,10 +88,7 @@ class Journal:
         self.is_read_only = read_only
         self._guard = _JournalGuard(path)
         with self._guard:
-            sources = self._open_to_read() if read_only else self._open_to_write()
-            for table in ("replies", "segments"):
-                union = " union all ".join(f"select * from {source}.{table}" for source in sources)
-                self._db.execute(f"create temp view known_{table} as {union}")
+            self._create_views(self._open_to_read() if read_only else self._open_to_write())
 
     def find(self, key: str, run_id: str, *, is_own_only: bool) -> JournalRow | None:
         """This run's row, or else the newest."""
@@ -166,6 +164,10 @@ class Journal:
         db = self._db
         with self._guard:
             db.create_function("is_erased", 2, is_erased)
+            # Rebuilding the file takes two more copies of it. A disk without that room gets them in memory.
+            if not self.is_read_only and shutil.disk_usage(self._path).free < 3 * self._path.stat().st_size + 2**20:
+                db.executescript("pragma journal_mode = memory; pragma temp_store = memory")
+                self._create_views(["main"])  # which went with the old temp_store
             with db:
                 db.execute("begin immediate")
                 db.executemany("delete from main.replies where run_id = ? and is_erased(key, run_id)", zip(run_ids))
@@ -174,6 +176,7 @@ class Journal:
                 db.execute(f"update main.segments set last_id = {top} where last_id > {top}")
             if not self.is_read_only:
                 overwrite_deleted(db)
+                _switch_to_wal(db)
             db.executemany(_NOTE_FILE, zip(erasures))
 
     def close(self) -> None:
@@ -190,6 +193,11 @@ class Journal:
     def _change(self, statement: str, *values: Any) -> bool:
         with self._guard:
             return self._db.execute(statement, values).rowcount == 1
+
+    def _create_views(self, sources: list[str]) -> None:
+        for table in ("replies", "segments"):
+            union = " union all ".join(f"select * from {source}.{table}" for source in sources)
+            self._db.execute(f"create temp view if not exists known_{table} as {union}")
 
     def _open_to_write(self) -> list[str]:
         """Returns the databases that hold rows."""

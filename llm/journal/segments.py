@@ -131,10 +131,9 @@ class Segments:
         raise InputError("\n".join(lines + receipts))
 
     def erase(self, erasure: Erasure) -> None:
-        """Erase rows from the journal and from every segment. Other machines' journals follow at their next `pull`."""
-        erasure_name = _new_name(_ERASURE)
-        self._files.write(erasure_name, orjson.dumps({"format": FORMAT_VERSION} | vars(erasure), default=sorted))
-        self._follow({erasure_name: erasure})
+        """Erase rows from every segment. Each journal, this one too, follows at its next `pull`."""
+        record = orjson.dumps({"format": FORMAT_VERSION} | vars(erasure), default=sorted)
+        self._files.write(_new_name(_ERASURE), record)
         for name, data in self._files.read(_SEGMENT, ".tmp"):
             # A draft or a damaged segment gives no reply, and may hold an erased one.
             rows = (name.endswith(_SEGMENT) and self._read_rows(name, data)) or []

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ...errors import InputError
 from ...log import say
 from ...paths import cache_dir
-from ...warehouse.catalog import FILE_NAME
-from ...warehouse.erasing import RunFiles, find_unused_images, remove_calibrations, renew_catalog
+from ...warehouse.catalog import FILE_NAME, rebuild
+from ...warehouse.erasing import RunFiles, find_unused_images, remove_calibrations, remove_catalog
 from ...warehouse.locks import try_lock
 from ...warehouse.manifest import Manifest
 from ...warehouse.migrations import erase_quoted_causes
@@ -67,23 +67,29 @@ def join_begun(begun: list[ErasedRun], chosen: Iterable[ErasedRun]) -> list[Eras
 
 
 def erase(warehouse: Warehouse, chosen: list[ErasedRun]) -> int:
-    """Returns the number of replies erased. The replies go first, while the runs still show which they used."""
+    """Returns the number of replies erased. The steps that free room on a disk come before those that need it.
+
+    The replies are chosen first, while the runs still show which they used.
+    """
     with _locked(warehouse, "erasing", "Another `saiten rm` or `saiten prune` is at work here. Wait for it to end."):
         chosen = join_begun(read_begun(warehouse), chosen)
         targets = {run.run_id for run in chosen}
         _refuse_live(warehouse, targets)  # again, since the question may have waited long for its answer
         images = find_unused_images(warehouse, targets)
+        _make_room(warehouse, targets)
         with open_journal(warehouse, read_only=False) as (journal, segments):
             gone = segments.list_erased_runs()
             replies = plan_replies(warehouse, journal, targets, gone)
             note_begun(warehouse, chosen)
             segments.erase(replies.erasure)
-        _erase_runs(warehouse, chosen)
-        warehouse.remove_all(images)
+            _erase_runs(warehouse, chosen)
+            warehouse.remove_all(images)
+            segments.pull()
         remove_calibrations(warehouse, gone | targets)
         erase_quoted_causes(warehouse, warehouse.runs())
         try:
-            renew_catalog(warehouse)
+            if not warehouse.bucket and warehouse.runs():
+                rebuild(warehouse)
         except (OSError, InputError) as error:
             say(f"{FILE_NAME} could not be rebuilt ({error}). `saiten sql` tries again.")
         note_finished(warehouse)
@@ -95,6 +101,16 @@ def clear_cache(warehouse: Warehouse) -> None:
     if warehouse.bucket and (warehouse.local_dir / JOURNAL).exists():
         with open_journal(warehouse, read_only=False):
             pass
+
+
+def _make_room(warehouse: Warehouse, targets: set[str]) -> None:
+    """Delete what would go anyway and leaves every run whole, so that even a full disk can take the records."""
+    remove_catalog(warehouse)
+    files = RunFiles(warehouse)
+    for run in warehouse.runs():
+        if run.run_id in targets:
+            with _locked(warehouse, run.run_id, _describe_live(run.title)):
+                files.remove_superseded(run)
 
 
 def _erase_runs(warehouse: Warehouse, chosen: list[ErasedRun]) -> None:

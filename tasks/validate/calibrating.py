@@ -88,7 +88,10 @@ class CalibrationTrial:
             return _fit_model(grid, self._cells[known], self._human[known]).predict(self._cells[unseen])
 
         scores = np.full_like(human, np.nan)
-        scores[is_usable] = self._calibrated = out_of_fold(items, predict)
+        try:
+            scores[is_usable] = self._calibrated = out_of_fold(items, predict)
+        except (ValueError, ArithmeticError) as error:  # the run has paid for its scores, which stand without this
+            return f"it could not be fitted to these labels ({error})"
         self.table = judged.table_with(scores, sample.applies)
         return None
 

@@ -64,3 +64,10 @@ def test_a_calibration_never_reverses_an_order_and_follows_the_raw_score_beyond_
     assert (np.diff(scores) > -1e-9).all()
     assert (scores[0], scores[-1]) == (1, 10)
     assert calibration.predict(cells_at(everywhere, "unlabelled")) == pytest.approx(everywhere)
+
+
+def test_every_one_of_300_scenarios_is_calibrated():
+    raw = np.tile([4.0, 6.0], 300)
+    scenarios = np.repeat([f"s{number}" for number in range(300)], 2)
+    cells = Cells(raw, raw, raw[:, None], scenarios, np.full(600, "accuracy"), np.full(600, "en"))
+    assert Calibration(cells, raw + 2, 1, 10).predict(cells) == pytest.approx(raw + 2, abs=0.1)

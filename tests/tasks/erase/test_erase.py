@@ -6,6 +6,8 @@ import json
 import re
 import shutil
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
@@ -108,6 +110,27 @@ def test_no_file_holds_an_erased_text_and_the_kept_run_is_still_cached(two, comm
     assert f"shared/{old.run_id}" in result.out
     assert two.sql("from runs where name = 'new'") == kept
     (two.results / "journal" / "journal.sqlite").unlink()  # the segments alone must have them
+    assert count_calls(two, two.provider) == 0
+
+
+ON_A_FULL_DISK = """
+cp -r results/. /mnt && mv results before && ln -s /mnt results && mkdir /mnt/tmp
+cat /dev/zero >/mnt/filler
+TMPDIR=/mnt/tmp "$@" || exit
+rm results /mnt/filler && cp -r /mnt results
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap, for a small disk")
+@pytest.mark.parametrize("command", [("rm", "old"), ("prune", "--keep", "1")])
+def test_it_works_on_a_full_disk_with_a_journal_larger_than_what_it_frees(two, command):
+    with closing(Journal(two.results / "journal" / "journal.sqlite")) as journal:
+        journal.add(JournalRow("key", "another", "", 0.0, 0.0, "x" * 8_000_000))
+    disk = ["bwrap", "--dev-bind", "/", "/", "--size", "20000000", "--tmpfs", "/mnt"]
+    saiten = Path(sys.executable).with_name("saiten")
+    subprocess.run([*disk, "sh", "-c", ON_A_FULL_DISK, "sh", saiten, *command, "--yes"], cwd=two.path, check=True)
+    assert holding(two.results) == []
     assert count_calls(two, two.provider) == 0
 
 
@@ -297,8 +320,8 @@ def test_stopped_at_any_step_it_leaves_a_warehouse_that_opens_and_the_same_comma
 
         return Warehouse, "remove_all", remove
 
-    steps = [(Segments, "_follow", stop), (SegmentFolder, "remove", stop), stop_in("manifests"), stop_in("parts")]
-    for step in [*steps, (erasing, "note_finished", stop)]:
+    steps = [stop_in("manifests"), (SegmentFolder, "remove", stop), stop_in("manifests"), stop_in("parts")]
+    for step in [*steps, (Segments, "_follow", stop), (erasing, "note_finished", stop)]:
         with monkeypatch.context() as patch:
             patch.setattr(*step)
             assert two.saiten(*command, "--yes").code == 3, step
