@@ -1,14 +1,17 @@
 """Warnings about a model's settings, from litellm's model map. They call nothing and change nothing."""
 
+import re
 from datetime import date
 from urllib.parse import urlsplit
 
 from ..schemas.model import Model
-from .cost.prices import find_entry
+from .cost.prices import find_entry, read_param
 from .shaping.shaper import OLLAMA
 
 _NOTICE_DAYS = 180
 _OLLAMA_PORT = 11434
+# Models that think by default, and then ignore a temperature of 0 or may loop at it.
+_NEEDS_SAMPLING = re.compile(r"(?i)gemini-([3-9]|.*latest)|deepseek-(r1|reasoner|flash|pro|v[4-9])|qwq|qwen3.*thinking")
 
 
 def advise_on_model(name: str, model: Model, today: date, *, is_judge: bool, gets_tools: bool) -> list[str]:
@@ -37,7 +40,7 @@ def _advise_on_retirement(model: Model, today: date) -> str | None:
 
 def _advise_on_temperature(model: Model, is_judge: bool) -> str | None:
     entry = find_entry(model.model)
-    temperature = _read_param(model, "temperature")
+    temperature = read_param(model, "temperature")
     reasons = _reasons_at_openai(model)
     can_stop_reasoning = reasons and entry.get("supports_none_reasoning_effort")
     is_refused = reasons or entry.get("supports_sampling_params") is False
@@ -46,6 +49,8 @@ def _advise_on_temperature(model: Model, is_judge: bool) -> str | None:
             return "takes a temperature only with `reasoning_effort: none`. Add that to its `params`."
         return "takes no temperature, so it will not be sent. Remove it from its `params`."
     if not is_judge or temperature is not None or (is_refused and not can_stop_reasoning):
+        return None
+    if _NEEDS_SAMPLING.search(model.model):
         return None
     params = "reasoning_effort: none, temperature: 0" if reasons else "temperature: 0"
     return (
@@ -75,10 +80,6 @@ def _advise_on_context(model: Model) -> str | None:
 
 def _reasons_at_openai(model: Model) -> bool:
     entry = find_entry(model.model)
-    effort = _read_param(model, "reasoning_effort") or entry.get("default_reasoning_effort")
+    effort = read_param(model, "reasoning_effort") or entry.get("default_reasoning_effort")
     is_reasoning_model = entry.get("litellm_provider") in ("openai", "azure") and entry.get("supports_reasoning")
     return bool(is_reasoning_model) and effort != "none"
-
-
-def _read_param(model: Model, name: str) -> object:
-    return ((model.params.get("extra_body") or {}) | model.params).get(name)

@@ -122,7 +122,9 @@ class LiveCall(ModelCall):
         reserved_usd = session.budget.reserve(self.route.meter, self.tokens, max_tokens)
         if reserved_usd is None:
             return False
-        self._admission = _Admission(self.endpoint.limiter.start(self.tokens, time.monotonic()), reserved_usd, params)
+        counted_limit = max_tokens if max_tokens and self.route.meter.is_limit_counted else 0
+        attempt = self.endpoint.limiter.start(self.tokens, time.monotonic(), counted_limit)
+        self._admission = _Admission(attempt, reserved_usd, params)
         return True
 
     def _add_cap(self, params: dict[str, Any]) -> int | None:

@@ -5,6 +5,7 @@ import re
 
 from ...errors import InputError
 from ...schemas.model import Model
+from ..cost.prices import find_entry
 from ..credentials import read_key
 from ..loop import run_in_thread
 from ..transports.send import as_headers, import_litellm, is_direct
@@ -18,6 +19,11 @@ _PREFIXES = ("openai/", "hosted_vllm/", "anthropic/")
 
 def find_provider(name: str, model: Model) -> type[BatchApi]:
     """Whose batch API the model has. Raises InputError if it has none."""
+    if find_entry(model.model).get("mode") == "responses" or "/responses/" in model.model:
+        raise InputError(
+            f'Model "{name}" has `batch: true`, but {model.model} is served only by the Responses API, and Saiten '
+            "sends batches of chat completions.\nRemove `batch`, or choose another model."
+        )
     if not model.is_local:
         if is_direct(model) or re.match(r"openai/|(ft:)?(gpt-|chatgpt-|o\d)[^/]*$", model.model):
             return OpenAiBatches

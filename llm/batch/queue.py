@@ -3,6 +3,7 @@
 import asyncio
 import math
 import random
+import re
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,6 +35,7 @@ _LONGEST_GIVING_WAY = 30
 _MOST_ERRORS = 5
 _MOST_TIMES_FULL = 100  # a queue that is full of other work should empty within a day
 _BATCHES_WHEN_CAPPED = 2
+_FILE_NOT_FOUND = re.compile(r"(?i)cannot find file|no such file|file[ _]not[ _]found")
 
 
 class BatchQueue:
@@ -184,6 +186,8 @@ class BatchQueue:
                 if len(requests) == 1:
                     return dict.fromkeys(batch.entries, fault)
                 self._most_bytes = min(self._most_bytes, sum(map(_count_bytes, requests)) / 2)
+            elif _FILE_NOT_FOUND.search(fault.message):
+                await self._allow_for_upload(fault)
             elif fault.kind not in POLICIES:
                 raise self._remote.explain(fault) from None
             elif fault.status == 429:
@@ -247,9 +251,13 @@ class BatchQueue:
             if error.get("code") == "token_limit_exceeded":
                 await self._make_room(batch, read_error(429, error))
                 return {}
+            fault = read_error(400, error)
+            if _FILE_NOT_FOUND.search(fault.message):
+                await self._allow_for_upload(fault)
+                return {}
             key = keys_by_line.get(error.get("line", 0))
             if key:
-                faults[key] = read_error(400, error)
+                faults[key] = fault
         if not faults:
             reason = Fault("fatal", str(errors[0].get("message"))).quote(self.api.key)
             raise RunStopped(f"Batch {batch.id} of {self.api.name} failed. The provider says: {reason}")
@@ -267,6 +275,11 @@ class BatchQueue:
         else:  # it is full of other work, which says nothing of how much it holds
             self._most_tokens = math.inf
             await self._back_off(fault, _MOST_TIMES_FULL)
+
+    async def _allow_for_upload(self, fault: Fault) -> None:
+        """The batch came too soon after its file, so later ones wait longer. Nothing was billed."""
+        self._remote.upload_pause += _FIRST_PAUSE
+        await self._back_off(fault, _MOST_ERRORS)
 
     async def _back_off(self, fault: Fault, most_times: int) -> None:
         self._n_refusals += 1

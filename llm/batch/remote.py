@@ -27,6 +27,7 @@ class Remote:
 
     api: BatchApi
     session: CallSession
+    upload_pause: float = 0  # for a provider that does not find a file just after its upload
 
     async def pull(self) -> None:
         """Take in what other runs have recorded."""
@@ -40,6 +41,8 @@ class Remote:
         """
         records = self.session.batches
         batch.file_id = await self._persist(self.api.upload, batch, requests, passing=413)
+        if self.upload_pause:
+            await self.pause(self.upload_pause)
         batch.planned_at = time.time()
         entries = {key: tuple(entry) for key, entry in batch.entries.items()}
         records.note(batch, "planned", entries=entries, file_id=batch.file_id)

@@ -7,7 +7,7 @@ from ...errors import RunStopped
 from ...schemas.model import Model, Price
 from ..stop_signal import StopSignal
 from ..types import Reply
-from .prices import estimate_json_tokens, find_entry, find_rates
+from .prices import estimate_json_tokens, find_entry, find_rates, is_at_openai
 from .rates import Rates
 
 _UNLISTED_MAX_OUTPUT = 16_384
@@ -15,7 +15,6 @@ _FEWEST_TOKENS = 16  # OpenAI refuses a lower limit
 _ASSUMED_HIGH_PRICE = Price(input=15, output=75)
 _ROUNDING_USD = 1e-12
 _UNCAPPED_SHARE = 1 / 4  # of the money left, which calls may reserve before they are given a token limit
-_SHARE_PER_CALL = 1 / 32  # of the unreserved money, which a capped call's reply may cost
 
 
 @dataclass(eq=False)
@@ -45,6 +44,7 @@ class CostMeter:
         self.known_rates = find_rates(model)
         self.rates = self.known_rates or Rates({0: _ASSUMED_HIGH_PRICE if has_budget else Price(input=0, output=0)})
         self.is_free = not any(tier.input or tier.output for tier in self.rates.tiers.values())
+        self.is_limit_counted = is_at_openai(model)  # against the quota, however short the reply is
         self.history = CostHistory()
         self._is_price_declared = model.price is not None
         listed_max_output = has_budget and not model.is_local and find_entry(model.model).get("max_output_tokens")
@@ -86,14 +86,12 @@ class CostMeter:
         """The most that a call can cost. The prompt counts twice, since its length is only an estimate."""
         return max(self.rates.cost(2 * tokens, max_tokens or self._max_output), 2 * self.history.highest_usd)
 
-    def choose_cap(self, usd: float, tokens: int) -> int | None:
-        """The token limit that `usd` pays for, but at least twice the longest reply, and more while few were seen."""
+    def choose_cap(self) -> int | None:
+        """Twice the longest reply, and more while few were seen. A higher limit would use up OpenAI's quota."""
         if not self._n_replies:
             return None
-        rate = self.rates.find_tier(tokens).output
-        affordable = usd * 1e6 / rate if rate else math.inf
-        fewest = max(_FEWEST_TOKENS, self._longest_reply * (2 + 32 / self._n_replies))
-        return int(min(max(fewest, affordable), self._highest_cap)) if fewest < self._highest_cap else None
+        cap = max(_FEWEST_TOKENS, int(self._longest_reply * (2 + 32 / self._n_replies)))
+        return cap if cap < self._highest_cap else None
 
     def note_refused_cap(self, cap: int) -> None:
         """A call failed with this limit and succeeded without it, as when prompt and limit overfill the context."""
@@ -147,7 +145,7 @@ class Budget:
             return None
         if self.reserved_usd + meter.worst_case_cost(tokens, None) <= _UNCAPPED_SHARE * self.left_usd:
             return None
-        cap = meter.choose_cap(self.unreserved_usd * _SHARE_PER_CALL, tokens)
+        cap = meter.choose_cap()
         return cap if meter.worst_case_cost(tokens, cap) <= self.left_usd else None  # or it runs alone anyway
 
     def reserve(self, meter: CostMeter, tokens: int, max_tokens: int | None) -> float | None:

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import math
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ def find_rates(model: Model) -> Rates | None:
     """The declared price, else zero for a local model, else litellm's list price. None if it is unknown."""
     if model.is_local:
         return complete_price(model.price or _FREE, None)
-    listed = read_listed_rates(find_entry(model.model))
+    listed = read_listed_rates(_find_billed_entry(model))
     return listed if model.price is None else complete_price(model.price, listed)
 
 
@@ -34,6 +35,15 @@ def find_price(model: Model) -> Price | None:
 def is_listed_without_vision(model: Model) -> bool:
     entry = find_entry(model.model)
     return bool(entry) and not entry.get("supports_vision")
+
+
+def is_at_openai(model: Model) -> bool:
+    """Whether it is one of OpenAI's own models, there or at Azure."""
+    return model.model.startswith("azure/") or find_entry(model.model).get("litellm_provider") == "openai"
+
+
+def read_param(model: Model, name: str) -> Any:
+    return ((model.params.get("extra_body") or {}) | model.params).get(name)
 
 
 def estimate_tokens(request: Request) -> int:
@@ -65,8 +75,22 @@ def find_entry(name: str) -> dict[str, Any]:
         return entries[name]
     # "openai/gpt-4o" is listed as "gpt-4o", but that is not the price of "hosted_vllm/gpt-4o".
     provider, _, bare_name = name.partition("/")
+    if name.startswith("openrouter/anthropic/"):  # it charges Anthropic's prices, and writes 5-5 as 5.5
+        return find_entry(bare_name.replace(".", "-"))
+    if provider == "bedrock":  # a route or a region may come first, as in bedrock/converse/...
+        bare_name = bare_name.rpartition("/")[2]
     entry = entries.get(bare_name, {})
     return entry if entry.get("litellm_provider", "").startswith(provider) else {}
+
+
+def _find_billed_entry(model: Model) -> dict[str, Any]:
+    """The model's entry, with the prices of the service tier, region and speed that its `params` ask for."""
+    entry = find_entry(model.model)
+    suffix = f"_{read_param(model, 'service_tier')}"
+    entry = entry | {key.removesuffix(suffix): rate for key, rate in entry.items() if key.endswith(suffix)}
+    factors = entry.get("provider_specific_entry", {})
+    factor = math.prod(factors.get(str(read_param(model, name)), 1) for name in ("inference_geo", "speed"))
+    return entry | {key: rate * factor for key, rate in entry.items() if "cost" in key and isinstance(rate, float)}
 
 
 @functools.cache

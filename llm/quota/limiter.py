@@ -29,6 +29,7 @@ class Attempt(NamedTuple):
 
     sent_at: float
     tokens: int
+    token_limit: int
     knew_stated_limit: bool
     sent: SentCall
 
@@ -93,8 +94,9 @@ class Limiter:
             room_at = self._first_sent_at + (self.in_flight + 1 - _FIRST_WINDOW) / _EARLY_CALLS_PER_S
         return max(0.0, room_at - now, 0.0 if self._burst_calls else self._next_at - now, self._paused_until - now)
 
-    def start(self, tokens: int, now: float) -> Attempt:
-        self._stated_gap_s = self._find_gap(tokens)
+    def start(self, tokens: int, now: float, token_limit: int = 0) -> Attempt:
+        """`token_limit` is the reply's, if the provider takes at least that much from the quota."""
+        self._stated_gap_s = self._find_gap(tokens, token_limit)
         learned_gap_s = 1 / self._learned.per_s
         gap_s = max(self._stated_gap_s, learned_gap_s)
         is_held_by_rate = learned_gap_s > self._stated_gap_s and now - self._next_at < _CATCH_UP_S
@@ -109,7 +111,7 @@ class Limiter:
         if not self._has_heard:
             self._window = max(self._window, self.in_flight)
         sent = self._learned.note_sent(now, gap_s, is_bottleneck=is_held_by_rate)
-        return Attempt(now, tokens, self._knows_stated_limit, sent)
+        return Attempt(now, tokens, token_limit, self._knows_stated_limit, sent)
 
     def finish(self) -> None:
         self.in_flight -= 1
@@ -181,7 +183,7 @@ class Limiter:
 
     def _allow_burst(self, attempt: Attempt, now: float) -> None:
         if self._first_remaining is not None:
-            gap_s = self._find_gap(attempt.tokens)
+            gap_s = self._find_gap(attempt.tokens, attempt.token_limit)
             # What remains was counted when the call arrived, and the quota has refilled since.
             unused_s = self._first_remaining / self._workers * gap_s + now - attempt.sent_at
             unsent_s = _BURST_S + now - self._first_sent_at - self._started * gap_s
@@ -211,14 +213,14 @@ class Limiter:
 
     def _find_pace(self, attempt: Attempt) -> float:
         """The seconds between calls like this one, at the lowest of the three rates."""
-        return max(self._find_gap(attempt.tokens), 1 / self._learned.per_s)
+        return max(self._find_gap(attempt.tokens, attempt.token_limit), 1 / self._learned.per_s)
 
-    def _find_gap(self, tokens: int) -> float:
+    def _find_gap(self, tokens: int, token_limit: int) -> float:
         """The seconds of quota that a call takes, scaled by what like calls really used, their replies included."""
         scale = self._used_tokens / self._estimated_tokens if self._estimated_tokens else 1
         return max(
             1 / min(self._declared["requests"], self._stated["requests"]),
-            max(tokens, 1) * scale / min(self._declared["tokens"], self._stated["tokens"]),
+            max(max(tokens, 1) * scale, token_limit) / min(self._declared["tokens"], self._stated["tokens"]),
         )
 
 

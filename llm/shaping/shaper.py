@@ -4,11 +4,12 @@ import re
 from typing import Any, NamedTuple
 
 from ...schemas.model import TOKEN_LIMITS, Model
-from ..cost.prices import estimate_tokens, find_entry
+from ..cost.prices import estimate_tokens, find_entry, is_at_openai
 from ..transports.send import is_direct
 from ..types import CallFailed, Request
 from .refusals import Refusals
 from .tool_names import choose_names, rename
+from .tool_schemas import standardise_tool
 
 OLLAMA = ("ollama/", "ollama_chat/")
 _TAKE_ANY_TOOL_NAME = ("local/", "hosted_vllm/", *OLLAMA)
@@ -75,6 +76,8 @@ class Shaper:
         """`params` come from `make_params`. Neither argument is changed. Raises CallFailed."""
         messages = self.drop_foreign_reasoning(request.messages)
         params = dict(params)
+        if params.get("tools"):
+            params["tools"] = [standardise_tool(tool) for tool in params["tools"]]
         names = {}
         if request.tools and not self._model.model.startswith(_TAKE_ANY_TOOL_NAME):
             names = choose_names(messages, request.tools)
@@ -82,15 +85,14 @@ class Shaper:
             messages = rename(messages, names.get)
             for key in params.keys() & {"tools", "tool_choice"}:
                 params[key] = rename(params[key], names.get)
-        marker = self._marker if request.shared_prefix_length and self._refusals.takes_cache_markers else None
-        if marker:
-            messages = [_mark_prefix(messages[0], request.shared_prefix_length, marker), *messages[1:]]
-        if marker is _OPENAI_MARKER and "prompt_cache_options" not in params:
-            # Without this, OpenAI also writes each whole prompt to its cache, which costs extra and is never read.
-            params["extra_body"] = {"prompt_cache_options": _EXPLICIT} | params.get("extra_body", {})
+        marker = self._marker if self._refusals.takes_cache_markers else None
         is_growing = request.most_later_calls is not None  # OpenAI caches a growing conversation by itself
-        if is_growing and self._marker is _ANTHROPIC_MARKER and self._refusals.takes_cache_markers:
-            marker = self._marker
+        if marker and request.shared_prefix_length:
+            messages = [_mark_prefix(messages[0], request.shared_prefix_length, marker), *messages[1:]]
+        if marker is _OPENAI_MARKER and not is_growing and "prompt_cache_options" not in params:
+            # Without this, OpenAI writes each whole prompt to its cache, which costs extra and is never read.
+            params["extra_body"] = {"prompt_cache_options": _EXPLICIT} | params.get("extra_body", {})
+        if marker is _ANTHROPIC_MARKER and is_growing:
             opening = [_mark_end(messages[0])] if len(messages) > 1 else []  # which all episodes may share
             messages = [*opening, *messages[1:-1], _mark_end(messages[-1])]
         if self._model.model.startswith(OLLAMA):
@@ -136,11 +138,11 @@ def _find_cache_marker(model: Model) -> dict[str, Any] | None:
     """None for a model that caches by itself, or not at all."""
     if model.is_local:
         return None
-    entry = find_entry(model.model)
-    if entry.get("litellm_provider") == "openai" and entry.get("supports_prompt_cache_breakpoint"):
+    name_at_openai = model.model.rpartition("/")[2]  # Azure's entries do not say which models take the marker
+    if is_at_openai(model) and find_entry(name_at_openai).get("supports_prompt_cache_breakpoint"):
         return _OPENAI_MARKER
-    is_listed_claude = "claude" in model.model and entry.get("supports_prompt_caching")
-    is_claude = model.model.startswith("anthropic/") or is_listed_claude
+    is_listed_claude = "claude" in model.model and find_entry(model.model).get("supports_prompt_caching")
+    is_claude = model.model.startswith(("anthropic/", "openrouter/anthropic/")) or is_listed_claude
     return _ANTHROPIC_MARKER if is_claude and not is_direct(model) else None
 
 

@@ -34,6 +34,8 @@ _BAD_KEY = (
 _UNKNOWN_MODEL = (
     r"model_not_found|(invalid|unknown|no such) model|not a valid model"
     r"|provider not provided|\bmodel\b( \S+)? (does not exist|not exist|(is )?not found)"
+    # Bedrock's
+    r"|model identifier is invalid|on-demand throughput|support the model that you provided|reached the end of its life"
 )
 # An error is of the first kind whose statuses it has, and whose pattern is in its text if there is one.
 # Providers disagree about statuses, so the text comes first where it is clear.
@@ -51,7 +53,7 @@ _RULES = (
     ("too_long", _ANY, _TOO_LONG),
     ("filtered", {400, 403, 422}, r"content.?(policy|filter|management)|safety system|moderation|flagged"),
     ("fatal", _ANY, _BAD_KEY),
-    ("fatal", {400}, r"user location is not supported"),
+    ("fatal", {400}, r"user location is not supported|not allowed from unsupported countries"),
     ("fatal", range(500), _UNKNOWN_MODEL),
     ("fatal", {404, 405, 407, 410, *range(300, 400)}, ""),  # a wrong address
     (_FORBIDDEN, {403}, ""),

@@ -5,6 +5,7 @@ from aiohttp import web
 from .provider import Provider
 
 FIREWALL_PAGE = "<!DOCTYPE html><html><title>Blocked</title><body>This request was blocked.</body></html>"
+BEDROCK_CLAUDE = "converse/us.anthropic.claude-sonnet-5-5"
 OVER_QUOTA = "You exceeded your current quota, please check your plan and billing details."
 TOKEN_LIMIT_LINK = "For details, see: https://dashscope.example/error-code#token-limit"
 
@@ -14,6 +15,7 @@ class HostedProvider(Provider):
 
     def _add_routes(self, router):
         super()._add_routes(router)
+        router.add_post("/v1/model/{model}/converse", self._handle)  # Bedrock's
         router.add_post("/v1/messages", self._handle)
         router.add_post("/v1/models/{model}:generateContent", self._handle)
         router.add_post("/v1/openai/deployments/{model}/chat/completions", self._handle)
@@ -21,7 +23,9 @@ class HostedProvider(Provider):
     def declare(self, name, transport):
         """The settings of a model of this provider, as litellm names it."""
         is_anthropic = name == "anthropic" and transport == "litellm"
-        model = {"anthropic": "claude-sonnet-5-5", "gemini": "gemini-2.5-flash"}.get(name, "m")
+        model = {"anthropic": "claude-sonnet-5-5", "gemini": "gemini-2.5-flash", "bedrock": BEDROCK_CLAUDE}.get(
+            name, "m"
+        )
         api_base = self.url.removesuffix("/v1") if is_anthropic else self.url
         return {"model": f"{name}/{model}", "api_base": api_base, "transport": transport}
 
@@ -57,9 +61,14 @@ def firewall_page():
 def anthropic_message(text, stop_reason="end_turn", **usage):
     message = {"id": "msg_0", "type": "message", "role": "assistant", "model": "claude-sonnet-5-5"}
     usage = {"input_tokens": 10, "output_tokens": 5} | usage
-    return web.json_response(
-        message | {"content": [{"type": "text", "text": text}], "stop_reason": stop_reason, "usage": usage}
-    )
+    content = [{"type": "text", "text": text}] if isinstance(text, str) else text
+    return web.json_response(message | {"content": content, "stop_reason": stop_reason, "usage": usage})
+
+
+def bedrock_message(text, stop_reason="end_turn"):
+    output = {"message": {"role": "assistant", "content": [{"text": text}]}}
+    usage = {"inputTokens": 10, "outputTokens": 5, "totalTokens": 15}
+    return web.json_response({"output": output, "stopReason": stop_reason, "usage": usage})
 
 
 def gemini_candidate(text, finish_reason="STOP", **usage):

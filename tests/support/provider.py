@@ -87,6 +87,8 @@ class Provider:
     worth. `slots` is how many calls are worked on at a time; the rest queue. With `api_key`, any other key gets 401.
     """
 
+    counts_token_limit = False  # against the quota, if it is above the prompt's tokens, as OpenAI does
+
     def __init__(
         self,
         reply=None,
@@ -159,7 +161,8 @@ class Provider:
         if self.api_key and key != self.api_key:
             return error_response(401, f"Incorrect API key provided: {key}", "invalid_api_key")
         input_tokens = len(raw) // 4
-        if refusal := self._charge(input_tokens):
+        limit = self.counts_token_limit and (body.get("max_tokens") or body.get("max_completion_tokens"))
+        if refusal := self._charge(max(input_tokens, limit or 0)):
             return refusal
         if self.fault_rate and self._rng.random() < self.fault_rate:
             self.stats["faults"] += 1
