@@ -3,13 +3,13 @@
 import asyncio
 import json
 import threading
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import cache
 from queue import SimpleQueue
 from typing import Any
 
-from ..errors import Interrupted
+from ..errors import Interrupted, RunStopped
 from ..llm.client import Client
 from ..llm.types import CallFailed, Reply
 from .child import function_server
@@ -35,18 +35,20 @@ class InProcessCalls:
         self._stop_signal = client.stop_signal
         self._read = read
         self._users_loop = _get_users_loop()
-        self._calls: SimpleQueue[tuple[str, Future[str]] | None] = SimpleQueue()
+        self._calls: SimpleQueue[tuple[str, asyncio.Future[str]] | None] = SimpleQueue()
+        self._finished: deque[tuple[asyncio.Future[str], str | RunStopped]] = deque()
+        self._is_delivery_due = False
         for _ in range(concurrency):
             self._start_thread()
 
     async def ask(self, item: dict[str, Any]) -> Reply:
         async with self._turns:
             self._stop_signal.check()
-            outcome = Future[str]()
+            outcome = asyncio.Future[str]()
             self._calls.put((json.dumps(item, default=str), outcome))
             try:
                 async with asyncio.timeout(self._timeout_s):
-                    line = await asyncio.wrap_future(outcome)
+                    line = await outcome
             except TimeoutError:
                 self._start_thread()
                 raise CallFailed("timeout", f"No answer came within {self._timeout_s:g} s (timeout_s).") from None
@@ -61,9 +63,25 @@ class InProcessCalls:
 
     def _work(self) -> None:
         for item, outcome in iter(self._calls.get, None):
-            if outcome.set_running_or_notify_cancel():
-                try:
-                    outcome.set_result(function_server.answer(self._function, json.loads(item), self._users_loop))
-                except KeyboardInterrupt:
-                    outcome.set_exception(self._stop_signal.stop("Interrupted.", Interrupted))
+            if outcome.cancelled():
+                continue
+            try:
+                result = function_server.answer(self._function, json.loads(item), self._users_loop)
+            except KeyboardInterrupt:
+                result = self._stop_signal.stop("Interrupted.", Interrupted)
+            self._finished.append((outcome, result))
+            if not self._is_delivery_due:  # waking the loop costs more than a quick call
+                self._is_delivery_due = True
+                outcome.get_loop().call_soon_threadsafe(self._deliver)
         self._calls.put(None)  # for the next thread
+
+    def _deliver(self) -> None:
+        self._is_delivery_due = False  # first, so that a call which finishes meanwhile is never missed
+        while self._finished:
+            outcome, result = self._finished.popleft()
+            if outcome.cancelled():
+                continue
+            if isinstance(result, RunStopped):
+                outcome.set_exception(result)
+            else:
+                outcome.set_result(result)

@@ -5,8 +5,6 @@ import time
 from contextlib import suppress
 from typing import Any
 
-import aiohttp
-
 from ..errors import InputError, RunStopped
 from ..llm.client import Client
 from ..llm.credentials import read_key
@@ -46,6 +44,8 @@ class UrlSystem(ProgramSystem):
 
 class _Server:
     def __init__(self, url: str, key: str | None, concurrency: int, timeout_s: float, client: Client) -> None:
+        import aiohttp
+
         self.answered_item: dict[str, Any] | None = None
         self._url = url
         self._key = key
@@ -76,6 +76,8 @@ class _Server:
         await self._session.close()
 
     async def _explain(self, fault: Fault) -> CallFailed | RunStopped:
+        import aiohttp
+
         self._n_failed_in_a_row += 1
         detail = scrub(fault.message, self._key)[:4000]
         if fault.kind == "fatal":

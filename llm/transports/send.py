@@ -8,10 +8,8 @@ import urllib.request
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
-
-import aiohttp
 
 from ...parsing.values import as_json
 from ...schemas.model import Model
@@ -19,6 +17,9 @@ from ..json_bytes import copy_json, dump_json
 from ..types import Reply
 from .completion import check_size, parse_body, read_completion, read_error
 from .faults import Fault, classify
+
+if TYPE_CHECKING:
+    import aiohttp
 
 _SELF_HOSTED = ("openai/", "hosted_vllm/")
 _USE_CLOUD_CREDENTIALS = ("bedrock", "sagemaker", "vertex_ai")
@@ -45,6 +46,8 @@ class DirectTransport:
     """Posts with aiohttp, at a twentieth of litellm's CPU. Create it on the event loop."""
 
     def __init__(self, name: str, api_base: str, key: str | None, timeout_s: float) -> None:
+        import aiohttp
+
         self.key = key
         self._name = name.partition("/")[2] if name.startswith((*_SELF_HOSTED, "local/")) else name
         base = urlsplit(api_base)
@@ -113,6 +116,7 @@ class LitellmTransport:
 
     def _read_failure(self, error: Exception, log: Mapping[str, Any]) -> Reply:
         """Raises Fault, unless litellm took a reply with status 200 for an error, as it does a malformed call."""
+        import aiohttp
         import httpx  # direct calls do without its import time
 
         if isinstance(error, TimeoutError):
@@ -181,6 +185,8 @@ def _list_causes(error: BaseException | None) -> list[BaseException]:
 @contextmanager
 def as_faults(too_late: str, timeout_s: float) -> Iterator[None]:
     """Raise aiohttp's errors as Faults. `too_late` opens the message of a time-out."""
+    import aiohttp
+
     try:
         yield
     except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
@@ -191,7 +197,7 @@ def as_faults(too_late: str, timeout_s: float) -> Iterator[None]:
         raise Fault("provider_error", f"{type(error).__name__}: {error}") from error
 
 
-async def read_body(response: aiohttp.ClientResponse) -> bytes:
+async def read_body(response: "aiohttp.ClientResponse") -> bytes:
     """Raises Fault as soon as the body is too large."""
     body = bytearray()
     while chunk := await response.content.readany():
@@ -201,9 +207,11 @@ async def read_body(response: aiohttp.ClientResponse) -> bytes:
 
 
 def open_session(
-    url: str, headers: dict[str, str], timeout: aiohttp.ClientTimeout, **pooling: Any
-) -> aiohttp.ClientSession:
+    url: str, headers: dict[str, str], timeout: "aiohttp.ClientTimeout", **pooling: Any
+) -> "aiohttp.ClientSession":
     """A session for one server, with no cookies and no limit on connections. Create it on the event loop."""
+    import aiohttp
+
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, **pooling),
         timeout=timeout,
