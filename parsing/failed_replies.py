@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..schemas.base import to_json
 from ..schemas.messages import Chat
 from ..schemas.records import Answer
-from .finish_reasons import MALFORMED_CALL, read_finish_reason
+from .finish_reasons import MALFORMED_CALL, is_known, read_finish_reason
 from .values import as_json, as_text, is_empty
 
 _NO_ERROR = {"", "false", "0", "none", "null", "nan", "no", "n/a", "-", "{}", "[]"}
@@ -60,6 +60,8 @@ def find_bad_ending(finish_reason: Any, has_answer: bool) -> Failure | None:
         return Failure(MALFORMED_CALL, "The model wrote a tool call that its provider could not read.")
     if reason == "error":
         return Failure("provider_error", f"The provider aborted the reply (finish_reason: {finish_reason}).")
+    if not is_known(reason):
+        return Failure("provider_error", f'The reply may be unfinished: its finish_reason is "{reason}", not "stop".')
     return None
 
 

@@ -3,23 +3,42 @@
 from typing import Any
 
 MALFORMED_CALL = "malformed_call"
+WHOLE_REPLY = (None, "stop", "tool_calls", "function_call")
 
-_FINISH_REASONS = {
-    **dict.fromkeys(("end_turn", "stop_sequence", "STOP"), "stop"),
-    **dict.fromkeys(
-        ("max_tokens", "MAX_TOKENS", "max_output_tokens", "model_context_window_exceeded", "model_length"), "length"
+_SYNONYMS = {
+    None: ("", "_", "none", "null", "nan", "n/a"),
+    "stop": (
+        *("end_turn", "stop_sequence", "eos", "eos_token", "end", "normal"),
+        *("complete", "completed", "done", "finish", "finished", "ok", "success", "stopped"),
     ),
-    "repetition": "length",  # vLLM cuts off a reply that has begun to loop
-    "tool_use": "tool_calls",
-    # A filter stopped it: Gemini, then Bedrock twice and Zhipu.
-    **dict.fromkeys(("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"), "content_filter"),
-    **dict.fromkeys(("guardrail_intervened", "content_filtered", "sensitive"), "content_filter"),
-    # The server gave up part of the way through: vLLM and SGLang, DeepSeek twice, Zhipu, Cohere.
-    **dict.fromkeys(("abort", "aborted", "insufficient_system_resource", "network_error", "ERROR"), "error"),
-    **dict.fromkeys(("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE"), MALFORMED_CALL),  # Gemini
+    "tool_calls": ("tool_use", "tool_call"),
+    "function_call": (),
+    "refusal": (),
+    "length": (
+        *("max_tokens", "max_output_tokens", "model_context_window_exceeded", "model_length", "continuation"),
+        "repetition",  # vLLM cuts off a reply that has begun to loop
+    ),
+    # Gemini, then Bedrock twice, Zhipu and Cohere.
+    "content_filter": (
+        *("safety", "recitation", "blocklist", "prohibited_content", "spii", "model_armor", "language"),
+        *("image_safety", "image_recitation", "image_prohibited_content"),
+        *("guardrail_intervened", "content_filtered", "sensitive", "error_toxic"),
+    ),
+    # The server gave up part of the way through: vLLM and SGLang, DeepSeek twice, Zhipu, Anthropic.
+    "error": ("abort", "aborted", "insufficient_system_resource", "network_error", "schema_enforcement_failed"),
+    MALFORMED_CALL: ("malformed_function_call", "malformed_response", "unexpected_tool_call", "malformed_tool_use"),
 }
+_FINISH_REASONS = {word: reason for reason, synonyms in _SYNONYMS.items() for word in (reason, *synonyms)}
 
 
 def read_finish_reason(reason: Any) -> str | None:
     """OpenAI's word for the reason, or `error` for an aborted reply, or `malformed_call`. Others stay as they are."""
-    return _FINISH_REASONS.get(reason, reason) if isinstance(reason, str) else None
+    if not isinstance(reason, str):
+        return None
+    word = reason.strip().lower().removeprefix("finishreason.")  # as str() writes an SDK's enum
+    return _FINISH_REASONS.get(word.replace("-", "_"), reason)
+
+
+def is_known(reason: str | None) -> bool:
+    """`reason` comes from `read_finish_reason`."""
+    return reason in _SYNONYMS

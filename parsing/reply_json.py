@@ -6,6 +6,7 @@ from typing import Any
 
 from ..schemas.base import to_json
 from ..schemas.column_names import plain_name
+from .failed_replies import find_bad_ending
 from .finish_reasons import read_finish_reason
 from .loose_json import Bare, Found, Repeated, Unclosed, find_json
 from .reasoning import split_reasoning
@@ -32,8 +33,9 @@ def is_cut_off(finish_reason: str | None) -> bool:
 
 def read_json(content: str | None, finish_reason: str | None) -> tuple[str, list[Found]]:
     """A reply's answer, without its reasoning, and the JSON values in it. Raises Unreadable if there are none."""
-    if finish_reason == "content_filter":
-        raise Unreadable("filtered", "The provider's content filter stopped the reply.")
+    failure = find_bad_ending(finish_reason, has_answer=True)
+    if failure:
+        raise Unreadable(*failure)
     answer = split_reasoning(content)[0] or ""
     found = find_json(answer)
     if is_cut_off(finish_reason):

@@ -75,8 +75,6 @@ def read_shape(value: Any) -> Answer | None:
     if not isinstance(value, dict):
         return None
     if role_of(value) == "assistant" and is_turn(value):
-        if value.get("stop_reason") == "pause_turn":
-            return Answer(failure="provider_error", detail="The provider paused the turn, and it was not continued.")
         return finished(_from_list([value]), value.get("stop_reason"))
     # A table gives each row every key, and a CSV file gives each object as text.
     fields = {key: as_json(part) if key in _JSON_CELLS else part for key, part in value.items() if part is not None}

@@ -80,7 +80,7 @@ class AnthropicBatches(BatchServer):
     def decode(self, line: Json, notes: Json) -> Reply:
         result = line.get("result") or {}
         if result.get("type") == "succeeded":
-            return read_completion(_as_completion(result["message"], notes))
+            return read_completion(_as_completion(copy_json(result["message"]), notes), original=result["message"])
         if result.get("type") == "errored":
             error = result.get("error") or {}
             raise read_error(_STATUS_OF_ERROR.get(error.get("error", error).get("type"), 500), error)

@@ -5,9 +5,11 @@ from http.client import responses
 from typing import Any
 
 from ...limits import MAX_REPLY_BYTES
+from ...parsing.content import is_provider_step, is_wordless, read_parts
 from ...parsing.conversations import read_reply_message
 from ...parsing.failed_replies import is_refusal
-from ...parsing.finish_reasons import MALFORMED_CALL, read_finish_reason
+from ...parsing.finish_reasons import WHOLE_REPLY, is_known, read_finish_reason
+from ...schemas.messages import OtherPart
 from ..json_bytes import dump_json, load_json
 from ..types import Reply
 from .faults import Fault, classify
@@ -30,17 +32,26 @@ def check_size(n_bytes: int, paid: Reply) -> None:
         raise Fault("unreadable", f"The answer is over {MAX_REPLY_BYTES >> 20} MiB.", paid=paid)
 
 
-def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
-    """The reply in a response body. Raises Fault where there is none, with what was billed for it."""
+def read_completion(data: Any, cost_usd: float | None = None, original: Any = None) -> Reply:
+    """The reply in a response body. Raises Fault where there is none, with what was billed for it.
+
+    `original` is the provider's own body, if litellm made `data` from it.
+    """
     if not isinstance(data, dict):
         raise Fault("provider_error", f"The reply is not a chat completion: {dump_json(data).decode()}")
     choice = next(iter(_list_dicts(data.get("choices"))), {})
     given = _get(choice, "message", dict) or {}
-    # litellm gives `stop` for the reasons that it has no word for, and keeps the provider's own beside it.
-    native_reason = _get(choice.get("provider_specific_fields"), "native_finish_reason") or choice.get("finish_reason")
+    # litellm gives `stop` for the reasons that it has no word for, so the provider's own comes first.
+    native_reason = (
+        _get(original, "stop_reason")  # Anthropic
+        or _get(original, "stopReason")  # Bedrock
+        or _get(choice.get("provider_specific_fields"), "native_finish_reason")
+        or choice.get("finish_reason")
+    )
     reason = read_finish_reason(native_reason)
-    if reason not in ("error", "length", "content_filter", MALFORMED_CALL):
-        reason = read_finish_reason(choice.get("finish_reason"))
+    given_reason = read_finish_reason(choice.get("finish_reason"))
+    if reason in WHOLE_REPLY or (given_reason == "content_filter" and not is_known(reason)):
+        reason = given_reason
     reply = Reply(None, finish_reason=reason, served_model=_get(data, "model"), cost_usd=cost_usd)
     _read_usage(reply, data.get("usage"))
     check_size(len(dump_json(given)), reply)
@@ -51,6 +62,7 @@ def read_completion(data: Any, cost_usd: float | None = None) -> Reply:
     # A model that says why it stopped has replied, even with nothing.
     is_unfinished = reply.content is None and not reply.tool_calls and reply.finish_reason is None
     if not (reply.finish_reason == "error" or choice.get("error") or is_unfinished):
+        _refuse_unknown_parts(reply, _get(original, "content", list) or _get(given, "content", list))
         return reply
     paid = reply if choice or reply.input_tokens else None
     error = data.get("error") or choice.get("error")
@@ -95,6 +107,13 @@ def _read_parts(reply: Reply, given: dict[str, Any]) -> None:
         refusal = _get(given, "refusal") or _get(given.get("provider_specific_fields"), "refusal")
         reply.content = refusal or reply.content
         reply.finish_reason = "refusal"
+
+
+def _refuse_unknown_parts(reply: Reply, content: list[Any] | None) -> None:
+    """Without such a part, another text than the model's might be scored."""
+    for part in read_parts(content or []):
+        if isinstance(part, OtherPart) and not is_wordless(part) and not is_provider_step(part):
+            raise Fault("unreadable", f'The reply has the part "{part.kind}", which Saiten does not read.', paid=reply)
 
 
 def _read_usage(reply: Reply, usage: Any) -> None:

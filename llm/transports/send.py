@@ -109,7 +109,8 @@ class LitellmTransport:
             for name, value in (hidden.get("additional_headers") or {}).items()
         }
         data = copy_json(response.model_dump(warnings=False))
-        return read_completion(data, hidden.get("response_cost") or None), headers
+        original = as_json(logged[-1].get("original_response")) if logged else None
+        return read_completion(data, hidden.get("response_cost") or None, original), headers
 
     async def close(self) -> None:
         """There is nothing to close: litellm shares its connections across the process."""

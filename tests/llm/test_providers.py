@@ -12,10 +12,21 @@ from saiten.llm.advice import advise_on_model
 from saiten.llm.batch.providers import find_provider
 from saiten.llm.cost.prices import find_rates
 from saiten.llm.types import Reply
+from saiten.parsing.failed_replies import fail_if_no_answer
+from saiten.parsing.reply_json import Unreadable, read_json
+from saiten.parsing.responses import read_response
 from saiten.parsing.tool_calls import read_tool_context
 from saiten.schemas.model import Model
+from saiten.systems.model import read_reply
 from support.batch_provider import BatchProvider
-from support.hosted import BEDROCK_CLAUDE, HostedProvider, bedrock_message, openai_error
+from support.hosted import (
+    BEDROCK_CLAUDE,
+    HostedProvider,
+    anthropic_message,
+    bedrock_message,
+    gemini_candidate,
+    openai_error,
+)
 
 both_transports = pytest.mark.parametrize("transport", ["direct", "litellm"])
 
@@ -152,3 +163,74 @@ def test_a_batch_whose_file_is_not_found_yet_is_sent_again_later(calls, monkeypa
 def test_a_model_with_only_the_responses_api_cannot_be_batched(name):
     with pytest.raises(InputError, match="only by the Responses API"):
         find_provider("m", Model(model=name, batch=True))
+
+
+def test_claudes_empty_reply_is_its_answer_and_is_paid_for_once(calls, hosted):
+    hosted.reply = lambda _: anthropic_message([])
+    requests = calls.requests(hosted, 1, **hosted.declare("anthropic", "litellm"))
+    for run_id in "ab":
+        assert fail_if_no_answer(read_reply(calls.ask(calls.client(run_id), requests)[0])).failure == "empty"
+    assert len(hosted.requests) == 1
+
+
+def as_chat(text, reason):
+    return {"content": text, "finish_reason": reason}
+
+
+@pytest.mark.parametrize(
+    ("name", "transport", "write", "reason", "failure"),
+    [
+        ("anthropic", "litellm", anthropic_message, "pause_turn", "provider_error"),
+        ("anthropic", "litellm", anthropic_message, "a_new_reason", "provider_error"),
+        ("bedrock", "litellm", bedrock_message, "a_new_reason", "provider_error"),
+        ("gemini", "litellm", gemini_candidate, "MODEL_ARMOR", "filtered"),
+        ("gemini", "litellm", gemini_candidate, "PUP_LIMITED_DISABLED", "provider_error"),
+        ("openai", "litellm", as_chat, "a_new_reason", "provider_error"),
+        ("openai", "direct", as_chat, "a_new_reason", "provider_error"),
+    ],
+)
+def test_an_unknown_ending_gives_no_answer_and_no_verdict(calls, hosted, name, transport, write, reason, failure):
+    hosted.reply = lambda _: write('{"score": 9}', reason)
+    [reply] = calls.ask(calls.client(), calls.requests(hosted, 1, **hosted.declare(name, transport)))
+    assert (read_reply(reply).failure, len(hosted.requests)) == (failure, 1)
+    with pytest.raises(Unreadable):
+        read_json(reply.content, reply.finish_reason)
+
+
+def test_a_reply_whose_schema_was_not_enforced_is_discarded_live_and_in_a_batch(calls, hosted, monkeypatch):
+    monkeypatch.setenv("SAITEN_RETRY_BASE_S", "0.0003")
+    failed = {"content": [{"type": "text", "text": "Bad"}], "stop_reason": "schema_enforcement_failed"}
+    answers = iter([anthropic_message(*failed.values()), anthropic_message("Good"), failed, "Good"])
+    with BatchProvider() as server:
+        hosted.reply = server.outcome = lambda _: next(answers)
+        for declared in (hosted.declare("anthropic", "litellm"), server.model("anthropic")):
+            assert calls.ask(calls.client(), calls.requests(hosted, 1, **declared))[0].content == "Good"
+
+
+@pytest.mark.parametrize(
+    ("reason", "failure"),
+    [
+        *((word, None) for word in ("eos", "Stop", "COMPLETE", "tool-calls", "FinishReason.STOP", "None", "-")),
+        *(("pause_turn", "provider_error"), ("a_new_reason", "provider_error"), ("MODEL_ARMOR", "filtered")),
+    ],
+)
+def test_a_recorded_ending_is_read_by_the_same_rule(reason, failure):
+    assert fail_if_no_answer(read_response({"response": "Yes.", "finish_reason": reason})).failure == failure
+
+
+@pytest.mark.parametrize(("name", "transport"), [("openai", "direct"), ("anthropic", "litellm")])
+def test_a_reply_with_an_unknown_part_is_charged_and_not_scored_without_it(calls, hosted, name, transport):
+    parts = [{"type": "text", "text": "See:"}, {"type": "hologram", "words": "18"}]
+    hosted.reply = lambda _: anthropic_message(parts) if name == "anthropic" else {"content": parts}
+    client = calls.client()
+    [failure] = calls.ask(
+        client, calls.requests(hosted, 1, price={"input": 1, "output": 1}, **hosted.declare(name, transport))
+    )
+    assert (failure.kind, len(hosted.requests)) == ("unreadable", 1)
+    assert "hologram" in failure.detail and client.spent_usd > 0
+
+
+def test_claudes_refusal_is_not_taken_for_a_filter(calls, hosted):
+    hosted.reply = lambda _: anthropic_message("I will", "refusal")
+    [reply] = calls.ask(calls.client(), calls.requests(hosted, 1, **hosted.declare("anthropic", "litellm")))
+    assert fail_if_no_answer(read_reply(reply)).failure == "refused"
