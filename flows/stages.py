@@ -2,7 +2,6 @@
 
 from contextlib import closing
 
-from ..delivery.data_card import write_data_card
 from ..tasks.collect.responses import (
     collect_test_responses,
     committed_failures,
@@ -10,12 +9,6 @@ from ..tasks.collect.responses import (
     count_committed_responses,
 )
 from ..tasks.compare.early import Gate, drop_sample, is_settled, take_samples
-from ..tasks.explain.sorting import sort_failures
-from ..tasks.export.answer_pool import AnswerPool
-from ..tasks.export.answers import ask_teachers, judge_answers
-from ..tasks.export.examples import Examples
-from ..tasks.export.files import write_export
-from ..tasks.export.teachers import choose_teachers
 from ..tasks.generate.items import generate_items, load_committed_items, store_file_items
 from ..tasks.generate.quality import drop_low_items, score_items
 from ..tasks.judge.averaging import record_averaging
@@ -93,6 +86,8 @@ def judge(run: ActiveRun) -> None:
 @stage_flow("explain")
 def explain(run: ActiveRun) -> None:
     """Sort the low-scoring responses into kinds of failure."""
+    from ..tasks.explain.sorting import sort_failures
+
     with run.stage("explain") as stage:
         stage.replaced.add("failure_kinds")
         stage.write("failure_kinds", sort_failures(stage))
@@ -101,6 +96,13 @@ def explain(run: ActiveRun) -> None:
 @stage_flow("export")
 def export(run: ActiveRun) -> None:
     """Have the best systems answer the train items, and write the good answers as a training set."""
+    from ..delivery.data_card import write_data_card
+    from ..tasks.export.answer_pool import AnswerPool
+    from ..tasks.export.answers import ask_teachers, judge_answers
+    from ..tasks.export.examples import Examples
+    from ..tasks.export.files import write_export
+    from ..tasks.export.teachers import choose_teachers
+
     settings = run.project.settings.export
     assert settings
     is_guessed = run.guessed_stages & {"collect", "judge"}
