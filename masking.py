@@ -153,7 +153,10 @@ class Secrets:
 
 def find_secrets() -> Secrets:
     """Those in the environment, and in the projects that this process has loaded."""
-    return _gather(tuple(os.environ.items()), tuple(_project_secrets.values()))
+    undecoded = getattr(
+        os.environ, "_data", os.environ
+    )  # decoding it all for each message would take ten times as long
+    return _gather(tuple(undecoded.items()), tuple(_project_secrets.values()))
 
 
 def mask(message: str) -> str:
@@ -216,9 +219,10 @@ def _is_flag_value(before: str, word: str) -> bool:
 
 
 @lru_cache(maxsize=1)
-def _gather(environment: tuple[tuple[str, str], ...], projects: tuple[tuple[_Found, ...], ...]) -> Secrets:
+def _gather(environment: tuple[tuple[Any, Any], ...], projects: tuple[tuple[_Found, ...], ...]) -> Secrets:
+    variables = {os.fsdecode(name): os.fsdecode(value) for name, value in environment}
     newest_first = (found for project in reversed(projects) for found in project)
-    return Secrets([*_find_in_variables(dict(environment)), *newest_first])
+    return Secrets([*_find_in_variables(variables), *newest_first])
 
 
 def _read_env_file(path: Path) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The protocol that every kind of scorer implements."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -21,6 +22,7 @@ class Verdict:
     raw_reply: str | None = None
     cost_usd: float | None = None
     criteria: dict[str, list[tuple[Criterion, Score]]] = field(default_factory=dict)  # by checklist; 1 is met
+    evidence: Collection[str] = ()  # as `Scorer.evidence_shown` gives it
 
 
 @dataclass

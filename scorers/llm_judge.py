@@ -10,7 +10,7 @@ from ..llm.types import CallFailed, Reply, Request
 from ..parsing.verdicts import Score, read_verdict
 from ..prompts.evidence import with_note
 from ..prompts.examples import LabelledExample
-from ..prompts.judging import JudgePrompt
+from ..prompts.judging import FilledPrompt, JudgePrompt
 from ..prompts.questions import Questions
 from ..schemas.base import text_or_json
 from ..schemas.images import without_images
@@ -50,7 +50,12 @@ class LlmJudge(Scorer):
         if not prompt.rubrics:  # the scenario has only checks
             return [Verdict({})]
         questions = prompt.questions(criteria_of(self._setup.suite, self._setup.stage, case.item))
-        verdicts = await self._ask_repeats(case, questions, caller) if questions.names else [Verdict({}, cost_usd=0.0)]
+        filled = prompt.fill(case, questions, prompt.show(self._examples_for(case)))
+        verdicts = [Verdict({}, cost_usd=0.0)]
+        if questions.names:
+            verdicts = await self._ask_repeats(case, questions, filled, caller)
+        if filled.evidence and case.may_have_evidence:
+            verdicts[0].evidence = filled.evidence
         if questions.names.keys() != prompt.rubrics.keys():
             verdicts = [score_checklists(verdict, questions, list(prompt.rubrics)) for verdict in verdicts]
         caller.tally.failed += any(score.failure for verdict in verdicts for score in verdict.scores.values())
@@ -69,9 +74,9 @@ class LlmJudge(Scorer):
             self._prompts[key] = JudgePrompt(self._setup.suite, self._setup.stage, *key, self._setup.prompt)
         return self._prompts[key]
 
-    async def _ask_repeats(self, case: Case, questions: Questions, caller: Caller) -> list[Verdict]:
-        prompt = self._prompt_for(case)
-        filled = prompt.fill(case, questions, prompt.show(self._examples_for(case)))
+    async def _ask_repeats(
+        self, case: Case, questions: Questions, filled: FilledPrompt, caller: Caller
+    ) -> list[Verdict]:
         problem = not isinstance(filled.content, str) and explain_no_images(self.model_name or "", self._model)
         if problem:
             failed = Score(None, None, "bad_request", f"The case has an image. {problem}")
@@ -92,7 +97,6 @@ class LlmJudge(Scorer):
 
     async def _ask(self, case: Case, questions: Questions, first: Request, caller: Caller) -> Verdict:
         """Ask again, twice at most, while a rubric is unscored. The first score that is read for a rubric is kept."""
-        prompt = self._prompt_for(case)
         request = first
         verdict = Verdict({}, cost_usd=0.0)
         judged = "\n".join([_material_of(case), *map(_material_of_example, self._examples_for(case))])
@@ -118,7 +122,7 @@ class LlmJudge(Scorer):
             verdict.raw_reply = reply.content if unscored else None
             if not unscored or reply.finish_reason == "content_filter":
                 break
-            content = with_note(first.messages[0]["content"], prompt.retry_note(unscored, attempt + 1))
+            content = with_note(first.messages[0]["content"], self._prompt_for(case).retry_note(unscored, attempt + 1))
             request = replace(first, messages=[{"role": "user", "content": content}], attempt=attempt)
         return verdict
 

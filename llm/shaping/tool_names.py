@@ -11,10 +11,10 @@ _LONGEST = 64
 
 def choose_names(messages: list[dict], tools: list[dict]) -> dict[str, str]:
     """An allowed name, which no other tool has, for each tool that needs one. Earlier turns' calls count too."""
-    names: list[str] = []
-    rename([tools, messages], names.append)
+    calls = [call for message in messages for call in message.get("tool_calls") or ()]
+    names = dict.fromkeys(entry.get("function", entry).get("name") or "" for entry in (*tools, *calls))
     chosen = {}
-    for name in dict.fromkeys(names):
+    for name in names:
         plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_LONGEST]
         if plain == name:
             continue

@@ -106,7 +106,7 @@ class _ScoreWriter:
         evidence = set(state.evidence)
         for case, verdicts in batch:
             self._write_verdicts(case, verdicts)
-            evidence.update(*(scorer.evidence_shown(case) for scorer in self.scorers))
+            evidence.update(*(repeats[0].evidence for repeats in verdicts.values()))
             failures = (result.failure for name in self._chosen for result in average_repeats(verdicts[name]).values())
             case.failure = ECHOED if ECHOED in failures else None
         state.evidence = sorted(evidence)
