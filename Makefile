@@ -9,7 +9,7 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile 
 NEEDS_ALL_EXTRAS := tests/tasks/train tests/tasks/export/test_export_loading.py tests/api/test_tables.py \
 	tests/api/test_hosts.py tests/scorers/checks/test_math_check.py
 
-.PHONY: demo test test-all smoke lint wheel lock
+.PHONY: demo test test-all smoke lint wheel floors lock
 
 demo: .venv/demo.stamp
 	$(BIN)/saiten demo saiten-demo
@@ -34,6 +34,9 @@ lint: .venv/all.stamp
 # Build the wheel, install it in a new environment and use it outside the checkout.
 wheel: $(BIN)/uv
 	UV=$(abspath $(BIN)/uv) PYTHON=$(abspath $(BIN)/python) .ci/check-wheel
+
+floors: $(BIN)/uv
+	UV=$(abspath $(BIN)/uv) PYTHON=$(abspath $(BIN)/python) .ci/check-floors
 
 # Versions only: unlike uv.lock, this file names no index, so it works behind any mirror.
 lock: $(BIN)/uv

@@ -23,6 +23,7 @@ import pyarrow.parquet as pq
 
 from saiten.llm.journal.database import Journal
 from saiten.llm.journal.segments import Segments
+from saiten.warehouse.files import md5
 from saiten.warehouse.manifest import Manifest
 from saiten.warehouse.store import JOURNAL, SEGMENTS, Warehouse
 
@@ -50,7 +51,8 @@ def copy_night(warehouse: Warehouse, journal: Journal, night: Manifest, days_bef
     for path in (root / "manifests").glob(f"{night.run_id}.*"):
         manifest = Manifest.model_validate_json(path.read_text(encoding="utf-8").replace(night.run_id, run_id))
         if manifest.sequence > 1:  # the first would be numbered as a new run, made after its date
-            warehouse.write_manifest(manifest.model_copy(update=times))
+            checksums = {part: md5((root / part).read_bytes()).hexdigest() for part in manifest.all_parts}
+            warehouse.write_manifest(manifest.model_copy(update=times | {"part_checksums": checksums}))
     shutil.copy(root / "reports" / f"{night.run_id}.html", root / "reports" / f"{run_id}.html")
     for row in journal.read_run(night.run_id):
         journal.add(row._replace(run_id=run_id))
