@@ -37,7 +37,9 @@ class WarehouseFiles:
     def names_in(self, folder: str) -> list[str]:
         if self.bucket:
             return sorted(self.bucket.list(folder))
-        return sorted(path.name for path in (self.local_dir / folder).glob("*"))
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            return sorted(os.listdir(self.local_dir / folder))  # noqa: PTH208 (a Path for each costs far more)
+        return []
 
     def sizes_in(self, folder: str) -> dict[str, int]:
         """The bytes of every file in a folder or below it, by its path from there."""
