@@ -23,7 +23,7 @@ def as_text(value: Any) -> str | None:
     """Text exactly as it is, a whole number without ".0", and anything else as JSON. None stays None."""
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, float) and value.is_integer() and abs(value) < EXACT_FLOATS:
+    if type(value) is int or (isinstance(value, float) and value.is_integer() and abs(value) < EXACT_FLOATS):
         return str(int(value))
     return json.dumps(value, ensure_ascii=False)
 

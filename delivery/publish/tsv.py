@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import pyarrow
 import pyarrow.parquet as pq
 
 from .flat_tables import FlatTable
@@ -18,11 +19,18 @@ _CUT = " [cut: the Parquet file has it all]"
 
 def write_tsv(table: FlatTable, path: Path) -> None:
     """Without its byte order mark, Excel would not read the file as UTF-8."""
-    with path.open("w", encoding="utf-8-sig", newline="") as file, pq.ParquetFile(table.path) as rows:
+    with path.open("w", encoding="utf-8-sig", newline="") as file, pq.ParquetFile(table.path, pre_buffer=False) as rows:
         writer = csv.writer(file, "excel-tab")
         writer.writerow(_as_cell(column.heading) for column in table.columns)
-        for batch in rows.iter_batches(500):
-            writer.writerows(map(_as_cell, row.values()) for row in batch.to_pylist())
+        for batch in rows.iter_batches(500, use_threads=False):
+            writer.writerows(zip(*map(_as_cells, batch.columns), strict=True))
+
+
+def _as_cells(column: pyarrow.Array) -> list[Any]:
+    """Most columns repeat a few values, so each is converted once."""
+    encoded = column.dictionary_encode(null_encoding="encode")
+    cells = [_as_cell(value) for value in encoded.dictionary.to_pylist()]
+    return [cells[index] for index in encoded.indices.to_numpy().tolist()]
 
 
 def _as_cell(value: Any) -> Any:

@@ -27,7 +27,8 @@ def _list_test_trials(inputs: Inputs) -> Iterator[tuple[Item, str, int]]:
 
 def collect_test_responses(stage: Stage) -> None:
     inputs = stage.run.inputs
-    total = sum(1 for _ in _list_test_trials(inputs))
+    tested = (item_id for item_id, *_, split in inputs.scratch.outline() if split == "test")
+    total = sum(inputs.count_trials(item_id, name) for item_id in tested for name in inputs.systems)
     has_called = {}
     for item, system, answer in collect(stage, _list_test_trials(inputs), total, stage.run.is_fresh):
         if item.context.get("expected_calls") and not answer.failure:

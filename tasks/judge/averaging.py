@@ -31,7 +31,8 @@ class Averaging(AveragingRule):
         columns = set().union(*named.values(), *map(variables_of, run.project.templates.values()))
         if any(entry.kind != "model" for entry in run.inputs.systems.values()):
             for item in run.inputs.scratch.items("test"):
-                columns |= item.context.keys() & system_input(suite, item).keys()
+                if not columns.issuperset(item.context):
+                    columns |= item.context.keys() & system_input(suite, item).keys()
         fields = {name: sorted(names) for name, names in named.items() if names and "input" not in names}
         return cls(suite.average or "items", sorted(columns - {"input"}), fields)
 

@@ -13,7 +13,6 @@ from ...errors import InputError
 from ...warehouse import catalog
 from ...warehouse.run import Run
 from ...warehouse.sql import read_sql
-from ..compare.gate import compare
 
 # By query. The first two are a tenth of the scale, less a rounding error, and the last is a share of the responses.
 _LEAST_GAPS = {"judges_disagree": 0.099999999, "people_disagree": 0.099999999, "metric_disagrees": 0.25}
@@ -35,6 +34,8 @@ class PickedText(NamedTuple):
 
 def find_regressions(base: Run, new: Run) -> list[PickedText]:
     """The gate's regressions, the largest first."""
+    from ..compare.gate import compare  # slow to import, and only this kind of review needs it
+
     result = compare(base, new, n_examples=sys.maxsize // 4)
     if not result.systems:
         raise InputError(" ".join(result.problems) or f"The base run {base.manifest.title} has no response to compare.")
