@@ -28,9 +28,7 @@ class KeyProblem(ValueError):
 class Strict(BaseModel):
     """A section of a YAML file, in which an unknown key is an error."""
 
-    model_config = ConfigDict(
-        defer_build=True, extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
