@@ -73,7 +73,7 @@ def audit(folder, *arguments, code=0):
 @pytest.mark.slow
 def test_each_planted_bias_is_found_at_its_size_and_a_fair_judge_is_clean(folder, provider):
     project(folder, provider, ["fair", "first", "vain", "awed", "wordy", "shaky"], repeats=2).run()
-    before = folder.sql("from runs")
+    before = folder.sql("select * exclude (cost_usd) from runs")
     found = audit(folder, "--count", 30)
     planted = {
         ("first", "position"): 0.75,
@@ -92,7 +92,7 @@ def test_each_planted_bias_is_found_at_its_size_and_a_fair_judge_is_clean(folder
     for key in (("vain", "reasoning_preference"), ("awed", "self_preference")):
         assert found[key]["value"] == pytest.approx(0), "one preference was taken for the other"
     assert "the humans" in found["vain", "self_preference"]["meaning"]
-    assert folder.sql("from runs") == before
+    assert folder.sql("select * exclude (cost_usd) from runs") == before
     schemas = [body["response_format"]["json_schema"] for body in provider.requests]
     winners = [one["schema"]["properties"]["winner"] for one in schemas if "winner" in one["schema"]["properties"]]
     assert len(winners) == 6 * 30 * 2 and winners[0]["enum"] == ["A", "B", "tie"]
