@@ -93,6 +93,8 @@ def observe(folder, provider):
         judging={"judges": ["judge", own], "select": "panel"},
     ).run()
     columns = "item_id, system, response_id, response, tool_calls, reasoning, messages"
+    for tool in (tool for body in provider.requests for tool in body.get("tools", ())):
+        assert tool["function"]["parameters"].pop("properties") == {}  # OpenAI demands it, and the release left it out
     bodies = {json.dumps(body, sort_keys=True) for body in provider.requests}
     return {
         "items": folder.sql("select item_id, input, context, reference from latest.items order by position"),
