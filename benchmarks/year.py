@@ -1,12 +1,11 @@
 """Time `runs`, a new night and `prune` on a year of nightly runs, against the same on a tenth of a year.
 
-python benchmarks/year.py [--nights 365] [--items 100]
+python benchmarks/speed.py --rows nights
 
 One real night asks a system and a judge on loopback. The other nights are copies of its files and cached replies
 under other ids and dates. Commands run in this process, so that Python's start-up does not hide how they grow.
 """
 
-import argparse
 import json
 import os
 import shutil
@@ -102,19 +101,3 @@ def measure_sizes(sizes: tuple[int, int], n_items: int) -> list[list[tuple[str, 
             folder.configure(models=models, systems=["a"], judging={"judges": ["judge"]}, drift={})
             results.append(list(measure(folder, n_nights)))
     return results
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nights", type=int, default=365)
-    parser.add_argument("--items", type=int, default=100)
-    arguments = parser.parse_args()
-    sizes = (max(KEPT + 7, arguments.nights // 10), arguments.nights)
-    results = measure_sizes(sizes, arguments.items)
-    print(f"{'CPU seconds':32}{sizes[0]:>4} nights{sizes[1]:>5} nights   time   work")
-    for (what, small, small_work), (_, large, large_work) in zip(*results, strict=True):
-        print(f"{what:32}{small:11.2f}{large:12.2f}{large / small:6.1f}x{large_work / small_work:6.1f}x")
-
-
-if __name__ == "__main__":
-    main()
