@@ -57,7 +57,7 @@ def check_slices(evaluation: Evaluation) -> None:
             raise project.error(
                 ("slices", index),
                 f'"{name}" has {len(counts):,} different values, too many to score each. Name a column that puts '
-                f"the items in {MOST_VALUES} groups or fewer, or group these with `values` or `sql`.",
+                f"several items in each of {MOST_VALUES} groups or fewer, or group these with `values` or `sql`.",
             )
 
 
