@@ -1,5 +1,6 @@
 """Why a model stopped, in one set of words for every provider."""
 
+import re
 from typing import Any
 
 MALFORMED_CALL = "malformed_call"
@@ -10,12 +11,14 @@ _SYNONYMS = {
     "stop": (
         *("end_turn", "stop_sequence", "eos", "eos_token", "end", "normal"),
         *("complete", "completed", "done", "finish", "finished", "ok", "success", "stopped"),
+        *("word", "stop_word", "end_of_text", "eos_found", "stop_string_found"),  # llama.cpp and LM Studio
     ),
     "tool_calls": ("tool_use", "tool_call"),
     "function_call": (),
     "refusal": (),
     "length": (
         *("max_tokens", "max_output_tokens", "model_context_window_exceeded", "model_length", "continuation"),
+        *("max_length", "limit", "token_limit", "max_predicted_tokens_reached", "context_length_reached"),
         "repetition",  # vLLM cuts off a reply that has begun to loop
     ),
     # Gemini, then Bedrock twice, Zhipu and Cohere.
@@ -28,15 +31,17 @@ _SYNONYMS = {
     "error": ("abort", "aborted", "insufficient_system_resource", "network_error", "schema_enforcement_failed"),
     MALFORMED_CALL: ("malformed_function_call", "malformed_response", "unexpected_tool_call", "malformed_tool_use"),
 }
-_FINISH_REASONS = {word: reason for reason, synonyms in _SYNONYMS.items() for word in (reason, *synonyms)}
+_FINISH_REASONS = {
+    (word or "").replace("_", ""): reason for reason, synonyms in _SYNONYMS.items() for word in (reason, *synonyms)
+}
 
 
 def read_finish_reason(reason: Any) -> str | None:
     """OpenAI's word for the reason, or `error` for an aborted reply, or `malformed_call`. Others stay as they are."""
     if not isinstance(reason, str):
         return None
-    word = reason.strip().lower().removeprefix("finishreason.")  # as str() writes an SDK's enum
-    return _FINISH_REASONS.get(word.replace("-", "_"), reason)
+    word = re.sub(r"[-_.\s]", "", reason.lower()).removeprefix("finishreason")  # as an SDK's enum is written
+    return _FINISH_REASONS.get(word, reason)
 
 
 def is_known(reason: str | None) -> bool:

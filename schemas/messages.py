@@ -181,7 +181,7 @@ def _read_call(call: Chat) -> ToolCall:
 def find_arguments(function: Chat) -> Any:
     """A call's arguments under any of their names, or None."""
     given = (function.get(key) for key in _ARGUMENT_KEYS)
-    return next((value for value in given if value is not None and str(value).strip()), None)
+    return next((value for value in given if value is not None and str(value).strip() not in ("", "null")), None)
 
 
 def write_part(part: TextPart | ImagePart | ToolCall | OtherPart) -> Any:

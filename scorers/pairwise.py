@@ -39,12 +39,14 @@ class PairJudge(NamedTuple):
 
     async def _compare(self, caller: Caller, first: Case, second: Case) -> PairVerdict:
         criteria = criteria_of(self.suite, "judge", first.item)
+        # Other systems and trials may have the same two texts, and only one of them is charged for the reply.
+        sides = "/".join(f"{case.system}/{case.trial}/{case.response_id}" for case in (first, second))
         verdict = PairVerdict(None)
         for attempt in range(ATTEMPTS):
             request = Request(
                 self.model,
                 [{"role": "user", "content": pair_prompt(self.suite, first, second, attempt + 1, criteria)}],
-                f"{self.model_name}/{first.item.item_id}/{first.response_id}/{second.response_id}",
+                f"{self.model_name}/{first.item.item_id}/{sides}",
                 pair_schema(_LOCAL_REASON_LENGTH if self.model.is_local else None),
                 attempt=attempt,
                 model_name=self.model_name,

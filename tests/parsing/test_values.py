@@ -1,5 +1,7 @@
 import pytest
 
+from saiten.parsing.finish_reasons import read_finish_reason
+from saiten.parsing.tool_calls import read_tool_calls
 from saiten.parsing.values import as_id, as_json, as_number, as_text
 
 
@@ -31,3 +33,22 @@ def test_only_arrays_and_objects_are_parsed_as_json():
     assert as_json(r' [{"a": "\ud83d"}, NaN]') == [{"a": "\ufffd"}, None]
     for value in ("7", "null", '"a"', "[citation needed]", "{x}", "[" * 50_000, None, [1]):
         assert as_json(value) == value
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"),
+    [
+        ("eosFound", "stop"),
+        ("FINISH_REASON_STOP", "stop"),
+        ("maxTokens", "length"),
+        (" ", None),
+        ("odd-End", "odd-End"),
+    ],
+)
+def test_a_finish_reason_is_read_in_any_spelling(given, reason):
+    assert read_finish_reason(given) == reason
+
+
+@pytest.mark.parametrize("arguments", ["", "{}", "null", None])
+def test_a_call_without_arguments_has_an_empty_object(arguments):
+    assert read_tool_calls([{"name": "now", "arguments": arguments}]) == '[{"name": "now", "arguments": {}}]'

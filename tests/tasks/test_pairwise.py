@@ -134,6 +134,8 @@ def test_trials_from_python(folder, provider, monkeypatch):
     assert "good is clearly preferred" in str(run)
     best = run.sql("from win_rates where system = 'good'").to_pylist()[0]
     assert (best["win_rate"], best["n_total"], best["low"]) == (1, 24, pytest.approx(0.7575, abs=0.001))  # of 12 items
+    (n_paid,) = run.sql("select count(*) as n from calls where not is_cached")["n"].to_pylist()
+    assert n_paid == len(provider.requests)  # the second trial has the same texts
 
 
 @pytest.mark.slow
