@@ -153,9 +153,8 @@ class Secrets:
 
 def find_secrets() -> Secrets:
     """Those in the environment, and in the projects that this process has loaded."""
-    undecoded = getattr(
-        os.environ, "_data", os.environ
-    )  # decoding it all for each message would take ten times as long
+    # Decoding every variable for each message would take ten times as long.
+    undecoded = getattr(os.environ, "_data", os.environ)
     return _gather(tuple(undecoded.items()), tuple(_project_secrets.values()))
 
 

@@ -4,9 +4,7 @@ import math
 import sys
 from copy import copy
 from functools import cache
-from importlib import import_module
 from importlib.util import find_spec
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import pandera.pyarrow as pa
@@ -16,20 +14,6 @@ import pyarrow
 # before it fails, which is a quarter of a small run's time. None makes the import fail at once.
 if not find_spec("pyspark"):
     sys.modules.setdefault("pandera.engines.pyspark_engine", None)  # pyright: ignore[reportArgumentType]
-
-
-class _ImportedOnUse(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        return getattr(import_module(self.__name__), name)
-
-
-# pandera's backend imports Polars if it is installed, which takes a fifth of a second, but uses it only for its errors.
-if "polars" not in sys.modules and find_spec("polars"):
-    sys.modules["polars"] = _ImportedOnUse("polars")
-    try:
-        import_module("pandera.backends.narwhals.base")
-    finally:
-        del sys.modules["polars"]
 
 Timestamp: Any = pyarrow.timestamp("us", "UTC")
 Date: Any = pyarrow.date32()

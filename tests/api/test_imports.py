@@ -11,7 +11,7 @@ run = saiten.evaluate([{"input": "2 + 2", "reference": 4}], lambda item: "4", ru
 assert run.leaderboard["score"].to_pylist() == [1]
 """
 FOR_MODELS = {"aiohttp", "litellm", "prefect", "sklearn"}
-FOR_OTHER_WORK = {"chardet", "jsonschema", "markdown_it", "polars", "rich", "scipy.sparse", "saiten.delivery.report"}
+FOR_OTHER_WORK = {"chardet", "jsonschema", "markdown_it", "rich", "scipy.sparse", "saiten.delivery.report"}
 FOR_ANY_RUN = {"duckdb", "numpy", "pandera", "pyarrow", "scipy"}
 
 
@@ -32,16 +32,3 @@ def test_the_command_line_starts_without_what_a_run_needs(tmp_path):
     loaded = run_python("import sys, saiten.cli.main; print(*sys.modules)", tmp_path)
     assert "cyclopts" in loaded
     assert not loaded & (FOR_MODELS | FOR_ANY_RUN)
-
-
-@pytest.mark.slow
-def test_a_users_own_polars_and_pandera_work_after_saitens_tables_are_loaded(tmp_path):
-    pytest.importorskip("polars")
-    code = """
-import saiten.schemas.tables.base
-import pandera.backends.narwhals.base as backend
-assert backend.pl.DataFrame({"a": [1]}).height == 1
-import polars
-assert polars.__file__ and backend.pl.DataFrame is polars.DataFrame
-"""
-    run_python(code, tmp_path)
