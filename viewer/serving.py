@@ -15,7 +15,7 @@ from .site import Site
 
 _HOST = "127.0.0.1"
 _USUAL_PORTS = range(7310, 7320)
-_SLOW_AT_FIRST = ("responses?", "label/response?", "responses?q=saiten&")
+_SLOW_AT_FIRST = ("responses?", "label/response?", "responses?q=saiten&", "label/agreement?")
 
 
 class Viewer:

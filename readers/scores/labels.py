@@ -22,7 +22,7 @@ from .scored_text import ScoredText, TextFinder
 from .viewer_rows import is_of_other_suite, refuse_renamed, suite_cell
 
 
-class _ReadLabel(NamedTuple):
+class ReadLabel(NamedTuple):
     """A label whose numbers of cases are not set yet."""
 
     row: Row
@@ -41,7 +41,7 @@ class LabelReader:
         if project.label_scale(reader.stage) != project.suite.scale:
             self._scales[OVERALL] = project.label_scale(reader.stage)  # which may be a pass or a fail
         self._review_rows = ReviewRows(reader.stage, reader.reading.problems)
-        self._read: list[_ReadLabel] = []
+        self._read: list[ReadLabel] = []
 
     def read(self, sources: list[FileSource]) -> Labels:
         reader = self._reader
@@ -90,7 +90,7 @@ class LabelReader:
         for rubric, cell in cells.items():
             score = reader.convert(rubric, cell, self._scales[rubric])
             rating = Rating(-1, rater, rubric, score, selection, comment, source.is_log, bool(key or stated_selection))
-            self._read.append(_ReadLabel(row, rating, [replaced.get(rubric, text)], cell.is_scale_stated))
+            self._read.append(ReadLabel(row, rating, [replaced.get(rubric, text)], cell.is_scale_stated))
 
     def _is_of_other_project(self, row: Row) -> bool:
         """Only a row of the file that a folder's projects share names its suite."""
@@ -152,7 +152,7 @@ class LabelReader:
                 for side, text in sides.items()
             ]
             choice = Preference(-1, -1, rater, rubric, winner, selection, self._read_comment(row))
-            self._read.append(_ReadLabel(row, choice, texts))
+            self._read.append(ReadLabel(row, choice, texts))
 
     def _attach_to_texts(self) -> Labels:
         """A label of a replaced text still shows how well a judge agrees with people, if a run holds that text."""

@@ -39,6 +39,10 @@ class ReviewRows:
         self._written: set[tuple[str, str, str]] = set()  # each cell's file, column and digest
         self._altered: list[tuple[Row, list[tuple[str, str, str]]]] = []
 
+    @property
+    def n_altered(self) -> int:
+        return len(self._altered)
+
     def key_of(self, row: Row) -> ReviewKey | None:
         key = read_key(row.values)
         if key is None:

@@ -22,7 +22,7 @@ from ...schemas.suite import OVERALL, POOLED
 from ...scorers.base import Verdict
 from ...scorers.llm_judge import GUESSED_TOKENS_PER_RUBRIC
 from ...tasks.judge.scoring import Verdicts
-from ...tasks.review.run_labels import read_run_labels
+from ...tasks.review.run_labels import RunLabels
 from ...tasks.validate.agreement import Agreement
 from ...tasks.validate.sample import Sample
 from ...warehouse.run import Run
@@ -34,22 +34,21 @@ _CANDIDATES = "select judge from scores union select judge from label_scores whe
 
 
 def measure_agreement(
-    project: Project, run: Run, db: DuckDBPyConnection, path: Path, hidden: Collection[str]
+    reader: RunLabels, run: Run, db: DuckDBPyConnection, path: Path, hidden: Collection[str]
 ) -> dict[str, Any]:
     """The pooled rows of `judge_agreement`, each with `n_scored`, or a note on why there are none.
 
     `unasked` has each of the project's judges that has yet to score some of the texts: how many, and their cost.
     The labels of the `hidden` texts, which the rater has before them, are left out.
     """
+    project = reader.project
     live = {entry.title: entry for entry in project.settings.judging.judges if not entry.file}
     candidates = sorted({*live, *(name for (name,) in db.execute(_CANDIDATES).fetchall())} - {CHECK_JUDGE})
     scales = project.suite.scales("judge")
     if scales.pop(OVERALL).span != run.scale.span or run.scales() not in ({}, scales):
         return _note("The suite's rubrics have changed since this run. Run it again to see the agreement.")
     source = FileSource.model_validate({"file": [str(path)], "encoding": "utf-8"})
-    labels, responses = read_run_labels(
-        project, run, "judge", [source] if path.exists() and path.stat().st_size else []
-    )
+    labels, responses = reader.read(run, [source] if path.exists() and path.stat().st_size else [])
     shown = {number for number, case in enumerate(labels.cases) if case.response_id in hidden}
     labels.ratings = [rating for rating in labels.ratings if rating.case not in shown]
     labels.preferences = [choice for choice in labels.preferences if shown.isdisjoint((choice.a, choice.b))]

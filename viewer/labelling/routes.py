@@ -24,6 +24,7 @@ from ...schemas.base import Scale
 from ...schemas.labels import RANDOM, text_key
 from ...scorers.checklist import criteria_of
 from ...tasks.review.cells import TextToLabel
+from ...tasks.review.run_labels import RunLabels
 from ...tasks.review.texts import unknown_scenario
 from ..site import Site
 from .agreement import measure_agreement
@@ -36,6 +37,7 @@ from .stored_project import restore_project
 _LOADED_AHEAD = 100
 _MOST_BODY_BYTES = 2**18
 _queues: WeakKeyDictionary[ResponseList, LabelQueue] = WeakKeyDictionary()
+_readers: WeakKeyDictionary[ResponseList, RunLabels] = WeakKeyDictionary()
 _projects: WeakKeyDictionary[Site, tuple[Project, list[bytes]]] = WeakKeyDictionary()
 
 
@@ -210,5 +212,8 @@ def _apply(site: Site, request: Request, change: LabelChange) -> Response:
 def _agreement(site: Site, request: Request) -> Response:
     labelling = _Labelling(site, request)
     shown = labelling.label_id(labelling.texts_at(labelling.query.at)).texts
-    found = measure_agreement(labelling.project, labelling.run, labelling.db, labelling.file.path, shown)
+    responses = site.responses(labelling.run)
+    if responses not in _readers or _readers[responses].project != labelling.project:
+        _readers[responses] = RunLabels(labelling.project, "judge")
+    found = measure_agreement(_readers[responses], labelling.run, labelling.db, labelling.file.path, shown)
     return JSONResponse(found | {"html": macros().agreement(**found)})
