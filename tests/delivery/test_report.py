@@ -109,7 +109,9 @@ def test_corrections_are_marked_in_english_chinese_and_japanese(folder, visit):
         {"item_id": language, "language": language, "system": "a", "input": wrong, "response": right, "score": 5}
         for language, wrong, right in cases
     ]
-    recorded(folder, table).run()
+    recorded(folder, [row | {"reference": row["response"]} for row in table])
+    folder.write("suite.yaml", {"rubrics": {"quality": {"description": "Good."}}, "metrics": ["gleu"]})
+    folder.run()
     page = visit(Report(folder))
     for language, changes in {"en": (["go"], ["goes"]), "zh": (["的"], []), "ja": (["を"], ["に"])}.items():
         entry = open_first(page, f"language={language}")

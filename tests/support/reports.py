@@ -74,7 +74,8 @@ def recorded(folder, rows, scale=None, **settings):
     """A project from rows of item_id, system, input, response and score."""
     suite = {"name": "plain", "rubrics": {"quality": {"description": "Good."}}} | ({"scale": scale} if scale else {})
     folder.write(
-        "items.jsonl", list({row["item_id"]: _pick(row, "item_id", "input", "language") for row in rows}.values())
+        "items.jsonl",
+        list({row["item_id"]: _pick(row, "item_id", "input", "language", "reference") for row in rows}.values()),
     )
     folder.write("answers.jsonl", [_pick(row, "item_id", "system", "response") for row in rows])
     folder.write("scores.jsonl", [_pick(row, "item_id", "system", "score") | {"rubric": "quality"} for row in rows])
