@@ -15,7 +15,7 @@ from .orchestration.engine import call_as_flow, check_server, open_executor
 def audit_project(path: Path, name: str | None, count: int, budget_usd: float | None) -> tuple[Run, RunStopped | None]:
     """Returns the run with its new rows, and what stopped the audit if anything did."""
     check_options(count, budget_usd)
-    check_server()
+    check_server(path)
     project = load_project(path).with_settings(executor=None)  # an audit is too small to gain from a cluster
     if budget_usd is not None:
         project = project.with_settings(budget_usd=budget_usd)

@@ -24,7 +24,7 @@ from .orchestration.engine import call_as_flow, check_server, open_executor
 
 def explain_project(path: Path, name: str | None, model: str | None) -> tuple[Run, float | None, str | None]:
     """Returns the run with its new rows, their cost if it is known, and any failure. No input file is read."""
-    check_server()
+    check_server(path)
     project = load_project(path, asks_systems=False)
     stored = Warehouse(project.warehouse).find_run(name)
     stored.require_texts("explained")

@@ -56,7 +56,7 @@ def run_given(project: Project, functions: list[Callable[..., Any]], options: Op
     notify = project.settings.notify
     notice = Notice(project.name, options.name, options.kind, notify and notify.webhook_env)
     with ExitStack() as command, notifying(notice):
-        check_server()
+        check_server("saiten.yaml")
         evaluation = make_evaluation(project, options.when)
         with naming_state(functions) as state:
             return run_evaluation(evaluation, replace(options, function_state=state), notice, command)

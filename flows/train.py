@@ -75,7 +75,7 @@ def evaluate_student(config: Path, student: Student, out: Path) -> tuple[Run, St
 
 
 def _check_lineup(config: Path, lineup: Lineup) -> None:
-    check_server()
+    check_server(config)
     evaluation = load_evaluation(config, lineup.keep_teachers)
     lineup.check(evaluation)
     evaluation.inputs.scratch.close()

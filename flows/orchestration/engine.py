@@ -38,12 +38,11 @@ def has_server() -> bool:
     return bool(find_server_url())
 
 
-def check_server(config: str | Path | None = None) -> None:
+def check_server(config: str | Path) -> None:
     """Raise InputError if a Prefect server is configured and does not answer. `config` is the project file."""
     if has_server():
-        if config:
-            with suppress(InputError):  # the run reports a mistake in the project file
-                log_in(find_home(locate_warehouse(config)), find_server_url())
+        with suppress(InputError):  # the run reports a mistake in the project file
+            log_in(find_home(locate_warehouse(config)), find_server_url())
         from . import on_prefect
 
         on_prefect.check_server()

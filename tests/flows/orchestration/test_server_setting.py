@@ -1,8 +1,12 @@
 """Saiten finds the server that Prefect itself would use."""
 
+import base64
 import os
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import pytest
+from filelock import FileLock
 
 from saiten.errors import InputError
 from saiten.flows.orchestration import server_setting
@@ -74,3 +78,30 @@ def test_a_run_uses_a_profile_and_with_no_settings_does_not_import_prefect(home,
     process = folder.start("run", env={"PREFECT_PROFILE": "team", "PREFECT_CLIENT_MAX_RETRIES": "0"})
     assert "The Prefect server at 127.0.0.1 does not answer" in process.communicate()[1]
     assert process.returncode == 2
+
+
+class WantsLogin(BaseHTTPRequestHandler):
+    """A server with no flows, for the login saiten:secret alone."""
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        is_known = self.headers["Authorization"] == f"Basic {base64.b64encode(b'saiten:secret').decode()}"
+        self.send_response(200 if is_known else 401)
+        self.end_headers()
+        self.wfile.write(b"[]")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["audit", "explain"])
+def test_a_command_on_a_stored_run_reads_the_login_that_serve_wrote(home, folder, command):
+    folder.write_items(1)
+    folder.configure()
+    served = folder.results / "prefect"
+    with HTTPServer(("127.0.0.1", 0), WantsLogin) as server, FileLock(served / "serve.lock"):
+        Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/api"
+        write(served, {"address": url, "login": "saiten:secret"})
+        process = folder.start(command, env={"PREFECT_API_URL": url, "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false"})
+        error = process.communicate()[1]
+        server.shutdown()
+    assert "holds no run yet" in error
