@@ -10,6 +10,7 @@ from ...wording import count, dollars, duration, listed, on_scale
 from ..blocks import Section, Sentence, Table
 
 _LEAST_USD = 0.00005  # what `dollars` can show
+_WHY_UNKNOWN = "a model has no `price`, or a reply came without its token counts"
 _MOST_NAMED = 6
 _RETRIES_NOTE = (
     "A retry is a request sent again after a rate limit, a timeout or a server's error. Each stage counts those "
@@ -112,12 +113,12 @@ def _costs(run: Run) -> tuple[float | None, float | None]:
 def describe_calls(run: Run) -> str:
     total, rest = _costs(run)
     made, cached = (sum(row[name] for row in run.rows("stages")) for name in ("n_calls", "n_cached"))
-    cost = "an unknown cost (give each model a `price`)" if total is None else dollars(total)
+    cost = f"an unknown cost ({_WHY_UNKNOWN})" if total is None else dollars(total)
     if run.status not in ("stopped", "running") and not rest:
         return f"Calls: {made:,} made for {cost}, {cached:,} reused from the cache."
     finished = f"The stages that finished made {count(made, 'call')} and reused {cached:,} from the cache."
     if total is None:
-        return f"The run's cost is unknown, as it is when a model has no `price`. {finished}"
+        return f"The run's cost is unknown, since {_WHY_UNKNOWN}. {finished}"
     if run.status == "running":
         return f"The run has cost at least {cost}. {finished}"
     return f"The run cost {cost}{', including calls outside its finished stages' if rest else ''}. {finished}"

@@ -153,6 +153,12 @@ def test_the_cost_of_the_nights_has_a_killed_run_that_was_replaced(folder, provi
     assert f"cost {dollars(whole + killed)} with the 1 run that they replaced" in page
 
 
+def test_a_reply_without_usage_is_named_as_a_cause_of_an_unknown_cost(folder, provider):
+    provider.reply = lambda body: {"content": "An answer.", "usage": None} if body["model"] == "bot" else None
+    summary = " ".join(asking(folder, provider, price=PRICE).run().out.split())
+    assert "an unknown cost" in summary and "a reply came without its token counts" in summary
+
+
 def test_a_run_that_stops_without_a_price_does_not_claim_to_be_free(folder, provider):
     provider.reply = refusing_after(2)
     asking(folder, provider).run(code=3)
