@@ -1,7 +1,7 @@
 """The two errors that a user is meant to see. Anything else is a bug in Saiten."""
 
 import difflib
-import importlib
+import importlib.util
 import logging
 import sys
 from collections.abc import Iterable
@@ -95,3 +95,10 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f"In a clone of Saiten, run: pip install '.[{extra}]'\n"
             f"Or from its git URL: pip install 'saiten[{extra}] @ git+URL'"
         ) from error
+
+
+def require_extra(modules: Iterable[str], extra: str, purpose: str) -> None:
+    """The same check without the import, for modules that load slowly or only in another process."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            import_extra(module, extra, purpose)

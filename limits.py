@@ -1,5 +1,8 @@
 """Limits on users' tables and counts. Each is well above real use, so that a wrong file is refused quickly."""
 
+import os
+import sys
+
 MAX_FILE_BYTES = 64 * 2**30  # CSV, TSV, JSON Lines and Parquet, which are streamed
 MAX_JSON_BYTES = 512 * 2**20  # a JSON document, which is held in memory
 MAX_WORKBOOK_BYTES = 2**30  # a workbook once unpacked, which is held in memory
@@ -16,3 +19,4 @@ MAX_CONCURRENCY = 10_000  # calls in flight to one model, each with a connection
 MAX_TITLE_ROWS = 50  # rows with content above the header
 
 GC_THRESHOLD = 20_000  # with thousands of calls waiting, the default spends a quarter of the CPU collecting
+N_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1  # that this process may use

@@ -31,3 +31,9 @@ def resolve_location(location: str, base_dir: Path) -> str:
             "of ? # *."
         )
     return url
+
+
+def flush_to_disk(path: Path) -> None:
+    """Before a draft is renamed, so that a power cut cannot leave half a file under the final name."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

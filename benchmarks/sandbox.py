@@ -14,8 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import saiten
+from saiten.limits import N_CORES
 from saiten.schemas.check import Check
-from saiten.scorers.sandbox.sandbox import N_CORES, Sandbox
+from saiten.scorers.sandbox.sandbox import Sandbox
 
 TARGET = 1.5
 CHECK = {"type": "code", "program": "{{ code }}\n{{ tests }}", "sandbox": "bubblewrap"}

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..paths import cache_dir, is_url
+from ..paths import cache_dir, flush_to_disk, is_url
 from ..schemas.base import hash_text
 from .bucket import Bucket, StorageError
 from .damage import DamagedFile, SoundFiles
@@ -124,8 +124,7 @@ class WarehouseFiles:
             if not relative.startswith(_IMMUTABLE_FOLDERS):
                 draft.unlink()
                 return
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
+        flush_to_disk(draft)
         draft.replace(self.local_dir / relative)
 
     @contextmanager

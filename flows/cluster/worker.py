@@ -187,7 +187,6 @@ def _claim_journal(run_id: str) -> tuple[Path, Any]:
         path = folder / f"{run_id}-{number}.sqlite"
         lock = FileLock(f"{path}.lock", thread_local=False)
         try:
-            folder.mkdir(parents=True, exist_ok=True)
             lock.acquire(blocking=False)
         except Timeout:
             continue

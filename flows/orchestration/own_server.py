@@ -36,18 +36,17 @@ def find_home(warehouse: str) -> Path:
 @contextmanager
 def running_server(home: Path, port: int | None) -> Iterator[subprocess.Popen[bytes]]:
     """Start a server whose history is kept in `home`, and point this process at it. Enter before importing Prefect."""
-    lock = FileLock(home / "serve.lock")
     try:
         home.mkdir(parents=True, exist_ok=True)
         home.chmod(0o700)  # whoever can read the login can run programs as this user
-        lock.acquire(timeout=1)
+        held = FileLock(home / "serve.lock").acquire(timeout=1)
     except Timeout:
         raise InputError(
             "Another `saiten serve` is serving this warehouse. Stop it, or use `saiten trigger`."
         ) from None
     except OSError as error:
         raise InputError(f"{home} cannot be written ({error.strerror}). Prefect's history is kept there.") from None
-    try:
+    with held:
         (home / "address").unlink(missing_ok=True)
         port = _choose_port(port)
         address = f"http://{_HOST}:{port}"
@@ -60,8 +59,6 @@ def running_server(home: Path, port: int | None) -> Iterator[subprocess.Popen[by
                 yield process
             finally:
                 _stop(process)
-    finally:
-        lock.release()
 
 
 def find_running_server(home: Path) -> str | None:

@@ -1,7 +1,6 @@
 """Serve a `local/` model (a hub name, a folder or a GGUF file) through an OpenAI-compatible API on this machine."""
 
 import contextlib
-import importlib.util
 import json
 import os
 import secrets
@@ -12,8 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from ...errors import InputError, import_extra
-from ...paths import cache_dir
+from ...errors import InputError, require_extra
+from ...limits import N_CORES
+from ...paths import cache_dir, flush_to_disk
 from .weights import SETTINGS_FILES, WEIGHTS_PATTERNS, download, hash_string, identify, locate
 
 CONVERSION_VERSION = 1  # raise it when the converter's output changes
@@ -45,9 +45,7 @@ def fingerprint(name: str, base_dir: Path) -> str:
 
 def check_available(name: str, base_dir: Path) -> None:
     """Raise InputError if the `local` extra is missing or `name` is a path that holds no model. No network."""
-    for module in ("xllamacpp", "gguf", "huggingface_hub"):
-        if importlib.util.find_spec(module) is None:  # llama.cpp is only ever loaded in the child
-            import_extra(module, "local", name)
+    require_extra(("xllamacpp", "gguf", "huggingface_hub"), "local", name)
     locate(name, base_dir)
 
 
@@ -58,7 +56,7 @@ def start_server(name: str, base_dir: Path) -> LocalServer:
         "name": name,
         "context": _read_setting("SAITEN_LOCAL_CONTEXT", CONTEXT_TOKENS),
         "slots": _read_setting("SAITEN_LOCAL_SLOTS", SLOTS),
-        "threads": _read_setting("SAITEN_LOCAL_THREADS", min(_count_cores(), MAX_THREADS)),
+        "threads": _read_setting("SAITEN_LOCAL_THREADS", min(N_CORES, MAX_THREADS)),
         "api_key": secrets.token_urlsafe(32),
         "gguf": str(prepare_gguf(locate(name, base_dir))),
     }
@@ -92,7 +90,6 @@ def prepare_gguf(source: Path | str) -> Path:
     from filelock import FileLock
 
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
             if not target.is_file():
                 _convert(source, target)
@@ -117,8 +114,7 @@ def _convert(source: Path | str, target: Path) -> None:
     partial = target.with_suffix(".partial")
     try:
         convert(folder, partial, str(source))
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
+        flush_to_disk(partial)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
@@ -164,7 +160,3 @@ def _read_setting(variable: str, default: int) -> int:
     if not value.isdecimal() or int(value) < 1:
         raise InputError(f'{variable} is "{value}". Set it to a whole number above 0, or unset it to use {default}.')
     return int(value)
-
-
-def _count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

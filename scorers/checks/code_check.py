@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import InputError, suggest
+from ...limits import N_CORES
 from ...llm.caller import Caller
 from ...llm.types import CallFailed, Reply
 from ...parsing.verdicts import Score
@@ -21,7 +22,7 @@ from ...schemas.records import Case, Item
 from ...systems.child.process import describe_exit
 from ..function_call import as_reply
 from ..sandbox.interpreter import is_python, split_command
-from ..sandbox.sandbox import MISSING_MARK, N_CORES, ProgramText, Sandbox
+from ..sandbox.sandbox import MISSING_MARK, ProgramText, Sandbox
 from ..sandbox.watching import ProgramEnd
 from .code_blocks import read_code
 from .expected import BadExpected

@@ -2,11 +2,11 @@
 
 import json
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ...errors import import_extra
+from ...errors import require_extra
+from ...limits import N_CORES
 from ...llm.caller import Caller, Connection
 from ...llm.client import Client
 from ...llm.types import CallFailed, Reply
@@ -15,7 +15,6 @@ from ...schemas.base import hash_value
 from ...schemas.check import Check
 from ...schemas.records import Case, Item
 from ...systems.child.pool import ProcessPool
-from ..sandbox.sandbox import N_CORES
 from .expected import BadExpected, expected_values, quote
 from .final_answer import key_text, stated_math
 from .latex import as_latex, compare_literally, is_prose, without_unit
@@ -32,8 +31,7 @@ class MathCheck:
 
     def __init__(self, check: Check) -> None:
         """Raises InputError if the extra is not installed."""
-        if not find_spec("math_verify"):  # only the child process needs to import it
-            import_extra("math_verify", "math", "The check `math`")
+        require_extra(["math_verify"], "math", "The check `math`")
         self._check = check
         self._timeout_s = check.timeout_s or _TIMEOUT_S
 

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ...limits import N_CORES
 from ...llm.types import CallFailed
 from ...schemas.base import KeyProblem, hash_value
 from ...schemas.check import Check
@@ -22,7 +23,6 @@ from .interpreter import find_in_image, find_installed, split_command
 from .usage import UsageMeter
 from .watching import ProgramEnd, ProgramLimits, ProgramWatch
 
-N_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 MISSING_MARK = b"saiten-tests-lack-a-module"
 
 _TIMEOUT_S = 10

@@ -1,12 +1,11 @@
 """The model that a student starts from."""
 
-import importlib.util
 import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...errors import InputError, import_extra
+from ...errors import InputError, require_extra
 from ...llm.local.weights import WEIGHTS_PATTERNS, download, list_weights, locate, read_json
 
 _TOKENIZER_FILES = ["tokenizer*", "chat_template.jinja", "*_tokens*.json", "vocab.json", "merges.txt"]
@@ -46,9 +45,7 @@ class Base:
 
 def find_base(name: str) -> Base:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import. TRL would report every training
-    for module in ("torch", "transformers", "trl", "peft", "datasets", "gguf"):
-        if importlib.util.find_spec(module) is None:
-            import_extra(module, "train", "`saiten train`")
+    require_extra(("torch", "transformers", "trl", "peft", "datasets", "gguf"), "train", "`saiten train`")
     try:
         source = locate(name, Path.cwd())
     except InputError as error:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from ...errors import InputError
 from ...llm.local.weights import SHARD_INDEX, WEIGHTS_FILE, identify
+from ...paths import flush_to_disk
 from ...schemas.training import Student, TrainingPlan
 from ...wording import listed
 
@@ -77,22 +78,18 @@ class StudentFolder:
     @contextmanager
     def training(self, plan: TrainingPlan) -> Iterator[None]:
         """Lock the folder, so that no other process trains in it."""
-        lock = FileLock(self.path / _LOCK, blocking=False)
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
+            held = FileLock(self.path / _LOCK).acquire(blocking=False)
         except Timeout:
             raise InputError(f"{self.path} is being trained by another process. Wait, or name another.") from None
         except OSError as error:
             raise InputError(f"--out {self.path}: cannot be written ({error.strerror}). Name another.") from None
-        try:
+        with held:
             self.check_resumable(plan)
             if not self.last_checkpoint():
                 self.work.mkdir(exist_ok=True)
                 (self.work / _PLAN).write_text(plan.model_dump_json(indent=1), encoding="utf-8")
             yield
-        finally:
-            lock.release()
 
     def keep_only(self, checkpoint: Path) -> None:
         """Mark a checkpoint as complete, and delete the others."""
@@ -126,8 +123,7 @@ class StudentFolder:
 
 def _flush(folder: Path) -> None:
     for path in filter(Path.is_file, folder.iterdir()):
-        with path.open("r+b") as file:
-            os.fsync(file.fileno())
+        flush_to_disk(path)
 
 
 def _name_differences(begun: TrainingPlan, plan: TrainingPlan) -> str:
