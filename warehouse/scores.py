@@ -57,9 +57,9 @@ def load_scores(
     timed_checks: Sequence[str] = (),
     failed: Iterable[tuple] = (),
 ) -> list[dict[str, Any]]:
-    """The rows of queries/run_scores.sql. `kind` is score or rubric."""
-    unread = {"item_metrics": []}
-    if not timed_checks and kind == "score":
+    """The rows of queries/run_scores.sql. `kind` is score, rubric or metric."""
+    unread = {} if kind == "metric" else {"item_metrics": []}
+    if not timed_checks and kind != "rubric":
         unread["final_scores"] = []
     with connect_to_columns(warehouse, run.model_copy(update={"parts": run.parts | unread}), _COLUMNS) as connection:
         create_scores(connection, timed_checks, failed)

@@ -1,8 +1,6 @@
 """A student against its base and its teachers, item by item, within one run."""
 
 from collections import Counter, defaultdict
-from statistics import fmean
-from typing import Any
 
 import numpy as np
 
@@ -13,17 +11,17 @@ from ...stats.overall import or_none
 from ...stats.units import Units
 from ...warehouse.cases import load_items
 from ...warehouse.run import Run
+from ...warehouse.scores import load_scores
 from ...wording import listed
 from ..judge.averaging import Averaging
 from .student_run import Lineup
 
-ByItem = dict[str, float]
+ByItem = dict[str, float | None]
 
 
 def compare_student(run: Run, lineup: Lineup) -> StudentEvaluation:
     """Compares raw scores, with the same 95% interval as a lead."""
     (student, base) = lineup.names
-    overall = run.rows("response_scores")
     averaging = Averaging.of_run(run.manifest)
     items = [
         (item.item_id, averaging.input_key(item), item.scenario)
@@ -32,9 +30,7 @@ def compare_student(run: Run, lineup: Lineup) -> StudentEvaluation:
     item_ids, inputs, scenarios = map(list, zip(*items, strict=True))
     units = averaging.units(np.array(inputs), np.array(scenarios))
     over_items = Averaging("items").units(np.array(inputs), np.array(scenarios))
-    scores = _gather(
-        [*run.rows("final_scores"), *(row | {"rubric": OVERALL} for row in overall)], "rubric", "raw_score"
-    )
+    scores = _gather(run, "rubric") | {OVERALL: _gather(run, "score")["score"]}
     scales = {rubric: run.scale_of(rubric) for rubric in (*sorted(scores.keys() - {OVERALL}), OVERALL)}
     changes = {
         other: {
@@ -43,7 +39,7 @@ def compare_student(run: Run, lineup: Lineup) -> StudentEvaluation:
         }
         for other in (base, *lineup.teachers)
     }
-    values = _gather(run.rows("item_metrics"), "metric", "value")
+    values = _gather(run, "metric")
     metrics = {
         name: _pair(by_system[student], by_system[base], item_ids, over_items, 1) for name, by_system in values.items()
     }
@@ -62,23 +58,17 @@ def compare_student(run: Run, lineup: Lineup) -> StudentEvaluation:
     return result
 
 
-def _gather(rows: list[dict[str, Any]], measure: str, value: str) -> dict[str, dict[str, ByItem]]:
-    """By measure, then by system, each item's mean over its trials. A measure with no value at all is still there."""
-    gathered: dict[str, dict[str, ByItem]] = defaultdict(lambda: defaultdict(dict))
-    trials = defaultdict(list)
-    for row in rows:
-        trials[row[measure], row["system"], row["item_id"]].append(row[value])
-    for (name, system, item_id), values in trials.items():
-        by_item = gathered[name][system]
-        known = [found for found in values if found is not None]
-        if known:
-            by_item[item_id] = fmean(known)
+def _gather(run: Run, kind: str) -> dict[str, dict[str, ByItem]]:
+    """By measure, then by system, each item's mean over its trials. It is None if no trial was scored."""
+    gathered = defaultdict(lambda: defaultdict(dict))
+    for row in load_scores(run.warehouse, run.manifest, kind):
+        gathered[row["measure"]][row["system"]][row["item_id"]] = row["value"]
     return gathered
 
 
 def _pair(student: ByItem, other: ByItem, item_ids: list[str], units: Units, span: float) -> StudentChange:
     """`units` are those of the `item_ids`."""
-    scores = np.array([[side.get(item_id, np.nan) for item_id in item_ids] for side in (other, student)])
+    scores = np.array([[side.get(item_id) for item_id in item_ids] for side in (other, student)], dtype=float)
     is_paired = ~np.isnan(scores).any(axis=0)
     before, after = np.where(is_paired, scores, np.nan)
     differences, strata, counts = units.clustered(after - before)
