@@ -1,1 +1,1 @@
-"""Getting replies through a provider's batch API. Start from `batches`."""
+"""Getting replies through a provider's batch API. Start from `call`."""

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from ...errors import InputError
 from .weights import USE_GGUF, list_weights, read_json
 
-STORED_TYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
+STORED_TYPES = ("BF16", "F16", "F32")  # safetensors and GGUF have the same names for these
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
 F32 = gguf.GGMLQuantizationType.F32
 Q8_0_BLOCK = gguf.GGML_QUANT_SIZES[Q8_0][0]
@@ -197,19 +197,13 @@ def _write_tensors(writer: gguf.GGUFWriter, config: dict[str, Any], tensors: dic
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
     for name, tensor in tqdm(tensors.items(), unit="tensor", leave=False, disable=None):
-        values = _load(tensor)
+        stored = np.asarray(tensor.mmap_bytes()).reshape(*tensor.shape[:-1], -1)
+        values = gguf.dequantize(stored, gguf.GGMLQuantizationType[tensor.dtype])
         if not np.isfinite(values).all():
             raise ValueError(f"{name} holds NaN or infinity, as after training that diverged")
         if config["model_type"] == "llama" and (".attn_q." in name or ".attn_k." in name):
             values = _interleave(values, config["num_attention_heads" if ".attn_q." in name else "num_key_value_heads"])
         writer.write_tensor_data(gguf.quantize(values, types[name]))
-
-
-def _load(tensor: LocalTensor) -> np.ndarray:
-    stored = np.asarray(tensor.mmap_bytes()).view(STORED_TYPES[tensor.dtype]).reshape(tensor.shape)
-    if tensor.dtype == "BF16":  # the upper half of a float32
-        return np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
-    return stored.astype(np.float32)
 
 
 def _interleave(values: np.ndarray, heads: int) -> np.ndarray:

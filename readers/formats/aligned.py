@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...parsing.values import is_empty
 from ...schemas.column_names import normalise_name
+from ...wording import count
 from .encoding import read_lines
 from .headers import RawRow
 
@@ -20,7 +22,7 @@ class Length(NamedTuple):
     unit: str = "line"
 
     def __str__(self) -> str:
-        return f"{self.name} has {self.total:,} {self.unit}{'' if self.total == 1 else 's'}"
+        return f"{self.name} has {count(self.total, self.unit)}"
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class TextFile:
     def length(self) -> Length:
         total = filled = 0
         for total, text in enumerate(self.texts(), 1):
-            if text and not text.isspace():
+            if not is_empty(text):
                 filled = total
         return Length(self.name, total, filled)
 

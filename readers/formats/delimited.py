@@ -9,6 +9,7 @@ from typing import Any
 
 from ...errors import InputError
 from ...limits import MAX_CELL_CHARS, MAX_TITLE_ROWS
+from ...wording import count
 from .encoding import Lines
 from .headers import ExpectedHeader, RawRow, is_column_title
 
@@ -57,10 +58,9 @@ def _check_widths(rows: Iterator[RawRow], name: str, expected: int, named: int) 
         yield line, cells
 
 
-def _width_error(name: str, line: int, count: int, expected: int) -> InputError:
-    fix = _QUOTING_HINT if count > expected else f"Give every row all its cells, even empty ones. {_QUOTING_HINT}"
-    cells = "1 cell" if count == 1 else f"{count} cells"
-    return InputError(f"{name}:{line}: this row has {cells}, but the header has {expected}.\n{fix}")
+def _width_error(name: str, line: int, width: int, expected: int) -> InputError:
+    fix = _QUOTING_HINT if width > expected else f"Give every row all its cells, even empty ones. {_QUOTING_HINT}"
+    return InputError(f"{name}:{line}: this row has {count(width, 'cell')}, but the header has {expected}.\n{fix}")
 
 
 def _parse(lines: Lines, name: str, start: int, dialect: dict[str, Any]) -> Iterator[RawRow]:

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from ...errors import InputError
 from ...llm.local.weights import identify, locate
 from ...readers.inputs import Inputs
+from ...readers.paths import display_name
 from ...readers.project import Project
 from ...schemas.entries import SystemEntry
 from ...schemas.model import Model
@@ -23,11 +24,8 @@ _FEWEST_MAX_TOKENS = 1024
 
 def local_name(source: Path | str, base_dir: Path) -> str:
     """What the project file would call a folder or a hub model."""
-    if isinstance(source, str):
-        return f"local/{source}"
-    path = source.resolve()
-    base_dir = base_dir.resolve()
-    return f"local/{(path.relative_to(base_dir) if path.is_relative_to(base_dir) else path).as_posix()}"
+    name = source if isinstance(source, str) else display_name(source.resolve(), base_dir.resolve())
+    return f"local/{name}"
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,7 @@ class Lineup:
     def keep_teachers(self, project: Project) -> Project:
         """Recorded systems stay too: they cost nothing, and labels may name them."""
         systems = [entry for entry in project.settings.systems if entry.file or entry.title in self.teachers]
-        changes = {"systems": systems, "explain": None, "export": None, "publish": None, "executor": None}
-        return replace(project, settings=project.settings.model_copy(update=changes))
+        return project.with_settings(systems=systems, explain=None, export=None, publish=None, executor=None)
 
     def add_student(self, project: Project, student: Student, folder: Path) -> Project:
         project = self.keep_teachers(project)
@@ -60,7 +57,7 @@ class Lineup:
             key = _unused(name, in_use)
             models[key] = Model.model_validate({"model": local_name(source, project.base_dir), "params": params})
             systems.append(SystemEntry.model_validate({"name": name, "model": key}))
-        return replace(project, settings=settings.model_copy(update={"models": models, "systems": systems}))
+        return project.with_settings(models=models, systems=systems)
 
     def _find_max_tokens(self, project: Project, student: Student) -> int:
         """The teachers' limit where all have one, and otherwise room for the longest answer that was taught."""

@@ -1,6 +1,5 @@
 """Tokenizing rows with the student's chat template. Only the last answer counts in the loss."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -76,13 +75,12 @@ def encode_rows(data: TrainingSet, tokenizer: Any, max_length: int) -> Tokenized
 
 
 def _encode(row: dict[str, Any], tokenizer: Any) -> TokenizedRow:
-    tools = json.loads(row["tools"]) if isinstance(row.get("tools"), str) else row.get("tools")
     *prompt, answer = (message | {"content": message.get("content") or ""} for message in row["messages"])
 
     def write(messages: list[dict[str, Any]], *, is_open: bool = False) -> str:
         try:
             return tokenizer.apply_chat_template(
-                messages, tools=tools or None, add_generation_prompt=is_open, tokenize=False
+                messages, tools=row.get("tools") or None, add_generation_prompt=is_open, tokenize=False
             )
         except (TemplateError, TypeError) as error:
             raise _RowLeftOut(f"the model's chat template refuses them ({error})") from None
