@@ -24,6 +24,10 @@ class Verdict:
     criteria: dict[str, list[tuple[Criterion, Score]]] = field(default_factory=dict)  # by checklist; 1 is met
     evidence: Collection[str] = ()  # as `Scorer.evidence_shown` gives it
 
+    @property
+    def has_failure(self) -> bool:
+        return any(score.failure for score in self.scores.values())
+
 
 @dataclass
 class ScorerSetup:
@@ -41,13 +45,14 @@ class ScorerSetup:
 
 
 class Scorer(Protocol):
-    """What gives a score. A subclass needs `name`, `identity` and `score`."""
+    """What gives a score. A subclass needs `name`, `identity`, and `score` or else `score_now`."""
 
     name: str
     model_name: str | None = None  # the model that it calls, by its name in the project file
     code_hash: str | None = None  # names the user's own code, so that an edit starts a new run
     is_live: bool = True  # whether it can score a text that it has not seen
     is_overall_only: bool = False  # whether it gives one overall score, and none for the rubrics
+    is_immediate: bool = False  # whether it never waits, and so scores by `score_now`, in the run's own process
 
     def identity(self) -> list[Any]:
         """All that decides its scores, as JSON values. Runs are compared only while this stays the same."""
@@ -55,12 +60,11 @@ class Scorer(Protocol):
 
     async def score(self, case: Case, caller: Caller) -> list[Verdict]:
         """One verdict for each repeat. A rubric that cannot be scored gets a `Score` with a `failure`."""
-        ...
+        return self.score_now(case)
+
+    def score_now(self, case: Case) -> list[Verdict]:
+        raise NotImplementedError
 
     def evidence_shown(self, case: Case) -> set[str]:
         """The kinds of evidence, such as passages or images, that its prompt for this case shows."""
         return set()
-
-    def for_worker(self, case: Case) -> "Scorer":
-        """What is pickled and sent to the process that scores this case."""
-        return self

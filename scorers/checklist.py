@@ -35,18 +35,11 @@ def score_checklists(verdict: Verdict, questions: Questions, rubrics: list[str])
     return replace(verdict, scores=scores, criteria=criteria)
 
 
-def criterion_rows(repeats: list[Verdict]) -> list[dict[str, Any]]:
-    """One judge's verdicts on one response, for the table `criterion_scores`."""
+def criterion_rows(verdict: Verdict) -> list[dict[str, Any]]:
+    """For the table `criterion_scores`."""
     return [
-        {
-            "rubric": code,
-            "repeat": repeat,
-            "position": position,
-            "criterion": criterion.text,
-            "weight": criterion.weight,
-        }
+        {"rubric": code, "position": position, "criterion": criterion.text, "weight": criterion.weight}
         | {"score": result.score, "reason": result.reason, "failure": result.failure}
-        for repeat, verdict in enumerate(repeats)
         for code, criteria in verdict.criteria.items()
         for position, (criterion, result) in enumerate(criteria, 1)
     ]

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from ..llm.caller import Caller
 from ..parsing.verdicts import Score
 from ..schemas.labels import RecordedScore, own_key, text_key, twins_key
 from ..schemas.records import Case
@@ -23,6 +22,7 @@ class RecordedJudge(Scorer):
     """
 
     is_live = False
+    is_immediate = True
 
     def __init__(
         self,
@@ -40,13 +40,7 @@ class RecordedJudge(Scorer):
     def identity(self) -> list[Any]:
         return [None, None]  # no model and no prompt. A file that gains each night's scores is still the same judge
 
-    async def score(self, case: Case, caller: Caller) -> list[Verdict]:
-        return self._look_up(case)
-
-    def for_worker(self, case: Case) -> Scorer:
-        return _OneCase(self.name, self._look_up(case))
-
-    def _look_up(self, case: Case) -> list[Verdict]:
+    def score_now(self, case: Case) -> list[Verdict]:
         rubrics = self._setup.suite.judged_rubrics(self._setup.stage, case.item.scenario)
         if not rubrics:
             return [Verdict({})]
@@ -66,15 +60,3 @@ class RecordedJudge(Scorer):
             for verdict, recorded in zip(verdicts, repeats, strict=False):
                 verdict.scores[rubric] = Score(recorded.score, recorded.reason, recorded.failure, recorded.detail)
         return verdicts
-
-
-@dataclass
-class _OneCase(Scorer):
-    name: str
-    verdicts: list[Verdict]
-
-    def identity(self) -> list[Any]:
-        return []
-
-    async def score(self, case: Case, caller: Caller) -> list[Verdict]:
-        return self.verdicts

@@ -8,10 +8,14 @@ from ..schemas.records import Case
 
 
 def unmask_case(case: Case) -> Case:
-    parts = {name: getattr(case, name) for name in ("text", "tool_calls", "contexts", "metadata", "state")}
-    parts["messages"] = case.messages and to_chat(case.messages)
-    if not any(MARK_START in str(part) for part in parts.values() if part):
+    messages = case.messages and to_chat(case.messages)
+    values = case.text, case.tool_calls, case.contexts, case.metadata, case.state, messages
+    for value in values:
+        if value and MARK_START in str(value):
+            break
+    else:
         return case
+    parts = dict(zip(("text", "tool_calls", "contexts", "metadata", "state", "messages"), values, strict=True))
     parts = find_secrets().unmask_reply(parts)
     parts["messages"] = parts["messages"] and from_chat(parts["messages"])
     return replace(case, **parts)

@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -34,6 +34,16 @@ def to_table(table: str, run_id: str, rows: Sequence[dict[str, Any]]) -> pyarrow
         raise KeyError(f"{table} has no column {sorted(unknown)}")
     body = pyarrow.array(rows, type=pyarrow.struct(list(schema)[1:])).flatten()
     return pyarrow.Table.from_arrays([pyarrow.repeat(run_id, len(rows)), *body], schema=schema)
+
+
+def from_columns(table: str, run_id: str, columns: Mapping[str, Any]) -> pyarrow.Table:
+    """The same from a sequence or an array for each column. Where a NumPy array is masked, it is null."""
+    schema = arrow_schema(TABLES[table])
+    given = {name: pyarrow.array(values, schema.field(name).type) for name, values in columns.items()}
+    n_rows = len(next(iter(given.values())))
+    given["run_id"] = pyarrow.repeat(run_id, n_rows)
+    arrays = [given[field.name] if field.name in given else pyarrow.nulls(n_rows, field.type) for field in schema]
+    return pyarrow.Table.from_arrays(arrays, schema=schema)
 
 
 def _mask_rows(rows: pyarrow.Table) -> pyarrow.Table:

@@ -1,5 +1,6 @@
 """All of a suite's checks as one scorer."""
 
+from collections.abc import Mapping
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,7 @@ class CheckScorer(Scorer):
                 self._checks[code] = _make_check(check, suite.scale_of(suite.rubrics[code]), base_dir, environment)
             except KeyProblem as problem:
                 raise KeyProblem(("rubrics", code, "check", *problem.path), str(problem)) from None
+        self.is_immediate = all(isinstance(check, _Immediate) for check in self._checks.values())
         self._by_scenario = {
             name: [(code, self._checks[code]) for code in suite.rubrics_for("judge", name) if code in self._checks]
             for name in suite.scenarios
@@ -69,15 +71,24 @@ class CheckScorer(Scorer):
         return None
 
     async def score(self, case: Case, caller: Caller) -> list[Verdict]:
+        checks = self._by_scenario[case.item.scenario]
+        awaited = {code: await check.score(case, caller) for code, check in checks if not isinstance(check, _Immediate)}
+        verdicts = self.score_now(case, awaited)
+        caller.tally.failed += verdicts[0].has_failure
+        return verdicts
+
+    def score_now(self, case: Case, awaited: Mapping[str, Score] = {}) -> list[Verdict]:
+        """`awaited` has the scores of the checks that run a program."""
         scores = {}
         criteria = {}
         for code, check in self._by_scenario[case.item.scenario]:
-            if isinstance(check, FieldsCheck):
+            if isinstance(check, Rule):
+                scores[code] = check.score(case)
+            elif isinstance(check, FieldsCheck):
                 scores[code], criteria[code] = check.score(case)
             else:
-                scores[code] = check.score(case) if isinstance(check, Rule) else await check.score(case, caller)
-        caller.tally.failed += any(score.failure for score in scores.values())
-        return [Verdict(scores, cost_usd=0.0, criteria=criteria)]
+                scores[code] = awaited[code]
+        return [Verdict(scores, None, 0.0, criteria)]
 
 
 def _make_check(check: Check, scale: Scale, base_dir: Path, environment: EnvironmentSource | None) -> "_AnyCheck":
@@ -115,4 +126,5 @@ class _Function:
         return Score(score, found.reason or f"{self.call.target} gave {found.score:g}")
 
 
-_AnyCheck = Rule | FieldsCheck | MathCheck | CodeCheck | StateCheck | _Function
+_Immediate = Rule | FieldsCheck
+_AnyCheck = _Immediate | MathCheck | CodeCheck | StateCheck | _Function

@@ -1,6 +1,7 @@
 """The judge stage: the chosen judge scores every response."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -12,16 +13,18 @@ from ...schemas.labels import own_key, text_key, twins_key
 from ...schemas.records import Case
 from ...schemas.state import Choice, ScoringState
 from ...schemas.suite import OVERALL
+from ...scorers.base import Verdict
 from ...scorers.checklist import criterion_rows
 from ..run.hashes import checks_key, scoring_key, scoring_parts
+from ..run.shards import SHARD_SIZE
 from ..run.stage import Stage
-from ..run.text_size import count_chars, in_groups
+from ..run.text_size import in_groups
 from ..validate.calibrating import Calibrator
 from ..validate.labelled import write_labels
 from .score_grid import Grid
-from .scoring import Verdicts, average_judges, average_repeats, check_scores, record_failures, score
+from .scoring import Verdicts, average_judges, average_repeats, check_scores, record_failures, score_batches
 
-_BATCH = 250
+_SCORE_COLUMNS = ("item_id", "system", "trial", "judge", "rubric", "repeat", "score", "reason", "failure")
 
 Scored = tuple[list[Case], np.ndarray, np.ndarray]  # responses, with their tables of raw and of final scores
 
@@ -65,10 +68,10 @@ def score_responses(
     verdict a chosen judge copied, which is given that `failure` here.
     """
     writer = _ScoreWriter(stage, choice)
-    results = score(stage, writer.scorers, cases, total, "scoring" if stage.name == "export" else "")
-    for batch, _ in in_groups(results, _BATCH, lambda result: count_chars(result[0])):
-        yield writer.write_judged(batch)
-    for batch, _ in in_groups(failed, _BATCH, count_chars):
+    step = "scoring" if stage.name == "export" else ""
+    for batch, verdicts in score_batches(stage, writer.scorers, cases, total, step):
+        yield writer.write_judged(batch, verdicts)
+    for batch, _ in in_groups(failed, SHARD_SIZE):
         unscored = np.full((len(batch), len(writer.grid.columns)), np.nan)
         yield writer.write_final_scores(batch, unscored, unscored)
 
@@ -76,7 +79,7 @@ def score_responses(
 def rehearse_scoring(stage: Stage, choice: Choice, cases: Iterable[Case], total: int) -> None:
     """Make the requests of `score_responses`, and keep no score."""
     judges = [judge for judge in stage.run.judges("judge") if judge.name in choice.judges and judge.is_live]
-    for _ in score(stage, judges, cases, total) if judges else ():
+    for _ in score_batches(stage, judges, cases, total) if judges else ():
         pass
 
 
@@ -88,80 +91,99 @@ class _ScoreWriter:
         self.grid = Grid(stage.suite, "judge")
         judges = stage.run.judges("judge")
         self.scorers = [judge for judge in judges if judge.name in choice.judges or not judge.is_live]
+        self._optional = {judge.name for judge in self.scorers if judge.name not in choice.judges}
         self.scorers += stage.evaluation.checks_of("judge")
         chosen = [judge for judge in judges if judge.name in choice.judges]
         self._chosen = [judge.name for judge in chosen]
         self._calibrator = Calibrator(stage, choice.calibration) if choice.calibration else None
         labels = stage.run.inputs.labels["judge"]
         self._labelled = {labels.keys[rating.case] for rating in labels.random_ratings if stage.name == "judge"}
-        self._stored_rubrics = self.grid.codes  # by scenario, those that a response has in `final_scores`
+        stored = self.grid.codes
         if chosen and all(judge.is_overall_only for judge in chosen):
-            self._stored_rubrics = {
+            stored = {
                 scenario: [OVERALL, *(code for code in codes if code in stage.suite.checks)]
-                for scenario, codes in self.grid.codes.items()
+                for scenario, codes in stored.items()
             }
+        # By scenario, the columns of the rubrics that a response has in `final_scores`.
+        self._stored = {scenario: [self.grid.columns[code] for code in codes] for scenario, codes in stored.items()}
+        self._codes = np.array(list(self.grid.columns), object)
 
-    def write_judged(self, batch: list[tuple[Case, Verdicts]]) -> Scored:
-        state = self._stage.state.judge
-        evidence = set(state.evidence)
-        for case, verdicts in batch:
-            self._write_verdicts(case, verdicts)
-            evidence.update(*(repeats[0].evidence for repeats in verdicts.values()))
-            failures = (result.failure for name in self._chosen for result in average_repeats(verdicts[name]).values())
-            case.failure = ECHOED if ECHOED in failures else None
-        state.evidence = sorted(evidence)
-
-        cases = [case for case, _ in batch]
+    def write_judged(self, cases: list[Case], verdicts: list[Verdicts]) -> Scored:
+        self._write_verdicts(cases, verdicts)
         applies = self.grid.applies([case.item.scenario for case in cases])
-        checked = [check_scores(verdicts) for _, verdicts in batch]
+        checked = list(map(check_scores, verdicts))
 
         def tabulate(judges: list[str]) -> np.ndarray:
-            return self.grid.with_checks([average_judges(verdicts, judges) for _, verdicts in batch], checked, applies)
+            return self.grid.with_checks([average_judges(own, judges) for own in verdicts], checked, applies)
 
         raw = final = tabulate(self._chosen)
         if self._calibrator:
             final = self._calibrator.apply(cases, applies, [tabulate([name]) for name in self._chosen])
-        for case, is_unscored in zip(cases, np.isnan(raw).tolist(), strict=True):
-            codes = self._stored_rubrics[case.item.scenario]
-            self._stage.count(
-                case.system or "", sum(is_unscored[self.grid.columns[code]] for code in codes), len(codes)
-            )
+        rows, columns = self._list_stored_cells(cases)
+        is_unscored = np.isnan(raw[rows, columns])
+        systems = np.array([case.system or "" for case in cases], object)
+        for system in dict.fromkeys(systems):
+            is_own = (systems == system)[rows]
+            self._stage.count(system, int(is_unscored[is_own].sum()), int(is_own.sum()))
         return self.write_final_scores(cases, raw, final)
 
-    def _write_verdicts(self, case: Case, verdicts: Verdicts) -> None:
+    def _write_verdicts(self, cases: list[Case], verdicts: list[Verdicts]) -> None:
         stage = self._stage
+        evidence = set(stage.state.judge.evidence)
+        rows = []
+        for case, by_judge in zip(cases, verdicts, strict=True):
+            item_id, system, trial = case.item.item_id, case.system, case.trial
+            for judge, repeats in by_judge.items():
+                evidence.update(repeats[0].evidence)
+                if judge in self._optional and all(own.failure == "missing" for own in repeats[0].scores.values()):
+                    continue
+                has_failure = False
+                for repeat, verdict in enumerate(repeats):
+                    for code, own in verdict.scores.items():
+                        rows.append((item_id, system, trial, judge, code, repeat, own.score, own.reason, own.failure))
+                        has_failure = has_failure or own.failure
+                    if verdict.criteria:
+                        about = case.key_columns | {"judge": judge, "repeat": repeat}
+                        stage.write("criterion_scores", [about | row for row in criterion_rows(verdict)])
+                if has_failure:
+                    self._note_failures(case, judge, repeats)
+        stage.state.judge.evidence = sorted(evidence)
+        if rows:
+            stage.write_columns("scores", dict(zip(_SCORE_COLUMNS, zip(*rows, strict=True), strict=True)))
+
+    def _note_failures(self, case: Case, judge: str, repeats: list[Verdict]) -> None:
+        is_check = judge == CHECK_JUDGE and self._stage.suite.checks
         is_labelled = self._labelled & {own_key(case), twins_key(case), text_key(case)}
-        for judge, repeats in verdicts.items():
-            is_check = judge == CHECK_JUDGE and stage.suite.checks
-            is_optional = not is_check and judge not in self._chosen
-            if is_optional and all(result.failure == "missing" for result in repeats[0].scores.values()):
-                continue
-            if is_check or not is_labelled:  # a judge's failures on a labelled text were recorded with the sample
-                record_failures(stage, case, judge, repeats)
-            about = case.key_columns | {"judge": judge}
-            rows = [
-                dict(
-                    about, rubric=code, repeat=repeat, score=result.score, reason=result.reason, failure=result.failure
-                )
-                for repeat, verdict in enumerate(repeats)
-                for code, result in verdict.scores.items()
-            ]
-            stage.write("scores", rows)
-            stage.write("criterion_scores", [about | row for row in criterion_rows(repeats)])
+        if is_check or not is_labelled:  # a judge's failures on a labelled text were recorded with the sample
+            record_failures(self._stage, case, judge, repeats)
+        if judge in self._chosen and any(own.failure == ECHOED for own in average_repeats(repeats).values()):
+            case.failure = ECHOED
+
+    def _list_stored_cells(self, cases: list[Case]) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the column of each cell of these cases' table that `final_scores` holds."""
+        columns = [self._stored[case.item.scenario] for case in cases]
+        return np.repeat(np.arange(len(cases)), list(map(len, columns))), np.fromiter(chain(*columns), int)
 
     def write_final_scores(self, cases: list[Case], raw: np.ndarray, final: np.ndarray) -> Scored:
         """Returns the scores as they are stored, with each system's own failure at the bottom."""
         raw, final = (self.grid.with_failures(table, cases) for table in (raw, final))
-        nullable = (np.ma.masked_invalid(table).tolist() for table in (raw, final, self.grid.find_passes(raw)))
-        for case, raw_scores, scores, passed in zip(cases, *nullable, strict=True):
-            item = case.item
-            about = case.key_columns
-            columns = {code: self.grid.columns[code] for code in self._stored_rubrics[item.scenario]}
-            rows = [
-                dict(about, rubric=code, raw_score=raw_scores[at], score=scores[at]) for code, at in columns.items()
-            ]
-            self._stage.write("final_scores", rows)
-            about.update(scenario=item.scenario, language=item.language, split=item.split, is_failed=bool(case.failure))
-            about.update(raw_score=raw_scores[-1], score=scores[-1], is_passed=None if passed is None else bool(passed))
-            self._stage.write("response_scores", [about])
+        keys = {
+            "item_id": np.array([case.item.item_id for case in cases], object),
+            "system": np.array([case.system for case in cases], object),
+            "trial": np.array([case.trial for case in cases]),
+        }
+        scores = {"raw_score": np.ma.masked_invalid(raw), "score": np.ma.masked_invalid(final)}
+        rows, columns = self._list_stored_cells(cases)
+        by_rubric = {name: values[rows] for name, values in keys.items()} | {"rubric": self._codes[columns]}
+        by_rubric |= {name: table[rows, columns] for name, table in scores.items()}
+        self._stage.write_columns("final_scores", by_rubric)
+        by_response = {
+            "scenario": [case.item.scenario for case in cases],
+            "language": [case.item.language for case in cases],
+            "split": [case.item.split for case in cases],
+            "is_failed": [bool(case.failure) for case in cases],
+            "is_passed": np.ma.masked_invalid(self.grid.find_passes(raw)) == 1,
+        }
+        by_response |= {name: table[:, -1] for name, table in scores.items()}
+        self._stage.write_columns("response_scores", keys | by_response)
         return cases, raw, final

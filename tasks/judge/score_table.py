@@ -70,8 +70,9 @@ class ScoreTable:
         self.final = ratio(self.final, self.n_scored) if is_calibrated else self.raw
 
     def _add(self, cases: list[Case], raw: np.ndarray, final: np.ndarray) -> None:
-        systems = [self.systems[case.system or ""] for case in cases]
-        items = [self.items[case.item.item_id] for case in cases]
+        systems = np.array([self.systems[case.system or ""] for case in cases])
+        items = np.array([self.items[case.item.item_id] for case in cases])
+        is_failed = np.array([bool(case.failure) for case in cases])
         places = systems, items
         if self.final is self.raw and not np.array_equal(raw, final, equal_nan=True):  # saves a copy until then
             self.final = self.raw.copy()
@@ -81,17 +82,17 @@ class ScoreTable:
             np.add.at(self.final, places, np.where(is_scored, final, 0))
         np.add.at(self.n_scored, places, is_scored)
         np.add.at(self.n_passed, places, np.nan_to_num(self.grid.find_passes(raw)))
-        np.add.at(self.n_failed, places, [bool(case.failure) for case in cases])
-        np.add.at(self.n_answered, places, [not case.failure for case in cases])
-        for case, system, item, scores, overall in zip(cases, systems, items, raw, final[:, -1], strict=True):
+        np.add.at(self.n_failed, places, is_failed)
+        np.add.at(self.n_answered, places, ~is_failed)
+        self.has_text[systems[[bool(case.response_id) for case in cases]]] = True
+        for at, case in enumerate(cases):
             if self._has_slices:
-                self._by_trial[case.item.item_id, case.system, case.trial] = scores[-1], overall
-            self.has_text[system] |= bool(case.response_id)
+                self._by_trial[case.item.item_id, case.system, case.trial] = raw[at, -1], final[at, -1]
             if case.failure:
                 self.failed.add((case.item.item_id, case.system, case.trial))
             if case.response_id and case.response_id in self.labelled:
-                response = LabelledResponse(system, item, case.trial, scores.copy(), bool(case.failure))
-                self.labelled[case.response_id].append(response)
+                place = int(systems[at]), int(items[at]), case.trial
+                self.labelled[case.response_id].append(LabelledResponse(*place, raw[at].copy(), bool(case.failure)))
 
     def list_trials(self, responses: Iterable[tuple[str, str, int]]) -> np.ndarray:
         """A row for `cut` of each item, system and trial."""

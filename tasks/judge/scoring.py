@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from operator import itemgetter
 
 from ...llm.caller import Caller, gather_all
 from ...parsing.verdicts import Score
@@ -26,22 +27,49 @@ def score(
     fresh: Collection[str] = (),
 ) -> Iterator[tuple[Case, Verdicts]]:
     """Every scorer's verdicts on every case, in no set order. The scorers in `fresh` ignore earlier runs' replies."""
+    for batch, verdicts in score_batches(stage, scorers, cases, total, step, fresh):
+        yield from zip(batch, verdicts, strict=True)
+
+
+def score_batches(
+    stage: Stage,
+    scorers: list[Scorer],
+    cases: Iterable[Case],
+    total: int,
+    step: str = "",
+    fresh: Collection[str] = (),
+) -> Iterator[tuple[list[Case], list[Verdicts]]]:
+    """The same, for a shard's cases at a time. Only the scorers that wait go to the event loop or to a worker."""
     prefix = f"{'quality' if stage.name == 'quality' else 'judge'}/{step}/"
-    units = ((case, [scorer.for_worker(case) for scorer in scorers]) for case in cases)
-    for (case, _), verdicts in stage.map(step, partial(_score, prefix, fresh), units, total):
-        yield case, verdicts
+    waiting = [scorer for scorer in scorers if not scorer.is_immediate]
+    work = partial(_ask_scorers, waiting, prefix, fresh) if waiting else None
+    for shard, outcome in stage.map_shards(step, work, cases, total):
+        batch: list[Verdicts] = [{} for _ in shard.units]
+        for scorer in scorers:
+            if scorer.is_immediate:
+                found = list(map(scorer.score_now, map(unmask_case, shard.units) if _is_code(scorer) else shard.units))
+                if scorer.is_live:
+                    outcome.tally.failed += sum(repeats[0].has_failure for repeats in found)
+            else:
+                found = map(itemgetter(waiting.index(scorer)), outcome.results)
+            for verdicts, repeats in zip(batch, found, strict=True):
+                verdicts[scorer.name] = repeats
+        yield shard.units, batch
 
 
-async def _score(prefix: str, fresh: Collection[str], caller: Caller, unit: tuple[Case, list[Scorer]]) -> Verdicts:
-    case, scorers = unit
+async def _ask_scorers(
+    scorers: list[Scorer], prefix: str, fresh: Collection[str], caller: Caller, case: Case
+) -> list[list[Verdict]]:
     caller = caller.about(case.item.item_id, case.system, case.trial)
     asked = []
     for scorer in scorers:
-        is_program = scorer.is_live and scorer.model_name is None
         step_caller = caller.for_step(prefix, is_fresh=scorer.name in fresh)
-        asked.append(scorer.score(unmask_case(case) if is_program else case, step_caller))
-    found = await gather_all(asked)
-    return {scorer.name: verdicts for scorer, verdicts in zip(scorers, found, strict=True)}
+        asked.append(scorer.score(unmask_case(case) if _is_code(scorer) else case, step_caller))
+    return await gather_all(asked)
+
+
+def _is_code(scorer: Scorer) -> bool:
+    return scorer.is_live and scorer.model_name is None
 
 
 def drop_failures(results: dict[str, Score]) -> RubricScores:

@@ -1,5 +1,6 @@
 """Shards: batches of calls, each of which is one Prefect task where there is a server."""
 
+from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ Work = Callable[[Caller, Any], Awaitable[Any]]
 class Shard:
     """Units of work. Like Outcome it is no dataclass, since Prefect would walk through every field of one."""
 
-    def __init__(self, stage: str, work: Work, units: list[Any], chars: int) -> None:
+    def __init__(self, stage: str, work: Work | None, units: list[Any], chars: int) -> None:
         self.stage = stage
         self.work = work
         self.units = units
@@ -58,14 +59,23 @@ class Outcome:
 
 
 async def work_through(client: Client, shard: Shard, make_caller: Callable[..., Caller] = Caller) -> Outcome:
+    """The units are done in turn until one waits. Only then do the rest get a task each, so cached ones need none."""
     caller = make_caller(client, shard.stage, shard.tally)
+    results: list[Any] = [None] * len(shard.units)
+    unstarted = deque(enumerate(shard.units))
+    work = shard.work
+    assert work
 
-    async def work_on(unit: Any) -> Any:
-        result = await shard.work(caller, unit)
-        shard.tally.done += 1
-        return result
+    async def work_in_turn() -> None:
+        while unstarted:
+            at, unit = unstarted.popleft()
+            results[at] = await work(caller, unit)
+            shard.tally.done += 1
 
-    results = await gather_all(map(work_on, shard.units))
+    async def start_the_rest() -> None:
+        await gather_all([work_in_turn() for _ in unstarted])
+
+    await gather_all([work_in_turn(), start_the_rest()])
     return Outcome(results, caller.calls, shard.tally, list(client.notices), dict(caller.retries))
 
 
@@ -89,7 +99,7 @@ def find_window(project: Project) -> int:
     return SHARD_SIZE + 2 * max([_DEFAULT_CONCURRENCY, *limits])
 
 
-def in_shards(stage: str, work: Work, units: Iterable[Any]) -> Iterator[Shard]:
+def in_shards(stage: str, work: Work | None, units: Iterable[Any]) -> Iterator[Shard]:
     return (Shard(stage, work, group, chars) for group, chars in in_groups(units, SHARD_SIZE))
 
 
@@ -121,6 +131,11 @@ def run_shards(
     upcoming = next(shards, None)
     stop = None
     while running or upcoming:
+        if upcoming and not upcoming.work:
+            show([])
+            yield upcoming, Outcome([None] * len(upcoming.units), [], Tally(done=len(upcoming.units)), [], {})
+            upcoming = next(shards, None)
+            continue
         if upcoming and finished.empty() and _has_room(executor, running):
             running[upcoming] = executor.submit(upcoming)
             running[upcoming].add_done_callback(lambda _, shard=upcoming: finished.put(shard))

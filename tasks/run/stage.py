@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,9 +17,9 @@ from ...scorers.base import Scorer
 from ...warehouse.bindings import TABLE as BINDINGS
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
-from ...warehouse.writer import Commit
+from ...warehouse.writer import Commit, from_columns
 from ..evaluation import Evaluation
-from .shards import Executor, Work, in_shards, run_shards
+from .shards import Executor, Outcome, Shard, Work, in_shards, run_shards
 from .text_size import MOST_HELD_CHARS, count_chars
 
 _BUFFERED_ROWS = 1000
@@ -98,6 +98,10 @@ class Stage:
                 buffer.clear()
                 self._buffered_chars[table] = 0
 
+    def write_columns(self, table: str, columns: Mapping[str, Any]) -> None:
+        """Many rows, as a sequence or an array for each column. Images in them are not taken out."""
+        self._commit.add(table, from_columns(table, self.run.manifest.run_id, columns))
+
     def fail(self, kind: str, detail: str, raw_reply: str | None = None, **where: Any) -> None:
         """Record a failure. `where` is any of item_id, system, trial, judge and rubric."""
         detail = f"{detail}\nThe reply: {raw_reply}" if raw_reply else detail
@@ -120,6 +124,13 @@ class Stage:
 
     def map(self, step: str, work: Work, units: Iterable[Any], total: int) -> Iterator[tuple[Any, Any]]:
         """Each unit with the result of `work` on it, in no set order. Only a window of units is held in memory."""
+        for shard, outcome in self.map_shards(step, work, units, total):
+            yield from zip(shard.units, outcome.results, strict=True)
+
+    def map_shards(
+        self, step: str, work: Work | None, units: Iterable[Any], total: int
+    ) -> Iterator[tuple[Shard, Outcome]]:
+        """The same by the shard. Work that never waits needs no `work`: do it on each shard, and add to its tally."""
         if not total:
             return
         client = self.run.client
@@ -136,13 +147,13 @@ class Stage:
 
             shards = client.batches.holding_back(in_shards(self.name, work, units))
             for shard, outcome in run_shards(self.run.executor, shards, show):
-                finished = finished.plus([outcome.tally])
                 self._commit.add("calls", outcome.calls)
                 for name, number in outcome.retries.items():
                     retries[name] = retries.get(name, 0) + number
                 for message in outcome.notices:
                     self.notice("calls", message)
-                yield from zip(shard.units, outcome.results, strict=True)
+                yield shard, outcome
+                finished = finished.plus([outcome.tally])
             progress.tally = finished
         self._tally = self._tally.plus([finished])
         if finished.unsent:
