@@ -53,12 +53,6 @@ def figure(value: float | None, digits: int = 2, *, signed: bool = False) -> str
     return "-" if value is None else f"{value:{'+' if signed else ''}.{digits}f}"
 
 
-def interval(low: float | None, high: float | None, digits: int = 2, *, signed: bool = False) -> str:
-    if low is None or high is None:
-        return "-"
-    return f"{figure(low, digits, signed=signed)} to {figure(high, digits, signed=signed)}"
-
-
 def on_scale(scale: Scale, *values: float | None, signed: bool = False, digits: int = 2) -> str:
     """A score, or the two ends of an interval. With `signed` they are differences.
 
@@ -72,6 +66,18 @@ def on_scale(scale: Scale, *values: float | None, signed: bool = False, digits: 
     if signed:
         return " to ".join(figure(100 * value, 1, signed=True) for value in known) + " pts"
     return " to ".join(map(_percentage, known))
+
+
+def score_and_interval(scale: Scale, score: float | None, *interval: float | None, signed: bool = False) -> str:
+    """As in "7.50 (7.10 to 7.90)", or the score alone if it has no interval."""
+    shown = on_scale(scale, score, signed=signed)
+    return shown if None in interval else f"{shown} ({on_scale(scale, *interval, signed=signed)})"
+
+
+def describe_certainty(scale: Scale, low: float | None, high: float | None, row: Mapping[str, Any]) -> str:
+    """A mean's interval, if it has one, and the counts in its row."""
+    counts = scored_count(row, "scored")
+    return counts if low is None else f"95% interval {on_scale(scale, low, high)}, {counts}"
 
 
 def score_text(value: float | None, scale: Scale) -> str:
@@ -109,20 +115,22 @@ def _percentage(rate: float) -> str:
     return ">99.9%" if 0.9995 <= rate < 1 - 1e-9 else "<0.1%" if 1e-9 < rate < 0.0005 else f"{rate:.1%}"
 
 
-def name_scale(scale: Scale) -> str:
-    """What follows a table's title, as in "Leaderboard, on a scale of 1 to 10"."""
-    return "as pass rates" if scale.is_pass_fail else f"on a scale of {scale}"
-
-
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def scored_count(row: Mapping[str, Any], verb: str = "") -> str:
     """How many of a mean's items have a score, as in "58 of 60", and how many of their responses are failures."""
-    of_trials = f" of {row['n_trials']:,} trials" if (row.get("n_trials") or 0) > row["n_total"] else ""
-    failed = f", {row['n_failed']:,}{of_trials} failed" if row.get("n_failed") else ""
+    failed = f", {_count_failed(row)} failed" if row.get("n_failed") else ""
     return f"{row['n_scored']:,} of {row['n_total']:,} {verb}".rstrip() + failed
+
+
+def _count_failed(row: Mapping[str, Any]) -> str:
+    """With trials, more responses can fail than there are items. Only the leaderboard says how many there were."""
+    if "n_trials" not in row:
+        return count(row["n_failed"], "response")
+    of_trials = f" of {row['n_trials']:,} trials" if (row["n_trials"] or 0) > row["n_total"] else ""
+    return f"{row['n_failed']:,}{of_trials}"
 
 
 def count_unscored(row: Mapping[str, Any]) -> int:
@@ -172,6 +180,5 @@ def name_reference(drift: Mapping[str, Any]) -> str:
 
 
 def describe_judge_change(drift: Mapping[str, Any], scale: Scale) -> str:
-    change = on_scale(scale, drift["judge_change"], signed=True)
-    margin = on_scale(scale, drift["judge_low"], drift["judge_high"], signed=True)
-    return f"On unchanged texts the scoring changed by {change} ({margin})"
+    change = score_and_interval(scale, drift["judge_change"], drift["judge_low"], drift["judge_high"], signed=True)
+    return f"On unchanged texts the scoring changed by {change}"

@@ -7,9 +7,10 @@ from typing import Any
 from ..errors import InputError, suggest
 from ..schemas.base import Scale
 from ..schemas.comparison import GateResult
+from ..schemas.readable_calls import readable_response
 from ..sharing import is_output_shared, shared_status_detail
 from ..warehouse.run import Run
-from ..wording import count, count_unscored, excerpt, on_scale, printable, scored_count
+from ..wording import count, count_unscored, describe_certainty, excerpt, on_scale, printable
 from .blocks import Row
 from .publish.flat_tables import read_results
 from .sections.activity import headline
@@ -52,8 +53,8 @@ def explain_regression(run: Run, result: GateResult | None) -> str:
             f"{case.item_id}, {case.system}: {on_scale(scale, case.base)} before, {on_scale(scale, case.new)} now",
             {
                 "input": case.input,
-                "before": case.base_response,
-                "now": case.new_response,
+                "before": readable_response(case.base_response),
+                "now": readable_response(case.new_response),
                 case.rubric or "reason": case.reason,
             },
         )
@@ -74,8 +75,8 @@ def _score_at_worst(run: Run) -> dict[str, float]:
 
 
 def _describe_score(row: Row, at_least: float, scale: Scale) -> str:
-    interval = "" if row["low"] is None else f"95% interval {on_scale(scale, row['low'], row['high'])}, "
-    score = f"{row['system']} scored {on_scale(scale, row['score'])} ({interval}{scored_count(row, 'scored')})"
+    certainty = describe_certainty(scale, row["low"], row["high"], row)
+    score = f"{row['system']} scored {on_scale(scale, row['score'])} ({certainty})"
     wanted = on_scale(scale, at_least)
     if row["score"] is not None and row["score"] < at_least - _ROUNDING:
         return f"{score}, which is below {wanted}."

@@ -106,13 +106,18 @@ class ChangedCase:
 
 
 class Section:
-    """Blocks under a heading, which may be empty. A text is a plain sentence, and empty blocks are left out."""
+    """Blocks under a heading, which may be empty. A text is a plain sentence, and empty blocks are left out.
+
+    A `note` is a quiet last sentence about the blocks, and is left out with them.
+    """
 
     def __init__(
-        self, title: str, *blocks: "Block | str | None", is_folded: bool = False, is_half: bool = False
+        self, title: str, *blocks: "Block | str | None", note: str = "", is_folded: bool = False, is_half: bool = False
     ) -> None:
         self.title = title
         self.blocks = [Sentence(block) if isinstance(block, str) else block for block in blocks if block]
+        if note and self.blocks:
+            self.blocks.append(Sentence(note, "quiet"))
         self.is_folded = is_folded
         self.is_half = is_half
 

@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import Any
 
 from ..schemas.changes import format_path
-from ..schemas.messages import Message, ToolCall, as_messages, last_user_message
-from ..schemas.readable_calls import restore_calls
+from ..schemas.messages import Message, ToolCall, last_user_message
+from ..schemas.readable_calls import load_trace, read_calls
 from ..schemas.records import Item
 from ..wording import count
 from .blocks import Row
@@ -26,8 +26,7 @@ def read_conversation(row: Row, item: Item) -> Row:
     `is_whole` says that the trace holds what was asked, too. `changes` has each path with its values.
     """
     calls = read_calls(json.loads(row["tool_calls"] or "[]")) or []
-    trace = as_messages(row["messages"]) if row["messages"] not in (None, "", "[]") else []
-    trace = [restore_calls(message) for message in trace]
+    trace = load_trace(row["messages"])
     is_whole = bool(trace) and bool(row["ending"] or last_user_message(item.messages) in trace)
     if trace and not row["failure"]:
         trace = _end_with_response(trace, row, calls)
@@ -62,14 +61,6 @@ def count_calls(messages: list[Message]) -> list[tuple[str, int]]:
     """The tools that were called, in order, each with the number of its calls in a row."""
     names = (call.name for message in messages for call in message.tool_calls)
     return [(name, len(list(calls))) for name, calls in groupby(names)]
-
-
-def read_calls(value: Any) -> list[ToolCall] | None:
-    """None for anything but a list of calls."""
-    if not isinstance(value, list):
-        return None
-    calls = Message.from_chat({"role": "assistant", "tool_calls": value}).tool_calls
-    return calls if len(calls) == len(value) else None
 
 
 def outline_tools(given: Any) -> Any:

@@ -81,7 +81,7 @@ def _teachers(choice: TeacherChoice) -> Section:
 
 
 def _drops(run: Run, state: ExportState) -> Section:
-    items = run.warehouse.rows(run.manifest, "items", ["dropped_reason"], split=["train"])
+    items = run.rows("items", ["dropped_reason"], split=["train"])
     earlier = Counter(row["dropped_reason"] for row in items if row["dropped_reason"])
     by_scope = {"every file": {**earlier, **state.dropped}}
     by_scope |= {f"{form}.jsonl": file.dropped for form, file in state.files.items()}

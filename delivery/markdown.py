@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from os.path import commonprefix
 
+from ..schemas.readable_calls import readable_response
 from ..wording import excerpt, printable
 from .blocks import Block, Bullets, ChangedCase, Section, Sentence, Table
 
@@ -49,7 +50,8 @@ def _list(lines: Iterable[str]) -> str:
 
 def _quote_case(case: ChangedCase) -> Table:
     example = case.example
-    rows = [["Input", _quote(example.input)], *_quote_sides("", [example.base_response, example.new_response])]
+    responses = [readable_response(example.base_response), readable_response(example.new_response)]
+    rows = [["Input", _quote(example.input)], *_quote_sides("", responses)]
     for part, texts in example.other_changes.items():
         rows += _quote_sides(f" {part.lower()}", texts)
     if example.reason:

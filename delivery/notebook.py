@@ -9,14 +9,10 @@ from importlib import import_module
 from ..log import Audience
 from ..schemas.progress import Step
 from ..warehouse.run import Run
-from .blocks import Bullets, Section
+from .blocks import Section
 from .report.assets import render
-from .sections.activity import headline
-from .sections.endings import endings
-from .sections.leaderboard import leaderboard, metrics
-from .sections.leads import describe_human_lead
-from .sections.trials import reliability, trials
-from .sections.win_rates import win_rates
+from .sections.activity import headline, notices
+from .sections.leaderboard import standings
 from .terminal.progress import describe_step
 
 _FIRST_DRAW_S = 1.0
@@ -52,11 +48,7 @@ class Notebook(Audience):
 
 
 def describe_run(run: Run) -> Section:
-    notices = Bullets([row["message"] for row in run.rows("notices")], "warning")
-    opening = headline(run, run.manifest.status_detail)
-    scores = *reliability(run).blocks, leaderboard(run), describe_human_lead(run), *trials(run)
-    results = *scores, win_rates(run), endings(run), metrics(run)
-    return Section("", run.drift_alarm, opening, *results, notices)
+    return Section("", run.drift_alarm, headline(run, run.manifest.status_detail), *standings(run), notices(run))
 
 
 def render_run(run: Run) -> str:

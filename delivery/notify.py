@@ -11,17 +11,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import yaml
-
 from ..errors import InputError, RunStopped
 from ..log import say
 from ..masking import scrub
 from ..schemas.base import Scale
 from ..schemas.nightly import Notify
-from ..schemas.yaml_file import read_text
+from ..schemas.yaml_file import YamlFile
 from ..sharing import shared_error, shared_failed_check, shared_message
 from ..warehouse.run import Run
-from ..wording import dollars, on_scale, printable, scored_count
+from ..wording import dollars, excerpt, on_scale, printable, scored_count
 
 _TIMEOUT_S = 10
 _WAITS_S = (0, 0.5, 2)
@@ -72,9 +70,8 @@ class Notice:
         with suppress(Exception):  # the warehouse may be what failed
             if self.run:
                 manifest = self.run.warehouse.find_run(self.run.run_id)
-                leaderboard = self.run.rows("leaderboard", _COLUMNS)
-        if detail and len(detail) > _MOST_DETAIL:
-            detail = f"{detail[:_MOST_DETAIL]}…"
+                leaderboard = self.run.rows("leaderboard")
+        detail = detail and excerpt(detail, _MOST_DETAIL)
         is_drift = outcome == "failed" and self.run and self.run.status != "failed" and self.run.drift_alarm
         words = [
             f"Saiten, {self.project}: {self.kind} run",
@@ -102,7 +99,7 @@ class Notice:
             "date": manifest and manifest.date.isoformat(),
             "git_sha": manifest and manifest.git_sha,
             "cost_usd": manifest and manifest.cost_usd,
-            "leaderboard": leaderboard,
+            "leaderboard": [{name: row[name] for name in _COLUMNS} for row in leaderboard],
         }
 
 
@@ -110,9 +107,9 @@ def prepare_notice(path: str | Path, name: str | None, kind: str, last_known_env
     """Reads `notify` alone, so that a mistake elsewhere in the project file can still be posted."""
     config = Path(path).absolute()
     try:
-        given = yaml.safe_load(read_text(config, str(path))).get("notify")
+        given = YamlFile(config, str(path), checks_keys=False).data.get("notify")
         webhook_env = None if given is None else Notify.model_validate(given).webhook_env
-    except (InputError, OSError, yaml.YAMLError, ValueError, AttributeError, RecursionError):
+    except (InputError, ValueError):
         webhook_env = last_known_env
     return Notice(f"{config.parent.name}/{config.name}", name, kind, webhook_env)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -29,10 +29,13 @@ class Strict(BaseModel):
     """A section of a YAML file, in which an unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    bare_key: ClassVar[str] = ""  # the key whose value may be written in place of the whole section
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, value: Any) -> Any:
+    def _read_keys(cls, value: Any) -> Any:
+        if cls.bare_key and isinstance(value, str):
+            return {cls.bare_key: value}
         for key in value if isinstance(value, dict) else ():
             if key not in cls.model_fields and all(key != field.alias for field in cls.model_fields.values()):
                 beside_file = (*FILE_FORMS, *FILE_OPTIONS) if "file" in cls.model_fields else ()

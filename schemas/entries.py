@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from .base import KeyProblem, Strict
+from .base import KeyProblem
 from .given import MayBeGiven
-from .model import check_url, check_variable
-from .source import Sources, gather_file_keys
+from .model import KeyVariable, Url
+from .source import Sources, WithFile
 
 MOST_EXAMPLES = 32
 _KINDS = ("model", "file", "command", "python", "url", "plugin")  # the keys that say what an entry is
@@ -27,31 +27,31 @@ _KINDS_BY_OPTION = {
 _OPTIONS_OF_MODELS = ("api_key_env", "timeout_s", "max_concurrency")
 
 
-def check_importable(target: str) -> str:
+def _check_importable(target: str) -> str:
     module, _, name = target.partition(":")
     if module.endswith(".py") or not all(map(str.isidentifier, f"{module}.{name}".split("."))):
         raise ValueError('write it as "module:function". For `correct` in app/main.py, that is "app.main:correct"')
     return target
 
 
-class Entry(Strict):
+Importable = Annotated[str, AfterValidator(_check_importable), MayBeGiven]
+
+
+class Entry(WithFile):
     """A model, a file of what was recorded, a Python function or a plugin. A bare string is a model."""
+
+    bare_key = "model"
 
     name: str | None = Field(None, min_length=1)
     model: str | None = None
     prompt: str | None = None
     file: Sources = []
-    python: Annotated[str, AfterValidator(check_importable), MayBeGiven] | None = None
+    python: Importable | None = None
     plugin: str | None = None
     options: dict[str, Any] = {}  # the plugin's own
     asks: str | None = None  # the model that the plugin may ask
     timeout_s: float | None = Field(None, gt=0)
     max_concurrency: int | None = Field(None, gt=0, le=1024)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"model": value} if isinstance(value, str) else gather_file_keys(value)
 
     @classmethod
     def kinds(cls) -> list[str]:
@@ -96,8 +96,8 @@ class SystemEntry(Entry):
 
     system_prompt: str | None = None  # a file, whose text is sent as it is
     command: list[str] = []
-    url: Annotated[str, AfterValidator(check_url)] | None = None
-    api_key_env: Annotated[str, AfterValidator(check_variable)] | None = None
+    url: Url | None = None
+    api_key_env: KeyVariable | None = None
 
     @field_validator("command", mode="before")
     @classmethod

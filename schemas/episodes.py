@@ -1,25 +1,21 @@
 """The project file's `environment` and `user`."""
 
-from typing import Annotated, Any, Self
+from typing import Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from .base import Strict
-from .entries import check_importable
-from .given import MayBeGiven
+from .entries import Importable
 
 
 class EnvironmentEntry(Strict):
     """A Python class, or the command of an MCP server. A bare string is a class. `timeout_s` is for one tool call."""
 
-    python: Annotated[str, AfterValidator(check_importable), MayBeGiven] | None = None
+    bare_key = "python"
+
+    python: Importable | None = None
     mcp: list[str] = []
     timeout_s: float = Field(60, gt=0)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"python": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
@@ -31,11 +27,8 @@ class EnvironmentEntry(Strict):
 class UserEntry(Strict):
     """A model that plays the user. A bare string is the model."""
 
+    bare_key = "model"
+
     model: str = Field(min_length=1)
     prompt: str | None = None
     last_word: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"model": value} if isinstance(value, str) else value

@@ -53,7 +53,11 @@ def without_images(value: Any) -> Any:
     """For people to read, and for measuring length."""
     if isinstance(value, str):
         value = _STORED_IMAGE.sub("[image]", value)
-    return replace_images(value, lambda url: "[image]" if url.startswith("data:") else f"[image: {url}]")
+    return replace_images(value, mark_image)
+
+
+def mark_image(url: str) -> str:
+    return "[image]" if url.startswith("data:") else f"[image: {url}]"
 
 
 def names_stored_image(text: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from .base import text_or_json, to_json
-from .images import url_of_part, without_images
+from .images import mark_image, url_of_part, without_images
 
 Chat = dict[str, Any]  # a message, a part or a call as OpenAI's chat API writes it
 
@@ -83,7 +83,7 @@ class Message:
             text = "\n".join(_result_text(part) for part in given if not isinstance(part, ImagePart))
             images = [part for part in given if isinstance(part, ImagePart)]
             return cls("tool", (ToolResult(text, chat.get("tool_call_id")), *images), chat)
-        calls = [_read_call(call) for call in chat.get("tool_calls") or () if isinstance(call, dict)]
+        calls = load_calls(chat.get("tool_calls") or ())
         return cls(chat["role"], (*_read_content(content), *calls), chat)
 
     def with_parts(self, *parts: Part) -> "Message":
@@ -128,7 +128,7 @@ class Message:
                 case TextPart(text) | ToolResult(text):
                     lines.append(without_images(text))
                 case ImagePart(url):
-                    lines.append("[image]" if url.startswith("data:") else f"[image: {url}]")
+                    lines.append(mark_image(url))
                 case OtherPart(kind):
                     lines.append(f"[{kind}]")
         return "\n".join(lines)
@@ -169,6 +169,11 @@ def _read_content(content: Any) -> list[TextPart | ImagePart | OtherPart]:
             case _:  # content that is itself JSON, such as a structured answer
                 parts.append(TextPart(to_json(part)))
     return parts
+
+
+def load_calls(listed: Iterable[Any]) -> list[ToolCall]:
+    """From a message's `tool_calls`, or a stored response's."""
+    return [_read_call(call) for call in listed if isinstance(call, dict)]
 
 
 def _read_call(call: Chat) -> ToolCall:

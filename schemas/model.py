@@ -1,10 +1,10 @@
 """A model, as the project file declares it."""
 
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveInt, field_validator
 
 from ..limits import MAX_CONCURRENCY
 from .base import Strict
@@ -13,6 +13,28 @@ _SECRET_NAME = re.compile(r"(?i)(api.?key|secret|password|authorization|credenti
 # Many keys (hf_..., gsk_...) are also valid variable names. A long run of letters and digits gives them away.
 _KEY_LIKE = re.compile(r"(?=[A-Za-z]*\d)(?=[A-Z\d]*[a-z])[A-Za-z\d]{20}|^(hf|gsk)_[A-Za-z]{30}")
 TOKEN_LIMITS = ("max_completion_tokens", "max_tokens")
+
+
+def check_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or _KEY_LIKE.search(name):
+        raise ValueError("give the name of the environment variable that holds the key, never the key itself")
+    return name
+
+
+def _check_url(url: str) -> str:
+    """Accept an http(s) address with no password in it, since settings are stored with each run."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("must be an address that starts with http:// or https://")
+    if parts.port == 0 or any(map(str.isspace, parts.netloc)):  # reading the port raises if it is not a number
+        raise ValueError("is not a valid address. Check its host and port")
+    if parts.password or _SECRET_NAME.search(parts.query) or re.search(r"(?i)(^|&)(key|token)=", parts.query):
+        raise ValueError("the address holds a password or a key. Name its variable in api_key_env instead")
+    return url
+
+
+Url = Annotated[str, AfterValidator(_check_url)]
+KeyVariable = Annotated[str, AfterValidator(check_variable)]
 
 
 class Tier(Strict):
@@ -33,9 +55,11 @@ class Price(Tier):
 class Model(Strict):
     """How to reach one model. A bare string is its litellm name."""
 
+    bare_key = "model"
+
     model: str = Field(min_length=1)
-    api_base: str | None = None
-    api_key_env: str | None = None
+    api_base: Url | None = None
+    api_key_env: KeyVariable | None = None
     params: dict[str, Any] = {}
     price: Price | None = None
     rpm: float | None = Field(None, gt=0)
@@ -48,21 +72,6 @@ class Model(Strict):
     vision: bool | None = None
     batch: bool = False
     cache: bool | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"model": value} if isinstance(value, str) else value
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _check_variable(cls, name: str | None) -> str | None:
-        return None if name is None else check_variable(name)
-
-    @field_validator("api_base")
-    @classmethod
-    def _check_address(cls, url: str | None) -> str | None:
-        return None if url is None else check_url(url)
 
     @field_validator("params")
     @classmethod
@@ -97,21 +106,3 @@ def _refuse_keys(values: dict[Any, Any]) -> None:
     for name in values:
         if _SECRET_NAME.search(str(name)):
             raise ValueError(f'"{name}" would store a key with each run. Name its variable in api_key_env instead')
-
-
-def check_variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or _KEY_LIKE.search(name):
-        raise ValueError("give the name of the environment variable that holds the key, never the key itself")
-    return name
-
-
-def check_url(url: str) -> str:
-    """Accept an http(s) address with no password in it, since settings are stored with each run."""
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("must be an address that starts with http:// or https://")
-    if parts.port == 0 or any(map(str.isspace, parts.netloc)):  # reading the port raises if it is not a number
-        raise ValueError("is not a valid address. Check its host and port")
-    if parts.password or _SECRET_NAME.search(parts.query) or re.search(r"(?i)(^|&)(key|token)=", parts.query):
-        raise ValueError("the address holds a password or a key. Name its variable in api_key_env instead")
-    return url

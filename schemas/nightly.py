@@ -5,11 +5,10 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import takewhile
-from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
-from pydantic import field_validator, model_validator
+from pydantic import field_validator
 
 from ..errors import InputError, suggest
 from .base import Strict
@@ -49,13 +48,10 @@ def _slots_on(cron: str, timezone: str, day: date) -> tuple[datetime, ...]:
 class Schedule(Strict):
     """When `serve` or a deployment runs the project. A bare string is the cron."""
 
+    bare_key = "cron"
+
     cron: str
     timezone: str = "UTC"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_cron(cls, value: Any) -> Any:
-        return {"cron": value} if isinstance(value, str) else value
 
     @field_validator("cron")
     @classmethod

@@ -14,7 +14,7 @@ from .episodes import EnvironmentEntry, UserEntry
 from .matrix import expand_systems
 from .model import Model
 from .nightly import Notify, Schedule
-from .source import FileSource, Paths, Sources, gather_file_keys
+from .source import FileSource, Paths, Sources, WithFile
 from .suite import Suite
 
 BEST_PER_SCENARIO = "best_per_scenario"
@@ -51,7 +51,7 @@ class Generate(Strict):
         return list(dict.fromkeys(self.scenarios or able))
 
 
-class Items(Strict):
+class Items(WithFile):
     """Where the items come from, and how many are for the test."""
 
     generate: Generate | None = None
@@ -62,7 +62,7 @@ class Items(Strict):
     @model_validator(mode="before")
     @classmethod
     def _from_path(cls, value: Any) -> Any:
-        return {"file": value} if isinstance(value, str | list) else gather_file_keys(value)
+        return {"file": value} if isinstance(value, str | list) else value
 
     @model_validator(mode="after")
     def _check_one_source(self) -> Self:
@@ -103,17 +103,12 @@ class Quality(Scoring):
     min_score: float | None = None
 
 
-class Pairwise(Strict):
+class Pairwise(WithFile):
     """Comparing two systems' responses at a time, by a model or by a file of votes."""
 
     judge: str | None = Field(None, min_length=1)
     file: Sources = []
     against: str | None = Field(None, min_length=1)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _gather_file(cls, value: Any) -> Any:
-        return gather_file_keys(value)
 
     @model_validator(mode="after")
     def _check_one_source(self) -> Self:

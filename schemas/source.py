@@ -95,20 +95,25 @@ class FileSource(Strict):
 Sources = Annotated[list[FileSource], BeforeValidator(_as_list)]
 
 
-def gather_file_keys(section: Any) -> Any:
-    """Move a section's `sql` or `lines` into its `file`, and so too `columns` and the other FILE_OPTIONS."""
-    if not isinstance(section, dict):
-        return section
-    forms = {key: section[key] for key in FILE_FORMS if key in section}
-    if forms:
-        if "file" in section:
-            raise ValueError("give only one of `file`, `sql`, `lines` and `traces`")
-        empty = [key for key, value in forms.items() if value is None]
-        if empty:
-            raise KeyProblem((empty[0],), "is empty. Fill it in")
-        section = {key: value for key, value in section.items() if key not in forms} | {"file": forms}
-    options = {key: section[key] for key in FILE_OPTIONS if key in section}
-    if "file" not in section or not options:
-        return section
-    files = [options | (file if isinstance(file, dict) else {"file": file}) for file in _as_list(section["file"])]
-    return {key: value for key, value in section.items() if key not in options} | {"file": files}
+class WithFile(Strict):
+    """A section that has a `file`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_file_keys(cls, section: Any) -> Any:
+        """Move a section's `sql` or `lines` into its `file`, and so too `columns` and the other FILE_OPTIONS."""
+        if not isinstance(section, dict):
+            return section
+        forms = {key: section[key] for key in FILE_FORMS if key in section}
+        if forms:
+            if "file" in section:
+                raise ValueError("give only one of `file`, `sql`, `lines` and `traces`")
+            empty = [key for key, value in forms.items() if value is None]
+            if empty:
+                raise KeyProblem((empty[0],), "is empty. Fill it in")
+            section = {key: value for key, value in section.items() if key not in forms} | {"file": forms}
+        options = {key: section[key] for key in FILE_OPTIONS if key in section}
+        if "file" not in section or not options:
+            return section
+        files = [options | (file if isinstance(file, dict) else {"file": file}) for file in _as_list(section["file"])]
+        return {key: value for key, value in section.items() if key not in options} | {"file": files}

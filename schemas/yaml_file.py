@@ -73,7 +73,7 @@ class YamlFile(Document):
 
     mapping_form = "`key: value` lines"
 
-    def __init__(self, path: Path, shown: str) -> None:
+    def __init__(self, path: Path, shown: str, *, checks_keys: bool = True) -> None:
         self.shown = shown
         self.text = read_text(path, shown)
         try:
@@ -82,7 +82,8 @@ class YamlFile(Document):
             self._root = loader.get_single_node()
             if not isinstance(self._root, yaml.MappingNode):
                 raise InputError(f"{shown}:1: expected `key: value` lines. `saiten init` writes an example.")
-            self._check_keys(self._root, set())
+            if checks_keys:
+                self._check_keys(self._root, set())
             self.data = loader.construct_document(self._root)
         except yaml.YAMLError as error:
             raise self._explain(error) from None

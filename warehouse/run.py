@@ -121,9 +121,9 @@ class Run:
         with catalog.connect_to_runs(self.warehouse, [self.manifest]) as connection:
             return run_query(connection, name, **parameters)
 
-    def rows(self, table: str, columns: list[str] | None = None) -> list[dict[str, Any]]:
-        """This run's rows of a small table."""
-        return list(self.warehouse.rows(self.manifest, table, columns))
+    def rows(self, table: str, columns: list[str] | None = None, **wanted: list[Any]) -> list[dict[str, Any]]:
+        """This run's rows of a small table. `wanted` is as in `Warehouse.rows`."""
+        return list(self.warehouse.rows(self.manifest, table, columns, **wanted))
 
     def choice(self, stage: str) -> Choice | None:
         """The judge that a scoring stage chose, and why."""

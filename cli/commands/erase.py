@@ -65,11 +65,10 @@ def _erase(config: Path, choose: "Callable[[Warehouse, list[ErasedRun]], Targets
     try:
         clear_cache(warehouse)
         targets = choose(warehouse, begun)
-        for note in [
-            *targets.notes,
-            *(["An earlier erasure was interrupted, and this command finishes it too."] if begun else []),
-        ]:
+        for note in targets.notes:
             print(printable(note))
+        if begun:
+            print("An earlier erasure was interrupted, and this command finishes it too.")
         chosen = join_begun(begun, targets.runs)
         if not chosen:
             print(f"There is nothing to prune in {warehouse.location}.")

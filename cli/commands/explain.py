@@ -15,11 +15,11 @@ def explain(*, config: Config = DEFAULT_CONFIG, run: RunName = None, model: str 
     from ...delivery.sections.failure_kinds import count_kinds, show_examples
     from ...delivery.text import to_text
     from ...flows.explain import explain_project
-    from ...sharing import is_output_shared, may_share_texts
+    from ...sharing import is_output_shared
     from ...wording import dollars
 
     explained, cost_usd, failure = explain_project(config, run, model)
-    examples = show_examples(explained) if may_share_texts() or not is_output_shared() else []
+    examples = [] if is_output_shared() else show_examples(explained)
     print(to_text(f"Run {explained.manifest.title}", count_kinds(explained), *examples, f"Cost: {dollars(cost_usd)}."))
     if explained.report:
         print(f"\nReport: {explained.report}")

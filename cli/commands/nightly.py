@@ -1,11 +1,11 @@
 """`serve`, `deploy` and `trigger`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter, validators
 
 from ..app import DEFAULT_CONFIG, Config, app
-from .run import Date, Stage, Tags, check_gate_flags, parse_tags
+from .run import Date, Kind, Stage, Tags, check_gate_flags, parse_tags
 
 Deployment = Annotated[str | None, Parameter(help="The Prefect deployment's name. By default from the suite's name.")]
 Port = Annotated[int | None, Parameter(validator=validators.Number(gt=0, lt=65536))]
@@ -47,7 +47,7 @@ def trigger(
     config: Config = DEFAULT_CONFIG,
     commit: str | None = None,
     name: str | None = None,
-    kind: Literal["manual", "scheduled", "pr", "student"] | None = None,
+    kind: Kind | None = None,
     date: Date = None,
     until: Stage | None = None,
     fresh: bool = False,

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from ...errors import InputError
 from ..app import DEFAULT_CONFIG, Config, RunName, app
+from .run import parse_tags
 
 
 @app.command
@@ -50,12 +50,7 @@ def runs(
     from ...readers.project import locate_warehouse
     from ...warehouse.store import Warehouse
 
-    tags = {}
-    for pair in tag or []:
-        key, equals, value = pair.partition("=")
-        if not equals:
-            raise InputError(f"--tag {pair}: write it as KEY=VALUE.")
-        tags[key] = value
+    tags = parse_tags(tag)
     found = list_runs(Warehouse(locate_warehouse(config)), RunFilter(name, kind, status, since, until, tags, last))
     if format == "table":
         print(describe_runs(found))

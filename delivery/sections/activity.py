@@ -7,7 +7,7 @@ from ...schemas.base import STAGES
 from ...schemas.error_text import summarise_error
 from ...warehouse.run import Run
 from ...wording import count, dollars, duration, listed, on_scale
-from ..blocks import Section, Sentence, Table
+from ..blocks import Bullets, Section, Sentence, Table
 
 _LEAST_USD = 0.00005  # what `dollars` can show
 _WHY_UNKNOWN = "a model has no `price`, or a reply came without its token counts"
@@ -45,6 +45,10 @@ def headline(run: Run, detail: str | None) -> str:
     source = f" It has the responses of run {manifest.rejudged_from}, rejudged." if manifest.rejudged_from else ""
     status, newline, causes = status.partition("\n")
     return f"Run {manifest.title} {status}{source}{newline}{causes}"
+
+
+def notices(run: Run) -> Bullets:
+    return Bullets([row["message"] for row in run.rows("notices")], "warning")
 
 
 def _tally(run: Run, table: str, *columns: str) -> Counter[tuple]:
@@ -142,7 +146,7 @@ def _stages(run: Run) -> Section:
         rows.append({"stage": "unfinished" if run.status == "stopped" else "other", "cost": dollars(rest)})
         rows.append({"stage": "the whole run", "cost": dollars(total)})
     note = "A scoring stage counts one score per text and rubric. A resumed stage shows the time of its last attempt."
-    return _with_note("Cost and time by stage", Table.of(rows), note)
+    return Section("Cost and time by stage", Table.of(rows), note=note)
 
 
 def _items(run: Run) -> Section:
@@ -193,10 +197,6 @@ def _failures(run: Run) -> list[Section]:
     )
     note = "The `failures` view lists them." if kinds else "None in the stages that finished."
     return [
-        _with_note(f"Retries and failures, by system and {scorer}", troubles, _RETRIES_NOTE),
+        Section(f"Retries and failures, by system and {scorer}", troubles, note=_RETRIES_NOTE),
         Section("Failures", kinds, Sentence(note, "quiet")),
     ]
-
-
-def _with_note(title: str, table: Table, note: str) -> Section:
-    return Section(title, table, table and Sentence(note, "quiet"))

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
+from ...schemas.base import Scale
 from ...warehouse.run import Run
-from ...wording import figure, interval, listed
+from ...wording import figure, listed, on_scale
 from ..blocks import Block, Bullets, Row, Section, Sentence, Table
 
 _CHANCE = "A 95% interval misses one time in twenty, so with many audits a fair judge may be flagged by chance."
@@ -42,7 +43,7 @@ def _cells(row: Row) -> Row:
     return {
         "audit": row["audit"],
         "value": figure(row["value"], signed=is_signed),
-        "95% interval": interval(row["low"], row["high"], signed=is_signed),
+        "95% interval": on_scale(Scale(), row["low"], row["high"], signed=is_signed),
         "fair": f"{row['fair_value']:g}",
         "n": row["n"],
         "result": "FLAGGED" if row["is_biased"] else "not flagged",

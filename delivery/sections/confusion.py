@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from ...schemas.failures import FAILED_CLASS, OTHER_CLASS
 from ...warehouse.run import Run
+from ...wording import excerpt
 from ..blocks import Chart, ChartMark, Section, Sentence
 
 _MOST_CLASSES = 15
@@ -43,13 +44,11 @@ def _draw(counts: Counter[tuple[str, str]]) -> tuple[Chart, Sentence]:
             n = cells[expected, predicted]
             share = n / totals[expected]
             hint = f"{expected} taken for {predicted}: {n:,} of {totals[expected]:,}"
-            marks.append(ChartMark(_shorten(expected), share, figure=f"{n:,}", hint=hint, note=f"{share:.0%}"))
+            marks.append(
+                ChartMark(excerpt(expected, _MOST_CHARS), share, figure=f"{n:,}", hint=hint, note=f"{share:.0%}")
+            )
     note = (
         f"Only the {len(rows)} of {len(totals):,} classes with most mistakes are drawn. The `confusion` view has all."
     )
-    chart = Chart("confusion", "confusion", "", marks, keys=list(map(_shorten, columns)))
+    chart = Chart("confusion", "confusion", "", marks, keys=[excerpt(name, _MOST_CHARS) for name in columns])
     return chart, Sentence(note if len(rows) < len(totals) else "", "quiet")
-
-
-def _shorten(name: str) -> str:
-    return name if len(name) <= _MOST_CHARS else f"{name[:_MOST_CHARS]}..."

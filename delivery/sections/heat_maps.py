@@ -3,7 +3,7 @@
 from ...schemas.suite import OVERALL
 from ...warehouse.run import Run
 from ...wording import name_slice, on_scale, scored_count
-from ..blocks import Chart, ChartMark, Section, Sentence, responses_link
+from ..blocks import Chart, ChartMark, Section, responses_link
 from .confusion import confusion_matrices
 from .failure_kinds import count_kinds, show_examples
 from .slices import slices_that_stand_out
@@ -56,4 +56,4 @@ def _heat_map(run: Run, part: str, names: dict[str, str], column: str = "") -> S
         for code, scale in scales.items()
     ]
     rest = f"Only {len(shown):,} of {len(codes):,} are shown. The `{view}` view has all." if shown != codes else ""
-    return Section(f"By {column or part}", Chart(part, "heat", "", marks, keys=columns), Sentence(rest, "quiet"))
+    return Section(f"By {column or part}", Chart(part, "heat", "", marks, keys=columns), note=rest)

@@ -1,11 +1,12 @@
 """Which judge a stage chose, and how well the judges agree with people."""
 
+from ...schemas.base import Scale
 from ...warehouse.run import Run
-from ...wording import dollars, figure, interval, listed
-from ..blocks import Bullets, Row, Section, Sentence, Table
+from ...wording import dollars, figure, listed, on_scale
+from ..blocks import Bullets, Row, Section, Table
 
 STAGE_SUBJECTS = {"quality": "Items", "judge": "Responses"}
-_CAUTIONS = (
+_CAUTIONS = [
     "unvalidated",
     "few_labels",
     "low_coverage",
@@ -18,7 +19,7 @@ _CAUTIONS = (
     "length_orders_better",
     "adjusted_mae_disagrees",
     "quotes_labels",
-)
+]
 _BASELINES = {
     "constant": "A judge should beat the constant row, which always guesses the median of the other labels.",
     "length": "A judge should beat the length row, which always prefers the longer response.",
@@ -47,7 +48,7 @@ class StageJudges:
         self.run = run
         self.stage = stage
         self.choice = run.choice(stage)
-        rows = [row for row in run.rows("judge_agreement") if row["stage"] == stage and row["kind"] != "pairwise"]
+        rows = [row for row in run.rows("judge_agreement", stage=[stage]) if row["kind"] != "pairwise"]
         self._pooled = [row for row in rows if row["rubric"] == "all"]
         self._by_rubric = [row for row in rows if row["rubric"] != "all"]
         self._selects_adjusted = bool(self.choice and self.choice.metric == "adjusted_mae")
@@ -93,23 +94,20 @@ class StageJudges:
         return f"{STAGE_SUBJECTS[self.stage]} were judged by {who}: {choice.reason}.{earlier}"
 
     def cautions(self) -> Bullets:
-        notices = self.run.rows("notices")
-        return Bullets([row["message"] for row in notices if row["stage"] == self.stage and row["kind"] in _CAUTIONS])
+        return Bullets([row["message"] for row in self.run.rows("notices", stage=[self.stage], kind=_CAUTIONS)])
 
     def tables(self) -> list[Section]:
         if not self.compared:
             return []
         agreement = self._agreement()
         title = f"The judges of {STAGE_SUBJECTS[self.stage].lower()}, beside baselines and people"
-        scores = Section(title, agreement, Sentence(_explain(agreement), "quiet"))
-        table = _verdict_table(self.compared, "judge")
-        verdicts = Section("Passes and fails", table, table and Sentence(_VERDICTS_LEGEND, "quiet"))
+        scores = Section(title, agreement, note=_explain(agreement))
+        verdicts = Section("Passes and fails", _verdict_table(self.compared, "judge"), note=_VERDICTS_LEGEND)
         chosen = [row for row in self._by_rubric if row["is_chosen"] and row["rubric"] != "overall"]
         by_rubric = _verdict_table([row for row in chosen if row["n_true_pass"] is not None], "rubric")
         pairs = [
             [row["judge"], row["other_judge"], *(figure(row[name]) for name in ("mae", "spearman", "kendall_w"))]
-            for row in self.run.rows("judge_pairs")
-            if row["stage"] == self.stage
+            for row in self.run.rows("judge_pairs", stage=[self.stage])
         ]
         return [
             *([verdicts, scores] if self.main_measure() == "kappa" else [scores, verdicts]),  # MAE misleads on passes
@@ -132,7 +130,7 @@ class StageJudges:
                 "": next((word for word in ("chosen", "best", "tied") if row[f"is_{word}"]), ""),
                 "scores": row["n"] or None,
                 "MAE": figure(row["mae"], 3),
-                "95% interval": interval(row["mae_low"], row["mae_high"]),
+                "95% interval": on_scale(Scale(), row["mae_low"], row["mae_high"]),
                 "adjusted": figure(row["adjusted_mae"], 3),
                 "bias": figure(row["bias"], signed=True),
                 "Pearson": figure(row["pearson"]),
@@ -157,11 +155,10 @@ class StageJudges:
                 "order": with_interval(row, "order_agreement"),
                 "cost of 1,000": None if row["cost_per_text_usd"] is None else dollars(1000 * row["cost_per_text_usd"]),
             }
-            for row in self.run.rows("judge_panels")
-            if row["stage"] == self.stage
+            for row in self.run.rows("judge_panels", stage=[self.stage])
         )
         legend = "Each item is measured with the judges that the other items' labels choose, so no panel is flattered."
-        return Section("Panels of the best judges", table, table and Sentence(legend, "quiet"))
+        return Section("Panels of the best judges", table, note=legend)
 
     def _best_by_rubric(self) -> Table | None:
         """None where there is one judge, or one rubric beside the overall score."""

@@ -5,10 +5,21 @@ from dataclasses import replace
 
 from ...schemas.base import Scale
 from ...warehouse.run import Run
-from ...wording import count, count_unscored, figure, latency, listed, name_scale, on_scale, scored_count, unit_cost
-from ..blocks import Chart, ChartMark, Row, Section, Sentence, Table, responses_link
+from ...wording import (
+    count,
+    count_unscored,
+    figure,
+    latency,
+    listed,
+    on_scale,
+    score_and_interval,
+    scored_count,
+    unit_cost,
+)
+from ..blocks import Block, Chart, ChartMark, Row, Section, Sentence, Table, responses_link
 from .endings import endings
 from .leads import describe_human_lead, describe_leader, describe_ties
+from .slices import slices_that_stand_out
 from .trials import reliability, trials
 from .win_rates import win_rates
 
@@ -70,9 +81,16 @@ def leaderboard(run: Run, names_leader: bool = True) -> Section:
         marks += [_human_mark(row, scale) for row in rows if row["human_score"] is not None]
     series = ["The checks' score" if run.has_only_checks else "The judge's score", "Human estimate"]
     chart = Chart("leaderboard", "rows", score_title(scale.is_pass_fail), marks, scale.is_pass_fail, keys=series)
-    title = f"Leaderboard, {name_scale(scale)}{', calibrated' if run.calibration() else ''}"
+    unit = "as pass rates" if scale.is_pass_fail else f"on a scale of {scale}"
+    title = f"Leaderboard, {unit}{', calibrated' if run.calibration() else ''}"
     leader = describe_leader(run) if names_leader and sum(bool(row["rank"]) for row in rows) > 1 else ""
-    return Section(title, chart, table, leader, Sentence(describe_ties(run), "quiet"))
+    return Section(title, chart, table, leader, note=describe_ties(run))
+
+
+def standings(run: Run) -> list[Block | str]:
+    """The results in brief, for a page with little room."""
+    scores = *reliability(run).blocks, leaderboard(run), describe_human_lead(run), *trials(run)
+    return [*scores, win_rates(run), slices_that_stand_out(run), endings(run), metrics(run)]
 
 
 def metrics(run: Run) -> Section:
@@ -109,7 +127,7 @@ def score_mark(row: Row, scale: Scale) -> ChartMark:
     """From a row of the leaderboard or the history."""
     system = row["system"]
     values = row["score"], row["low"], row["high"]
-    hint = f"{system}: {_with_interval(scale, *values)}, {scored_count(row, 'scored')}"
+    hint = f"{system}: {score_and_interval(scale, *values)}, {scored_count(row, 'scored')}"
     note = "(no score)" if row["score"] is None else ""
     return ChartMark(system, *values, on_scale(scale, row["score"]), hint, responses_link(system=system), note)
 
@@ -117,13 +135,9 @@ def score_mark(row: Row, scale: Scale) -> ChartMark:
 def _human_mark(row: Row, scale: Scale) -> ChartMark:
     system = row["system"]
     values = row["human_score"], row["human_low"], row["human_high"]
-    hint = f"{system}, human estimate: {_with_interval(scale, *values)}"
+    hint = f"{system}, human estimate: {score_and_interval(scale, *values)}"
     link = responses_link(system=system, sort="people")
     return ChartMark(system, *values, on_scale(scale, row["human_score"]), hint, link, series=1)
-
-
-def _with_interval(scale: Scale, score: float | None, *interval: float | None) -> str:
-    return on_scale(scale, score) + ("" if None in interval else f" ({on_scale(scale, *interval)})")
 
 
 def _quality_against(rows: list[Row], scale: Scale, column: str, measure: str) -> Section | None:
@@ -144,7 +158,7 @@ def _quality_against(rows: list[Row], scale: Scale, column: str, measure: str) -
     left_out = [row["system"] for row in rows if row not in known]
     if left_out:
         note += f" Not drawn, because a score or a {measure} is missing: {listed(left_out)}."
-    return Section(f"Quality against {measure}", chart, Sentence(note, "quiet"))
+    return Section(f"Quality against {measure}", chart, note=note)
 
 
 def _beats(row: Row, other: Row, column: str) -> bool:

@@ -4,7 +4,7 @@ from ...schemas.base import PASS_FAIL
 from ...warehouse.run import Run
 from ...warehouse.scores import connect_to_columns
 from ...warehouse.sql import run_query
-from ...wording import count, count_unscored, excerpt, listed, on_scale, scored_count
+from ...wording import count, count_unscored, describe_certainty, excerpt, listed, on_scale, scored_count
 from ..blocks import Row, Section, Sentence, Table
 
 _USUAL_KS = (1, 2, 3, 4, 5, 10, 20, 50, 100, 200, 500)
@@ -23,12 +23,10 @@ def reliability(run: Run) -> Section:
 
 
 def _describe_reliability(row: Row) -> Sentence:
-    interval = ""
-    if row["pass_all_k_low"] is not None:
-        interval = f"95% interval {on_scale(PASS_FAIL, row['pass_all_k_low'], row['pass_all_k_high'])}, "
+    certainty = describe_certainty(PASS_FAIL, row["pass_all_k_low"], row["pass_all_k_high"], row)
     share = on_scale(PASS_FAIL, row["pass_all_k"])
     passes = f"{row['system']} passes all {row['k']} trials on {share} of items"
-    return Sentence(f"pass^{row['k']}: {passes} ({interval}{scored_count(row, 'scored')}).", "lead")
+    return Sentence(f"pass^{row['k']}: {passes} ({certainty}).", "lead")
 
 
 def trials(run: Run, most_items: int = 5) -> list[Section]:

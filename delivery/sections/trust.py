@@ -7,7 +7,8 @@ from statistics import fmean
 from ...schemas.suite import OVERALL
 from ...warehouse.run import Run
 from ...wording import count, dollars, figure, listed
-from ..blocks import Bullets, Chart, ChartMark, Row, Section, Sentence, responses_link
+from ..blocks import Chart, ChartMark, Row, Section, Sentence, responses_link
+from .activity import notices
 from .audits import audits
 from .judges import StageJudges, interval_of, with_interval
 from .win_rates import describe_pairwise_judge
@@ -27,14 +28,15 @@ def can_the_judge_be_trusted(run: Run) -> Section:
     of_responses = StageJudges(run, "judge")
     of_items = StageJudges(run, "quality")
     pairwise = describe_pairwise_judge(run)
-    has_judge = (of_responses.choice and not run.has_only_checks) or of_items.choice or pairwise
+    judges_responses = of_responses.choice and not run.has_only_checks
+    has_judge = judges_responses or of_items.choice or pairwise
     return Section(
         "Can the judge be trusted?" if has_judge else "How was it scored?",
         Sentence(of_responses.describe_choice() or "No judge scored this run's responses.", "lead"),
         pairwise,
-        Bullets([row["message"] for row in run.rows("notices")], "warning"),
+        notices(run),
         *_evidence(of_responses, responses_link(sort="people")),
-        *(audits(run) if of_responses.choice and not run.has_only_checks else []),
+        *(audits(run) if judges_responses else []),
         of_items.describe_choice(),
         *_evidence(of_items, None),
     )
@@ -99,7 +101,7 @@ def _against_people(judges: StageJudges, link: str | None) -> Section:
     chosen = run.chosen_judges(judges.stage)
     key = ["item_id", "system", "response_id", "rubric", "human_score"]
     by_label = defaultdict(list)
-    for row in run.warehouse.rows(run.manifest, "label_scores", [*key, "score"], stage=[judges.stage], judge=chosen):
+    for row in run.rows("label_scores", [*key, "score"], stage=[judges.stage], judge=chosen):
         if None not in (row["score"], row["human_score"]):
             by_label[tuple(map(row.get, key))].append(row["score"])
     on_rubrics = {label: scores for label, scores in by_label.items() if label[-2] != OVERALL}
@@ -120,7 +122,7 @@ def _against_people(judges: StageJudges, link: str | None) -> Section:
     chart = Chart(
         "against", "bubbles", "The judge's score", marks, x_title="People's mean score", has_diagonal=is_same_scale
     )
-    return Section("Judge against people", chart, chart and Sentence(note, "quiet"), is_half=True)
+    return Section("Judge against people", chart, note=note, is_half=True)
 
 
 def _round_to_grid(values: tuple[float, ...]) -> list[float]:

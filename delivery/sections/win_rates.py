@@ -36,7 +36,7 @@ def win_rates(run: Run) -> Section:
 
 def describe_pairwise_judge(run: Run) -> str:
     judge = run.manifest.config.get("judging", {}).get("pairwise", {}).get("judge")
-    for row in run.warehouse.rows(run.manifest, "judge_agreement", kind=["pairwise"]):
+    for row in run.rows("judge_agreement", kind=["pairwise"]):
         margin = on_scale(PASS_FAIL, row["order_low"], row["order_high"])
         return (
             f"The pairwise judge {judge} agrees with people on {row['order_agreement']:.0%} of "

@@ -27,7 +27,7 @@ def describe_item(run: Run, item_id: str) -> str:
         known = [row["item_id"] for row in run.rows("items", ["item_id"])[:_MOST_SUGGESTED_FROM]]
         raise InputError(f'Run {manifest.title} has no item "{item_id}". {suggest(item_id, known)}')
     tables = ("item_scores", "labels", "failures")
-    rows = {table: list(run.warehouse.rows(manifest, table, item_id=[item_id])) for table in tables}
+    rows = {table: run.rows(table, item_id=[item_id]) for table in tables}
     source = Path(__file__).with_suffix(".j2").read_text(encoding="utf-8")
     template = jinja2.Template(source, trim_blocks=True, lstrip_blocks=True)
     shown = template.render(rows, case=case, wording=wording, conversations=conversations, as_values=_as_values)

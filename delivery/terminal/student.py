@@ -55,14 +55,11 @@ def _cells(found: StudentChange, scale: Scale) -> list[str | int]:
     return [
         on_scale(scale, found.other),
         on_scale(scale, found.student),
-        *_change(found, scale),
+        on_scale(scale, found.change, signed=True),
+        on_scale(scale, found.low, found.high, signed=True),
         found.n_paired,
         verdict,
     ]
-
-
-def _change(found: StudentChange, scale: Scale) -> tuple[str, str]:
-    return on_scale(scale, found.change, signed=True), on_scale(scale, found.low, found.high, signed=True)
 
 
 def _direction(found: StudentChange) -> str:
@@ -75,7 +72,8 @@ def _direction(found: StudentChange) -> str:
 def _conclude(other: str, found: StudentChange, scale: Scale) -> str:
     if found.low is None:
         return f"Too few items were scored to compare the student with {other}."
-    figures = "{} overall ({})".format(*_change(found, scale))
+    change, interval = _cells(found, scale)[2:4]
+    figures = f"{change} overall ({interval})"
     if _direction(found):
         return f"The student is significantly {_direction(found)} than {other}: {figures}."
     return f"The student's difference from {other} is not significant: {figures}. The judge cannot tell them apart."

@@ -6,15 +6,15 @@ from ...sharing import is_output_shared, may_share_texts, shared_failure, shared
 from ...warehouse.catalog import FILE_NAME
 from ...warehouse.run import Run
 from ...wording import count, listed
-from ..blocks import Block, Bullets, Section, Sentence
+from ..blocks import Block, Section, Sentence
 from ..markdown import to_markdown
-from ..sections.activity import describe_calls, describe_failures, describe_items, describe_retries, headline
+from ..sections.activity import describe_calls, describe_failures, describe_items, describe_retries, headline, notices
 from ..sections.audits import audits
 from ..sections.drift import drift
 from ..sections.endings import endings
 from ..sections.failure_kinds import count_kinds
 from ..sections.judges import STAGE_SUBJECTS, StageJudges
-from ..sections.leaderboard import leaderboard, metrics
+from ..sections.leaderboard import leaderboard, metrics, standings
 from ..sections.leads import describe_human_lead
 from ..sections.slices import slices_that_stand_out
 from ..sections.trials import reliability, trials
@@ -25,7 +25,7 @@ from ..text import to_text
 def summarise(run: Run) -> str:
     if is_output_shared():
         return summarise_for_sharing(run)
-    return _summary(run, run.manifest.status_detail, Section("Warnings:", _notices(run)), run.publish_failure)
+    return _summary(run, run.manifest.status_detail, Section("Warnings:", notices(run)), run.publish_failure)
 
 
 def summarise_for_sharing(run: Run) -> str:
@@ -60,9 +60,7 @@ def _summary(run: Run, status_detail: str | None, warnings: Block | str, publish
 
 
 def leaderboard_markdown(run: Run) -> str:
-    scores = reliability(run), leaderboard(run), describe_human_lead(run), *trials(run)
-    parts = *scores, win_rates(run), slices_that_stand_out(run), endings(run), metrics(run), _notices(run)
-    return to_markdown(Section(f"Run {run.manifest.title}", *parts))
+    return to_markdown(Section(f"Run {run.manifest.title}", *standings(run), notices(run)))
 
 
 def describe_judges(run: Run) -> str:
@@ -79,10 +77,6 @@ def describe_judges(run: Run) -> str:
 
 def describe_audits(run: Run) -> str:
     return to_text(f"Audits of run {run.manifest.title}, on a scale of {run.scale}", *audits(run))
-
-
-def _notices(run: Run) -> Bullets:
-    return Bullets([row["message"] for row in run.rows("notices")])
 
 
 def _drift(run: Run) -> Section | str:

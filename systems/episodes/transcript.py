@@ -4,7 +4,7 @@ import json
 
 from ...llm.types import Reply
 from ...parsing.conversations import name_call
-from ...schemas.messages import Message, Reasoning
+from ...schemas.messages import Message, Reasoning, load_calls
 from ...schemas.records import Answer
 
 
@@ -13,10 +13,7 @@ def write_reply(reply: Reply, answer: Answer, position: int) -> Message:
     if not (answer.tool_calls or reply.signed_reasoning):
         return Message.of("assistant", answer.text or "")
     given = reply.to_message()
-    calls = given.tool_calls
-    if not calls:  # they were written in its text
-        listed = json.loads(answer.tool_calls or "[]")
-        calls = Message.from_chat({"role": "assistant", "tool_calls": listed}).tool_calls
+    calls = given.tool_calls or load_calls(json.loads(answer.tool_calls or "[]"))  # they may be written in its text
     reasoning = [part for part in given.parts if isinstance(part, Reasoning)]
     named = [name_call(call, position, index) for index, call in enumerate(calls)]
     return Message.of("assistant", *reasoning, *filter(None, [answer.text]), *named)

@@ -126,7 +126,7 @@ def _add_details(connection: DuckDBPyConnection, result: GateResult, rules: Gate
     ]
     if not new.manifest.is_sampled:  # the base's costs are over other items
         result.cost_and_latency = list_changes("gate_costs")
-    chosen = new.warehouse.rows(new.manifest, "judge_agreement", stage=["judge"], rubric=["all"], is_chosen=[True])
+    chosen = new.rows("judge_agreement", stage=["judge"], rubric=["all"], is_chosen=[True])
     result.order_agreement = next((row["order_agreement"] for row in chosen), None)
 
 

@@ -66,7 +66,7 @@ class JudgedRun(Run):
     def labelled(self) -> ScoredTexts:
         """The labelled texts, by their id and each chosen judge. Those to the same input are alike."""
         judges = self.chosen_judges("judge")
-        rows = self.warehouse.rows(self.manifest, "label_scores", stage=["judge"], rubric=[OVERALL], judge=judges)
+        rows = self.rows("label_scores", stage=["judge"], rubric=[OVERALL], judge=judges)
         inputs = {item_id: input_key for item_id, (input_key, _) in self._item_keys.items()}
         return {
             (row["response_id"], row["judge"]): (inputs.get(row["item_id"], row["item_id"]), row["score"])

@@ -15,8 +15,7 @@ from ...schemas.changes import describe_change
 from ...schemas.comparison import ChangedResponse, GateResult
 from ...schemas.error_text import summarise_error
 from ...schemas.images import without_images
-from ...schemas.messages import as_messages
-from ...schemas.readable_calls import as_values, restore_calls
+from ...schemas.readable_calls import as_values, describe_call, load_trace
 from ...schemas.records import readable_input, shown_response
 from ...stats.intervals import estimate_mean
 from ...warehouse.catalog import connect_to_runs
@@ -147,14 +146,11 @@ def find_examples(
 def _describe_evidence(answer: dict[str, Any]) -> dict[str, str]:
     """What a response has beside its text, in words. The ids of calls are left out, since they differ in each run."""
     steps = []
-    messages = as_messages(answer["messages"]) if answer["messages"] not in (None, "[]") else []
-    for message in map(restore_calls, messages):
+    for message in load_trace(answer["messages"]):
         if message.readable:
             words = as_values(message.readable) if message.role == "tool" else message.readable
             steps.append(f"{message.role}: {words}")
-        for call in message.tool_calls:
-            arguments = "" if call.arguments == "{}" else f"\n{as_values(call.arguments)}"
-            steps.append(f"{message.role} calls {call.name}{arguments}")
+        steps += [f"{message.role} calls {describe_call(call)}" for call in message.tool_calls]
     parts = {
         "Error": summarise_error(answer["error"] or "")[1],
         "Passages": "\n\n".join(filter(None, answer["contexts"] or [])),

@@ -13,7 +13,7 @@ from ...schemas.base import text_or_json
 from ...schemas.column_names import normalise_name
 from ...schemas.images import without_images
 from ...schemas.labels import RANDOM
-from ...schemas.messages import Message
+from ...schemas.messages import Message, ToolCall, load_calls
 from ...schemas.records import Case
 from ...schemas.review import Briefing, Review, ReviewRow, fit_to_cell
 
@@ -80,13 +80,12 @@ def _make_cells(project: Project, stage: str, selection: str, text: TextToLabel,
         judge_instruction="\n\n".join(briefing.instructions) if briefing.is_custom else "",
     )
 
-    calls = Message.from_chat({"role": "assistant", "tool_calls": json.loads(case.tool_calls or "[]")})
     is_model = any(entry.model and entry.title == case.system for entry in project.settings.systems)
     hides_cost = selection == RANDOM and is_model  # a model's price would tell the rater which it is
     cells.update(
         base_response=text.base_response or "",
         response=case.text or "",
-        tool_calls=_show_calls(calls),
+        tool_calls=_show_calls(load_calls(json.loads(case.tool_calls or "[]"))),
         metadata="" if case.metadata is None else text_or_json(without_images(case.metadata)),
         cost_usd="" if case.cost_usd is None or hides_cost else f"{case.cost_usd:g}",
     )
@@ -108,12 +107,12 @@ def _show_criteria(cell: Any) -> str:
 
 
 def _show_turns(messages: list[Message]) -> str:
-    turns = ([TURN_MARK + message.role, message.readable, _show_calls(message)] for message in messages)
+    turns = ([TURN_MARK + message.role, message.readable, _show_calls(message.tool_calls)] for message in messages)
     return "\n\n".join("\n".join(filter(None, lines)) for lines in turns)
 
 
-def _show_calls(message: Message) -> str:
-    return "\n".join(f"{call.name}({call.arguments})" for call in message.tool_calls)
+def _show_calls(calls: list[ToolCall]) -> str:
+    return "\n".join(f"{call.name}({call.arguments})" for call in calls)
 
 
 def _show_tool(tool: Any) -> str:

@@ -15,9 +15,7 @@ class RunTexts:
 
     def __init__(self, run: Run, stage: str) -> None:
         if stage == "judge":
-            columns = ["item_id", "scenario", "language", "dropped_reason"]
-            rows = run.warehouse.rows(run.manifest, "items", columns, split=["test"])
-            rows = [row for row in rows if row["dropped_reason"] is None]
+            rows = run.rows("items", ["item_id", "scenario", "language"], split=["test"], is_kept=[True])
             places = list_response_ids(run.warehouse, run.manifest)
         else:  # without the items that the judge dropped, its mistakes there would go unseen
             rows = [row for row in run.rows("items") if row["dropped_reason"] in (None, "low_quality")]

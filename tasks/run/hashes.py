@@ -48,13 +48,7 @@ def resume_key(evaluation: Evaluation, *run_options: Any) -> str:
     settings = project.settings
     called = {name: settings.model(name) for _, name in settings.model_names()}
     models = {name: hashed(model) | describe_model(model, project.base_dir) for name, model in called.items()}
-    files = [source for _, entries in settings.entry_lists() for entry in entries for source in entry.file]
-    files += [
-        *settings.items.file,
-        *settings.scoring("quality").labels,
-        *settings.judging.labels,
-        *settings.judging.votes,
-    ]
+    files = [source for *_, source in settings.sources()]
     digest = digest_sources(files, project.base_dir, evaluation.inputs.today)
     contents = [*evaluation.inputs.image_hashes, *evaluation.inputs.chunks]
     code = [evaluation.code_hashes, checks_key(evaluation)]

@@ -76,6 +76,23 @@ def test_bad_input_is_posted_only_when_nobody_is_watching(folder, webhook, mista
     assert post["detail"].startswith(error.partition(": ")[0])
 
 
+def test_failed_trials_are_not_posted_as_failed_items(folder, webhook):
+    rows = [{"item_id": "q", "response": "4"}] + [{"item_id": "q", "error": "boom"}] * 3
+    folder.write("items.jsonl", [{"item_id": "q", "input": "2+2?"}])
+    folder.write("out.jsonl", rows)
+    folder.configure(systems=[{"name": "a", "file": "out.jsonl"}], max_failure_rate=1)
+    folder.run()
+    assert "1 of 1 scored, 3 of 4 trials failed" in webhook.posts[0]["text"]
+
+
+@pytest.mark.parametrize("line", ["slices: [2026-02-30]", "systems: [a]"])
+def test_the_webhook_is_found_in_a_file_with_a_text_like_a_date_or_a_key_twice(folder, webhook, line):
+    with folder.config.open("a") as file:
+        file.write(f"\n{line}\n")
+    folder.run("--kind", "scheduled", code=2)
+    assert len(webhook.posts) == 1
+
+
 def test_a_name_makes_no_mention_or_link(folder, webhook):
     name = "<!channel> @here <https://example.com|here> example.org #general [a](b)"
     folder.configure(systems=[{"name": name, "model": "a"}])

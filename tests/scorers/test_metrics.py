@@ -38,10 +38,10 @@ def test_a_project_with_no_judge_has_metrics_and_a_failure_counts_as_the_worst(m
     assert (right, silent) == (("right", "gleu", 1, 3, 3, 0), ("silent", "gleu", 0, 3, 3, 3))
     assert patchy == ("patchy", "gleu", pytest.approx(2 / 3 * math.exp(1 - 3 / 2)), 3, 3, 1)  # precision and brevity
     assert measured.column("select value from item_metrics where system = 'patchy' order by item_id") == [1, 0, 1]
-    assert "patchy 0.4044 3 of 3, 1 failed silent 0.0000 3 of 3, 3 failed" in " ".join(out.split())
+    assert "patchy 0.4044 3 of 3, 1 response failed silent 0.0000 3 of 3, 3 responses failed" in " ".join(out.split())
     assert "Leaderboard" not in out and "latest.item_metrics" in out
     markdown = leaderboard_markdown(find_run(measured.config, None))
-    assert "| patchy | 0.4044 | 3 of 3, 1 failed |" in markdown and "95% interval" not in markdown
+    assert "| patchy | 0.4044 | 3 of 3, 1 response failed |" in markdown and "95% interval" not in markdown
 
 
 @pytest.mark.slow

@@ -152,6 +152,10 @@ def test_the_first_metric_is_the_suites_and_changed_expectations_are_not_compare
     code, found = gate(folder, "wrong")
     assert (code, found["measure"]) == (1, "tool_arguments_match")
     assert "expected calls" not in " ".join(found["notes"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SAITEN_SHARE_TEXTS", "true")
+        folder.saiten("gate", "base", "wrong", "--markdown", str(folder.path / "gate.md"))
+    assert "| Base | Calls weather city: a |\n| New | Calls weather city: b |" in (folder.path / "gate.md").read_text()
     excused = folder.saiten("gate", "base", "excused")
     assert excused.code == 2 and "expected calls of 30 items differ" in excused.err
 
