@@ -152,10 +152,8 @@ class Secrets:
 
 
 def find_secrets() -> Secrets:
-    """Those in the environment, and in the projects that this process has loaded."""
-    # Decoding every variable for each message would take ten times as long.
-    undecoded = getattr(os.environ, "_data", os.environ)
-    return _gather(tuple(undecoded.items()), tuple(_project_secrets.values()))
+    """Those in the environment, and in the projects that this process has loaded. For many texts, call it once."""
+    return _gather(tuple(os.environb.items()), tuple(_project_secrets.values()))
 
 
 def mask(message: str) -> str:
@@ -218,7 +216,7 @@ def _is_flag_value(before: str, word: str) -> bool:
 
 
 @lru_cache(maxsize=1)
-def _gather(environment: tuple[tuple[Any, Any], ...], projects: tuple[tuple[_Found, ...], ...]) -> Secrets:
+def _gather(environment: tuple[tuple[bytes, bytes], ...], projects: tuple[tuple[_Found, ...], ...]) -> Secrets:
     variables = {os.fsdecode(name): os.fsdecode(value) for name, value in environment}
     newest_first = (found for project in reversed(projects) for found in project)
     return Secrets([*_find_in_variables(variables), *newest_first])

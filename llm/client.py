@@ -150,7 +150,7 @@ class Client(CallSession):
 
     def import_segments(self, url: str) -> None:
         """Take in another warehouse's replies. No call may be in flight."""
-        Segments(url, self.journal, self.notify).pull()
+        Segments(url, self.journal, self.notify).pull(home=self.segments)
         self.batches.refresh()
 
     def recount(self) -> None:

@@ -65,7 +65,7 @@ class RunCharges:
 
     def add(self, row: JournalRow) -> bool:
         """Commit a row of any run. False if the journal has it already."""
-        is_new = self._journal.add(row)
+        is_new = bool(self._journal.add(row))
         if is_new and row.run_id == self._run_id:
             self._budget.spent_usd += row.charge_usd
         return is_new

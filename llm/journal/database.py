@@ -1,11 +1,13 @@
 """The journal: an SQLite cache of every reply, so that no call is paid for twice."""
 
+import fcntl
+import os
 import shutil
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,7 +43,8 @@ _ROW = "key || '', run_id || '', buyer || '', bought_at + 0.0, charge_usd + 0.0,
 _INSERT = "insert or ignore into replies values (null, ?, ?, ?, ?, ?, ?, ?)"
 _NOTE_FILE = "insert or ignore into segments values (?, 0)"
 _FIND_OWN = f"select {_ROW} from known_replies where key = ? and run_id = ?"
-_FIND_BEST = f"select {_ROW} from known_replies where key = ? order by run_id = ? desc, bought_at desc limit 1"
+# SQLite takes the other columns from the row that has the maximum, which is quicker than to sort.
+_FIND_BEST = f"select {_ROW}, max(iif(run_id = ?2, 9e999, bought_at + 0.0)) from known_replies where key = ?1"
 
 
 class JournalRow(NamedTuple):
@@ -85,6 +88,7 @@ class Journal:
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self._path = path
+        self._rebuilding = Path(f"{path}-rebuilding")  # while this exists, the journal may be half written
         self.is_read_only = read_only
         self._guard = _JournalGuard(path)
         with self._guard:
@@ -93,11 +97,13 @@ class Journal:
     def find(self, key: str, run_id: str, *, is_own_only: bool) -> JournalRow | None:
         """This run's row, or else the newest."""
         rows = self._query(_FIND_OWN if is_own_only else _FIND_BEST, key, run_id)
-        return JournalRow(*rows[0]) if rows else None
+        return JournalRow._make(rows[0][:6]) if rows and rows[0][0] is not None else None
 
-    def add(self, row: JournalRow) -> bool:
-        """Commit a row. False if another process of the same run got there first."""
-        return self._change(_INSERT, *row, False)
+    def add(self, *rows: JournalRow) -> list[JournalRow]:
+        """Commit rows together. Returns those that are new: another process of the same run may have come first."""
+        with self._guard, self._db:
+            self._db.execute("begin immediate")
+            return [row for row in rows if self._db.execute(_INSERT, (*row, False)).rowcount]
 
     def set_aside(self, key: str, row: JournalRow) -> bool:
         """Free a damaged row's key for a new reply, and keep its charge. Returns whether the journal has changed."""
@@ -159,29 +165,59 @@ class Journal:
         """
         return self._query(query, run_id)
 
-    def erase(self, run_ids: Iterable[str], is_erased: Callable[[str, str], bool], erasures: Iterable[str]) -> None:
-        """Delete these runs' rows where `is_erased(key, run_id)`, overwrite them, and note the erasures done."""
+    def erase(
+        self,
+        run_ids: Iterable[str],
+        is_erased: Callable[[str, str], bool],
+        erasures: Iterable[str],
+        copy_others: Callable[[], None],
+    ) -> None:
+        """Delete these runs' rows where `is_erased(key, run_id)`, overwrite them, and note the erasures done.
+
+        Rebuilding the file takes two more copies of it. A disk without that room gets them in memory, where a kill
+        would lose them, so `copy_others` must first put every other row in a segment.
+        """
         db = self._db
         with self._guard:
+            is_cramped = not self.is_read_only and not _has_room_to_rebuild(self._path)
+        if is_cramped:
+            copy_others()
+        with self._guard:
             db.create_function("is_erased", 2, is_erased)
-            # Rebuilding the file takes two more copies of it. A disk without that room gets them in memory.
-            if not self.is_read_only and shutil.disk_usage(self._path).free < 3 * self._path.stat().st_size + 2**20:
-                db.executescript("pragma journal_mode = memory; pragma temp_store = memory")
-                self._create_views(["main"])  # which went with the old temp_store
-            with db:
-                db.execute("begin immediate")
-                db.executemany("delete from main.replies where run_id = ? and is_erased(key, run_id)", zip(run_ids))
-                # SQLite gives new rows the ids of the deleted last ones, and those would pass for sent.
-                top = "(select coalesce(max(id), 0) from main.replies)"
-                db.execute(f"update main.segments set last_id = {top} where last_id > {top}")
-            if not self.is_read_only:
-                overwrite_deleted(db)
-                _switch_to_wal(db)
+            with self._rebuilding_in_memory() if is_cramped else nullcontext():
+                with db:
+                    db.execute("begin immediate")
+                    db.executemany("delete from main.replies where run_id = ? and is_erased(key, run_id)", zip(run_ids))
+                    # SQLite gives new rows the ids of the deleted last ones, and those would pass for sent.
+                    top = "(select coalesce(max(id), 0) from main.replies)"
+                    db.execute(f"update main.segments set last_id = {top} where last_id > {top}")
+                if not self.is_read_only:
+                    overwrite_deleted(db)
             db.executemany(_NOTE_FILE, zip(erasures))
 
     def close(self) -> None:
         with self._guard:
             self._db.close()
+
+    @contextmanager
+    def _rebuilding_in_memory(self) -> Iterator[None]:
+        with _locking(self._path.parent):
+            self._db.executescript("pragma journal_mode = memory; pragma temp_store = memory")
+            self._create_views(["main"])  # which went with the old temp_store
+            self._rebuilding.touch()
+            try:
+                yield
+            finally:  # after an error, SQLite has rolled the file back
+                self._rebuilding.unlink()
+            _switch_to_wal(self._db)
+
+    def _discard_if_half_rebuilt(self) -> None:
+        """The segments have all its rows, and the next pull imports them."""
+        if self._rebuilding.exists():
+            with _locking(self._path.parent):
+                if self._rebuilding.exists():  # its process did not finish, but died
+                    self._path.unlink(missing_ok=True)
+                    self._rebuilding.unlink()
 
     def _query(self, query: str, *values: Any) -> list[Any]:
         with self._guard:
@@ -202,6 +238,7 @@ class Journal:
     def _open_to_write(self) -> list[str]:
         """Returns the databases that hold rows."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._discard_if_half_rebuilt()
         self._db = _connect(self._path.resolve().as_uri())
         is_new = not self._read_version("main")
         _switch_to_wal(self._db)
@@ -214,7 +251,7 @@ class Journal:
     def _open_to_read(self) -> list[str]:
         self._db = _connect("")
         self._db.executescript(_SCHEMA)
-        if self._path.exists():
+        if self._path.exists() and not self._rebuilding.exists():
             self._db.execute("attach ? as stored", [read_only_uri(self._path)])
             if self._read_version("stored"):
                 return ["main", "stored"]
@@ -239,6 +276,21 @@ def overwrite_deleted(db: sqlite3.Connection) -> None:
     db.execute("vacuum")
     if db.execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
         raise sqlite3.OperationalError("another program is reading it, so its log cannot be emptied")
+
+
+def _has_room_to_rebuild(path: Path) -> bool:
+    return shutil.disk_usage(path).free >= 3 * path.stat().st_size + 2**20
+
+
+@contextmanager
+def _locking(folder: Path) -> Iterator[None]:
+    """Wait for any other process that has locked the folder. The lock of one that dies is freed."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _connect(uri: str) -> sqlite3.Connection:

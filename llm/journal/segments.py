@@ -98,8 +98,11 @@ class Segments:
         self._pulling = threading.Lock()
         self._is_closing = threading.Event()
 
-    def pull(self) -> None:
-        """Import the segments that this journal has not seen, and then follow the erasures that it has not."""
+    def pull(self, home: "Segments | None" = None) -> None:
+        """Import the segments that this journal has not seen, and then follow the erasures that it has not.
+
+        `home` is where the journal's own rows go, if these segments are another warehouse's.
+        """
         with self._pulling:
             seen = self._journal.list_segments()
             erasures = {}
@@ -109,7 +112,7 @@ class Segments:
                 elif erasure := self._read_erasure(name, data):
                     erasures[name] = erasure
             if erasures:
-                self._follow(erasures)
+                self._follow(erasures, home or self)
 
     def pull_or_refuse(self) -> None:
         """Pull, and raise InputError if the journal then lacks a segment, whose replies would be paid for again."""
@@ -148,14 +151,15 @@ class Segments:
         erasures = (self._read_erasure(name, data) for name, data in self._files.read(_ERASURE))
         return {run_id for erasure in erasures if erasure for run_id in erasure.runs}
 
-    def push(self) -> None:
+    def push(self, is_erased: Callable[[str, str], bool] = lambda key, run_id: False) -> None:
         """Write out every row that is in no segment yet, those of a killed process included."""
         with self._pushing:
             while True:
                 rows, last_id = self._journal.read_unsent(_ROWS_PER_SEGMENT)
+                kept = [row for row in rows if not is_erased(row.key, row.run_id)]
                 if rows:
                     name = _new_name(_SEGMENT)
-                    self._write_rows(name, rows)
+                    self._write_rows(name, kept)
                     self._receipts.write(name + _RECEIPT, b"")
                     self._journal.mark_sent(name, last_id)
                 if len(rows) < _ROWS_PER_SEGMENT:
@@ -224,7 +228,7 @@ class Segments:
             return row
         return row._replace(key=row.waste_key)
 
-    def _follow(self, erasures: dict[str, Erasure]) -> None:
+    def _follow(self, erasures: dict[str, Erasure], home: "Segments") -> None:
         owners = self._journal.list_runs()
         by_run = defaultdict[str, list[Erasure]](list)
         for erasure in erasures.values():
@@ -234,7 +238,7 @@ class Segments:
         def is_erased(key: str, run_id: str) -> bool:
             return any(erasure.covers(key, run_id) for erasure in by_run[run_id])
 
-        self._journal.erase(list(by_run), is_erased, erasures)
+        self._journal.erase(list(by_run), is_erased, erasures, lambda: home.push(is_erased))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from saiten.errors import InputError, RunStopped
+from saiten.llm.journal.erasures import Erasure
 from saiten.llm.loop import submit
 from saiten.llm.types import Reply
 from support.waiting import wait_for
@@ -32,6 +33,20 @@ async def ask_all():
 
 submit(ask_all()).result()
 client.close()
+"""
+KILLED_WHILE_REBUILDING = """
+import os, sys
+from pathlib import Path
+from saiten.llm.journal import database, segments
+
+def die_halfway(db):
+    os.truncate(path, path.stat().st_size // 2)
+    os.kill(os.getpid(), 9)
+
+path = Path(sys.argv[1], "journal.db")
+database._has_room_to_rebuild = lambda path: False
+database.overwrite_deleted = die_halfway
+segments.Segments(f"{sys.argv[1]}/segments", database.Journal(path), print).pull()
 """
 
 
@@ -232,6 +247,23 @@ def test_a_full_disk_stops_the_run_with_a_plain_message(calls):
     outcomes = calls.ask(client, calls.requests(provider, 100, max_concurrency=2))
     assert all(isinstance(outcome, RunStopped) and "disk is full" in str(outcome) for outcome in outcomes)
     assert len(provider.requests) == 2
+
+
+@pytest.mark.slow
+def test_a_kill_while_erasing_on_a_full_disk_loses_no_reply_and_keeps_no_erased_one(calls, monkeypatch):
+    monkeypatch.setattr("saiten.llm.journal.segments._INTERVAL_S", 600)
+    requests = calls.requests(calls.provider(), 2)
+    for run_id, request in zip(["kept", "erased"], requests, strict=True):
+        client = calls.client(run_id)
+        calls.ask(client, [request])
+        client.is_closed = True  # as if it were killed, with its reply in no segment
+        client.journal.close()
+    client.segments.erase(Erasure(frozenset(["erased"])))
+    assert subprocess.run([sys.executable, "-c", KILLED_WHILE_REBUILDING, calls.folder]).returncode == -9
+    for read_only in (True, False, False):
+        client = calls.client(read_only=read_only)
+        assert [client.peek(request) is not None for request in requests] == [True, False]
+    assert not any(b"erased" in gzip.decompress(path.read_bytes()) for path in calls.folder.glob("segments/*.gz"))
 
 
 def test_replies_that_cannot_reach_the_warehouse_go_out_later(calls):
