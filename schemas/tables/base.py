@@ -1,19 +1,17 @@
-"""The base of every stored table. One declaration gives the checks, the Arrow and SQL types and the comments."""
+"""The base of every stored table. One declaration gives pandera's schema, the Arrow and SQL types and the comments.
+
+pandera is slow to import, so it is loaded only when rows are validated, and never to read them.
+"""
 
 import math
-import sys
-from copy import copy
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
-from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
-import pandera.pyarrow as pa
 import pyarrow
 
-# pandera tries to import this for every column that it validates. Without pyspark, each try loads the module again
-# before it fails, which is a quarter of a small run's time. None makes the import fail at once.
-if not find_spec("pyspark"):
-    sys.modules.setdefault("pandera.engines.pyspark_engine", None)  # pyright: ignore[reportArgumentType]
+if TYPE_CHECKING:
+    import pandera.pyarrow as pa
 
 Timestamp: Any = pyarrow.timestamp("us", "UTC")
 Date: Any = pyarrow.date32()
@@ -22,27 +20,35 @@ TextList: Any = pyarrow.list_(pyarrow.string())
 DECLARED: dict[str, type["TableSchema"]] = {}  # by the name of its view
 
 _TYPES = {
-    "String": (pyarrow.string(), "VARCHAR"),
-    "Int64": (pyarrow.int64(), "BIGINT"),
-    "Float64": (pyarrow.float64(), "DOUBLE"),
-    "Boolean": (pyarrow.bool_(), "BOOLEAN"),
-    "List": (TextList, "VARCHAR[]"),
-    "Date": (Date, "DATE"),
-    "Datetime": (Timestamp, "TIMESTAMPTZ"),
+    str: (pyarrow.string(), "VARCHAR"),
+    int: (pyarrow.int64(), "BIGINT"),
+    float: (pyarrow.float64(), "DOUBLE"),
+    bool: (pyarrow.bool_(), "BOOLEAN"),
+    TextList: (TextList, "VARCHAR[]"),
+    Date: (Date, "DATE"),
+    Timestamp: (Timestamp, "TIMESTAMPTZ"),
 }
 
 
+class ColumnRule(NamedTuple):
+    description: str
+    is_nullable: bool
+    ge: float | None = None
+    le: float = math.inf  # counts only beside `ge`
+    isin: Sequence[str] = ()
+
+
 def required(description: str, **checks: Any) -> Any:
-    return pa.Field(description=description, **checks)
+    return ColumnRule(description, is_nullable=False, **checks)
 
 
 def optional(description: str, **checks: Any) -> Any:
-    return pa.Field(description=description, nullable=True, **checks)
+    return ColumnRule(description, is_nullable=True, **checks)
 
 
 def number(description: str) -> Any:
     """A float that may be null, and is never NaN or infinite."""
-    return optional(description, in_range={"min_value": -1e300, "max_value": 1e300})
+    return optional(description, ge=-1e300, le=1e300)
 
 
 def row_number() -> Any:
@@ -54,16 +60,36 @@ def trial_number() -> Any:
     return required("Which of the system's responses to the item this is about, from 0.", ge=0)
 
 
-class TableSchema(pa.DataFrameModel):
+class TableSchema:
     """A subclass's docstring says what one row is. It names its `view`, and the columns of its `key` after run_id."""
 
     run_id: str = required("The run that this row belongs to.")
 
     def __init_subclass__(cls, view: str = "", key: str = "") -> None:
-        cls.Config = type("Config", (), {"name": view, "unique": ["run_id", *key.split()]})  # pyright: ignore[reportAttributeAccessIssue]
-        super().__init_subclass__()
+        cls._view = view
+        cls._key = ["run_id", *key.split()]
         if view:
             DECLARED[view] = cls
+
+    @staticmethod
+    def list_checks() -> list[Callable[[Any], bool]]:
+        """The rules that span columns. Each is given pandera's data, whose `table` has the rows."""
+        return []
+
+    @classmethod
+    def to_schema(cls, names: Collection[str] | None = None) -> "pa.DataFrameSchema":
+        """With `names`, it has the key and the table's own checks, but the rules of those columns alone."""
+        import pandera.pyarrow as pa
+
+        columns = {}
+        for name in columns_of(cls) if names is None else names:
+            rule: ColumnRule = getattr(cls, name)
+            checks = [pa.Check.isin(rule.isin)] if rule.isin else []
+            if rule.ge is not None:
+                checks.append(pa.Check.in_range(rule.ge, rule.le))
+            columns[name] = pa.Column(columns_of(cls)[name].arrow_type, checks, nullable=rule.is_nullable)
+        table_checks = [pa.Check(check) for check in cls.list_checks()]
+        return pa.DataFrameSchema(columns, table_checks, unique=cls._key, name=cls._view)
 
 
 class StoredColumn(NamedTuple):
@@ -75,8 +101,8 @@ class StoredColumn(NamedTuple):
 @cache
 def columns_of(table: type[TableSchema]) -> dict[str, StoredColumn]:
     return {
-        name: StoredColumn(*_TYPES[str(column.dtype.type).partition("(")[0]], column.description)  # pyright: ignore[reportCallIssue]
-        for name, column in table.to_schema().columns.items()
+        name: StoredColumn(*_TYPES[annotation], description=getattr(table, name).description)
+        for name, annotation in get_type_hints(table).items()
     }
 
 
@@ -87,7 +113,7 @@ def arrow_schema(table: type[TableSchema]) -> pyarrow.Schema:
 
 def key_of(table: type[TableSchema]) -> list[str]:
     """The columns that together identify a row."""
-    return table.to_schema().unique  # pyright: ignore[reportReturnType]
+    return table._key
 
 
 def validate(table: type[TableSchema], rows: pyarrow.Table) -> None:
@@ -96,24 +122,20 @@ def validate(table: type[TableSchema], rows: pyarrow.Table) -> None:
     pandera takes milliseconds for each column, however few the rows, and that is most of a small run's time. So it is
     spared the columns that their type, their count of nulls and their extremes show to be valid.
     """
-    schema = copy(table.to_schema())
-    schema.columns = {name: column for name, column in schema.columns.items() if _may_fail(table, name, rows)}
-    schema.validate(rows)
+    doubtful = [name for name in columns_of(table) if _may_fail(table, name, rows)]
+    table.to_schema(doubtful).validate(rows)
 
 
 def _may_fail(table: type[TableSchema], name: str, rows: pyarrow.Table) -> bool:
-    if name not in rows.column_names or rows[name].type != columns_of(table)[name].arrow_type:
+    if rows.schema.get_field_index(name) < 0 or rows[name].type != columns_of(table)[name].arrow_type:
         return True
-    column = table.to_schema().columns[name]
-    if rows[name].null_count and not column.nullable:
+    rule: ColumnRule = getattr(table, name)
+    column = rows[name]
+    if column.null_count and not rule.is_nullable:
         return True
-    return not all(_clearly_passes(check, rows[name]) for check in column.checks)
-
-
-def _clearly_passes(check: pa.Check, column: pyarrow.ChunkedArray) -> bool:
-    values = column.drop_null()
-    limits = check.statistics
-    if len(values) and check.name in ("in_range", "greater_than_or_equal_to"):
-        numbers = values.to_numpy()  # its extremes are NaN if any value is
-        return bool(limits["min_value"] <= numbers.min() and numbers.max() <= limits.get("max_value", math.inf))
-    return set(values.unique().to_pylist()) <= set(limits.get("allowed_values", ()))
+    if rule.isin:
+        return not set(column.unique().to_pylist()) <= {*rule.isin, None}
+    if rule.ge is None or column.null_count == len(column):
+        return False
+    numbers = column.drop_null().to_numpy()  # its extremes are NaN if any value is
+    return not (rule.ge <= numbers.min() and numbers.max() <= rule.le)

@@ -2,22 +2,23 @@
 
 # pyright: reportInvalidTypeForm=false
 
+from collections.abc import Callable
 from typing import Any
-
-import pandera.pyarrow as pa
-import pyarrow.compute as pc
 
 from .base import TableSchema, number, optional, required, row_number, trial_number
 
 SCORING_STAGES = ["quality", "judge"]
 
 
+def has_score_or_failure(data: Any) -> bool:
+    """A judge's failure is never a score, and no score is missing without a reason."""
+    return data.table["score"].is_null().equals(data.table["failure"].is_valid())
+
+
 class _Verdicts(TableSchema):
-    @pa.dataframe_check
-    @classmethod
-    def has_score_or_failure(cls, data: Any) -> bool:
-        """A judge's failure is never a score, and no score is missing without a reason."""
-        return not pc.any(pc.equal(data.table["score"].is_null(), data.table["failure"].is_null())).as_py()  # pyright: ignore[reportAttributeAccessIssue]
+    @staticmethod
+    def list_checks() -> list[Callable[[Any], bool]]:
+        return [has_score_or_failure]
 
 
 class ItemScores(_Verdicts, view="item_scores", key="item_id judge rubric"):
