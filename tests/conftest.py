@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from support.provider import Provider
 from support.skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401 (hooks)
 
 os.environ.update(NO_METADATA, HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
+os.environ["SAITEN_CACHE"] = str(Path(sys.prefix, "saiten-cache"))  # not the developer's own
 # A shell starts a background job with Ctrl-C ignored, and the processes that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # No test may reach the developer's own Prefect server or profiles. An empty address overrides every settings file.

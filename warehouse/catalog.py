@@ -1,8 +1,10 @@
 """`warehouse.duckdb`: a file of views. It is replaced, not edited, so having it open never blocks a run."""
 
+import gzip
 import re
 import shutil
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import chain
@@ -15,6 +17,7 @@ from duckdb import DuckDBPyConnection as Connection
 from filelock import FileLock
 
 from ..errors import InputError
+from ..paths import cache_dir
 from ..schemas.base import hash_text
 from .damage import RESTORE, DamagedFile, LostTables
 from .files import WarehouseFiles
@@ -30,7 +33,13 @@ FILE_NAME = "warehouse.duckdb"
 _PACKAGE = Path(__file__).parents[1]
 _VIEW_SOURCES = ("schemas/tables/*.py", "warehouse/*.py", "warehouse/views/*.sql")
 _SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
+_NO_CACHE = (OSError, RuntimeError)  # the second, for a user with no home folder
 _UNREADABLE = (duckdb.Error, UnicodeDecodeError)  # the second, when DuckDB's message quotes damaged bytes
+
+
+def _hash_view_code() -> str:
+    paths = sorted(path for pattern in _VIEW_SOURCES for path in _PACKAGE.glob(pattern))
+    return hash_text(*(path.read_text(encoding="utf-8") for path in paths))
 
 
 class _Contents:
@@ -59,9 +68,8 @@ class _Contents:
     @cached_property
     def signature(self) -> str:
         """Changes with a commit, a death, a lost or restored file, a move of the folder, or an upgrade of a view."""
-        sources = sorted(path for pattern in _VIEW_SOURCES for path in _PACKAGE.glob(pattern))
         return hash_text(
-            *(path.read_text(encoding="utf-8") for path in sources),
+            _hash_view_code(),
             str(self.warehouse.local_dir),
             *(f"{run.run_id} {run.sequence} {run.status} {run.cost_usd}" for run in self.runs),
             *(run.message for run in self.damaged),
@@ -79,35 +87,40 @@ class _Contents:
                 problems.append(self.lost.setdefault((run.run_id, table), str(error)))
         return problems
 
-    def create_views(self, connection: Connection) -> None:
-        """Every view in `main`, and again in `latest` for one run."""
+    def create_views(self, connection: Connection, has_blanks: bool = False) -> None:
+        """Every view in `main`, and again in `latest` for one run. With `has_blanks`, it only fills them in."""
         signature = self.signature  # first, so that a file which is restored meanwhile makes the views stale
         self.verify(lambda _, part: part not in self._checksums or not self._stamps[part])  # the views check the rest
         try:
-            _execute(connection, self._write_views())
+            _execute(connection, self._write_views(has_blanks))
         except _UNREADABLE as error:
             if not self.verify():
                 raise InputError(f"{self.warehouse.location}: DuckDB cannot read the parts.\n{error}") from None
-            _execute(connection, self._write_views())
+            _execute(connection, self._write_views(has_blanks))
         connection.execute(f"create macro built_from() as '{signature}'")
 
-    def _write_views(self) -> str:
-        from .views import write_views  # imports pandera, which a query on a current file need not wait for
+    def _write_views(self, has_blanks: bool) -> Iterator[str]:
+        from . import views  # imports Arrow and Jinja, which a query on a current file need not wait for
 
         latest = self.latest
         errors = [run.message for run in self.damaged]
         rivals = [run for run in self.damaged if self.is_usual and run.could_replace(latest, None)]
         doubts = [f"The latest run may be one that cannot be read. {run.message}" for run in rivals]
-        of_all = write_views(self.warehouse, "main", self.runs, self.lost, errors, self._checksums)
-        shown = [latest] if latest else []
-        of_latest = write_views(self.warehouse, "latest", shown, self.lost, doubts, self._checksums)
-        return f"{of_all}; create schema latest; {of_latest}"
+        yield "create schema if not exists latest"
+        for schema, runs, problems in (("main", self.runs, errors), ("latest", [latest] if latest else [], doubts)):
+            sources = views.write_sources(self.warehouse, runs, self.lost, problems, self._checksums)
+            if has_blanks:
+                yield from views.write_macros(schema, sources)
+            else:
+                yield from views.write_views(schema, sources)
+                yield from views.write_comments(schema)
 
 
-def _execute(connection: Connection, statements: str) -> None:
+def _execute(connection: Connection, statements: Iterable[str]) -> None:
     """All of them or none."""
+    script = ["begin", "set variable is_creating_views = true", *statements, "reset variable is_creating_views"]
     try:
-        connection.execute(f"begin; {statements}; commit")
+        connection.execute(";\n".join([*script, "commit"]))
     except _UNREADABLE:
         connection.execute("rollback")
         raise
@@ -123,6 +136,31 @@ def _attach(connection: Connection, path: Path, options: str) -> None:
     connection.execute(f"attach {literal(str(path))} as warehouse ({options}); use warehouse")
 
 
+@contextmanager
+def _editing(path: Path) -> Iterator[Connection]:
+    try:
+        with _new_connection() as connection:
+            _attach(connection, path, "storage_version 'v1.0.0'")  # the format that DuckDB 1.1 opens
+            yield connection
+            connection.execute("checkpoint")
+    except duckdb.Error as error:
+        raise OSError(str(error)) from None
+
+
+def _write_blank_file(path: Path) -> None:
+    """The file of a warehouse with no runs. It is slow to build, so the machine's cache keeps it if it can."""
+    from .views import write_blank_views
+
+    name = f"views/{hash_text(_hash_view_code(), duckdb.__version__)}.duckdb.gz"
+    with suppress(*_NO_CACHE, EOFError, zlib.error):
+        path.write_bytes(gzip.decompress((cache_dir() / name).read_bytes()))
+        return
+    with _editing(path) as connection:
+        _execute(connection, ["create schema latest", *write_blank_views("main"), *write_blank_views("latest")])
+    with suppress(*_NO_CACHE), WarehouseFiles(str(cache_dir())).writing(name) as draft:
+        draft.write_bytes(gzip.compress(path.read_bytes(), compresslevel=1))
+
+
 def rebuild(warehouse: Warehouse) -> None:
     """Raises OSError if the file cannot be written."""
     here = WarehouseFiles(str(warehouse.local_dir))  # the file names local paths, so it never goes to a bucket
@@ -130,13 +168,9 @@ def rebuild(warehouse: Warehouse) -> None:
         # Built elsewhere, since DuckDB cannot write its log in a folder whose name has a question mark.
         with TemporaryDirectory() as scratch:
             built = Path(scratch) / FILE_NAME
-            try:
-                with _new_connection() as connection:
-                    _attach(connection, built, "storage_version 'v1.0.0'")  # the format that DuckDB 1.1 opens
-                    _Contents(warehouse).create_views(connection)
-                    connection.execute("checkpoint")
-            except duckdb.Error as error:
-                raise OSError(str(error)) from None
+            _write_blank_file(built)
+            with _editing(built) as connection:
+                _Contents(warehouse).create_views(connection, has_blanks=True)
             shutil.copyfile(built, draft)
         # A log left by an analyst who wrote to the old file would be replayed into the new one.
         log = warehouse.local_dir / f"{FILE_NAME}.wal"
@@ -189,14 +223,14 @@ def connect_to_runs(warehouse: Warehouse, runs: list[Manifest]) -> Iterator[Conn
 
     From a bucket, only their parts are downloaded.
     """
-    from .views import write_views
+    from .views import write_sources, write_views
 
     contents = _Contents(warehouse, runs)
     contents.verify()
     with TemporaryDirectory(prefix="saiten-") as spill, _new_connection() as connection:
         connection.execute(f"set temp_directory = {literal(spill)}")  # DuckDB's own is in the working directory
         try:
-            _execute(connection, write_views(warehouse, "main", runs, contents.lost, []))
+            _execute(connection, write_views("main", write_sources(warehouse, runs, contents.lost, [])))
             yield connection
         except (*_UNREADABLE, OSError) as error:  # OSError, where Arrow reads the result
             problems = [why for why in contents.lost.values() if why in str(error)] or contents.verify()

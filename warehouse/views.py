@@ -17,47 +17,80 @@ from .nights import NIGHT_TABLES, find_replaced
 from .sql import as_pattern, literal, read_sql
 from .store import Warehouse
 
+# By table, the queries that its view reads: `rows`, and `problem`, whose `message` is null or the view's error.
+Sources = dict[str, dict[str, str]]
+
+_BLANK_SOURCES = {"rows": "select '' as run_id where false", "problem": "select '' as message where false"}
+
 
 @cache
-def _load_template() -> jinja2.Template:
+def _load_macros() -> Any:
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "views"))
     environment.filters.update(literal=literal, as_pattern=as_pattern)
-    return environment.get_template("stored_table.sql")
+    return environment.get_template("stored_table.sql").module
 
 
-def write_views(
+def write_sources(
     warehouse: Warehouse,
-    schema: str,
     runs: list[Manifest],
     lost: LostTables,
     errors: list[str],
     checksums: dict[str, str] | None = None,
-) -> str:
-    """Every view of one schema. One that would leave out rows, being `lost` or for `errors`, fails when queried.
+) -> Sources:
+    """A view that would leave out rows, being `lost` or for `errors`, fails when queried.
 
     With `checksums`, each checks its parts in every query, since DuckDB itself would not notice a changed byte.
     """
+    macros = _load_macros()
     replaced = find_replaced(runs)
     damage = str(DamagedFile.of("{0}", "{1}", "is damaged"))
-    statements = ["set variable is_creating_views = true"]
+    sources: Sources = defaultdict(dict)
     for name, table in TABLES.items():
         shown = [run for run in reversed(runs) if not (name in NIGHT_TABLES and run.run_id in replaced)]
         parts = [part for run in shown for part in run.parts.get(name, [])]
-        statement = _load_template().render(
-            warehouse=warehouse,
-            view=f"{schema}.{name}",
-            description=table.__doc__,
-            columns=columns_of(table),
-            parts=parts,
-            errors=errors + [lost[run.run_id, name] for run in shown if (run.run_id, name) in lost],
-            corrections=_list_corrections(name, shown),
-            has_trial=name in TRIAL_TABLES,
-            checksums=None if checksums is None else [checksums.get(part, "") for part in parts],
-            damage=damage,
-        )
-        statements.append(statement)
-    statements.append(read_sql(__file__, "views/label_gaps").format(schema=schema))
-    return ";\n".join([*statements, "reset variable is_creating_views"])
+        problems = errors + [lost[run.run_id, name] for run in shown if (run.run_id, name) in lost]
+        if problems:
+            sources[name]["problem"] = f"select min({literal(problems[0])}) as message"
+        elif parts:
+            corrections = _list_corrections(name, shown)
+            sources[name]["rows"] = macros.select_rows(warehouse, parts, columns_of(table), corrections)
+            if checksums is not None:
+                expected = [checksums.get(part, "") for part in parts]
+                sources[name]["problem"] = macros.select_damage(warehouse, parts, expected, damage)
+    return sources
+
+
+def write_views(schema: str, sources: Sources) -> list[str]:
+    statements = [
+        _load_macros().create_view(f"{schema}.{name}", columns_of(table), name in TRIAL_TABLES, sources.get(name, {}))
+        for name, table in TABLES.items()
+    ]
+    label_gaps = read_sql(__file__, "views/label_gaps").format(schema=schema)
+    return [*statements, label_gaps]
+
+
+def write_comments(schema: str) -> list[str]:
+    statements = []
+    for view, table in TABLES.items():
+        statements.append(f"comment on view {schema}.{view} is {literal(table.__doc__ or '')}")
+        for name, column in columns_of(table).items():
+            statements.append(f'comment on column {schema}.{view}."{name}" is {literal(column.description)}')
+    return statements
+
+
+def write_blank_views(schema: str) -> list[str]:
+    """Views that are the same in every warehouse. They are empty until `write_macros` replaces what they read."""
+    calls = {name: {kind: f"from {schema}.{name}_{kind}()" for kind in _BLANK_SOURCES} for name in TABLES}
+    macros = write_macros(schema, dict.fromkeys(TABLES, _BLANK_SOURCES))
+    return [*macros, *write_views(schema, calls), *write_comments(schema)]
+
+
+def write_macros(schema: str, sources: Sources) -> list[str]:
+    return [
+        f"create or replace macro {schema}.{name}_{kind}() as table {query}"
+        for name, queries in sources.items()
+        for kind, query in queries.items()
+    ]
 
 
 def _list_corrections(table: str, runs: list[Manifest]) -> dict[str, dict[str, Any]]:

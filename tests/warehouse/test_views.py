@@ -1,3 +1,4 @@
+import gzip
 import json
 import shutil
 import subprocess
@@ -107,6 +108,28 @@ def test_a_missing_or_damaged_file_is_rebuilt(done, damage):
     damage(done.results / "warehouse.duckdb")
     assert done.value("select score from leaderboard") == 4
     assert read_directly(done, "select score from leaderboard") == [(4,)]
+
+
+@pytest.mark.slow
+def test_the_cached_blank_views_hold_no_run_and_may_be_damaged_or_impossible_to_keep(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("SAITEN_CACHE", str(tmp_path / "cache"))
+    record(folder, 4).run()
+    (cached,) = (tmp_path / "cache").glob("views/*")
+    whole = cached.read_bytes()
+    assert str(folder.path).encode() not in gzip.decompress(whole)
+    cached.write_bytes(whole[: len(whole) // 2])
+    record(folder, 5).run()
+    assert read_directly(folder, "select score from latest.leaderboard") == [(5,)]
+    assert gzip.decompress(cached.read_bytes())
+    monkeypatch.setenv("SAITEN_CACHE", str(cached))  # a file, so no folder can be made in it
+    record(folder, 6).run()
+    assert read_directly(folder, "select score from latest.leaderboard") == [(6,)]
+
+
+def test_the_file_of_views_can_be_attached_under_any_name(done):
+    with duckdb.connect() as connection:
+        connection.execute(f"attach '{done.results}/warehouse.duckdb' as theirs (read_only)")
+        assert connection.execute("select score from theirs.latest.leaderboard").fetchall() == [(4,)]
 
 
 @pytest.mark.slow
