@@ -121,7 +121,7 @@ def _take_suite(settings: dict[str, Any], names: dict[Any, str], objects: "_Obje
     document.data = objects.convert(document.data, ("suite",), document)
     if "suite" not in settings:  # a graded function alone is not to be put on the judges' scale of 1 to 10
         scales = {rubric.own_scale for rubric in document.validate(Suite).rubrics.values()}
-        ends = {scale and (scale.min, scale.max) for scale in scales}
+        ends = {scale and scale.ends for scale in scales}
         if len(ends) == 1 and None not in ends:
             document.data["scale"] = dict(zip(("min", "max"), ends.pop() or (), strict=True))
     settings["suite"] = document.data["name"]

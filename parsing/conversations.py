@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..schemas.base import to_json
+from ..schemas.base import as_list, to_json
 from ..schemas.images import split_at_images
 from ..schemas.messages import (
     Chat,
@@ -158,7 +158,7 @@ def _read_message(chat: Chat) -> list[Message]:
         chat = {"role": chat["role"], "content": chat.get("content")}
     calls = as_json(chat.get("tool_calls"))
     if calls:
-        chat["tool_calls"] = calls if isinstance(calls, list) else [calls]
+        chat["tool_calls"] = as_list(calls)
         if not all(isinstance(call, dict) for call in chat["tool_calls"]):
             raise ValueError('has "tool_calls" that are not a list such as [{"name": "search", "arguments": {}}]')
     if isinstance(chat.get("parts"), list) and not chat.get("content"):
@@ -207,7 +207,7 @@ def _read_sharegpt(speaker: str, value: Any) -> list[Message]:
         raise ValueError('has no "value"')
     if speaker.lower() in _CALL_SPEAKERS:
         parsed = as_json(value)
-        calls = parsed if isinstance(parsed, list) else [parsed]
+        calls = as_list(parsed)
         if not all(isinstance(call, dict) and isinstance(call.get("name"), str) for call in calls):
             raise ValueError('is a call that is not JSON such as {"name": "search", "arguments": {"q": "tea"}}')
         return [Message.of("assistant", *(read_part(call | {"type": "function_call"}) for call in calls))]
@@ -274,7 +274,7 @@ def read_reply_message(given: Chat) -> Message:
     text = write_text(parts) or (refusal if isinstance(refusal, str) else "")
     calls = as_json(given.get("tool_calls") or given.get("function_call"))
     calls = calls or [_write_call(part) for part in parts if isinstance(part, ToolCall)]
-    chat = {"role": "assistant", "content": text, "tool_calls": calls if isinstance(calls, list) else [calls]}
+    chat = {"role": "assistant", "content": text, "tool_calls": as_list(calls)}
     return Message("assistant", (*unsaid, *Message.from_chat(chat).parts), chat)
 
 
@@ -300,7 +300,7 @@ def for_provider(messages: list[Message], with_all_reasoning: bool = False) -> l
 
 def _with_image_parts(content: Any) -> Any:
     parts = []
-    for part in content if isinstance(content, list) else [content]:
+    for part in as_list(content):
         text = part.get("text") if isinstance(part, dict) else part
         pieces = split_at_images(text) if isinstance(text, str) else []
         if len(pieces) < 2:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..schemas.base import to_json
+from ..schemas.base import as_list, to_json
 from ..schemas.records import Criterion
 from .values import as_json, as_number, is_empty
 
@@ -20,7 +20,7 @@ def read_criteria(cell: Any) -> list[Criterion]:
         if value.lstrip().startswith(("[", "{")):
             raise ValueError(f"starts like a list, but is neither JSON nor a Python list. {_FORM}")
         value = [_BULLET.sub("", line.strip()) for line in value.splitlines()]
-    entries = [entry for entry in (value if isinstance(value, list) else [value]) if not is_empty(entry)]
+    entries = [entry for entry in as_list(value) if not is_empty(entry)]
     if not entries:
         raise ValueError(f"holds no criterion. {_FORM}")
     if len(entries) > MAX_CRITERIA:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..schemas.base import to_json
 from ..schemas.changes import describe_change, dump_changes
-from ..schemas.messages import Message
+from ..schemas.messages import Message, find_user_turns
 from ..schemas.records import Answer
 from .values import as_id, as_json, is_empty
 
@@ -22,7 +22,7 @@ def last_words(messages: list[Message]) -> str:
 
 def split_opening(messages: list[Message]) -> tuple[list[Message], list[Message]]:
     """What an episode starts from, up to the user's first words, and all the rest."""
-    end = next((number for number, message in enumerate(messages, 1) if message.role == "user"), 0)
+    end = min(find_user_turns(messages), default=-1) + 1
     return messages[:end], messages[end:]
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..schemas.base import as_list
 from .values import as_json, as_text, is_empty
 
 PASSAGE_COLUMNS = ("contexts", "retrieved_contexts", "retrieval_context")
@@ -16,7 +17,7 @@ def read_passages(value: Any) -> list[str] | None:
     if is_empty(value):
         return None
     parsed = as_json(value)
-    passages = [_text_of(passage) for passage in (parsed if isinstance(parsed, list) else [parsed])]
+    passages = [_text_of(passage) for passage in as_list(parsed)]
     return [text for text in passages if text and not text.isspace()]
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ..schemas.base import to_json
+from ..schemas.base import as_list, to_json
 from ..schemas.messages import find_arguments
 from .values import as_json, is_empty, without_nulls
 
@@ -45,7 +45,7 @@ def _read_expected_calls(value: Any) -> list[dict[str, Any]]:
     """Also as BFCL writes them: {"search": {"q": ["tea", "green tea"]}}, with the allowed values of each argument."""
     entries = as_json(value)
     calls = []
-    for entry in entries if isinstance(entries, list) else [entries]:
+    for entry in as_list(entries):
         members = list(without_nulls(entry).items()) if isinstance(entry, dict) else []
         match members:
             case [(name, dict(arguments))] if _is_tool_name(name, arguments):
@@ -87,7 +87,7 @@ def _functions(value: Any, error_message: str) -> list[dict[str, Any]]:
     if is_empty(entries):
         return []
     functions = []
-    for entry in entries if isinstance(entries, list) else [entries]:
+    for entry in as_list(entries):
         if not isinstance(entry, dict):
             raise ValueError(error_message)
         declared = entry.get("function_declarations") or entry.get("functionDeclarations")

@@ -242,7 +242,7 @@ class _EntryReader:
 
 
 def _is_on(scale: Scale, score: Any) -> bool:
-    return type(score) in (int, float) and (score in (0, 1) if scale.is_pass_fail else scale.holds(score))
+    return type(score) in (int, float) and scale.allows(score)
 
 
 def _group_by_role(members: dict[str, Any]) -> dict[str | None, list[Any]]:

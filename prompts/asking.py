@@ -7,7 +7,7 @@ from ..parsing.values import as_text, is_empty
 from ..schemas.base import to_json
 from ..schemas.column_names import QUESTION_COLUMNS, is_answer_key_name, is_answer_name, is_label_name, plain_name
 from ..schemas.images import with_image_hashes
-from ..schemas.messages import Message, as_messages
+from ..schemas.messages import Message, as_messages, find_user_turns
 from ..schemas.records import Item
 from ..schemas.suite import Generation, Suite, in_language
 from .nested_answers import without_answers
@@ -127,7 +127,7 @@ def _with_last_turn(suite: Suite, item: Item, template: str) -> list[Message]:
     """In a conversation, a template rewrites the text of the user's last turn and leaves the rest, images too."""
     messages = list(as_messages(question_for(item, variables_of(template))))
     values = localise(suite, system_input(suite, item) | item.source_passage, item.language)
-    turns = [index for index, message in enumerate(messages) if message.role == "user"]
+    turns = find_user_turns(messages)
     if not turns:
         return [Message.of("user", render(template, values))]
     last = messages[turns[-1]]

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..limits import MAX_CELL_CHARS
 from ..parsing.values import as_json, is_empty
+from ..schemas.base import as_list
 from ..schemas.messages import ImagePart
 from .problems import BadRow
 
@@ -17,7 +18,7 @@ _SIGNATURES = {"png": (0, b"\x89PNG"), "jpeg": (0, b"\xff\xd8\xff"), "gif": (0, 
 def read_images(cell: Any, base_dir: Path, source: str) -> list[ImagePart]:
     """A cell holds a path from the project file or from `source`, a web address or a data URI, or a list of them."""
     given = as_json(cell)
-    names = given if isinstance(given, list) else [given]
+    names = as_list(given)
     return [ImagePart(_read_url(str(name).strip(), base_dir, source)) for name in names if not is_empty(name)]
 
 

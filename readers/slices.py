@@ -13,6 +13,7 @@ from jmespath.exceptions import JMESPathError
 
 from ..masking import find_secrets
 from ..parsing.values import as_id, as_json
+from ..schemas.base import as_list
 from ..schemas.column_names import normalise_name
 from ..schemas.records import Item
 from .expressions import as_expression
@@ -50,7 +51,7 @@ def read_values(name: str, row: dict[str, Any]) -> frozenset[str]:
         operands = {column: as_json(cells.get(normalise_name(column))) for column in expression.columns}
         with suppress(JMESPathError, TypeError):  # such as the length of a missing cell
             found = expression.search(operands)
-    texts = filter(None, map(as_id, found if isinstance(found, list) else [found]))
+    texts = filter(None, map(as_id, as_list(found)))
     return frozenset(
         text.lower() if text in ("True", "False", "TRUE", "FALSE") else re.sub(r"^(-?(?!0\d)\d+)\.0$", r"\1", text)
         for text in texts

@@ -72,6 +72,10 @@ class Scale(Strict):
         return hash((self.min, self.max, self.is_pass_fail))
 
     @property
+    def ends(self) -> tuple[float, float]:
+        return self.min, self.max
+
+    @property
     def span(self) -> float:
         return self.max - self.min
 
@@ -82,6 +86,10 @@ class Scale(Strict):
 
     def holds(self, score: float) -> bool:
         return self.min <= score <= self.max
+
+    def allows(self, score: float) -> bool:
+        """Whether one verdict can be this. A mean of passes and fails may be anything that the scale `holds`."""
+        return score in (0, 1) if self.is_pass_fail else self.holds(score)
 
     def as_yaml(self) -> str:
         return "pass_fail" if self.is_pass_fail else f"{{min: {self.min:g}, max: {self.max:g}}}"
@@ -101,6 +109,11 @@ def to_json(value: Any) -> str:
 
 def text_or_json(value: Any) -> str:
     return value if isinstance(value, str) else to_json(value)
+
+
+def as_list(value: Any) -> list[Any]:
+    """Where a list is expected, a lone value stands for a list of it."""
+    return value if isinstance(value, list) else [value]
 
 
 def hash_text(*texts: str) -> str:

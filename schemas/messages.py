@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from .base import text_or_json, to_json
+from .base import as_list, text_or_json, to_json
 from .images import mark_image, url_of_part, without_images
 
 Chat = dict[str, Any]  # a message, a part or a call as OpenAI's chat API writes it
@@ -159,7 +159,7 @@ def _read_content(content: Any) -> list[TextPart | ImagePart | OtherPart]:
     if content is None:
         return []
     parts = []
-    for part in content if isinstance(content, list) else [content]:
+    for part in as_list(content):
         match part:
             case str(text) | {"text": str(text)} | {"refusal": str(text)}:
                 parts.append(TextPart(text))
@@ -227,6 +227,11 @@ def as_messages(question: str | list[Message]) -> list[Message]:
     if isinstance(question, str):
         return load_conversation(question) or [Message.of("user", question)]
     return question
+
+
+def find_user_turns(messages: list[Message]) -> list[int]:
+    """The places of the user's messages."""
+    return [index for index, message in enumerate(messages) if message.role == "user"]
 
 
 def last_user_message(messages: list[Message]) -> Message:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from .base import hash_text, text_or_json, to_json
+from .base import as_list, hash_text, text_or_json, to_json
 from .images import without_images
 from .messages import Chat, Message, as_messages, load_conversation, stored_text, to_chat
 
@@ -198,8 +198,7 @@ class Case(Answer, _AskedOf):
         if self.contexts is not None:
             return self.contexts
         given = self.item.context.get("contexts") or []  # a stored run may hold the cell as it was in the file
-        listed = given if isinstance(given, list) else [given]
-        return list(map(text_or_json, listed))
+        return list(map(text_or_json, as_list(given)))
 
     @property
     def offered_tools(self) -> list[Any] | None:

@@ -112,7 +112,6 @@ def read_returned(value: Any, scale: Scale) -> Score:
     if not isinstance(value, int | float) or (isinstance(value, float) and math.isnan(value)):
         kind = "missing" if value is None else "unreadable"
         return Score(None, reason, kind, f"The function returned {value!r:.80}, which is no score ({scale}).")
-    is_on_scale = value in (0, 1) if scale.is_pass_fail else scale.holds(value)
-    if not is_on_scale or (isinstance(value, bool) and (scale.min, scale.max) != (0, 1)):
+    if not scale.allows(value) or (isinstance(value, bool) and scale.ends != (0, 1)):
         return Score(None, reason, "off_scale", f"The function returned {value!r:.40}, off the scale of {scale}.")
     return Score(float(value), reason)

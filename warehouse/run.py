@@ -60,7 +60,7 @@ class Run:
         """The scale of people's scores of responses. `label_scale` replaces the suite's, not a rubric's own."""
         given = self.manifest.config.get("judging", {}).get("label_scale")
         scale = self.scale_of(rubric)
-        is_suites = rubric == OVERALL or (scale.min, scale.max) == (self.scale.min, self.scale.max)
+        is_suites = rubric == OVERALL or scale.ends == self.scale.ends
         has_own = any(row.get("has_own_scale") for row in self.manifest.rubrics if row["rubric"] == rubric)
         return Scale.model_validate(given) if given is not None and is_suites and not has_own else scale
 

@@ -77,7 +77,7 @@ def leaderboard(run: Run, names_leader: bool = True) -> Section:
         for row in rows
     )
     marks = [score_mark(row, scale) for row in rows]
-    if (label_scale.min, label_scale.max) == (scale.min, scale.max):  # one axis cannot show two scales
+    if label_scale.ends == scale.ends:  # one axis cannot show two scales
         marks += [_human_mark(row, scale) for row in rows if row["human_score"] is not None]
     series = ["The checks' score" if run.has_only_checks else "The judge's score", "Human estimate"]
     chart = Chart("leaderboard", "rows", score_title(scale.is_pass_fail), marks, scale.is_pass_fail, keys=series)

@@ -9,7 +9,7 @@ from ...parsing.conversations import read_conversation
 from ...parsing.values import as_text, is_empty
 from ...prompts.question_parts import with_system_prompt
 from ...schemas.column_names import SYSTEM_PROMPTS, plain_name
-from ...schemas.messages import Chat, ImagePart, Message, as_messages, stored_text
+from ...schemas.messages import Chat, ImagePart, Message, as_messages, find_user_turns, stored_text
 from ..problems import BadRow
 
 CONVERSATION_COLUMNS = ("messages", "conversations", "conversation")
@@ -128,7 +128,7 @@ def with_images(question: Question, images: list[ImagePart], is_first: bool) -> 
 
 def _find_user_turn(chat: list[Message], is_first: bool) -> tuple[list[Message], int]:
     """A copy of the conversation, with an empty turn if the user has none, and the turn's place in it."""
-    turns = [index for index, message in enumerate(chat) if message.role == "user"]
+    turns = find_user_turns(chat)
     return (list(chat), turns[0 if is_first else -1]) if turns else ([*chat, Message.of("user")], -1)
 
 

@@ -40,7 +40,7 @@ def read_score(value: Any, scale: Scale, takes_words: bool = False) -> float:
 
 def convert_score(score: float, given_on: Scale, wanted: Scale) -> float:
     """The score that lies as far along another scale. Raises ValueError if one of the two has only its ends."""
-    if (given_on.min, given_on.max) == (wanted.min, wanted.max):
+    if given_on.ends == wanted.ends:
         return score
     if given_on.is_pass_fail or wanted.is_pass_fail:
         raise ValueError(f"it was scored on a scale of {given_on}, which cannot be converted to {wanted}")

@@ -124,7 +124,7 @@ class ScoreReader:
 
     def read_cell(self, row: Row, rubric: str, value: Any, stated: Scale | None, kept_on: Scale) -> ScoreCell:
         """Raises ValueError with the cause."""
-        scale = stated if stated and (stated.min, stated.max) != (kept_on.min, kept_on.max) else kept_on
+        scale = stated if stated and stated.ends != kept_on.ends else kept_on
         takes_words = rubric == OVERALL and self._has_pass_rate and scale == SHARE
         score = read_score(value, scale, takes_words)
         # A cell such as "4,9" is 4.9 to some spreadsheets, and two scores to the person who typed it.
@@ -192,7 +192,7 @@ class ScoreReader:
         ends = [
             (old.scale_min, old.scale_max) for old in earlier if (old.rubric, old.value) == (rubric, str(cell.value))
         ]
-        if ends and (cell.scale.min, cell.scale.max) not in ends:
+        if ends and cell.scale.ends not in ends:
             then = Scale.model_validate({"min": ends[0][0], "max": ends[0][1]})
             if cell.scale.is_pass_fail or convert_score(cell.value, then, cell.scale) != cell.value:
                 self._rescaled[row.file].setdefault(rubric, (row, then, cell.scale))

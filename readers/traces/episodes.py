@@ -12,7 +12,7 @@ from ...parsing.values import as_json, as_text
 from ...schemas.base import to_json
 from ...schemas.column_names import normalise_name
 from ...schemas.failures import INCOMPLETE_TRACE
-from ...schemas.messages import Message, ToolCall, ToolResult, to_chat
+from ...schemas.messages import Message, ToolCall, ToolResult, find_user_turns, to_chat
 from ..formats.headers import ExpectedHeader, RawRow, Record
 from .content import read_reply, read_request, read_tools
 from .spans import Span, read_spans
@@ -91,7 +91,7 @@ def _make_row(traces: list[Trace], limit: int | None) -> dict[str, Any]:
                 row = {"failure": "system_error", "error": failed[0].error}
             else:
                 _require_whole(trace, limit)
-                turn_start = max((index for index, message in enumerate(request) if message.role == "user"), default=0)
+                turn_start = max(find_user_turns(request), default=0)
                 _require_every_call(trace, steps, conversation[turn_start:])
         except _OF_ANOTHER_SHAPE as cause:
             trace_id = next(iter(trace.values())).trace_id

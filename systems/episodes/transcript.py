@@ -4,7 +4,7 @@ import json
 
 from ...llm.types import Reply
 from ...parsing.conversations import name_call
-from ...schemas.messages import Message, Reasoning, load_calls
+from ...schemas.messages import Message, Reasoning, find_user_turns, load_calls
 from ...schemas.records import Answer
 
 
@@ -31,5 +31,5 @@ def find_own_steps(trace: list[Message], history: list[Message], reply: Message)
 
 
 def _after_user(messages: list[Message]) -> list[Message]:
-    start = max((index + 1 for index, message in enumerate(messages) if message.role == "user"), default=0)
+    start = max(find_user_turns(messages), default=-1) + 1
     return messages[start:]

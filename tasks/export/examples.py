@@ -10,7 +10,7 @@ from ...parsing.conversations import for_trainer
 from ...parsing.episodes import split_opening
 from ...prompts.asking import system_messages
 from ...schemas.base import hash_text, to_json
-from ...schemas.messages import Chat, Message, from_chat
+from ...schemas.messages import Chat, Message, find_user_turns, from_chat
 from ...schemas.project import Export
 from ...schemas.records import Case, Item
 from ...schemas.state import TeacherChoice
@@ -128,7 +128,7 @@ def _pick_pair(offers: list[Offer]) -> list[Offer]:
 def _earlier_replies(case: Case, later_turns: list[Message]) -> list[Message]:
     """The conversation from the first reply to the last user turn, whose wording is the scenario's."""
     messages = case.messages or []
-    turns = [at for at, message in enumerate(messages) if message.role == "user"][-case.item.n_turns :]
+    turns = find_user_turns(messages)[-case.item.n_turns :]
     if len(turns) < case.item.n_turns:
         return later_turns
     worded = dict(zip(turns[1:], later_turns, strict=True))

@@ -46,7 +46,7 @@ class _JudgedCells:
         """The calibrated `scores`, each back on its rubric's scale, beside the judges' mean of the other rubrics."""
         grid = self._grid
         table = np.where([*~_is_calibrated(grid), False], mean_of_present(self._tables), np.nan)
-        lowest, highest = np.array([(scale.min, scale.max) for scale in grid.scales])[self.columns].T
+        lowest, highest = np.array([scale.ends for scale in grid.scales])[self.columns].T
         unpooled = (scores - grid.rule.shifts[self.columns]) / grid.rule.slopes[self.columns]
         table[self.rows, self.columns] = unpooled.clip(lowest, highest)
         return fill_overall(table, applies, grid.rule)

@@ -51,7 +51,7 @@ class LabelChange(BaseModel):
             if isinstance(score, list):
                 change["scores"][code] = share_met(criteria, [criterion.text in score for criterion in criteria])
                 change["met"][code] = score
-            elif score is not None and not (score in (0, 1) if scale.is_pass_fail else scale.holds(score)):
+            elif score is not None and not scale.allows(score):
                 raise InputError(f"{code}: {score:g} is off the scale of {scale}.")
         return change
 
