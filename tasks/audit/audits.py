@@ -42,9 +42,9 @@ class Audit:
         self._n_repeats = stage.project.settings.judging.repeats
         self._judges = stage.run.judges("judge")
         self._live = {judge.name: judge for judge in self._judges if judge.is_live}
-        self._evidence = Evidence(stage.run)
+        self._evidence = Evidence(stage.run, size)
         self._preferences = PreferenceAudits(stage.run, self._evidence)
-        self._by_item = self._evidence.draw(size)
+        self._by_item = self._evidence.sample
         self._sample = _take_in_turn(self._by_item, size)
         self._unscored: set[str] = set()  # the judges that were stopped before they had scored the sample
         self._findings: dict[tuple[str, str], Finding] = {}

@@ -1,16 +1,20 @@
 """The scores that the audits read, and the sample of responses that judges are asked about."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...schemas.base import Scale, hash_text
+from ...schemas.check import CHECK_JUDGE
 from ...schemas.images import without_images
 from ...schemas.records import Case
 from ...schemas.suite import OVERALL
-from ...warehouse.cases import load_cases, load_items
-from ...warehouse.run import Run
+from ...warehouse.cases import list_response_ids, load_cases, load_items
+from ...warehouse.catalog import connect_to_runs
+from ...warehouse.sql import run_query
 from ..judge.score_grid import Grid
 from ..judge.scoring import RubricScores, average_scores
 from ..run.stage import ActiveRun
@@ -25,50 +29,74 @@ class AuditedText(NamedTuple):
     response_id: str | None
     scenario: str
     language: str
-    length: int
 
     @classmethod
     def of(cls, case: Case) -> "AuditedText":
         item = case.item
-        length = len(without_images(case.shown))
-        return cls(item.item_id, case.system, case.response_id, item.scenario, item.language, length)
+        return cls(item.item_id, case.system, case.response_id, item.scenario, item.language)
 
 
 Compared = dict[AuditedText, tuple[float, float]]  # a judge's overall score, and a reference's
 
 
 class Evidence:
-    """Overall scores by judge and response. Labels that were not drawn at random are left out."""
+    """Overall scores by judge and response. Labels that were not drawn at random are left out.
 
-    def __init__(self, run: ActiveRun) -> None:
+    `sample` has the responses to `size` items, all in a seeded order, so that a larger sample holds a smaller one.
+    Only those and the labelled texts are read.
+    """
+
+    def __init__(self, run: ActiveRun, size: int) -> None:
         self._run = run
         self._grid = Grid(run.project.suite, "judge")
         self._overalls: dict[tuple, float | None] = {}  # judges give few distinct sets of scores
         self.repeats: dict[str, dict[AuditedText, list[float]]] = defaultdict(dict)  # each repeat's overall score
         self.scores: dict[str, dict[AuditedText, float]] = defaultdict(dict)  # of the rubrics' means over the repeats
         self.labelled: dict[str, Compared] = defaultdict(dict)
+        self.lengths: dict[str | None, int] = {}  # of the labelled texts, by response_id
 
-        stored = Run(run.warehouse, run.manifest)
-        cases = load_cases(run.warehouse, run.manifest)
-        answered = {(case.item.item_id, case.system, case.trial): AuditedText.of(case) for case in cases}
-        self._answered_items = {item_id for item_id, *_ in answered}
-        self.texts = set(answered.values())
-        for row in stored.query("audit_scores"):
-            text = answered.get((row["item_id"], row["system"], row["trial"]))
-            if text:
-                self.add(row["judge"], text, list(map(dict, row["repeats"])))
+        items = run.warehouse.rows(run.manifest, "items", ["item_id", "scenario", "language"], split=["test"])
+        strata = {row["item_id"]: (row["scenario"], row["language"]) for row in items}
+        answered = {
+            (item_id, system, trial): AuditedText(item_id, system, response_id, *strata[item_id])
+            for item_id, system, trial, response_id in list_response_ids(run.warehouse, run.manifest)
+            if item_id in strata
+        }
+        with connect_to_runs(run.warehouse, [run.manifest]) as db:
+            labelled = self._add_labels(run_query(db, "audit_labels"))
+            item_ids = {item_id for item_id, *_ in answered} or {case.item.item_id for case in labelled}
+            drawn = sorted(item_ids, key=hash_text)[:size]
+            for row in run_query(db, "audit_scores", drawn=drawn, checks=CHECK_JUDGE):
+                text = answered.get((row["item_id"], row["system"], row["trial"]))
+                if text:
+                    self.add(row["judge"], text, list(map(dict, row["repeats"])))
+        self.systems = sorted({text.system for text in (*answered.values(), *labelled) if text.system})
+        self.sample = _group_by_item(self._load_cases(drawn) if answered else labelled, drawn)
 
-        attach_live_evidence(run.inputs, load_cases(run.warehouse, run.manifest))
-        labelled = {text[:3]: text for text in map(AuditedText.of, run.inputs.labels["judge"].cases)}
+    def _load_cases(self, item_ids: Iterable[str]) -> Iterator[Case]:
+        run = self._run
+        return load_cases(run.warehouse, run.manifest, load_items(run.warehouse, run.manifest, item_id=list(item_ids)))
+
+    def _add_labels(self, rows: list[dict[str, Any]]) -> list[Case]:
+        """Returns the labelled texts. The project's files give those that are not among the run's responses."""
+        inputs = self._run.inputs
+        stored = list(self._load_cases({row["item_id"] for row in rows}))
+        attach_live_evidence(inputs, load_cases(self._run.warehouse, self._run.manifest))
+        known = {(case.item.item_id, case.response_id): case for case in (*stored, *inputs.labels["judge"].cases)}
         scales = self._list_scales()
-        for row in stored.query("audit_labels"):
-            text = labelled.get((row["item_id"], row["system"], row["response_id"]))
-            if text:
-                self.texts.add(text)
-                human = {code: np.interp(score, *scales[code]) for code, score in row["human"] or () if code in scales}
-                pair = self._compare(text.scenario, dict(row["judged"] or ()), human)
-                if pair:
-                    self.labelled[row["judge"]][text._replace(system=row["author"])] = pair
+        found = {}
+        for row in rows:
+            case = known.get((row["item_id"], row["response_id"]))
+            if not case:
+                continue
+            text = AuditedText.of(case)._replace(system=row["system"])
+            found[text] = replace(case, system=text.system)
+            self.lengths[text.response_id] = len(without_images(case.shown))
+            human = {code: np.interp(score, *scales[code]) for code, score in row["human"] or () if code in scales}
+            pair = self._compare(text.scenario, dict(row["judged"] or ()), human)
+            if pair:
+                self.labelled[row["judge"]][text._replace(system=row["author"])] = pair
+        return list(found.values())
 
     def add(self, judge: str, text: AuditedText, repeats: list[RubricScores]) -> None:
         each = (self.overall(text.scenario, scores) for scores in repeats)
@@ -85,23 +113,6 @@ class Evidence:
             score = self._grid.table([scores], judged)[0, -1]
             self._overalls[key] = None if np.isnan(score) else float(score)
         return self._overalls[key]
-
-    def draw(self, count: int) -> list[list[Case]]:
-        """The responses to `count` items, all in a seeded order, so that a larger sample holds a smaller one."""
-        run = self._run
-        item_ids = self._answered_items or {text.item_id for text in self.texts}
-        by_item = {item_id: [] for item_id in sorted(item_ids, key=hash_text)[:count]}
-        cases = run.inputs.labels["judge"].cases
-        if self._answered_items:
-            items = load_items(run.warehouse, run.manifest, item_id=list(by_item))
-            cases = load_cases(run.warehouse, run.manifest, items)
-        for case in cases:
-            if case.item.item_id in by_item and AuditedText.of(case) in self.texts:
-                by_item[case.item.item_id].append(case)
-        return [
-            sorted(cases, key=lambda case: (case.trial, hash_text(item_id, case.system or case.response_id or "")))
-            for item_id, cases in by_item.items()
-        ]
 
     def _compare(self, scenario: str, judged: RubricScores, human: RubricScores) -> tuple[float, float] | None:
         """Both overall scores. Where people rated only some rubrics, both means over those, on the overall scale."""
@@ -126,3 +137,14 @@ class Evidence:
             for code, scale in suite.scales("judge").items()
             if code not in suite.checks
         }
+
+
+def _group_by_item(cases: Iterable[Case], item_ids: list[str]) -> list[list[Case]]:
+    by_item = {item_id: [] for item_id in item_ids}
+    for case in cases:
+        if case.item.item_id in by_item:
+            by_item[case.item.item_id].append(case)
+    return [
+        sorted(cases, key=lambda case: (case.trial, hash_text(item_id, case.system or case.response_id or "")))
+        for item_id, cases in by_item.items()
+    ]

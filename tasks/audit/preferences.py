@@ -37,7 +37,7 @@ class PreferenceAudits:
         self._judges = {judge.name: settings.model(judge.model_name or judge.name) for judge in run.judges("judge")}
         entries = run.manifest.config.get("systems", [])
         live = {entry.get("name", entry["model"]): entry["model"] for entry in entries if "model" in entry}
-        self._systems = sorted({text.system for text in evidence.texts if text.system})
+        self._systems = evidence.systems
         models = {name: settings.model(live.get(name, name)) for name in self._systems}
         self._reasoners = [name for name in models if models[name].reasoning]
         self._own = {
@@ -66,8 +66,9 @@ class PreferenceAudits:
         return self._preference(judge, self._reasoners, "reasoning models", peers, self._own[judge])
 
     def length(self, judge: str) -> Finding:
-        compared = {text: pair for text, pair in self._evidence.labelled[judge].items() if text.length}
-        found = self._slope(compared, lambda text: log2(text.length))
+        lengths = self._evidence.lengths
+        compared = {text: pair for text, pair in self._evidence.labelled[judge].items() if lengths[text.response_id]}
+        found = self._slope(compared, lambda text: log2(lengths[text.response_id]))
         if found:
             return Finding(f"For a response twice as long it gives {found.meaning}", found.figure)
         return Finding(

@@ -7,11 +7,14 @@ from typing import Any
 
 from ...errors import InputError, RunStopped
 from ...masking import mask_settings
-from ...readers.inputs import read_inputs
+from ...readers.inputs import Inputs, read_inputs
 from ...readers.project import Project
+from ...readers.scores.bindings import Bindings
+from ...readers.scratch import Scratch
+from ...schemas.labels import RANDOM, Labels
 from ...stats.bias import FEWEST_ITEMS
 from ...warehouse.bindings import StoredBindings
-from ...warehouse.cases import load_items
+from ...warehouse.cases import list_response_ids, load_items
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
@@ -42,8 +45,7 @@ def prepare_audit(project: Project, name: str | None) -> tuple[Evaluation, Manif
     if not project.suite.needing_judge:
         raise InputError("Every rubric of the suite is a check, so there is no judge to audit.")
     check_models(project, (judge.model for judge in project.settings.judging.judges if judge.model))
-    generated = load_items(warehouse, run) if project.settings.items.generate else None
-    evaluation = Evaluation.assemble(project, read_inputs(project, run.date, generated, StoredBindings(warehouse)))
+    evaluation = Evaluation.assemble(project, _read_inputs(project, warehouse, run))
     _check_unchanged(evaluation, run)
     if evaluation.examples["judge"] != run.state.judge.examples:
         raise InputError(
@@ -51,6 +53,20 @@ def prepare_audit(project: Project, name: str | None) -> tuple[Evaluation, Manif
             "would measure another prompt.\nRun `saiten run` first, or restore the labels of that run."
         )
     return evaluation, run
+
+
+def _read_inputs(project: Project, warehouse: Warehouse, run: Manifest) -> Inputs:
+    """The files are read only for what the run lacks: recorded judges, examples, or a text that was labelled."""
+    judges = project.settings.judging.judges
+    labels = warehouse.rows(run, "labels", ["item_id", "response_id"], stage=["judge"], selection=[RANDOM])
+    lacking = {(row["item_id"], row["response_id"]) for row in labels}
+    if lacking:
+        lacking -= {(item_id, response_id) for item_id, *_, response_id in list_response_ids(warehouse, run)}
+    if lacking or any(judge.file or judge.examples for judge in judges):
+        generated = load_items(warehouse, run) if project.settings.items.generate else None
+        return read_inputs(project, run.date, generated, StoredBindings(warehouse))
+    entries = {"quality": {}, "judge": {judge.title: judge for judge in judges}}
+    return Inputs(run.date, Scratch(), {}, [], bindings=Bindings(None), labels={"judge": Labels()}, judges=entries)
 
 
 def _check_unchanged(evaluation: Evaluation, run: Manifest) -> None:

@@ -218,3 +218,22 @@ def test_the_recorded_edubench_scores_are_audited_with_no_call(folder):
     assert found["gpt-4o", "self_preference"]["value"] is None
     assert found["gpt-4o", "length"]["high"] < 0
     assert "recorded" in found["gpt-4o", "position"]["meaning"]
+
+
+def test_a_run_that_holds_its_labelled_texts_is_audited_without_the_files(folder, provider):
+    project(folder, provider, ["wordy"], n_items=8).run()
+    for name in ("items", "responses", "labels"):
+        (folder.path / f"{name}.jsonl").write_text("not what was run")
+    row = audit(folder, "--count", 5)["wordy", "length"]
+    assert (row["value"], row["n"]) == (pytest.approx(1), 21)  # one item has responses of one length
+
+
+@pytest.mark.slow
+def test_labelled_texts_that_are_no_response_of_the_run_count_too(folder, provider):
+    project(folder, provider, ["wordy"], n_items=8)
+    rows = [json.loads(line) for line in (folder.path / "labels.jsonl").read_text().splitlines()]
+    others = [row | {"system": "gone", "response": row["response"] * 2} for row in rows[::3]]
+    folder.write("labels.jsonl", rows + others)
+    folder.run()
+    row = audit(folder, "--count", 5)["wordy", "length"]
+    assert (row["value"], row["n"]) == (pytest.approx(1), 32)
