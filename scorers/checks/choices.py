@@ -26,10 +26,11 @@ _FILLER = re.compile(
     r"|(?:most )?likely|indeed|still|la(?= )|(?-i:a(?= [A-Z]\b))|opci[oó]n|opção|alternativa|letra"
     r"|選択肢|选项),?){0,20}"
 )
-_ENDORSED = re.compile(
-    r"[)\]]? ?(?:(?:is|are) (?:the )?(?:correct|right|best|answer)\b(?!\?)|が正解|が正しい|是正确"
-    r"|ist richtig|es correct)"
+_ENDORSEMENT = re.compile(
+    r"is (?:the )?(?:correct|right|best|answer)\b(?!\?)|are (?:the )?(?:correct|right|best|answer)\b(?!\?)"
+    r"|が正解|が正しい|是正确|ist richtig|es correct"
 )
+_ENDORSED = re.compile(rf"[)\]]? ?(?:{_ENDORSEMENT.pattern})")
 _REJECTED = re.compile(r"[)\]]? ?(?:is(?:n['’]t| not| wrong| incorrect| false)|不正确|不对)")
 _VERDICT_AGAINST = re.compile(
     r"(?P<words>[^.,;:]{0,60}?)(?:(?:[:.—–(-] ?(?:this is |also )?|\bis |^(?=incorrect|wrong))"
@@ -216,7 +217,7 @@ class _ChoiceReader(AnswerReader[Pick]):
         """As in "B is correct". Of several, the last."""
         picks: list[Pick] = []
         end = 0
-        for match in _LABEL.finditer(text) if _ENDORSED.search(text) else ():
+        for match in _LABEL.finditer(text) if _ENDORSEMENT.search(text) else ():
             if match.start() >= end and self._is_label(match) and not _is_denied(text, match.start(), match.start()):
                 listed = self._listed_from(match, stops_at_verb=False)
                 end = listed[-1].end()

@@ -1,7 +1,6 @@
 """The number that a reply gives as its answer, and the number that a key holds."""
 
 import re
-from fractions import Fraction
 from functools import lru_cache
 
 from .final_answer import AnswerReader, first_sentence, is_working, stated_math
@@ -10,7 +9,7 @@ from .qualifiers import BOUND, NOT, OR, is_denied
 from .statements import LONGEST, Statement, lower_in_place
 
 # An answer that is no plain number, such as 2√3 or "4 or 5". It decides, so no other number is looked for.
-_OTHER = Number(Fraction(0), None, "")
+_OTHER = Number(0, None, "")
 
 _ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _IN_WORDS = {word: value for value, word in enumerate(f"{_ONES} seventeen eighteen nineteen".split())}
@@ -146,7 +145,7 @@ def _read_plain(text: str, may_have_words: bool) -> Number | None:
         return None
     if plain[1] and (is_denied(text, *plain.span(2))):
         return None
-    return Number(Fraction(int(plain[2].replace(",", ""))), None, plain[2])
+    return Number(int(plain[2].replace(",", "")), None, plain[2])
 
 
 def _find_numbers(line: str) -> list[re.Match[str]]:
@@ -204,7 +203,7 @@ def _read_alone(line: str) -> Number | None:
 def _in_words(text: str) -> Number | None:
     words = text.strip("*_$.!\"' \n").lower()
     value = _IN_WORDS.get(words.replace("-", " "))
-    return None if value is None else Number(Fraction(value), None, words)
+    return None if value is None else Number(value, None, words)
 
 
 def final_number(reply: str, is_cut_off: bool = False, question: str = "") -> Number | None:
@@ -225,7 +224,7 @@ def key_number(key: str) -> Number | None:
     """A key is one number, or a worked solution that states one. None for any other, such as 9\\pi or (2, 7)."""
     last = key.rpartition("#### ")[2].strip()
     if last.isascii() and last.isdigit() and len(last) < 100:
-        return Number(Fraction(int(last)), None, last)
+        return Number(int(last), None, last)
     stated = _NumberReader().find_stated(key, lower_in_place(key))
     found = stated[1] if stated else _read_whole(simplify(key).rstrip(".!"))
     return None if found is _OTHER else found

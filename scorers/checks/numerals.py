@@ -83,7 +83,7 @@ _JOINED_AFTER = re.compile(
 class Number(NamedTuple):
     """A number as it was written. `unit` is what a word or sign after it, such as %, multiplies it by."""
 
-    value: Fraction
+    value: Fraction | int
     unit: Fraction | None
     text: str
     unit_word: str = ""

@@ -13,6 +13,7 @@ from .choices import pick_options
 from .expected import BadExpected, expected_assertion, expected_numbers, expected_options, expected_texts, quote
 from .json_text import read_strict_json
 from .numbers import final_number, final_numbers
+from .numerals import Number
 from .patterns import TIMEOUT_S, compile_pattern, search
 from .texts import comparable, fold, holds_whole, is_in_key, is_same_json, without_emphasis
 
@@ -33,6 +34,8 @@ class Rule:
         self._check = check
         self._n_timeouts = 0
         self._not = "not " if check.negate else ""
+        self._has_one_key = not check.compares or (check.value is not None and check.type != "choice")
+        self._kept: tuple[Item | None, Any] = None, None
         self._schema = None
         if check.json_schema is not None:
             from .json_schema import JsonSchema
@@ -46,11 +49,15 @@ class Rule:
 
     def require_expected(self, item: Item) -> None:
         """Raises BadExpected if responses to this item could not be checked."""
-        if self._check.type in ("equals", "contains") and expected_assertion(self._check, item):
-            return
-        if self._check.compares:
-            read = {"number": expected_numbers, "choice": expected_options}.get(self._check.type, expected_texts)
-            read(self._check, item)
+        self._key_of(item)
+
+    def _key_of(self, item: Item) -> Any:
+        """What responses to the item are compared with. It is kept, since they mostly follow one another."""
+        kept_for, key = self._kept
+        if kept_for is not item and not (kept_for and self._has_one_key):
+            key = _read_key(self._check, item)
+            self._kept = item, key
+        return key
 
     def score(self, case: Case) -> Score:
         check = self._check
@@ -58,12 +65,17 @@ class Rule:
             return self._within(case.latency_ms, check.max_ms or 0, "latency_ms", "took {:,.10g} ms", "{:,.10g} ms")
         if check.type == "cost":
             return self._within(case.cost_usd, check.max_usd or 0, "cost_usd", "cost ${:.6g}", "${:.6g}")
-        if not (case.response or "").strip():
+        response = case.text
+        if not response or response.isspace():
             return Score(0.0, "the response has no text")
         if self._n_timeouts >= MOST_TIMEOUTS:
             return Score(None, None, "timeout", f"Not tried: the pattern was too slow on {MOST_TIMEOUTS} responses.")
         try:
-            is_met, reason = _FINDERS[check.type](self, case.response or "", case)
+            key = self._key_of(case.item)
+            if isinstance(key, Assertion):
+                is_met, reason = _test(key, response)
+            else:
+                is_met, reason = _FINDERS[check.type](self, response, key, case)
         except BadExpected as problem:
             return Score(None, None, "missing", f"For this item, {problem}")
         except TimeoutError:
@@ -85,10 +97,7 @@ class Rule:
         shown = " and ".join(expected[:10]) if self._check.match == "all" else " or ".join(expected[:3])
         return is_met, f"found {found}, expected {self._not}{shown}"
 
-    def _equals(self, response: str, case: Case) -> Finding:
-        if assertion := expected_assertion(self._check, case.item):
-            return _test(assertion, response)
-        values = expected_texts(self._check, case.item)
+    def _equals(self, response: str, values: list[str], case: Case) -> Finding:
         if self._check.match == "all":
             return self._compared(self._lists_all(response, values), quote(response), list(map(quote, values)))
         if self._check.exact:
@@ -109,10 +118,7 @@ class Rule:
         form = str if self._check.exact else comparable
         return any({form(part) for part in parts if part} == set(map(form, values)) for parts in ways)
 
-    def _contains(self, response: str, case: Case) -> Finding:
-        if assertion := expected_assertion(self._check, case.item):
-            return _test(assertion, response)
-        values = expected_texts(self._check, case.item)
+    def _contains(self, response: str, values: list[str], case: Case) -> Finding:
         if self._check.exact:
             held = [value for value in values if holds_whole(response, value)]
         else:
@@ -121,7 +127,7 @@ class Rule:
             if len(held) < len(values) and "*" in text:
                 bare = without_emphasis(text)
                 held = [value for value in values if value in held or holds_whole(bare, fold(value))]
-        if self._check.negate:  # a guard against a leak names only the start of a key
+        if self._check.negate and len(held) < len(values):  # a guard against a leak names only the start of a key
             held += [value for value in values if value not in held and is_in_key(response, value)]
         if self._check.match == "all" and len(held) < len(values):
             return False, f"does not contain {quote(next(value for value in values if value not in held))}"
@@ -129,13 +135,12 @@ class Rule:
             return True, "contains them all" if self._check.match == "all" else f"contains {quote(held[0])}"
         return False, f"does not contain {' or '.join(map(quote, values[:3]))}"
 
-    def _regex(self, response: str, case: Case) -> Finding:
+    def _regex(self, response: str, key: None, case: Case) -> Finding:
         pattern = self._check.pattern or ""
         match = search(pattern, response)
         return (True, f"{quote(match[0])} matches {pattern}") if match else (False, f"nothing matches {pattern}")
 
-    def _number(self, response: str, case: Case) -> Finding:
-        keys = expected_numbers(self._check, case.item)
+    def _number(self, response: str, keys: list[Number], case: Case) -> Finding:
         tolerance, question, is_cut_off = self._check.tolerance or 0, case.item.input, case.finish_reason == "length"
         shown = [f"{key.text} ± {tolerance:g}" if tolerance else key.text for key in keys]
         if self._check.match == "all" and len(keys) > 1:
@@ -150,8 +155,8 @@ class Rule:
             return None, self._compared(False, "no number as its answer", shown)[1]
         return self._compared(is_met, ", ".join([number.text for number in found]), shown)
 
-    def _choice(self, response: str, case: Case) -> Finding:
-        keys, options = expected_options(self._check, case.item)
+    def _choice(self, response: str, key: tuple[list[str], dict[str, str]], case: Case) -> Finding:
+        keys, options = key
         pick = pick_options(response, options, case.finish_reason == "length")
         found = ", ".join(sorted(pick.labels))
         is_hedged = len(pick.labels) > 1 and (pick.is_hedged or not any(", " in key for key in keys))
@@ -159,7 +164,7 @@ class Rule:
             return None, self._compared(False, f"several options ({found})" if found else "no option", keys)[1]
         return self._compared(found in keys, found, keys)
 
-    def _json(self, response: str, case: Case) -> Finding:
+    def _json(self, response: str, key: None, case: Case) -> Finding:
         try:
             value = read_strict_json(response)
         except ValueError as error:
@@ -167,6 +172,18 @@ class Rule:
         if self._schema and (misfit := self._schema.find_misfit(value)):
             return False, f"does not fit the schema: {misfit}"
         return True, "is JSON that fits the schema" if self._schema else "is JSON"
+
+
+def _read_key(check: Check, item: Item) -> Any:
+    """Raises BadExpected."""
+    match check.type:
+        case "equals" | "contains":
+            return expected_assertion(check, item) or expected_texts(check, item)
+        case "number":
+            return expected_numbers(check, item)
+        case "choice":
+            return expected_options(check, item)
+    return None
 
 
 def _test(assertion: Assertion, response: str) -> Finding:
@@ -192,7 +209,7 @@ def _is_same(response: str, text: str, value: str) -> bool:
     return is_same_json(given, key)
 
 
-_FINDERS: dict[str, Callable[[Rule, str, Case], Finding]] = {
+_FINDERS: dict[str, Callable[[Rule, str, Any, Case], Finding]] = {
     "equals": Rule._equals,
     "contains": Rule._contains,
     "regex": Rule._regex,

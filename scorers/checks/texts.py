@@ -4,12 +4,13 @@ import re
 import unicodedata
 from typing import Any
 
-_RAISED = re.compile(r"(?<=\d)(?=[²³¹⁰⁴-⁻])")
-_LOWERED = re.compile(r"(?<=\d)(?=[₀-₉])")
+_RAISED = re.compile(r"[²³¹⁰⁴-⁻](?<=\d.)")  # a pattern that opens with its rare character is found far sooner
+_LOWERED = re.compile(r"[₀-₉](?<=\d.)")
 _EMPHASIS = re.compile(r"(?<![A-Za-z0-9*`])(\*{1,3}|`)([^\s*`](?:[^*`\n]*[^\s*`])?)\1(?![A-Za-z0-9*`])")
 _UNDERLINED = re.compile(r"(_{1,2})([^_]+)\1\.?")
-_QUOTES = str.maketrans("‘‚‹›“”„«»「」『』", "''''" + '"' * 9)
-_DOUBLE_QUOTE = re.compile(r'(?<!\d)"')  # after a digit it may be inches
+_OTHER_SINGLE_QUOTE = re.compile("[‘‚‹›]")
+_OTHER_DOUBLE_QUOTE = re.compile("[“”„«»「」『』]")
+_DOUBLE_QUOTE = re.compile(r'"(?<!\d")')  # after a digit it may be inches
 _QUOTED = re.compile(r"""['"] ?(.+?) ?['"]""", re.DOTALL)
 # Scripts whose words have no spaces between them: Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
@@ -26,7 +27,7 @@ def fold(text: str) -> str:
     """Without differences of case and character width. 7² stays apart from 72."""
     if text.isascii():
         return text.lower().strip()
-    text = _LOWERED.sub("_", _RAISED.sub("^", text))
+    text = _LOWERED.sub(r"_\g<0>", _RAISED.sub(r"^\g<0>", text))
     return unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("−", "-").strip()
 
 
@@ -39,7 +40,9 @@ def comparable(text: str) -> str:
     text = without_emphasis(fold(text))
     if text[:1] == "_" and (underlined := _UNDERLINED.fullmatch(text)):
         text = underlined[2]
-    text = _without_stop(text if text.isascii() else text.translate(_QUOTES))
+    if not text.isascii():
+        text = _OTHER_DOUBLE_QUOTE.sub('"', _OTHER_SINGLE_QUOTE.sub("'", text))
+    text = _without_stop(text)
     if text[:1] in "'\"" and (quoted := _QUOTED.fullmatch(text)) and text[0] not in quoted[1]:
         text = _without_stop(quoted[1])
     return _DOUBLE_QUOTE.sub("'", text) if '"' in text else text

@@ -30,8 +30,11 @@ class Averaging(AveragingRule):
         }
         columns = set().union(*named.values(), *map(variables_of, run.project.templates.values()))
         if any(entry.kind != "model" for entry in run.inputs.systems.values()):
+            shapes = set()  # which columns a system is given depends on their names alone
             for item in run.inputs.scratch.items("test"):
-                if not columns.issuperset(item.context):
+                shape = item.scenario, item.language, item.withheld, tuple(item.context)
+                if shape not in shapes and not columns.issuperset(item.context):
+                    shapes.add(shape)
                     columns |= item.context.keys() & system_input(suite, item).keys()
         fields = {name: sorted(names) for name, names in named.items() if names and "input" not in names}
         return cls(suite.average or "items", sorted(columns - {"input"}), fields)
