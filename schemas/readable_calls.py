@@ -45,8 +45,8 @@ def load_trace(stored: str | None) -> list[Message]:
 
 def restore_calls(message: Message) -> Message:
     """Calls that nothing ran are stored in a reply's text, as `shown_response` writes them. This makes them calls."""
-    words, mark, listed = message.text.rpartition("Tool calls: [")
-    if message.role != "assistant" or not mark or message.tool_calls or words[-2:] not in ("", "\n\n"):
+    words, mark, listed = f"\n\n{message.text}".rpartition("\n\nTool calls: [")
+    if message.role != "assistant" or not mark or message.tool_calls:
         return message
     try:
         calls = read_calls(json.loads(f"[{listed}"))
@@ -54,4 +54,4 @@ def restore_calls(message: Message) -> Message:
         return message
     if not calls or not all(call.name for call in calls):
         return message
-    return Message.of("assistant", *filter(None, [words.removesuffix("\n\n")]), *calls)
+    return Message.of("assistant", *filter(None, [words.removeprefix("\n\n")]), *calls)

@@ -6,10 +6,9 @@ from statistics import fmean
 
 from ...parsing.values import as_json
 from ...schemas.messages import Message
-from ...schemas.records import Answer, Case, Item, shown_response, weigh_trials
+from ...schemas.readable_calls import restore_calls
+from ...schemas.records import Answer, Case, Item, weigh_trials
 from ...stats.tool_calls import Call, arguments_match, name_f1
-
-_CALLS_IN_TEXT = shown_response(None, "[{")
 
 
 def expects_calls(item: Item) -> bool:
@@ -47,27 +46,12 @@ def list_calls_made(item: Item, answer: Answer) -> list[Call]:
 def _list_steps(messages: list[Message], item: Item) -> list[Call | None]:
     """The calls in order, with None wherever the user speaks between them. A prompt may have reworded the user."""
     steps: list[Call | None] = []
-    for message in messages:
+    for message in map(restore_calls, messages) if item.n_turns else messages:
         if message.role == "user" and steps[-1:] != [None]:
             steps.append(None)
         for call in message.tool_calls:
             steps.append({"name": call.name, "arguments": as_json(call.arguments, python_too=False)})
-        if item.n_turns and message.role == "assistant":
-            steps += _read_shown_calls(message.text)
     return steps
-
-
-def _read_shown_calls(text: str) -> list[Call]:
-    """Between an item's `turns`, a reply's calls are kept at the end of its text."""
-    _, mark, rest = f"\n\n{text}".rpartition(f"\n\n{_CALLS_IN_TEXT}")
-    calls = as_json(f"[{{{rest}", python_too=False) if mark else None
-    if not isinstance(calls, list):
-        return []
-    return [call for call in calls if isinstance(call, dict) and _is_call(call)]
-
-
-def _is_call(value: Call) -> bool:
-    return isinstance(value.get("name"), str) and "arguments" in value
 
 
 def _without_repeated(asked: list[Call | None], trace: list[Call | None]) -> list[Call | None]:
