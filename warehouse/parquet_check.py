@@ -1,14 +1,13 @@
 """Finding damage in a Parquet file without a checksum of the whole, from what it says twice."""
 
 import base64
+import glob
 from contextlib import suppress
 
 import duckdb
 import pyarrow.compute
 import pyarrow.ipc
 import pyarrow.parquet as pq
-
-from .sql import as_pattern
 
 # Kept, since connecting takes longer than checking a file.
 _DATABASE = duckdb.connect(config={"threads": 1, "enable_external_file_cache": False})
@@ -32,11 +31,11 @@ def _is_sound(path: str, connection: duckdb.DuckDBPyConnection) -> bool:
     with pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as parquet:
         stored_schema = base64.b64decode((parquet.metadata.metadata or {})[b"ARROW:schema"])
         schema = pyarrow.ipc.read_schema(pyarrow.py_buffer(stored_schema))
-        relation = connection.read_parquet(as_pattern(path), hive_partitioning=False)
+        relation = connection.read_parquet(glob.escape(path), hive_partitioning=False)
         if parquet.schema_arrow != schema or relation.types != connection.from_arrow(schema.empty_table()).types:
             return False
         relation.aggregate("max(hash(*columns(*)))").fetchall()  # DuckDB refuses some files that Arrow reads
-        chunks = connection.execute(_CHUNKS, [as_pattern(path)]).fetchall()
+        chunks = connection.execute(_CHUNKS, [glob.escape(path)]).fetchall()
         n_rows = 0
         for group in range(parquet.num_row_groups):
             rows = parquet.read_row_group(group, use_threads=False)

@@ -1,6 +1,5 @@
 """Running the queries in `queries/`, and quoting text where DuckDB takes no parameter."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,8 +22,3 @@ def run_query(connection: "DuckDBPyConnection", name: str, /, **parameters: Any)
 def literal(text: str) -> str:
     """For a view, a column list or an ATTACH. Everywhere else, pass the text as a parameter."""
     return "'" + text.replace("'", "''") + "'"
-
-
-def as_pattern(path: str) -> str:
-    """DuckDB takes every path as a pattern. This one matches the path alone."""
-    return re.sub(r"([*?\[])", r"[\1]", path)

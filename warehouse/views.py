@@ -1,5 +1,6 @@
 """The statements that create the views over the Parquet files that the manifests list."""
 
+import glob
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from .lease import DIED
 from .manifest import Manifest
 from .migrations import TRIAL_TABLES, upgrade_columns
 from .nights import NIGHT_TABLES, find_replaced
-from .sql import as_pattern, literal, read_sql
+from .sql import literal, read_sql
 from .store import Warehouse
 
 # By table, the queries that its view reads: `rows`, and `problem`, whose `message` is null or the view's error.
@@ -26,7 +27,7 @@ _BLANK_SOURCES = {"rows": "select '' as run_id where false", "problem": "select 
 @cache
 def _load_macros() -> Any:
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "views"))
-    environment.filters.update(literal=literal, as_pattern=as_pattern)
+    environment.filters.update(literal=literal, as_pattern=glob.escape)
     return environment.get_template("stored_table.sql").module
 
 

@@ -1,1 +1,1 @@
-"""Labels and recorded scores. Start from `files`."""
+"""Labels and recorded scores. Start from `loading`."""

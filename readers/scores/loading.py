@@ -48,7 +48,8 @@ def _read_stages(reading: Reading, systems: dict[str, SystemEntry], found: Score
         finder = TextFinder(project.suite, stage, reading.scratch, is_recorded)
         reader = ScoreReader(reading, stage, finder, found.bindings)
         labels = found.labels[stage] = LabelReader(reader).read(scoring.labels)
-        found.votes = read_votes(reader)
+        if stage == "judge":
+            found.votes = read_votes(reader)
         rubrics = found.recorded_rubrics[stage] = {}
         entries = found.judges[stage] = {}
         for entry in scoring.judges:

@@ -33,9 +33,14 @@ def is_of_other_suite(project: Project, values: dict[str, Any], rated: Collectio
     return bool(project.suite_arguments and rated) and project.suite.rubrics.keys().isdisjoint(rated)
 
 
+def cells_by_rubric(values: dict[str, Any]) -> dict[Any, Any]:
+    """A row in long form, as if it had a column for its rubric."""
+    return {as_id(values["rubric"]): values.get("score")} if "rubric" in values else values
+
+
 def refuse_renamed(rubrics: Collection[str], values: dict[str, Any], rated: Collection[str]) -> None:
     """A rubric that was only removed takes its scores with it. If another has come, the scores may be of that one."""
-    cells = {as_id(values["rubric"]): values.get("score")} if "rubric" in values else values
+    cells = cells_by_rubric(values)
     gone = [code for code in rated if code not in (*rubrics, OVERALL) and not is_empty(cells.get(code))]
     new = [f'"{code}"' for code in rubrics if code not in rated and is_empty(cells.get(code))]
     if gone and new:

@@ -24,9 +24,8 @@ class Vote(NamedTuple):
 
 
 def read_votes(reader: ScoreReader) -> list[Vote]:
-    pairwise = reader.reading.project.settings.judging.pairwise
     votes = []
-    for source in pairwise.file if pairwise and reader.stage == "judge" else ():
+    for source in reader.reading.project.settings.judging.votes:
         reader.reading.read_each(reader.rows(source, "label"), partial(_add_vote, reader, source, votes))
     return votes
 

@@ -18,7 +18,7 @@ from ...readers.project import VIEWER_LABELS, Project, names_file, takes_viewer_
 from ...readers.scores.review_key import LABEL_KEY, ReviewKey, is_label_key, read_key
 from ...readers.scores.score_cells import convert_score, read_score
 from ...readers.scores.score_rows import LABEL_COLUMNS
-from ...readers.scores.viewer_rows import is_of_other_suite, refuse_renamed, suite_cell
+from ...readers.scores.viewer_rows import cells_by_rubric, is_of_other_suite, refuse_renamed, suite_cell
 from ...schemas.base import Scale
 from ...schemas.column_names import normalise_name
 from ...schemas.images import without_images
@@ -177,7 +177,7 @@ class LabelFile:
         if is_label_key(values.get(_SIDES[0])):
             label.winner = as_id(values.get("winner"))
             return
-        cells = {as_id(values["rubric"]): values.get("score")} if "rubric" in values else values
+        cells = cells_by_rubric(values)
         rated_on = _open_key(values[LABEL_KEY]).scales
         for code, scale in self._scales.items():
             if not is_empty(cells.get(code)):
