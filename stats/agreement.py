@@ -29,6 +29,11 @@ def ranks(values: np.ndarray) -> np.ndarray:
     return (counts.cumsum() - (counts - 1) / 2)[inverse]
 
 
+def credit_order(truth: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """For each pair, 1 if its sign is people's, 0 if not, and half for a tie. NaN where people saw a tie."""
+    return np.where(truth == 0, np.nan, (1 + truth * signs) / 2)
+
+
 class Pairs:
     """Every pair of texts in one group, such as the responses to one item."""
 
@@ -44,9 +49,7 @@ class Pairs:
         return np.sign(_rounded(scores[self.first] - scores[self.second]))
 
     def credits(self, scores: np.ndarray, human: np.ndarray) -> np.ndarray:
-        """For each pair, 1 if ordered as people did, 0 if not, and half for a tie. NaN where people saw a tie."""
-        truth = self.signs(human)
-        return np.where(truth == 0, np.nan, (1 + truth * self.signs(scores)) / 2)
+        return credit_order(self.signs(human), self.signs(scores))
 
     def kendall_w(self, first: np.ndarray, second: np.ndarray) -> float:
         """The mean over groups, with the tie correction. A group with a missing score or a constant side is skipped."""
@@ -102,9 +105,9 @@ class Draws:
 class Bootstrap:
     """Seeded resamples of the items. Each method takes values, and for each value the number of its item."""
 
-    def __init__(self, n_items: int, seed: int = 0) -> None:
+    def __init__(self, n_items: int) -> None:
         self._n = max(n_items, 1)
-        drawn = np.random.default_rng(seed).multinomial(self._n, np.full(self._n, 1 / self._n), DRAWS)
+        drawn = np.random.default_rng(0).multinomial(self._n, np.full(self._n, 1 / self._n), DRAWS)
         self._weights = np.vstack([np.ones(self._n), drawn])
 
     def sums(self, items: np.ndarray, *columns: np.ndarray) -> np.ndarray:

@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .agreement import credit_order
+from .units import ratio
+
 
 @dataclass(frozen=True)
 class Votes:
@@ -45,13 +48,13 @@ class Votes:
         return self.by_rater()._net()
 
     def credits(self, table: np.ndarray) -> np.ndarray:
-        """For each vote, 1 if the table orders the pair alike, 0 if not, and half for a tie. NaN for people's ties."""
+        """For each vote, the credit of the table's order of that pair."""
         scored = np.sign(np.round(table[self.first, self.columns] - table[self.second, self.columns], 9))
-        return np.where(self.signs == 0, np.nan, (1 + self.signs * scored) / 2)
+        return credit_order(self.signs, scored)
 
     def peer_credits(self) -> np.ndarray:
         """For each vote, the mean credit of the other votes on its pair. NaN for a tie, or where there is no other."""
         groups = self._groups()[1]
         others = np.bincount(groups)[groups] - 1
         net = np.bincount(groups, self.signs)[groups] - self.signs
-        return np.where((self.signs == 0) | (others == 0), np.nan, (1 + self.signs * net / np.maximum(others, 1)) / 2)
+        return credit_order(self.signs, ratio(net, others))

@@ -20,6 +20,11 @@ def find_named(runs: Iterable[Manifest], name: str) -> Manifest | None:
     return next((run for run in newest_first(runs) if name in (run.run_id, run.name)), None)
 
 
+def find_baseline(runs: Iterable[Manifest], name: str) -> Manifest | None:
+    """The run that `drift.baseline` means by this name."""
+    return find_named((run for run in runs if run.status == "complete" and run.judging_hash), name)
+
+
 def find_default(runs: Iterable[Manifest], *, includes_unfinished: bool) -> Manifest | None:
     """The newest that is manual or scheduled and is neither stopped nor running, as far as there is such a run."""
 

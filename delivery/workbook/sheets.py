@@ -62,16 +62,11 @@ def describe_review(review: Review, path: Path) -> str:
     what = count(len(review.rows), noun)
     if review.stage == "judge":
         what += f" to {count(len({row.item.item_id for row in review.rows}), 'item')}"
-    how = (
-        "drawn at random, with systems and scores hidden"
-        if review.is_blind
-        else f"the largest {review.selection} first"
-    )
-    use = (
-        ""
-        if review.is_blind
-        else "\nThey go into the `labels` view, but no estimate uses them: the sample is not random."
-    )
+    how = "drawn at random, with systems and scores hidden"
+    use = ""
+    if not review.is_blind:
+        how = f"the largest {review.selection} first"
+        use = "\nThey go into the `labels` view, but no estimate uses them: the sample is not random."
     return (
         f"Wrote {path}: {what}, {how}.{left_out}\n"
         f"Have its yellow cells filled in, name it under {section}.labels, and run again to read the scores.{use}"

@@ -18,7 +18,7 @@ from ...stats.gate import TOLERANCE_SHARE
 from ...stats.intervals import change_interval
 from ...warehouse.damage import DamagedFile, refuse_stand_in
 from ...warehouse.manifest import Manifest
-from ...warehouse.newest import newest_first
+from ...warehouse.newest import find_baseline, find_named
 from ...warehouse.nights import NIGHT_TABLES, is_same_night, list_nights, place_in_time
 from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
@@ -36,18 +36,17 @@ def check_baseline(project: Project, kind: str, name: str | None) -> None:
     """Refuse a baseline that is missing or unfinished, unless this manual run is about to become it."""
     baseline = project.settings.drift and project.settings.drift.baseline
     if baseline and (kind == "scheduled" or (kind == "manual" and name != baseline)):
-        _find_baseline(project, baseline)
+        _require_baseline(project, baseline)
 
 
-def _find_baseline(project: Project, name: str) -> Manifest:
+def _require_baseline(project: Project, name: str) -> Manifest:
     runs, damaged = Warehouse(project.warehouse).survey()
-    named = [run for run in newest_first(runs) if name in (run.run_id, run.name)]
-    found = next((run for run in named if run.status == "complete" and run.judging_hash), None)
+    found = find_baseline(runs, name)
     refuse_stand_in(damaged, found, name)
     if found:
         return found
-    if named:
-        cause = f'run "{name}" is {named[0].status}, and a baseline must be complete and judged.'
+    if named := find_named(runs, name):
+        cause = f'run "{name}" is {named.status}, and a baseline must be complete and judged.'
     else:
         known = [run.name or run.run_id for run in runs]
         cause = f'{project.warehouse} holds no run called "{name}". {suggest(name, known) if known else ""}'.strip()
@@ -187,7 +186,7 @@ def _compare(run: ActiveRun, current: JudgedRun, settings: Drift) -> tuple[list[
     ]
     baseline = None
     if settings.baseline:
-        baseline = JudgedRun(run.warehouse, _find_baseline(run.project, settings.baseline), tonight)
+        baseline = JudgedRun(run.warehouse, _require_baseline(run.project, settings.baseline), tonight)
     others = [other for other in (baseline, *nights) if other]
     unlike = [other for other in others if _find_other_rules(other, current) or not other.is_comparable_with(current)]
     # A system that is gone from the logs has no score in this run, and must still be reported.
@@ -282,11 +281,9 @@ def _find_window_problem(n_runs: int, n_unlike: int) -> str | None:
     if n_runs >= FEWEST_NIGHTS:
         return None
     problem = f"too little history: {count(n_runs, 'earlier run')} can be used, and {FEWEST_NIGHTS} are needed"
-    return (
-        f"{problem}. {count(n_unlike, 'other')} cannot, having been judged differently or run under other rules"
-        if n_unlike
-        else problem
-    )
+    if n_unlike:
+        problem += f". {count(n_unlike, 'other')} cannot, having been judged differently or run under other rules"
+    return problem
 
 
 def _find_baseline_problem(system: str, baseline: JudgedRun, current: JudgedRun) -> str | None:

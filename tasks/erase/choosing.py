@@ -8,7 +8,7 @@ from pathlib import Path
 from ...errors import InputError
 from ...readers.project import read_baseline
 from ...warehouse.manifest import Manifest
-from ...warehouse.newest import newest_first
+from ...warehouse.newest import find_baseline
 from ...warehouse.store import Warehouse
 from .record import ErasedRun
 from .retention import find_old
@@ -39,7 +39,7 @@ def choose_named(warehouse: Warehouse, config: Path, names: Sequence[str], begun
                 f'{len(found)} runs are called "{name}". Give the id of each one to erase: {" ".join(found)}'
             )
         chosen.update(found or [warehouse.find_run(name).run_id])  # which explains that there is none
-    baseline = _find_baseline(runs, config)
+    baseline = _find_pinned(runs, config)
     if baseline and baseline.run_id in chosen:
         raise InputError(
             f"Run {baseline.title} is pinned as drift.baseline, so nothing was erased.\n"
@@ -56,7 +56,7 @@ def choose_old(warehouse: Warehouse, config: Path, keep: int | None, older_than:
         raise InputError(f"--keep {keep}: give a number of runs, 0 or more.")
     runs = warehouse.runs()
     old, reasons = find_old(runs, keep, None if older_than is None else _read_days(older_than))
-    baseline = _find_baseline(runs, config)
+    baseline = _find_pinned(runs, config)
     if baseline and baseline in old:
         reasons[baseline.run_id] = "it is pinned as drift.baseline"
     kept = [run for run in runs if run.run_id in reasons and not run.pruned_at]
@@ -73,12 +73,11 @@ def _read_days(age: str) -> int:
     return int(found[1]) * _DAYS_IN[found[2]]
 
 
-def _find_baseline(runs: list[Manifest], config: Path) -> Manifest | None:
+def _find_pinned(runs: list[Manifest], config: Path) -> Manifest | None:
     """The run that drift compares with. Without a project file, the newest scheduled run's settings name it."""
     if config.is_file():
         name = read_baseline(config)
     else:
         nights = (run.config.get("drift", {}).get("baseline") for run in runs if run.kind == "scheduled")
         name = next(nights, None)
-    named = [run for run in newest_first(runs) if name and name in (run.run_id, run.name)]
-    return next((run for run in named if run.status == "complete" and run.judging_hash), None)
+    return find_baseline(runs, name) if name else None

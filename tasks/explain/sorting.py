@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from heapq import nsmallest
+from operator import itemgetter
 from typing import Any
 
 from ...llm.checks import describe_model
@@ -18,6 +19,7 @@ from .kinds import Kinds, keep_kinds, read_kinds
 
 _SAMPLE_SIZE = 40
 _KEY = ("item_id", "system", "trial")
+_key_of = itemgetter(*_KEY)
 _STAND_IN_KINDS = {f"kind {number}": "A sentence that describes what went wrong in a response." for number in range(10)}
 
 ResponseKey = tuple[Any, ...]
@@ -60,10 +62,6 @@ def sort_failures(stage: Stage) -> Iterator[dict[str, Any]]:
             failure = None if quote else "quote_not_found"
             found = {"kind": kind, "description": kinds[kind], "quote": quote, "failure": failure}
         yield response.case.key_columns | found
-
-
-def _key_of(row: dict[str, Any]) -> ResponseKey:
-    return tuple(row[name] for name in _KEY)
 
 
 def _find_low(stage: Stage, run: Run, below: float | None) -> tuple[str, dict[ResponseKey, bool]]:

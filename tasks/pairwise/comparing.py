@@ -35,19 +35,16 @@ class MatchResult(NamedTuple):
 async def decide(judge: PairJudge, caller: Caller, pair: Pair) -> list[PairVerdict]:
     """A verdict for each order. The judge is asked only about two different responses."""
     first, second = pair
-    by_failure = [_decide_by_failure(order) for order in (pair, (second, first))]
-    if any(by_failure):
-        return list(filter(None, by_failure))
+    if first.failure or second.failure:
+        return [_decide_by_failure(pair), _decide_by_failure((second, first))]
     if first.response_id == second.response_id:
         return [PairVerdict("tie", "The responses are the same.")] * 2
     return await judge.compare_both_ways(caller.about(first.item.item_id, None).for_step("pairwise/"), pair)
 
 
-def _decide_by_failure(pair: Pair) -> PairVerdict | None:
+def _decide_by_failure(pair: Pair) -> PairVerdict:
     """A system's own failure loses to a response, and ties with another. Someone else's leaves no verdict."""
     failed = [case for case in pair if case.failure]
-    if not failed:
-        return None
     reason = f"No response from {listed([f'{case.system} ({case.failure})' for case in failed])}."
     for case in failed:
         if not is_system_failure(case.failure):
@@ -102,8 +99,12 @@ def count_votes(stage: Stage, against: str | None) -> Iterator[MatchResult]:
             if cases:
                 first, second = (_find_voted(cases, vote, side) for side in (0, 1))
                 trials = [case.trial if case else 0 for case in (first, second)]
-                verdict = (_decide_by_failure((first, second)) or verdict) if first and second else _OTHER_TEXT
-                ratio = length_ratio((first, second)) if first and second else ratio
+                if not (first and second):
+                    verdict = _OTHER_TEXT
+                elif first.failure or second.failure:
+                    verdict = _decide_by_failure((first, second))
+                else:
+                    ratio = length_ratio((first, second))
             _write(stage, item_id, list(zip(vote.systems, trials, strict=True)), vote.rater or "people", verdict)
             yield MatchResult(
                 item_id, vote.systems, WIN_FOR_FIRST.get(verdict.winner or "", np.nan), length_ratio=ratio

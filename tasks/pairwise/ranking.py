@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ...schemas.suite import OVERALL, POOLED
-from ...scorers.pairwise import WIN_FOR_FIRST, PairJudge, share_won
+from ...scorers.pairwise import PairJudge, share_won
 from ...stats.overall import or_none
 from ...stats.votes import Votes
 from ...stats.win_rates import Matches, estimate_share
@@ -77,8 +77,8 @@ def _validate(stage: Stage, judge: PairJudge) -> None:
     for place, choice in enumerate(labels.random_preferences):
         if choice.rubric in whole:
             rater = raters.setdefault(choice.rater or place, len(raters))
-            choices.append((choice.a, choice.b, 0, int(2 * WIN_FOR_FIRST[choice.winner] - 1), rater))
-    votes = Votes.of(choices).by_majority() if choices else Votes.of([])
+            choices.append((choice.a, choice.b, 0, choice.vote, rater))
+    votes = Votes.of(choices).by_majority()
     pairs = [
         (labels.cases[first], labels.cases[second])[:: int(sign)]  # the preferred response first
         for first, second, sign in zip(votes.first, votes.second, votes.signs, strict=True)
@@ -90,7 +90,7 @@ def _validate(stage: Stage, judge: PairJudge) -> None:
         return
     items = np.array([pair[0].item.item_id for pair, _ in results])
     agreement, low, high = estimate_share(credits, items, np.ones(len(items)))
-    by_length = np.mean([(1 + np.sign(length_ratio(pair) - 1)) / 2 for pair, _ in results])
+    by_length = np.mean([(1 + np.sign(length_ratio(pair) - 1)) / 2 for pair in pairs])
     n_pairs = int((~np.isnan(credits)).sum())
     row = {"stage": "judge", "judge": judge.model_name, "kind": "pairwise", "rubric": POOLED, "is_chosen": False}
     row |= {"n": n_pairs, "n_pairs": n_pairs, "detail": f"Always choosing the longer response gives {by_length:.0%}."}

@@ -26,11 +26,6 @@ from ...warehouse.run import Run
 _KeptRows = dict[str, tuple[list[ReadLabel], set[str]]]  # by a row's cells: its labels, and the ids of their questions
 
 
-def read_run_labels(project: Project, run: Run, stage: str, sources: list[FileSource]) -> tuple[Labels, list[Case]]:
-    """The labels, and the run's responses to their items. A row whose ids name nothing in the run is left out."""
-    return RunLabels(project, stage).read(run, sources)
-
-
 class RunLabels:
     """Reads the same files against the same run again and again, and keeps what their changes leave true."""
 
@@ -50,7 +45,7 @@ class RunLabels:
         self._kept: _KeptRows = {}
 
     def read(self, run: Run, sources: list[FileSource]) -> tuple[Labels, list[Case]]:
-        """As `read_run_labels`."""
+        """The labels, and the run's responses to their items. A row whose ids name nothing in the run is left out."""
         reading = Reading(self.project, run.manifest.date, awaits_items=True, scratch=self._scratch)
         reader = _ParsedOnce(reading, self._stage, self._make_finder(), Bindings(StoredBindings(run.warehouse)))
         self._load_named(run, [row for source in sources for row in reader.rows(source, "label")])

@@ -12,7 +12,7 @@ from ...warehouse.cases import load_cases, load_items
 from ...warehouse.run import Run
 from .cells import TextToLabel, make_review
 from .picks import describe_verdicts, find_disagreements, find_regressions
-from .run_labels import read_run_labels
+from .run_labels import RunLabels
 from .texts import RunTexts, shuffle_key, unknown_scenario
 
 DEFAULT_ITEMS = DEFAULT_PICKS = 50
@@ -65,7 +65,7 @@ def _open(project: Project, run: Run, stage: str) -> tuple[RunTexts, Labels]:
     unknown = set(texts.scenarios.values()).difference(project.suite.scenarios)
     if unknown:
         raise unknown_scenario(run, min(unknown))
-    return texts, read_run_labels(project, run, stage, project.settings.scoring(stage).labels)[0]
+    return texts, RunLabels(project, stage).read(run, project.settings.scoring(stage).labels)[0]
 
 
 def _load(run: Run, stage: str, texts: RunTexts, chosen: list[tuple[str, str]]) -> list[TextToLabel]:

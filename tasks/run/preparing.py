@@ -31,8 +31,8 @@ def prepare(project: Project, when: date | datetime | None = None) -> Evaluation
 
     `when` is the day that the run stands for, or a moment in it. By default it is now.
     """
-    if not project.suite.needing_judge and project.settings.systems:  # a judge that is never asked needs no key
-        project = project.with_settings(judging=project.settings.judging.model_copy(update={"judges": []}))
+    if project.settings.systems:
+        project = drop_idle_judges(project)
     check_models(project, (name for _, name in project.settings.model_names()))
     if project.settings.explain:
         read_kinds(project)
@@ -54,6 +54,13 @@ def prepare(project: Project, when: date | datetime | None = None) -> Evaluation
             if code_hash:
                 evaluation.code_hashes[name] = code_hash
     return evaluation
+
+
+def drop_idle_judges(project: Project) -> Project:
+    """A judge that is never asked needs no key."""
+    if project.suite.needing_judge:
+        return project
+    return project.with_settings(judging=project.settings.judging.model_copy(update={"judges": []}))
 
 
 def check_models(project: Project, names: Iterable[str]) -> None:

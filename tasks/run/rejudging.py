@@ -24,19 +24,17 @@ from ..evaluation import Evaluation
 from ..explain.kinds import read_kinds
 from ..pairwise.pairs import check_pairwise
 from .images import check_judges_take_images
-from .preparing import check_models, validate_checks
+from .preparing import check_models, drop_idle_judges, validate_checks
 from .stops import as_stop
 
 
 def prepare_rejudging(project: Project, name: str) -> tuple[Evaluation, Manifest]:
     """The stored responses with today's judging, and the run that collected the responses."""
-    judging = project.settings.judging
-    if not project.suite.needing_judge:  # a judge that is never asked needs no key
-        judging = judging.model_copy(update={"judges": []})
-    project = project.with_settings(judging=judging, quality=None, export=None, publish=None, drift=None)
-    check_models(project, (model for place, model in project.settings.model_names() if place[0] == "judging"))
+    project = drop_idle_judges(project).with_settings(quality=None, export=None, publish=None, drift=None)
+    check_models(
+        project, (model for place, model in project.settings.model_names() if place[0] in ("judging", "explain"))
+    )
     if project.settings.explain:
-        check_models(project, [project.settings.explain.model])
         read_kinds(project)
     with as_stop(project.warehouse):
         warehouse = Warehouse(project.warehouse)

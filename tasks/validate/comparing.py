@@ -152,7 +152,7 @@ def against_mean(sample: Sample) -> Comparison:
 
 def against_each(sample: Sample) -> tuple[Comparison, np.ndarray]:
     """Single raters' tables one under another, and for each of those rows its row in the sample."""
-    tables = np.reshape(sample.raters, (len(sample.raters), *sample.human.shape))
+    tables = sample.raters
     raters, rows = np.nonzero(~np.isnan(tables).all(axis=2))
     human = tables[raters, rows]
     groups = raters * len(sample.cases) + sample.items[rows]
@@ -166,7 +166,7 @@ def against_each(sample: Sample) -> tuple[Comparison, np.ndarray]:
 
 def among_raters(sample: Sample, *, both_ways: bool) -> tuple[Comparison, np.ndarray]:
     """Each rater against each other one, with the table of the side that plays the judge."""
-    tables = np.reshape(sample.raters, (len(sample.raters), *sample.human.shape))
+    tables = sample.raters
     has_rated = np.isfinite(tables).sum(axis=2) > 0
     first, second, rows = np.nonzero(has_rated[:, None] & has_rated)
     is_wanted = first != second if both_ways else first < second

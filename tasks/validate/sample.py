@@ -39,10 +39,11 @@ class Sample:
 
         ratings = labels.random_ratings
         self.human = self._table_of(ratings)  # the mean of the raters
-        self.raters = [
+        tables = [
             self._table_of([rating for rating in ratings if rating.rater == rater])
             for rater in dict.fromkeys(rating.rater for rating in ratings)
         ]
+        self.raters = np.reshape(tables, (len(tables), *self.human.shape))
         drawn = [rating.case for rating in ratings if rating.selection == RANDOM]
         self.is_balanced = ~np.isin(labels.random_numbers, drawn)  # whether a text is only in a balanced sample
         self.votes = self._count_votes()
@@ -97,7 +98,7 @@ class Sample:
         *judged, judged_overall = self.grid.scales
         *labelled, labelled_overall = self.label_grid.scales
         columns = {at for at, scale in enumerate(judged) if scale.is_pass_fail and labelled[at].is_pass_fail}
-        is_whole = all(np.isin(np.nan_to_num(table[:, -1]), (0, 1)).all() for table in self.raters)
+        is_whole = np.isin(np.nan_to_num(self.raters[..., -1]), (0, 1)).all()
         is_rate = all((scale.min, scale.max) == (0, 1) for scale in (judged_overall, labelled_overall))
         if is_whole and is_rate and all(judged[at].is_pass_fail for at in self.judged_columns):
             columns.add(len(judged))
