@@ -3,17 +3,15 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, Self
 
 from ..errors import RunStopped
 from ..schemas.progress import Tally
 from .client import Client
-from .retry_count import counting_retries
-from .types import CallFailed, Reply, Request
-
-_STORED_FIELDS = ("served_model", "input_tokens", "output_tokens", "cost_usd", "latency_ms", "is_cached", "cache_key")
+from .retry_count import count_retries
+from .types import CallFailed, Reply, Request, changed
 
 Produce = Callable[[], Awaitable[Reply]]
 Watch = Callable[[Produce], Awaitable[Reply]]  # runs around a program's call, so not where its reply is recorded
@@ -28,7 +26,7 @@ class Connection(Protocol):
     async def close(self) -> None: ...
 
 
-@dataclass(slots=True)
+@dataclass
 class Caller:
     """Makes the calls of one shard, and collects its rows for the `calls` table."""
 
@@ -46,11 +44,11 @@ class Caller:
 
     def for_step(self, prefix: str = "", *, is_fresh: bool = False) -> Self:
         """A caller that puts `prefix` before each `requested_by`. A fresh one ignores earlier runs' replies."""
-        return replace(self, prefix=prefix, is_fresh=is_fresh)
+        return changed(self, prefix=prefix, is_fresh=is_fresh)
 
     def about(self, item_id: str, system: str | None, trial: int = 0) -> Self:
         """A caller whose calls are recorded under this item, system and trial."""
-        return replace(self, item_id=item_id, system=system, trial=trial)
+        return changed(self, item_id=item_id, system=system, trial=trial)
 
     @property
     def _asked_trial(self) -> int:
@@ -64,16 +62,16 @@ class Caller:
         """Raises CallFailed if this request gets no reply, and RunStopped if no request will."""
         if self.trial:
             requested_by = f"{request.requested_by}/trial {self.trial}"
-            request = replace(request, requested_by=requested_by, trial=self._asked_trial)
+            request = changed(request, requested_by=requested_by, trial=self._asked_trial)
         if self.prefix or self.is_fresh:
             is_fresh = self.is_fresh or request.is_fresh
-            request = replace(request, requested_by=self.prefix + request.requested_by, is_fresh=is_fresh)
+            request = changed(request, requested_by=self.prefix + request.requested_by, is_fresh=is_fresh)
         return await self.send(request)
 
     async def send(self, request: Request) -> Reply:
         asked = self.system if self.stage == "collect" and self.system else request.model_name
-        with counting_retries(self.retries, asked):
-            reply = await self.client.ask(request, lambda unusable: self._record(request.model_name, unusable))
+        count_retries(self.retries, asked)
+        reply = await self.client.ask(request, partial(self._record, request.model_name))
         self._record(request.model_name, reply)
         return reply
 
@@ -112,9 +110,21 @@ class Caller:
         self.tally.paid += not reply.is_cached
         self.tally.unpriced += reply.cost_usd is None
         self.tally.cost_usd += reply.cost_usd or 0.0
-        row = {"stage": self.stage, "model": model}
-        row |= {"item_id": self.item_id, "system": self.system, "trial": self.trial}
-        self.calls.append(row | {name: getattr(reply, name) for name in _STORED_FIELDS})
+        row = {
+            "stage": self.stage,
+            "model": model,
+            "item_id": self.item_id,
+            "system": self.system,
+            "trial": self.trial,
+            "served_model": reply.served_model,
+            "input_tokens": reply.input_tokens,
+            "output_tokens": reply.output_tokens,
+            "cost_usd": reply.cost_usd,
+            "latency_ms": reply.latency_ms,
+            "is_cached": reply.is_cached,
+            "cache_key": reply.cache_key,
+        }
+        self.calls.append(row)
 
 
 async def gather_all(work: Iterable[Awaitable[Any]]) -> list[Any]:

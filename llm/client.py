@@ -77,14 +77,10 @@ class Client(CallSession):
             stored = await self.pending.share(key, lambda: kind(key, request, route, self).run(on_paid))
         return self.charges.read(stored, request.requested_by, on_paid) if stored else await self.ask(request, on_paid)
 
-    def peek(self, request: Request) -> Reply | None:
-        """The reply that `ask` would return without a call, if there is one."""
-        stored = self.charges.find(self.key_of(request), is_own_only=request.is_fresh)
+    def peek(self, request: Request, key: str | None = None) -> Reply | None:
+        """The reply that `ask` would return without a call, if there is one. `key` is the request's, if it is known."""
+        stored = self.charges.find(key or self.key_of(request), is_own_only=request.is_fresh)
         return stored and self.charges.read(stored, request.requested_by)
-
-    def is_in_batch(self, request: Request) -> bool:
-        """Whether `ask` would wait for a batch that has been sent, and make no call."""
-        return bool(self.batches.find(self.key_of(request), request.is_fresh))
 
     def key_of(self, request: Request) -> str:
         """The key that the request's reply is cached under."""
@@ -121,7 +117,7 @@ class Client(CallSession):
                 if failure.cost_usd:
                     self.charges.record_unusable(key, Reply(None, cost_usd=failure.cost_usd), failure.cost_usd)
                 raise
-            return self.charges.record(key, key, reply, reply.cost_usd or 0.0)
+            return await self.charges.record(key, key, reply, reply.cost_usd or 0.0)
 
         stored = self.charges.find(key, is_own_only=not is_shared)
         if stored:

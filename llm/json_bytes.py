@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import orjson
+from pydantic_core import from_json
 
 # The group is set for what must be kept: an escaped backslash, or both halves of a surrogate pair.
 _LONE_SURROGATE = re.compile(r"\\(?:(\\|u[dD][89abAB]..\\u[dD][c-fC-F]..)|u[dD][89a-fA-F]..)")
@@ -22,8 +23,11 @@ def dump_json(value: Any, *, is_sorted: bool = False) -> bytes:
 
 def load_json(data: bytes) -> Any:
     """Lone surrogates and invalid bytes become U+FFFD, and NaN becomes null. Raises ValueError or RecursionError."""
-    text = _LONE_SURROGATE.sub(lambda found: found[0] if found[1] else "\ufffd", data.decode(errors="replace"))
-    return _DECODER.decode(text)
+    try:
+        return from_json(data, allow_inf_nan=False)  # unlike orjson, it keeps an integer of over 64 bits exact
+    except ValueError:
+        text = _LONE_SURROGATE.sub(lambda found: found[0] if found[1] else "\ufffd", data.decode(errors="replace"))
+        return _DECODER.decode(text)
 
 
 def copy_json(value: Any) -> Any:

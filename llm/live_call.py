@@ -180,7 +180,7 @@ class LiveCall(ModelCall):
         if self._refused_cap and not self.schema_error:
             self.route.meter.note_refused_cap(self._refused_cap)
         charge_usd = self._price_reply(reply, attempt)
-        return self.session.charges.record(self.key, self.request.requested_by, reply, charge_usd, self.wasted)
+        return await self.session.charges.record(self.key, self.request.requested_by, reply, charge_usd, self.wasted)
 
     def _price_reply(self, reply: Reply, attempt: Attempt) -> float:
         """Fill in a reply's latency and cost, and return what the budget is charged."""

@@ -1,6 +1,7 @@
 """Why a model stopped, in one set of words for every provider."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 MALFORMED_CALL = "malformed_call"
@@ -38,8 +39,11 @@ _FINISH_REASONS = {
 
 def read_finish_reason(reason: Any) -> str | None:
     """OpenAI's word for the reason, or `error` for an aborted reply, or `malformed_call`. Others stay as they are."""
-    if not isinstance(reason, str):
-        return None
+    return _read_word(reason) if isinstance(reason, str) else None
+
+
+@lru_cache(maxsize=256)
+def _read_word(reason: str) -> str | None:
     word = re.sub(r"[-_.\s]", "", reason.lower()).removeprefix("finishreason")  # as an SDK's enum is written
     return _FINISH_REASONS.get(word, reason)
 

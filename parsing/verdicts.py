@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from ..schemas.base import Scale
@@ -160,7 +160,10 @@ class _EntryReader:
         self.rubrics = rubrics
         self.scales = scales
         self.criteria = criteria
-        self.spellings = tuple((code, *names) for code, names in rubrics.items())
+
+    @cached_property
+    def spellings(self) -> tuple[tuple[str, ...], ...]:
+        return tuple((code, *names) for code, names in self.rubrics.items())
 
     def read(self, value: Any, depth: int = 0) -> Iterator[_Entry]:
         if depth > _MAX_DEPTH:

@@ -52,6 +52,9 @@ class Showing:
     def fenced(self, name: str, value: Any) -> str:
         return fence(name, self.take_images(value))
 
+    def fenced_if_any(self, name: str, value: Any) -> str:
+        return self.fenced(name, value) if value else ""
+
     def request(self, question: str | list[Message]) -> str:
         return self.fenced("input", question if isinstance(question, str) else to_chat(question))
 

@@ -36,7 +36,11 @@ class FilledPrompt(NamedTuple):
 
     @property
     def text(self) -> str:
-        return self.content if isinstance(self.content, str) else self.content[0]["text"]
+        return _text_of(self.content)
+
+
+def _text_of(content: str | list[Chat]) -> str:
+    return content if isinstance(content, str) else content[0]["text"]
 
 
 class JudgePrompt:
@@ -46,6 +50,7 @@ class JudgePrompt:
         self._suite = suite
         self._language = language
         self.rubrics = suite.judged_rubrics(stage, scenario)
+        self.has_checklists = any(rubric.checklist for rubric in self.rubrics.values())
         self._template, instructions, self._is_built_in = _choose_template(suite, stage, language, own_prompt)
         self._variables = variables_of(self._template)
         self.is_custom = (
@@ -60,6 +65,9 @@ class JudgePrompt:
         self._format = "defaults.verdict_format" if shared else "scales.verdict_format"
         self._plain = Questions.of(suite, self.rubrics, {})
         self._ending = self._ask_for(self._plain)
+        self._blanks = dict.fromkeys(self._variables, "")  # a labelled text from outside the run has no context
+        self._answer_fields: dict[tuple[tuple[str, ...], ...], list[str]] = {}
+        self._shared: dict[str, str] = {}
         self._shown: dict[tuple[LabelledExample, ...], str] = {(): ""}
 
     def questions(self, criteria: dict[str, list[Criterion]]) -> Questions:
@@ -89,7 +97,7 @@ class JudgePrompt:
             return "\n".join(item.reference)
         if "expected" in self._variables:
             return self._expected(item)
-        return "\n".join(item.reference) if self._is_built_in and _has_key_column(self._suite, item) else ""
+        return "\n".join(item.reference) if self._is_built_in and self._has_key_column(item) else ""
 
     def fill(self, case: Case, questions: Questions | None = None, examples: str = "") -> FilledPrompt:
         """`examples`, from `show`, come before all that differs from case to case, so that providers can cache them."""
@@ -98,9 +106,11 @@ class JudgePrompt:
         if is_conversation(case):
             text += f"\n\n{showing.say('conversation')}"
         ending = self._ask_for(questions) if questions and questions.checklists else self._ending
-        shared = self._with_examples(self._fixed_start, examples).rstrip()
-        filled = FilledPrompt(showing.content(text, ending), showing.kinds)
-        return filled._replace(shared_length=len(shared)) if filled.text.startswith(shared) else filled
+        if examples not in self._shared:
+            self._shared[examples] = self._with_examples(self._fixed_start, examples).rstrip()
+        shared = self._shared[examples]
+        content = showing.content(text, ending)
+        return FilledPrompt(content, showing.kinds, len(shared) if _text_of(content).startswith(shared) else 0)
 
     def fill_for_people(self, case: Case, showing: Showing) -> str:
         """Without the rubrics, the examples and the form of the reply."""
@@ -112,10 +122,9 @@ class JudgePrompt:
         item = case.item
         variables = self._variables
         columns = localise(self._suite, item.context | own_fields(item), item.language)
-        # A labelled text from outside the run has no context, and is judged without it.
-        values = dict.fromkeys(variables, "") | columns | self._fixed
+        values = {**self._blanks, **columns, **self._fixed}
         in_turns = is_conversation(case)
-        has_key = _has_key_column(self._suite, item)
+        has_key = self._has_key_column(item)
         reference = "\n".join(item.reference)
         if "input" in variables and case.ending:
             values["input"] = showing.opening(case)
@@ -130,15 +139,15 @@ class JudgePrompt:
             values |= self._of_response(case, showing)
         if reference and ("reference" if has_key else "expected") in variables:
             showing.kinds.add("answer_key")
-        data = {
-            "reference": reference,
-            "expected": "expected" in variables and self._expected(item),
-            "tools": case.offered_tools,
-            "axes": "\n".join(f"{name}: {columns[name]}" for name in self._suite.axes if name in item.context),
-        }
-        for name, value in data.items():
-            if name in variables:
-                values[name] = showing.fenced(name, value) if value else ""
+        if "reference" in variables:
+            values["reference"] = showing.fenced_if_any("reference", reference)
+        if "expected" in variables:
+            values["expected"] = showing.fenced_if_any("expected", self._expected(item))
+        if "tools" in variables:
+            values["tools"] = showing.fenced_if_any("tools", case.offered_tools)
+        if "axes" in variables:
+            axes = "\n".join(f"{name}: {columns[name]}" for name in self._suite.axes if name in item.context)
+            values["axes"] = showing.fenced_if_any("axes", axes)
         if "response" in variables:
             values["response"] = showing.response(case)
         return values
@@ -150,16 +159,34 @@ class JudgePrompt:
         head = rubrics if text.startswith(rubrics) else ""
         return f"{head}{examples}\n\n{text.removeprefix(head)}"
 
+    def _expected_fields(self, item: Item) -> list[str]:
+        """They are found once for all items with the same columns."""
+        columns = tuple(item.context), item.withheld
+        if columns not in self._answer_fields:
+            self._answer_fields[columns] = expected_fields(self._suite, item)
+        return self._answer_fields[columns]
+
+    def _has_key_column(self, item: Item) -> bool:
+        """Whether a column such as `answer`, or a generated field, gave the item's references.
+
+        `reference` columns alone are not added to a template that leaves them out: gec's are for its metrics.
+        """
+        if not item.reference:
+            return False
+        keys = filter(is_answer_key_name, self._expected_fields(item))
+        is_given = any(item.context[name] not in (None, "") for name in keys)
+        return is_given or item.reference == generated_key(self._suite, item)
+
     def _expected(self, item: Item) -> str:
         """The fields that hold an item's answer. A built-in template shows only a label that was generated."""
         generate = self._suite.scenarios[item.scenario].generate
         written = generate.fields if generate else ()
         fields = {
             name: item.context[name]
-            for name in expected_fields(self._suite, item)
+            for name in self._expected_fields(item)
             if name in written or not (self._is_built_in and is_label_name(name))
         }
-        if item.reference and not _has_key_column(self._suite, item):
+        if item.reference and not self._has_key_column(item):
             fields["reference"] = item.reference if len(item.reference) > 1 else item.reference[0]
         return to_json(fields) if fields else ""
 
@@ -182,17 +209,6 @@ class JudgePrompt:
     def retry_note(self, codes: list[str], attempt: int) -> str:
         """Added to a repeated request, since at temperature 0 the same prompt would get the same reply."""
         return "\n\n" + say("defaults.verdict_retry", self._language, codes=", ".join(codes), attempt=attempt)
-
-
-def _has_key_column(suite: Suite, item: Item) -> bool:
-    """Whether a column such as `answer`, or a generated field, gave the item's references.
-
-    `reference` columns alone are not added to a template that leaves them out: gec's are for its metrics.
-    """
-    if not item.reference:
-        return False
-    keys = filter(is_answer_key_name, expected_fields(suite, item))
-    return any(item.context[name] not in (None, "") for name in keys) or item.reference == generated_key(suite, item)
 
 
 @cache

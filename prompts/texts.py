@@ -18,7 +18,13 @@ def texts(file: str) -> dict[str, Any]:
     )
 
 
+@cache
+def _render_fixed(source: str) -> str:
+    return render(source, {})
+
+
 def say(name: str, language: str, /, **values: Any) -> str:
     """A text such as "scales.graded", filled in."""
     file, key = name.split(".")
-    return render(in_language(texts(file)[key], language), values)
+    source = in_language(texts(file)[key], language)
+    return render(source, values) if values else _render_fixed(source)

@@ -1,12 +1,11 @@
 """A model as a judge."""
 
-from dataclasses import replace
 from typing import Any
 
 from ..llm.caller import Caller, gather_all
 from ..llm.checks import describe_model, explain_no_images
 from ..llm.cost.prices import find_rates
-from ..llm.types import CallFailed, Reply, Request
+from ..llm.types import CallFailed, Reply, Request, changed
 from ..parsing.verdicts import Score, read_verdict
 from ..prompts.evidence import with_note
 from ..prompts.examples import LabelledExample
@@ -35,6 +34,7 @@ class LlmJudge(Scorer):
         self.model_name = setup.entry.model
         self._setup = setup
         self._model = setup.model
+        self._max_output_tokens = setup.model.max_output_tokens
         self._rates = find_rates(setup.model)
         self._cut_off: set[str] = set()  # the responses whose verdicts the token limit cut off
         self._has_finished_a_reply = False
@@ -49,14 +49,16 @@ class LlmJudge(Scorer):
         prompt = self._prompt_for(case)
         if not prompt.rubrics:  # the scenario has only checks
             return [Verdict({})]
-        questions = prompt.questions(criteria_of(self._setup.suite, self._setup.stage, case.item))
+        criteria = criteria_of(self._setup.suite, self._setup.stage, case.item) if prompt.has_checklists else {}
+        questions = prompt.questions(criteria)
         filled = prompt.fill(case, questions, prompt.show(self._examples_for(case)))
-        verdicts = [Verdict({}, cost_usd=0.0)]
         if questions.names:
             verdicts = await self._ask_repeats(case, questions, filled, caller)
+        else:
+            verdicts = [Verdict({}, cost_usd=0.0)]
         if filled.evidence and case.may_have_evidence:
             verdicts[0].evidence = filled.evidence
-        if questions.names.keys() != prompt.rubrics.keys():
+        if prompt.has_checklists:
             verdicts = [score_checklists(verdict, questions, list(prompt.rubrics)) for verdict in verdicts]
         caller.tally.failed += any(score.failure for verdict in verdicts for score in verdict.scores.values())
         return verdicts
@@ -82,7 +84,7 @@ class LlmJudge(Scorer):
             failed = Score(None, None, "bad_request", f"The case has an image. {problem}")
             return [Verdict(dict.fromkeys(questions.names, failed))]
         # A small model writes on until the token limit cuts its JSON, unless each reason has a greatest length.
-        tokens_each = (self._model.max_output_tokens or _LOCAL_MAX_TOKENS) // len(questions.names)
+        tokens_each = (self._max_output_tokens or _LOCAL_MAX_TOKENS) // len(questions.names)
         first = Request(
             self._model,
             [{"role": "user", "content": filled.content}],
@@ -92,14 +94,13 @@ class LlmJudge(Scorer):
             guessed_output_tokens=GUESSED_TOKENS_PER_RUBRIC * len(questions.names),
             shared_prefix_length=filled.shared_length,
         )
-        repeats = [first, *(replace(first, sample=sample) for sample in range(1, self._setup.repeats))]
-        return await gather_all(self._ask(case, questions, request, caller) for request in repeats)
+        repeats = [first] + [changed(first, sample=sample) for sample in range(1, self._setup.repeats)]
+        return await gather_all([self._ask(case, questions, request, caller) for request in repeats])
 
     async def _ask(self, case: Case, questions: Questions, first: Request, caller: Caller) -> Verdict:
         """Ask again, twice at most, while a rubric is unscored. The first score that is read for a rubric is kept."""
         request = first
         verdict = Verdict({}, cost_usd=0.0)
-        judged = "\n".join([_material_of(case), *map(_material_of_example, self._examples_for(case))])
         for attempt in range(1, ATTEMPTS + 1):
             self._stop_if_always_cut_off(request, caller)
             try:
@@ -108,6 +109,7 @@ class LlmJudge(Scorer):
                 failed = Score(None, None, failure.kind, failure.detail)
                 verdict.scores = dict.fromkeys(questions.names, failed) | verdict.scores
                 break
+            judged = "\n".join([_material_of(case), *map(_material_of_example, self._examples_for(case))])
             scores = read_verdict(
                 reply.content, reply.finish_reason, questions.names, questions.scales, judged, questions.criteria
             )
@@ -123,7 +125,7 @@ class LlmJudge(Scorer):
             if not unscored or reply.finish_reason == "content_filter":
                 break
             content = with_note(first.messages[0]["content"], self._prompt_for(case).retry_note(unscored, attempt + 1))
-            request = replace(first, messages=[{"role": "user", "content": content}], attempt=attempt)
+            request = changed(first, messages=[{"role": "user", "content": content}], attempt=attempt)
         return verdict
 
     def _stop_if_always_cut_off(self, request: Request, caller: Caller) -> None:
@@ -131,7 +133,7 @@ class LlmJudge(Scorer):
         is_hopeless = not self._has_finished_a_reply and len(self._cut_off) >= _MOST_CUT_OFF
         if not is_hopeless or caller.is_rehearsal or caller.client.peek(request):
             return
-        limit = self._model.max_output_tokens
+        limit = self._max_output_tokens
         raise caller.client.stop_signal.stop(
             f'Every reply of the judge "{self.name}" was cut off, for {len(self._cut_off)} responses. '
             f'Raise params.max_tokens of the model "{self.model_name}" ({f"now {limit}" if limit else "now unset"}). '

@@ -7,7 +7,7 @@ from typing import Any
 from ..llm.caller import Caller, Connection
 from ..llm.client import Client
 from ..llm.json_bytes import dump_json
-from ..llm.retry_count import counting_retries
+from ..llm.retry_count import count_retries
 from ..llm.types import Reply
 from ..prompts.asking import system_input
 from ..prompts.question_parts import with_system_prompt
@@ -44,9 +44,9 @@ class ProgramSystem(LiveSystem):
         connect = partial(self.connect_for_episodes if step else self.connect, concurrency=concurrency)
         turn = step.link.begin_step(item) if step else item.turn
         key = dump_json([self.name, item.item_id, *filter(None, [turn])]).decode()
-        with counting_retries(caller.retries, self.name):
-            values = make_input(self._setup, item, caller.trial, step)
-            return await caller.ask_program(f"system/{self.name}", connect, key, values, step and step.link.watch)
+        count_retries(caller.retries, self.name)
+        values = make_input(self._setup, item, caller.trial, step)
+        return await caller.ask_program(f"system/{self.name}", connect, key, values, step and step.link.watch)
 
 
 def make_input(setup: SystemSetup, item: Item, trial: int, step: EpisodeStep | None) -> dict[str, Any]:

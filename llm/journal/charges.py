@@ -1,5 +1,6 @@
 """One run's view of the journal: which replies it paid for, and which it got from the cache."""
 
+import asyncio
 import sys
 import time
 import uuid
@@ -12,7 +13,7 @@ from pydantic import TypeAdapter
 from ...masking import find_secrets
 from ..cost.budget import Budget
 from ..json_bytes import dump_json
-from ..types import Reply
+from ..types import Reply, changed
 from .database import HELD, REUSED, Journal, JournalRow
 
 OnPaid = Callable[[Reply], None]
@@ -49,6 +50,8 @@ class RunCharges:
         self._run_id = run_id
         self._budget = budget
         self._reused = set[tuple[str, str]]()
+        self._unsaved: list[JournalRow] = []
+        self._beaten = set[str]()  # the keys under which another worker of this run recorded a reply first
         self.secrets = find_secrets()
 
     def recount(self) -> None:
@@ -63,31 +66,42 @@ class RunCharges:
                 return stored
         return None
 
-    def add(self, row: JournalRow) -> bool:
-        """Commit a row of any run. False if the journal has it already."""
-        is_new = bool(self._journal.add(row))
-        if is_new and row.run_id == self._run_id:
+    def add(self, row: JournalRow) -> None:
+        """Commit a row of any run, unless the journal has it already."""
+        if self._journal.add(row) and row.run_id == self._run_id:
             self._budget.spent_usd += row.charge_usd
-        return is_new
 
     def write_body(self, reply: Reply, wasted: Sequence[Reply] = ()) -> str:
         """Every reply is read back from here, so a run and its resume see the same masked text."""
         first, *others = [{name: getattr(each, name) for name in _STORED_FIELDS} for each in (reply, *wasted)]
         return dump_json(self.secrets.mask_reply({"reply": first, "wasted": others})).decode()
 
-    def record(
+    async def record(
         self, key: str, requested_by: str, reply: Reply, charge_usd: float, wasted: Sequence[Reply] = ()
     ) -> StoredReply:
-        """Commit a reply, and return it as it is stored."""
+        """Commit a reply, and return it as it is stored. Those of one turn of the event loop share a transaction."""
         row = self._make_row(key, requested_by, charge_usd, self.write_body(reply, wasted))
-        if self.add(row):
-            return _unpack(row)
-        self.record_unusable(requested_by, reply, charge_usd)  # another worker recorded this call first
-        return self.find(key, is_own_only=True) or _unpack(row)
+        self._unsaved.append(row)
+        self._budget.spent_usd += charge_usd
+        try:
+            await asyncio.sleep(0)
+        finally:
+            self._save()
+        return (key in self._beaten and self.find(key, is_own_only=True)) or _unpack(row)
+
+    def _save(self) -> None:
+        """After an error the rows stay unsaved, so that it reaches everyone who waits for one of them."""
+        if not self._unsaved:
+            return
+        beaten = set(self._unsaved).difference(self._journal.add(*self._unsaved))
+        self._unsaved.clear()
+        for row in beaten:
+            self._beaten.add(row.key)
+            self._journal.add(row._replace(key=row.waste_key))
 
     def record_unusable(self, requested_by: str, reply: Reply, charge_usd: float) -> None:
         """Commit a charge under a key that no request has, so that a resumed run still counts it."""
-        self.record(f"waste-{uuid.uuid4().hex}", requested_by, reply, charge_usd)
+        self.add(self._make_row(f"waste-{uuid.uuid4().hex}", requested_by, charge_usd, self.write_body(reply)))
 
     def hold(self, requested_by: str, usd: float) -> None:
         """Count money against the budget, on resumes too, for a call that gave no reply but may be billed."""
@@ -105,8 +119,7 @@ class RunCharges:
         if row.run_id != self._run_id:
             self._reused.add((row.key, sys.intern(row.run_id)))
         if row.run_id != self._run_id or row.requested_by != requested_by:
-            cached = {"is_cached": True, "cost_usd": 0.0, "first_cost_usd": reply.cost_usd, "cache_key": row.key}
-            return Reply(**vars(reply) | cached)
+            return changed(reply, is_cached=True, cost_usd=0.0, first_cost_usd=reply.cost_usd, cache_key=row.key)
         if on_paid:
             for unusable in wasted:
                 on_paid(unusable)

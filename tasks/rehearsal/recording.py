@@ -17,11 +17,13 @@ from ...schemas.model import Model
 from ...schemas.plan import PlannedCalls
 
 _ANSWER_TOKENS = 500
+_NOT_SENT = CallFailed("provider_error", "Not sent.")  # made once, since masking its message is slow
 
 
 @dataclass
 class _ModelCalls:
     model: Model
+    max_output_tokens: int | None
     n_recorded: int = 0
     cached_output_tokens: list[int] = field(default_factory=list)
     sizes: Counter[tuple[int, int]] = field(default_factory=Counter)  # the calls to make, by tokens in and out
@@ -39,22 +41,23 @@ class Recording:
         self._calls: dict[tuple[str, str], _ModelCalls] = {}
         self._counted: set[int] = set()
 
-    def add(self, stage: str, request: Request) -> Reply | None:
-        """Count a request. Returns its reply if that is cached."""
-        calls = self._calls.setdefault((stage, request.model_name), _ModelCalls(request.model))
-        reply = self.client.peek(request)
+    def add(self, stage: str, request: Request, key: str) -> Reply | None:
+        """Count a request, which has this key in the journal. Returns its reply if that is cached."""
+        if (stage, request.model_name) not in self._calls:
+            self._calls[stage, request.model_name] = _ModelCalls(request.model, request.model.max_output_tokens)
+        calls = self._calls[stage, request.model_name]
+        reply = self.client.peek(request, key)
         if reply and reply.output_tokens:
             calls.cached_output_tokens.append(reply.output_tokens)
-        if reply or self.client.is_in_batch(request):
+        if reply or self.client.batches.find(key, request.is_fresh):
             calls.n_recorded += 1
             return reply
         guess = request.guessed_output_tokens
-        size = estimate_tokens(request), min(guess, request.model.max_output_tokens or guess)
+        size = estimate_tokens(request), min(guess, calls.max_output_tokens or guess)
         if request.most_later_calls is not None:
             calls.later[request.requested_by] = (*size, request.most_later_calls)
-        key = hash(self.client.key_of(request))
-        if key not in self._counted:  # identical requests share a call
-            self._counted.add(key)
+        if hash(key) not in self._counted:  # identical requests share a call
+            self._counted.add(hash(key))
             calls.sizes[size] += 1
         return None
 
@@ -80,7 +83,7 @@ class Recording:
             yield planned
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(kw_only=True)
 class RecordingCaller(Caller):
     """Sends nothing and starts no program. A text that is not cached is a placeholder, and such a score is a failure.
 
@@ -93,7 +96,8 @@ class RecordingCaller(Caller):
     async def send(self, request: Request) -> Reply:
         if self.recording.kept is not None:
             self.recording.kept.append(request)
-        return self.recording.add(self.stage, request) or self._stand_in(self.client.key_of(request), request)
+        key = self.client.key_of(request)
+        return self.recording.add(self.stage, request, key) or self._stand_in(key, request)
 
     async def remember(
         self,
@@ -115,7 +119,7 @@ class RecordingCaller(Caller):
     def _stand_in(self, key: str, request: Request | None = None) -> Reply:
         self.tally.unsent += 1
         if self.prefix:  # only scorers have one
-            raise CallFailed("provider_error", "Not sent.")
+            raise _NOT_SENT.with_traceback(None)
         if request and request.schema:
             fields = request.schema["properties"]
             n_tokens = request.guessed_output_tokens // len(fields)

@@ -5,12 +5,14 @@ import subprocess
 import sys
 import threading
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from saiten.errors import InputError, RunStopped
 from saiten.llm.journal.erasures import Erasure
 from saiten.llm.loop import submit
+from saiten.llm.routes import make_memo_key
 from saiten.llm.types import Reply
 from support.waiting import wait_for
 
@@ -206,6 +208,26 @@ def test_a_remembered_reply_belongs_to_its_run(calls):
 
     replies = [submit(calls.client(run).remember("system/item", produce)).result() for run in "aab"]
     assert [reply.content for reply in replies] == ["\ufffd1", "\ufffd1", "\ufffd2"]
+
+
+def test_replies_that_end_together_are_each_committed_before_they_are_returned(calls):
+    client, other_worker = calls.client(), calls.client()
+
+    async def produce(name):
+        if name == "1":
+            await other_worker.remember(name, partial(produce, "first"))
+        return Reply(name, cost_usd=1.0)
+
+    async def remember(name):
+        reply = await client.remember(name, partial(produce, name))
+        assert other_worker.charges.find(make_memo_key(name), is_own_only=True).reply == reply
+        return reply.content
+
+    async def remember_all():
+        return await asyncio.gather(*map(remember, "0123"))
+
+    assert submit(remember_all()).result() == ["0", "first", "2", "3"]
+    assert (client.spent_usd, calls.client().spent_usd) == (4, 5)
 
 
 def test_stop_refuses_those_waiting_and_records_those_in_flight(calls):

@@ -1,5 +1,6 @@
 """What a system reports beside its response, from a file, a program or a model."""
 
+import asyncio
 import json
 import sys
 from textwrap import dedent
@@ -183,7 +184,7 @@ def test_a_programs_report_comes_back_from_the_journal(tmp_path):
     journal = Journal(tmp_path / "journal.db")
     charges = RunCharges(journal, "run", Budget(None, 0.0, 1, StopSignal()))
     reply = read_answer({"response": "Yes.", **REPORTED}, b"", {"input": "Question 0?"}, 5.0)
-    charges.record("key", "key", reply, 0.0)
+    asyncio.run(charges.record("key", "key", reply, 0.0))
     assert charges.read(charges.find("key", is_own_only=True), "key").reported == REPORTED
     journal.close()
 
