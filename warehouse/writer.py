@@ -52,8 +52,9 @@ def _mask_rows(rows: pyarrow.Table) -> pyarrow.Table:
     for index, field in enumerate(rows.schema):
         if field.name in _MESSAGE_COLUMNS or field.name in _WRITTEN_COLUMNS:
             mask_text = secrets.mask_known if field.name in _WRITTEN_COLUMNS else secrets.mask_message
-            texts = [text and mask_text(text) for text in rows[index].to_pylist()]
-            rows = rows.set_column(index, field, pyarrow.array(texts, field.type))
+            encoded = rows[index].combine_chunks().dictionary_encode()  # checks and failures repeat their few texts
+            texts = [text and mask_text(text) for text in encoded.dictionary.to_pylist()]
+            rows = rows.set_column(index, field, pyarrow.array(texts, field.type).take(encoded.indices))
     return rows
 
 
@@ -80,12 +81,14 @@ class _Part:
         )
         self._pending: list[pyarrow.Table] = []
         self._pending_bytes = 0
+        self._is_in_groups = False
         self._next_row_id = first_row_id
 
     def add(self, rows: pyarrow.Table) -> None:
         self._pending.append(rows)
         self._pending_bytes += rows.nbytes
         if self._pending_bytes >= _GROUP_BYTES:
+            self._is_in_groups = True
             self._flush()
 
     def _flush(self) -> None:
@@ -96,11 +99,11 @@ class _Part:
             row_ids = pyarrow.array(self._next_row_id + np.arange(len(group)))
             group = group.set_column(group.column_names.index("row_id"), "row_id", row_ids)
             self._next_row_id += len(group)
-        validate(self._model, group)
+        validate(self._model, group, checks_key=not self._is_in_groups)
         self._writer.write_table(group)
 
     def _check_key_across_groups(self, file: pq.ParquetFile) -> None:
-        """pandera saw one group at a time. To save memory, it now sees only the rows whose keys share a hash."""
+        """To save memory, pandera sees only the rows whose keys share a hash."""
         with duckdb.connect(config={"threads": 1}) as connection:
             batches = file.iter_batches(20_000, columns=key_of(self._model), use_threads=False)
             hashed = (connection.from_arrow(keys).select("hash(*columns(*)) as key").fetchnumpy() for keys in batches)
@@ -117,9 +120,8 @@ class _Part:
         self._writer.close()
         with self._draft.open("rb") as file:
             checksum = hashlib.file_digest(file, md5).hexdigest()
-            parquet = pq.ParquetFile(file, pre_buffer=False)
-            if parquet.num_row_groups > 1:
-                self._check_key_across_groups(parquet)
+            if self._is_in_groups:
+                self._check_key_across_groups(pq.ParquetFile(file, pre_buffer=False))
         self._warehouse.place(self._draft, self.relative)
         return checksum
 

@@ -116,14 +116,17 @@ def key_of(table: type[TableSchema]) -> list[str]:
     return table._key
 
 
-def validate(table: type[TableSchema], rows: pyarrow.Table) -> None:
+def validate(table: type[TableSchema], rows: pyarrow.Table, *, checks_key: bool = True) -> None:
     """Raises pandera's error if a row breaks a rule of the table.
 
     pandera takes milliseconds for each column, however few the rows, and that is most of a small run's time. So it is
     spared the columns that their type, their count of nulls and their extremes show to be valid.
     """
     doubtful = [name for name in columns_of(table) if _may_fail(table, name, rows)]
-    table.to_schema(doubtful).validate(rows)
+    schema = table.to_schema(doubtful)
+    if not checks_key:
+        schema.unique = None
+    schema.validate(rows)
 
 
 def _may_fail(table: type[TableSchema], name: str, rows: pyarrow.Table) -> bool:

@@ -56,18 +56,19 @@ def test_a_null_a_wrong_type_or_a_wrong_value_is_refused(name, values):
         validate(TABLES["scores"], rows.set_column(rows.column_names.index(name), name, [values]))
 
 
-def test_a_row_doubled_in_a_later_row_group_commits_nothing(released, monkeypatch):
+def test_a_row_doubled_in_any_row_group_commits_nothing(released, monkeypatch):
     monkeypatch.setattr(writer, "_GROUP_BYTES", 1)
     run, rows = released.find_run(), [valid_row("scores") | {"repeat": repeat} for repeat in range(3)]
     with Commit(released, run, "judge") as commit:
         for row in rows:
             commit.add("scores", [row])
         run = commit.finish({}, ["scores"])
-    with Commit(released, run, "judge") as commit:
-        for row in [*rows, rows[0]]:
-            commit.add("scores", [row])
-        with pytest.raises(pandera.errors.SchemaError, match="not unique"):
-            commit.finish({}, ["scores"])
+    for groups in ([rows, rows[:1]], [[*rows, rows[0]]]):
+        with Commit(released, run, "judge") as commit:
+            for group in groups:
+                commit.add("scores", group)
+            with pytest.raises(pandera.errors.SchemaError, match="not unique"):
+                commit.finish({}, ["scores"])
     assert [row["repeat"] for row in released.rows(released.find_run(run.run_id), "scores")] == [0, 1, 2]
 
 
