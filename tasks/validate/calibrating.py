@@ -1,15 +1,21 @@
 """Calibration on a stage's tables of scores."""
 
 import zlib
+from contextlib import suppress
 from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import PurePosixPath
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
+from ...schemas.base import hash_value
 from ...schemas.records import Case
 from ...stats.calibration import Calibration, Cells, out_of_fold
 from ...stats.overall import fill_overall, mean_of_present
+from ...warehouse.damage import DamagedFile
+from ...warehouse.store import Warehouse
 from ...wording import count
 from ..judge.score_grid import Grid
 from ..run.stage import Stage
@@ -55,7 +61,8 @@ class _JudgedCells:
 class CalibrationTrial:
     """A calibration of some judges, tried on the labelled sample."""
 
-    def __init__(self, sample: Sample, judges: list[str]) -> None:
+    def __init__(self, stage: Stage, sample: Sample, judges: list[str]) -> None:
+        self._stage = stage
         self.table = np.full_like(sample.human, np.nan)  # the scores out of fold
         self.obstacle = self._fit(sample, judges)  # why there can be no calibration
         self.refusal = self.obstacle  # why it should not be used
@@ -69,6 +76,8 @@ class CalibrationTrial:
         grid = sample.grid
         if not _is_calibrated(grid).any():
             return "only graded scores are calibrated, and a pass or a fail stays as the judge gave it"
+        if self._stage.run.is_rehearsal and not self._stage.project.settings.judging.calibrate:
+            return "a rehearsal shows no figures"
         if not sample.is_same_scale:
             return "the labels are on another scale"
         too_few = f"too few labels: it needs rubric scores on {MIN_ITEMS} random items, and has "
@@ -83,24 +92,50 @@ class CalibrationTrial:
             return too_few + count(len(set(items)), "item")
         self._cells = judged.cells[is_usable]
         self._human = human[is_usable]
-
-        def predict(known: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-            return _fit_model(grid, self._cells[known], self._human[known]).predict(self._cells[unseen])
-
         scores = np.full_like(human, np.nan)
         try:
-            scores[is_usable] = self._calibrated = out_of_fold(items, predict)
+            scores[is_usable] = self._calibrated = self._hold_out(grid, items)
         except (ValueError, ArithmeticError) as error:  # the run has paid for its scores, which stand without this
             return f"it could not be fitted to these labels ({error})"
         self.table = judged.table_with(scores, sample.applies)
         return None
 
-    def store(self, stage: Stage) -> str:
+    def _hold_out(self, grid: Grid, items: np.ndarray) -> np.ndarray:
+        """Each cell's score out of fold. The fits take seconds, so a later run on the same scores reads the result."""
+        run = self._stage.run
+        given = [column.tolist() for column in (items, self._human, *vars(self._cells).values())]
+        code = version("saiten"), version("scikit-learn")
+        ending = f".{hash_value([given, grid.scales[-1].min, grid.scales[-1].max, code])}.npz"
+        for name in run.warehouse.names_in("calibrations"):
+            if name.endswith(ending):
+                with suppress(DamagedFile):
+                    return _load_arrays(run.warehouse, f"calibrations/{name}")["scores"]
+
+        def predict(known: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+            return _fit_model(grid, self._cells[known], self._human[known]).predict(self._cells[unseen])
+
+        scores = out_of_fold(items, predict)
+        self._save_arrays(ending, scores=scores)
+        return scores
+
+    def store(self) -> str:
         """Keep what it is fitted on, so that it stands when the sample is judged afresh. Returns the file's name."""
-        name = f"calibrations/{stage.run.manifest.run_id}.npz"
-        with stage.run.warehouse.writing(name) as draft, draft.open("wb") as file:
-            np.savez_compressed(file, human=self._human, **asdict(self._cells))
+        return self._save_arrays(".npz", human=self._human, **asdict(self._cells))
+
+    def _save_arrays(self, ending: str, **arrays: Any) -> str:
+        """The file is named after the run, and so is erased with it."""
+        run = self._stage.run
+        name = f"calibrations/{run.manifest.run_id}{ending}"
+        with run.warehouse.writing(name) as draft, draft.open("wb") as file:
+            np.savez_compressed(file, **arrays)
         return name
+
+
+def _load_arrays(warehouse: Warehouse, name: str) -> dict[str, np.ndarray]:
+    """Raises DamagedFile."""
+    reading = warehouse.reading(PurePosixPath(name).stem, name, BadZipFile, EOFError, zlib.error)
+    with reading as file, np.load(file) as stored:
+        return dict(stored)
 
 
 def _fit_model(grid: Grid, cells: Cells, human: np.ndarray) -> Calibration:
@@ -111,9 +146,7 @@ class Calibrator:
     """A stored calibration."""
 
     def __init__(self, stage: Stage, name: str) -> None:
-        reading = stage.run.warehouse.reading(PurePosixPath(name).stem, name, BadZipFile, EOFError, zlib.error)
-        with reading as file, np.load(file) as stored:
-            arrays = dict(stored)
+        arrays = _load_arrays(stage.run.warehouse, name)
         human = arrays.pop("human")
         self._grid = Grid(stage.suite, "judge")
         self._model = _fit_model(self._grid, Cells(**arrays), human)

@@ -66,9 +66,9 @@ def choose_judge(stage: Stage) -> Choice:
     members = choice.judges if choice.is_panel else members
     calibrates = stage.name == "judge" and stage.project.settings.judging.calibrate
     fitted = choice.judges if calibrates else members
-    trial = CalibrationTrial(sample, fitted)
+    trial = CalibrationTrial(stage, sample, fitted)
     if calibrates and is_new:
-        stored = None if trial.refusal else trial.store(stage)
+        stored = None if trial.refusal else trial.store()
         choice = replace(choice, calibration=stored, calibration_refusal=trial.refusal)
     stage.state.scoring(stage.name).choice = choice
 

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from saiten.tasks.validate import calibrating
 from support.held_out import measure_five_folds, measure_held_out, shuffled_items
 from support.projects import prompt_of, served, verdict
 
@@ -53,6 +54,30 @@ def test_scores_move_to_the_humans_scale_but_junk_stays_at_the_bottom(generous):
     good, junk = folder.sql("select score, raw_score from leaderboard order by rank")
     assert good["score"] == pytest.approx(good["raw_score"] - 2, abs=0.15)
     assert junk["score"] == pytest.approx(1)
+
+
+@pytest.mark.slow
+def test_the_same_scores_are_not_cross_validated_again(generous, monkeypatch):
+    folder, judge = generous(20)
+    folder.configure(judging={"judges": ["judge"], "labels": "labels.csv"})
+    fits = []
+    fit = calibrating.Calibration
+    monkeypatch.setattr(calibrating, "Calibration", lambda *given: fits.append(1) or fit(*given))
+
+    def run(*arguments):
+        fits.clear()
+        folder.run(*arguments)
+        return len(fits), folder.value("select max(mae) from latest.judge_agreement where kind = 'calibrated'")
+
+    assert folder.saiten("check").code == 0
+    assert not fits
+    n_fits, mae = run()
+    assert (n_fits, run()) == (5, (0, mae))
+    (stored,) = folder.path.glob("results/calibrations/*")
+    stored.write_bytes(stored.read_bytes()[:-40])
+    assert run() == (5, mae)
+    judge["shift"] = 1
+    assert run("--kind", "scheduled")[0] == 5
 
 
 def test_it_declines_with_too_few_labels(generous):
