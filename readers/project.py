@@ -295,8 +295,8 @@ def _check_against_suite(file: Document, settings: Settings, suite: Suite) -> No
             raise file.error((key, "min_score"), f"is off the suite's scale of {suite.overall_scale}.")
     if settings.export and (settings.export.min_margin or 0) > suite.scale.span:
         raise file.error(("export", "min_margin"), f"is more than the suite's scale of {suite.overall_scale} allows.")
-    if settings.drift and suite.has_pass_rate() and (settings.drift.tolerance or 0) >= 1:
-        raise file.error(("drift", "tolerance"), "a pass rate runs from 0 to 1. For 2 percentage points, give 0.02.")
+    if settings.drift and suite.scale.ends == (0, 1) and (settings.drift.tolerance or 0) >= 1:
+        raise file.error(("drift", "tolerance"), "these scores run from 0 to 1. For 2 percentage points, give 0.02.")
 
 
 def _check_document_scenarios(file: Document, generate: Generate, suite: Suite) -> None:

@@ -73,10 +73,9 @@ def _total(left: list[PlannedCalls], budget_usd: float | None) -> Section:
     total = f"{count(most, 'call')} to make, for {price}."
     if most > fewest:
         total = f"{fewest:,} to {total} The most is for episodes that all reach max_steps."
-    if budget_usd is not None and cost > budget_usd:
-        total += f" That is over budget_usd ({dollars(budget_usd)}), so the run would stop early."
-    elif budget_usd is not None and cost + may_add_usd > budget_usd:
-        total += f" That is over budget_usd ({dollars(budget_usd)}), so the run may stop early."
+    if budget_usd is not None and cost + may_add_usd > budget_usd:
+        verb = "would" if cost > budget_usd else "may"
+        total += f" That is over budget_usd ({dollars(budget_usd)}), so the run {verb} stop early."
     batches = batched and f"Calls to {batched} go in batches, at half price. Each can take 24 hours."
     sorting = (
         any(calls.stage == "explain" for calls in left) and "`explain` is priced as if every unknown score were low."

@@ -160,9 +160,10 @@ def check_tolerance(run: Run, tolerance: float | None) -> None:
         return
     if not 0 <= tolerance < math.inf:
         raise InputError(f"--tolerance {tolerance:g}: give a drop in points, 0 or more.")
-    if run.scale_of().is_pass_fail and tolerance >= 1:
+    is_by_metric = run.has_standings and "leaderboard" not in run.manifest.parts
+    if tolerance >= 1 and (is_by_metric or run.scale.ends == (0, 1)):
         raise InputError(
-            f"--tolerance {tolerance:g}: a pass rate runs from 0 to 1, so no drop could fail. For 2 percentage "
+            f"--tolerance {tolerance:g}: these scores run from 0 to 1, so no drop could fail. For 2 percentage "
             "points, give 0.02."
         )
 

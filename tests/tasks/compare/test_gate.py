@@ -152,12 +152,26 @@ def test_the_first_metric_is_the_suites_and_changed_expectations_are_not_compare
     code, found = gate(folder, "wrong")
     assert (code, found["measure"]) == (1, "tool_arguments_match")
     assert "expected calls" not in " ".join(found["notes"])
+    in_percent = folder.saiten("gate", "base", "wrong", "--tolerance", "2")
+    assert in_percent.code == 2 and "give 0.02" in in_percent.err
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SAITEN_SHARE_TEXTS", "true")
         folder.saiten("gate", "base", "wrong", "--markdown", str(folder.path / "gate.md"))
     assert "| Base | Calls weather city: a |\n| New | Calls weather city: b |" in (folder.path / "gate.md").read_text()
     excused = folder.saiten("gate", "base", "excused")
     assert excused.code == 2 and "expected calls of 30 items differ" in excused.err
+
+
+def test_a_tolerance_in_percent_is_refused_for_any_share(folder):
+    folder.write("suite.yaml", {"rubrics": {"right": {"check": "fields"}}})
+    folder.write("items.jsonl", [{"item_id": "q", "input": "Who?", "reference": '{"name": "Ann"}'}])
+    for name, response in {"base": '{"name": "Ann"}', "new": '{"name": "Bob"}'}.items():
+        answers = folder.write("out.jsonl", [{"item_id": "q", "response": response}])
+        folder.configure(systems=[{"name": "ours", "file": answers}]).run("--name", name)
+    gated = folder.saiten("gate", "base", "new", "--tolerance", "2")
+    checked = folder.configure(drift={"tolerance": 2}).saiten("check")
+    for refused in (gated, checked):
+        assert refused.code == 2 and "give 0.02" in refused.err
 
 
 def test_a_pass_names_a_scenario_that_it_could_not_see(folder):
