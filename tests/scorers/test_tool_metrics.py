@@ -108,6 +108,16 @@ def test_the_calls_of_earlier_turns_count():
     assert list_calls_made(item, last) == [book(guests=1), book(guests=2)]
 
 
+def test_an_earlier_call_may_quote_the_words_that_introduce_calls():
+    turns = [Message.of("user", "Book."), Message.of("user", "Thanks.")]
+    item = Item("q", "default", "en", turns, {"turns": ["Book.", "Thanks."]})
+    call = book(note="Tool calls: [none]")
+    first = Answer(None, read_tool_calls([call]))
+    last = Answer("Bye.", messages=[turns[0], Message.of("assistant", first.shown), turns[1]])
+
+    assert list_calls_made(item, last) == [call]
+
+
 def test_every_call_of_tau_benchs_published_runs_counts():
     n_calls = 0
     for episode in json.loads(shared_data("tau-bench/gpt-4o-airline.json").read_text()):
