@@ -76,9 +76,7 @@ def evaluate_student(config: Path, student: Student, out: Path) -> tuple[Run, St
 
 def _check_lineup(config: Path, lineup: Lineup) -> None:
     check_server(config)
-    evaluation = load_evaluation(config, lineup.keep_teachers)
-    lineup.check(evaluation)
-    evaluation.inputs.scratch.close()
+    lineup.check(load_evaluation(config, lineup.keep_teachers))
 
 
 def _check_serving(base: Base, will_evaluate: bool) -> None:

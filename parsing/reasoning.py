@@ -20,7 +20,8 @@ _HARMONY_FINAL = r"(?:<\|end\|>)?<\|start\|>assistant<\|channel\|>final<\|messag
 _PLAIN_MARKS = {"<thought>": "</thought>", "<reasoning>": "</reasoning>"}
 _OPENER = re.compile(r"[\s\ufeff]*+(?:" + "|".join(f"({opener})" for opener in _MARKS | _PLAIN_MARKS) + ")")
 _CLOSERS = [re.compile(closer) for closer in (_MARKS | _PLAIN_MARKS).values()]
-_TAG = re.compile(f"({'|'.join(_MARKS.values())}|{_HARMONY_FINAL})|{'|'.join(_MARKS)}")
+# The look ahead spares every other character a try of each mark.
+_TAG = re.compile(f"(?=[<[◁])(?:({'|'.join(_MARKS.values())}|{_HARMONY_FINAL})|{'|'.join(_MARKS)})")
 _ANSWER_MARKS = re.compile(
     r"\A\s*+<\|(?:begin_of_solution|START_RESPONSE)\|>|<\|(?:end_of_solution|END_RESPONSE|return)\|>\s*+\Z"
 )

@@ -36,8 +36,8 @@ def read_reported(row: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str
     """The fields of an `Answer` that a row gives beside its response, and why any other could not be read."""
     reported = {}
     unread = {}
-    for name in REPORTED_COLUMNS:
-        value = row.get(name)
+    for name in filter(row.__contains__, REPORTED_COLUMNS):
+        value = row[name]
         if is_empty(value):
             continue
         try:

@@ -38,8 +38,8 @@ def read_response(row: Mapping[str, Any]) -> Answer:
         return answer
     answer.tool_calls = read_tool_calls(row.get("tool_calls")) or answer.tool_calls
     answer.reasoning = as_text(row.get("reasoning")) or answer.reasoning
-    if answer.finish_reason != "refusal":
-        answer.finish_reason = read_finish_reason(as_id(row.get("finish_reason"))) or answer.finish_reason
+    if "finish_reason" in row and answer.finish_reason != "refusal":
+        answer.finish_reason = read_finish_reason(as_id(row["finish_reason"])) or answer.finish_reason
     return answer
 
 
@@ -51,7 +51,8 @@ def read_row_shape(row: Mapping[str, Any]) -> Answer | None:
 def from_text(content: str | None, tool_calls: Any = None, reasoning: str | None = None) -> Answer:
     """What a model wrote, with its reasoning and its calls apart. Raises ValueError if a call names no tool."""
     text, thought = split_reasoning(content)
-    tool_calls = tool_calls or harmony_calls(content)
+    if text != content:  # harmony's marks were taken out
+        tool_calls = tool_calls or harmony_calls(content)
     if text and not tool_calls:
         text, calls = split_hermes_calls(text)
         tool_calls = [write_part(call) for call in calls]

@@ -21,6 +21,8 @@ _NOT_ARGUMENTS = re.compile(r"(?i)output|result|response|return|meta|extra|provi
 
 def read_tool_calls(value: Any) -> str | None:
     """A response's tool calls as JSON. Arguments that are not an object are unchanged. Raises ValueError."""
+    if value is None:
+        return None
     calls = _read_calls(value, "tool calls", python_too=False)  # a model's arguments in Python's syntax are its error
     return to_json(calls) if calls else None
 

@@ -39,7 +39,8 @@ class ItemFile:
             self.names |= dict.fromkeys(row.values)
             self.filled.update(name for name, value in row.values.items() if not is_empty(value))
         for role, names in parsed.roles.items():
-            self.roles[role].update(names)
+            if names:
+                self.roles[role].update(names)
         if parsed.item.is_conversation and self.rules.is_mapped("image"):
             self.image_hash = hash_text(self.image_hash, parsed.item.input)
 
@@ -105,7 +106,7 @@ class ItemLoader:
             is_trial = rules.shared.responses and (has_id or _has_trial_number(row, rules))
             if first.input == item.input and (is_other_system or is_trial):
                 self._answered.add((item.item_id, system or ""))
-                if self._answer_of(first) != self._answer_of(item):
+                if self._differ_in_answer(first, item):
                     raise BadRow(f"has the item of {place}, but another answer key. Give each its own item_id.")
                 return False
             if has_id:
@@ -116,14 +117,19 @@ class ItemLoader:
             self._answered.add((item.item_id, system))
         self._scratch.add_item(item, row.where, parsed.other_inputs)
         self.n_items += 1
-        self.context_counts.update(item.context.keys())
+        for name in item.context:
+            self.context_counts[name] += 1
         return True
 
-    def _answer_of(self, item: Item) -> tuple[list[str], dict[str, Any]]:
-        """All that an item's responses are scored against."""
+    def _differ_in_answer(self, first: Item, item: Item) -> bool:
+        is_copy = (first.scenario, first.language, first.context) == (item.scenario, item.language, item.context)
+        return first.reference != item.reference or (not is_copy and self._answer_of(first) != self._answer_of(item))
+
+    def _answer_of(self, item: Item) -> dict[str, Any]:
+        """What an item's responses are scored against, beside its references."""
         names = hidden_fields(self._project.suite, item.scenario, item.language, item.context) - set(item.withheld)
         cells = {name: item.context[name] for name in names if not is_label_name(name)}
-        return item.reference, {name: cell for name, cell in cells.items() if not is_empty(cell)}
+        return {name: cell for name, cell in cells.items() if not is_empty(cell)}
 
 
 def _has_trial_number(row: Row, rules: ColumnRules) -> bool:

@@ -46,8 +46,8 @@ _LANGUAGES = {
     **dict.fromkeys(("chinese", "中文"), "zh"),
     **dict.fromkeys(("japanese", "日本語"), "ja"),
 }
-_KANA = re.compile("[\u3041-\u30fa]")
-_HAN = re.compile("[\u4e00-\u9fff]")
+_KANA = re.compile("[\u3041-\u30fa]+")
+_HAN = re.compile("[\u4e00-\u9fff]+")
 
 
 @dataclass(slots=True)
@@ -171,6 +171,8 @@ class ItemParser:
 
         Small letters that the scenario's prompt names are its fields, as in {{ a }}x² + {{ b }}x + {{ c }}.
         """
+        if not roles.parts:
+            return {}, []
         goal = values.get("goal") if self._rules.is_scored_by("goal") else None
         parts = {name: values[name] for name in roles.parts if not is_goal(values[name], goal)}
         choices = read_choices(parts) if parts else None
@@ -248,8 +250,8 @@ def find_language(suite: Suite, values: dict[str, Any], question: Question) -> s
 
 def language_of_script(text: str) -> str | None:
     """Japanese, Chinese, or None for any other."""
-    n_kana = len(_KANA.findall(text))
-    if n_kana + len(_HAN.findall(text)) < 0.15 * len(text):
+    n_kana = len("".join(_KANA.findall(text)))
+    if n_kana + len("".join(_HAN.findall(text))) < 0.15 * len(text):
         return None
     return "ja" if n_kana else "zh"
 

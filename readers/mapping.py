@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
@@ -28,6 +29,7 @@ class _Plan(NamedTuple):
     titles: dict[str, str]  # of the columns that are copied, by Saiten's names
     expressions: dict[str, Expression]  # of those that are computed
     operands: list[tuple[str, str, bool]]  # the name that an expression uses, its title, and whether to decode it
+    is_unchanged: bool  # whether each column stays as it is, under its own name
 
 
 class ColumnMapping:
@@ -83,8 +85,8 @@ class ColumnMapping:
                     plans.clear()
                 seen |= dict.fromkeys(titles)
                 plans[titles] = self._plan(titles, f"{prefix}{line}")
-            row = cells if isinstance(cells, dict) else dict(zip(titles, cells, strict=False))
-            values = self._map_row(row, plans[titles], f"{prefix}{line}")
+            row = cells if isinstance(cells, dict) else dict(zip_longest(titles, cells[: len(titles)]))
+            values = self._map_row(row, plans[titles], prefix, line)
             if not all(map(is_empty, values.values())):
                 yield line, values
         if seen:  # a key may be missing from some objects, but not from all
@@ -99,14 +101,14 @@ class ColumnMapping:
             elif paths:
                 raise InputError(f"{self._places[column]}: {message}")
 
-    def _map_row(self, row: dict[str, Any], plan: _Plan, where: str) -> dict[str, Any]:
-        values = {ours: row.get(title) for ours, title in plan.titles.items()}
+    def _map_row(self, row: dict[str, Any], plan: _Plan, prefix: str, line: int) -> dict[str, Any]:
+        values = row if plan.is_unchanged else {ours: row.get(title) for ours, title in plan.titles.items()}
         # A constant must not make a record of an empty row.
         if plan.expressions and not all(is_empty(cell) for title, cell in row.items() if is_column_title(title)):
             operands = {
                 key: as_json(row.get(title)) if opens else row.get(title) for key, title, opens in plan.operands
             }
-            self._compute(values, plan, row | operands, where)
+            self._compute(values, plan, row | operands, f"{prefix}{line}")
         for column, pairs in self._values.items():
             text = as_text(values.get(column))
             if text is not None:
@@ -165,7 +167,8 @@ class ColumnMapping:
                         f'{where}: the columns "{copied[name]}" and "{title}" are both "{name}". Rename or remove one.'
                     )
                 copied[name] = title
-        return _Plan(copied, expressions, operands)
+        is_unchanged = list(copied) == list(copied.values()) == list(titles) and not expressions
+        return _Plan(copied, expressions, operands, is_unchanged)
 
     def _name_unmapped(self, title: str, titles: Sequence[str]) -> str:
         """Saiten's name for a column, or else its first spelling, so that "Topic" and "topic" are one column."""

@@ -70,9 +70,7 @@ class _RecordedSystems:
 
     def _read_row(self, row: Row) -> None:
         system = self._note_system(row)
-        scratch = self._reading.scratch
-        item = load_response(row, system, self._reading)
-        is_repeat = scratch.place_of_answer(item.item_id, system) != row.where
+        item, is_repeat = load_response(row, system, self._reading)
         self._doubts[-1].check_row(row, item, system, is_repeat)
 
     def _read_log(self, rows: Iterator[Row]) -> None:
@@ -86,7 +84,7 @@ class _RecordedSystems:
                 item_id = as_id(row.values.get("item_id"))
                 is_answered = has_response(row.values) or "responses" in row.values or "ending" in row.values
                 has_any |= is_answered
-                if is_answered or not item_id or scratch.place_of_answer(item_id, system):
+                if is_answered or not item_id or scratch.count_trials(item_id, system):
                     load_logged_response(row, system, self._reading)
                 else:
                     unanswered = unanswered or row

@@ -58,25 +58,25 @@ def system_of(row: Row, name: str | None) -> str:
     raise BadRow('names no system. Add a "system" column, or a `name` beside `file`.')
 
 
-def load_response(row: Row, system: str, reading: Reading, is_log: bool = False) -> Item:
-    """Store the row's response, or each of its `responses`, as the next trial of its item. Returns the item."""
+def load_response(row: Row, system: str, reading: Reading, is_log: bool = False) -> tuple[Item, bool]:
+    """Store the row's response, or each of its `responses`, as the next trial of its item.
+
+    Returns the item, and whether the system had answered it before.
+    """
     if "custom_id" in row.values and "item_id" not in row.values:  # as batch output names its requests
         row = replace(row, values=row.values | {"item_id": row.values["custom_id"]})
     scratch = reading.scratch
     named = _find_named(row, scratch)
     episode = _read_episode(row, named, reading)
     trials = [] if episode else [_read_trial(trial, reading.problems) for trial in split_trials(row)]
-    item = _find_item_answered(row, named, system, scratch, is_log)
-    if episode:
-        if not (has_only_goal(item) or is_empty(row.values.get("input"))):
-            _check_input(row, item, scratch, has_trace=True)
-        add_trial(row, item, system, episode, scratch)
-        return item
-    answers = [_complete(answer, reported, item) for answer, reported in trials]
-    _check_input(row, item, scratch, has_trace=any(has_trace for _, has_trace in answers))
-    for answer, _ in answers:
+    question = read_input(row.values)
+    item, is_repeat = _find_item_answered(row, named, question, system, scratch, is_log)
+    answers = [episode] if episode else [_complete(answer, reported, item) for answer, reported in trials]
+    if question and not (episode and (has_only_goal(item) or is_empty(row.values.get("input")))):
+        _check_input(row, question, item, scratch, has_trace=any(answer.messages for answer, _ in trials))
+    for answer in answers:
         add_trial(row, item, system, answer, scratch)
-    return item
+    return item, is_repeat
 
 
 def _read_episode(row: Row, item: Item | None, reading: Reading) -> Answer | None:
@@ -109,8 +109,8 @@ def load_logged_response(row: Row, system: str, reading: Reading) -> None:
         load_response(row, system, reading, is_log=True)
     except UnreadableResponse as problem:
         failed = Answer(failure="unreadable", detail=f"{row.where}: {problem}")
-        named = _find_named(row, scratch)
-        add_trial(row, _find_item_answered(row, named, system, scratch, is_log=True), system, failed, scratch)
+        item, _ = _find_item_answered(row, _find_named(row, scratch), read_input(row.values), system, scratch, True)
+        add_trial(row, item, system, failed, scratch)
 
 
 def add_trial(row: Row, item: Item, system: str, answer: Answer, scratch: Scratch) -> None:
@@ -122,36 +122,38 @@ def _read_trial(row: Row, problems: Problems) -> tuple[Answer, dict[str, Any]]:
     """The response, and what the row reports beside it."""
     answer = _read_recorded(row, problems)
     reported, unread = _read_reported(row)
-    if not answer.failure:
+    if unread and not answer.failure:
         _refuse_unread(row, unread, problems)
     _note_stored_images(row, problems)
     return answer, reported
 
 
-def _complete(answer: Answer, reported: dict[str, Any], item: Item) -> tuple[Answer, bool]:
-    """The answer with all that was reported, and whether that includes a trace."""
+def _complete(answer: Answer, reported: dict[str, Any], item: Item) -> Answer:
+    """Add all that was reported to the answer. Returns it with the whole conversation, where the item has `turns`."""
     trace = own_trace(reported.pop("messages", None), answer, item)
     if answer.messages and not trace:
         trace = steps_in(answer.messages, item.messages)
         if trace and item.n_turns:
             trace.append(Message.of("assistant", answer.shown))
-    return with_conversation(replace(answer, **reported, messages=trace), item), bool(trace)
+    answer.messages = trace
+    for name, value in reported.items():
+        setattr(answer, name, value)
+    return with_conversation(answer, item)
 
 
 def _note_stored_images(row: Row, problems: Problems) -> None:
-    cells = [row.values.get(name) for name in ("response", "contexts", "messages")]
-    if any(names_stored_image(str(cell)) for cell in cells if cell):
-        problems.note(
-            row.file,
-            "has hashes in place of images, as the `responses` view shows them, so no judge sees those images. "
-            "To score a stored run again with its images, use `saiten rejudge`.",
-        )
+    for cell in map(row.values.get, ("response", "contexts", "messages")):
+        if cell and names_stored_image(str(cell)):
+            problems.note(
+                row.file,
+                "has hashes in place of images, as the `responses` view shows them, so no judge sees those images. "
+                "To score a stored run again with its images, use `saiten rejudge`.",
+            )
 
 
-def _check_input(row: Row, item: Item, scratch: Scratch, has_trace: bool) -> None:
+def _check_input(row: Row, text: str, item: Item, scratch: Scratch, has_trace: bool) -> None:
     """Refuse a row that gives another question than its item's."""
-    text = read_input(row.values)
-    if not text or scratch.has_input(item, text):
+    if scratch.has_input(item, text):
         return
     for other in scratch.items_with_input(text):
         raise Unmatched(f'has item_id "{item.item_id}", but the input of "{other.item_id}". Correct one of them.')
@@ -199,8 +201,10 @@ def _read_recorded(row: Row, problems: Problems) -> Answer:
 
 def _read_reported(row: Row) -> tuple[dict[str, Any], dict[str, str]]:
     """If `columns` maps the passages, no other column gives them."""
-    ignored = set(PASSAGE_COLUMNS) - row.mapped if row.mapped.intersection(PASSAGE_COLUMNS) else ()
-    reported, unread = read_reported({name: value for name, value in row.values.items() if name not in ignored})
+    values = row.values
+    if not row.mapped.isdisjoint(PASSAGE_COLUMNS):
+        values = values | dict.fromkeys(set(PASSAGE_COLUMNS) - row.mapped)
+    reported, unread = read_reported(values)
     metadata = reported.get("metadata")
     if isinstance(metadata, str):
         try:  # the `responses` view holds it as JSON, also where it is a plain text or a number
@@ -246,9 +250,12 @@ def _find_named(row: Row, scratch: Scratch) -> Item | None:
     return find_item(item_id, scratch) if item_id else None
 
 
-def _find_item_answered(row: Row, named: Item | None, system: str, scratch: Scratch, is_log: bool) -> Item:
-    """The row's item. Where an input comes several times, its responses go to those items in turn."""
-    text = read_input(row.values)
+def _find_item_answered(
+    row: Row, named: Item | None, text: str | None, system: str, scratch: Scratch, is_log: bool
+) -> tuple[Item, bool]:
+    """The row's item, and whether the system has answered it. Where an input comes several times, its responses go to
+    those items in turn.
+    """
     first = None
     answered = []
     for item in [named] if named else scratch.items_with_input(text) if text else []:
@@ -260,7 +267,7 @@ def _find_item_answered(row: Row, named: Item | None, system: str, scratch: Scra
             raise BadRow(
                 'several items have this input, with different answer keys. Give the items and responses an "item_id".'
             )
-        return item
+        return item, False
     if len(answered) > 1:
         raise BadRow(
             f'several items have this input, and "{system}" already answered each. To say whose trial this is, give '
@@ -268,7 +275,7 @@ def _find_item_answered(row: Row, named: Item | None, system: str, scratch: Scra
         )
     if answered:
         _require_new_trial(row, answered[0], system, scratch, is_log)
-        return answered[0]
+        return answered[0], True
     item_id = as_id(row.values.get("item_id"))
     if item_id is None and text is None:
         raise lacks_item(row.values)
@@ -279,7 +286,7 @@ def _find_item_answered(row: Row, named: Item | None, system: str, scratch: Scra
 def _require_new_trial(row: Row, item: Item, system: str, scratch: Scratch, is_log: bool) -> None:
     """A log may hold a line twice, so there only a `trial` makes another one."""
     name = name_trial(row.values)
-    same = scratch.answers_with(item.item_id, system, "trial_name", name) if name else []
+    same = scratch.answers_with(item, system, "trial_name", name) if name else []
     if same or (is_log and not name):
         place = scratch.place_of_answer(item.item_id, system, same[0].trial if same else 0)
         raise BadRow(f'"{system}" already answered this item at {place}. Give each its own "trial", or remove one.')

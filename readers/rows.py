@@ -64,7 +64,7 @@ def map_tables(tables: Iterable[Table], mapping: ColumnMapping) -> Iterator[Row]
             is_blank = bool(aligned) and all(is_empty(values.get(column)) for column in aligned)
             row = Row(values, name, line, separator, is_blank, mapped)
             for column in unchecked:
-                if _note_whole_object(row, column, mapping):
+                if column in values and _note_whole_object(row, column, mapping):
                     unchecked = [other for other in unchecked if other != column]
             if not (is_blank and "input" in values):
                 yield row

@@ -11,6 +11,7 @@ from ..schemas.column_names import plain_name
 from ..schemas.records import Item
 from ..schemas.source import FileSource
 from ..schemas.suite import Suite
+from .columns.question import filled_columns
 from .problems import BadRow, two_readings
 from .rows import Row
 
@@ -66,9 +67,8 @@ class TrialDoubts:
     def check_row(self, row: Row, item: Item, system: str, is_repeat: bool) -> None:
         if is_repeat:
             self._first_repeat = self._first_repeat or row.where
-        for name, value in row.values.items():
-            if plain_name(name) in _MODEL_NAMES and "system" not in row.values and not is_empty(value):
-                self._models[system, name].add(str(value))
+        for name in filled_columns(row.values, _MODEL_NAMES) if "system" not in row.values else ():
+            self._models[system, name].add(str(row.values[name]))
         given = row.values.get("response")
         if is_empty(given) or not row.mapped.isdisjoint(("responses", AS_LIST)):
             return

@@ -3,8 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 from .base import as_list, hash_text, text_or_json, to_json
@@ -157,6 +158,9 @@ class Answer:
         return shown_response(self.text, self.tool_calls)
 
 
+answer_values = attrgetter(*(field.name for field in fields(Answer)))  # in the order of its arguments
+
+
 @dataclass
 class _AskedOf:
     """A base of its own, so that these come first among the arguments of a `Case`."""
@@ -174,7 +178,8 @@ class Case(Answer, _AskedOf):
     @classmethod
     def of(cls, item: Item, system: str | None, answer: Answer) -> Self:
         """The reasoning is left out, since it is never judged."""
-        case = cls(**vars(answer) | {"item": item, "system": system, "reasoning": None})
+        case = cls(item, system, *answer_values(answer))
+        case.reasoning = None
         case.response_id = case.make_id()
         return case
 
@@ -233,6 +238,8 @@ class Case(Answer, _AskedOf):
 
     def make_id(self) -> str:
         """The `response_id`: the same words are another case with other passages, steps, replies or outcome."""
+        if not (self.contexts or self.messages or self.ending or self.state or self.item.context.get("contexts")):
+            return self.words_id
         evidence: list[Any] = [list(map(_trim, self.passages)), to_chat(self.trace)]
         if self.ending or self.state:
             evidence += [self.ending, self.state, self.item.context.get("goal")]

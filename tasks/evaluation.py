@@ -114,7 +114,7 @@ class Evaluation:
         if entry.file:
             unowned = {own_key(case) for case in inputs.labels[stage].cases if case.system not in inputs.systems}
             is_overall_only = inputs.recorded_rubrics[stage].get(name) == {OVERALL}
-            return RecordedJudge(setup, partial(inputs.scratch.recorded_scores, stage, name), unowned, is_overall_only)
+            return RecordedJudge(setup, partial(inputs.scratch.scores.find, stage, name), unowned, is_overall_only)
         with locating(project, "quality" if stage == "quality" else "judging", "judges", scoring.judges.index(entry)):
             if entry.examples:
                 setup.examples, stored = choose_examples(setup, project, inputs)

@@ -35,7 +35,7 @@ def read_scores(reading: Reading, systems: dict[str, SystemEntry], earlier: Earl
     _read_stages(reading, systems, found)
     if found.bindings.follow_renames():
         reading.problems = problems_before
-        reading.scratch.remove_recorded_scores()
+        reading.scratch.scores.clear()
         _read_stages(reading, systems, found)
     return found
 

@@ -35,7 +35,7 @@ def _add_row(
     case = text.case
     repeat = as_id(about.get("repeat"))
     scratch = reader.reading.scratch
-    stored = scratch.recorded_scores(reader.stage, judge, text.key, None)
+    stored = scratch.scores.find(reader.stage, judge, text.key, None)
     earlier = {(old.rubric, old.repeat): old.place for old in stored}
     cells = {}
     scores = []
@@ -60,6 +60,6 @@ def _add_row(
     for score in scores:
         text_id = replaced[score.rubric].text_id if score.rubric in replaced else text_key(case)
         key = text_id if text.key == text_key(case) else text.key
-        scratch.add_recorded_score(reader.stage, judge, key, text_id, score)
+        scratch.scores.add(reader.stage, judge, key, text_id, score)
     if replaced:
         reader.note(row, f"scores a text that has since been replaced, so today's text has no score. {HOW_TO_REBIND}")

@@ -103,7 +103,7 @@ class TextFinder:
         """A row that names a trial, or is one, needs no `system` if only one fits. Equal texts may differ in score."""
         systems = [system for system in self._recorded if self._scratch.count_trials(item.item_id, system) > 1]
         if not (name and len(self.systems) == 1):
-            systems = [system for system in systems if self._scratch.answers_with(item.item_id, system, "place", place)]
+            systems = [system for system in systems if self._scratch.answers_with(item, system, "place", place)]
         return systems[0] if len(systems) == 1 else None
 
     def _find_trials(
@@ -115,14 +115,14 @@ class TextFinder:
         if not (system and n_trials):
             return []
         if name and (n_trials > 1 or scratch.has_trial_names(item.item_id, system)):
-            return list(filter(None, [scratch.answer_named(item.item_id, system, name)]))
+            return list(filter(None, [scratch.answer_named(item, system, name)]))
         if n_trials == 1:
             return scratch.answers(item.item_id, system)
-        of_row = scratch.answers_with(item.item_id, system, "place", place)
+        of_row = scratch.answers_with(item, system, "place", place)
         if len(of_row) == 1:
             return of_row
         if given:
-            return scratch.answers_with(item.item_id, system, "words_id", given.words_id)
+            return scratch.answers_with(item, system, "words_id", given.words_id)
         raise BadRow(
             f'"{system}" has {n_trials} trials of item "{item.item_id}", so this row cannot say which was read. '
             'Add a "trial" column, or the text in a "response" column.'

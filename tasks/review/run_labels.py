@@ -1,6 +1,5 @@
 """Reading files of labels against a stored run, which stands in for the project's items and responses."""
 
-import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -33,7 +32,6 @@ class RunLabels:
         self.project = project
         self._stage = stage
         self._scratch = Scratch()
-        weakref.finalize(self, self._scratch.close)
         self._forget()
 
     def _forget(self) -> None:

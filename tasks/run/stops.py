@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...errors import Interrupted, RunStopped
+from ...readers.shelf import blame_temporary_folder
 from ...warehouse.bucket import StorageError
 
 
@@ -21,9 +22,7 @@ def as_stop(location: str) -> Iterator[None]:
     except sqlite3.OperationalError as error:
         if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
             raise
-        raise RunStopped(
-            f"The temporary folder cannot be written ({error}). Free space there, or set TMPDIR."
-        ) from None
+        raise blame_temporary_folder(error) from None
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR):
             raise
