@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow
 import pyarrow.parquet as pq
@@ -22,6 +21,7 @@ from .store import Warehouse
 
 _GROUP_BYTES = 4 * 2**20  # what is held in memory, for each table, before it is validated and written
 _ROW_IDS_PER_COMMIT = 10**9
+_HASH_FACTOR = 0x1E3779B97F4A7C15  # large and odd, so that small numbers in two columns do not cancel
 _WRITTEN_COLUMNS = ("reason", "comment")
 _MESSAGE_COLUMNS = ("detail", "raw_reply")
 
@@ -58,6 +58,16 @@ def _mask_rows(rows: pyarrow.Table) -> pyarrow.Table:
     return rows
 
 
+def _hash_rows(rows: pyarrow.Table) -> np.ndarray:
+    """A number for each row. Within one process, equal rows have the same."""
+    hashes = np.zeros(len(rows), np.int64)
+    for column in rows.columns:
+        encoded = column.combine_chunks().dictionary_encode()
+        distinct = np.fromiter(map(hash, encoded.dictionary.to_pylist()), np.int64)
+        hashes = hashes * _HASH_FACTOR + distinct[encoded.indices.to_numpy()]
+    return hashes
+
+
 def _mask_manifest(run: Manifest) -> Manifest:
     masked = {
         "config": mask_settings(run.config),
@@ -81,14 +91,13 @@ class _Part:
         )
         self._pending: list[pyarrow.Table] = []
         self._pending_bytes = 0
-        self._is_in_groups = False
+        self._key_hashes: list[np.ndarray] = []
         self._next_row_id = first_row_id
 
     def add(self, rows: pyarrow.Table) -> None:
         self._pending.append(rows)
         self._pending_bytes += rows.nbytes
         if self._pending_bytes >= _GROUP_BYTES:
-            self._is_in_groups = True
             self._flush()
 
     def _flush(self) -> None:
@@ -99,29 +108,26 @@ class _Part:
             row_ids = pyarrow.array(self._next_row_id + np.arange(len(group)))
             group = group.set_column(group.column_names.index("row_id"), "row_id", row_ids)
             self._next_row_id += len(group)
-        validate(self._model, group, checks_key=not self._is_in_groups)
+        validate(self._model, group, checks_key=False)
+        self._key_hashes.append(_hash_rows(group.select(key_of(self._model))))
         self._writer.write_table(group)
 
-    def _check_key_across_groups(self, file: pq.ParquetFile) -> None:
-        """To save memory, pandera sees only the rows whose keys share a hash."""
-        with duckdb.connect(config={"threads": 1}) as connection:
-            batches = file.iter_batches(20_000, columns=key_of(self._model), use_threads=False)
-            hashed = (connection.from_arrow(keys).select("hash(*columns(*)) as key").fetchnumpy() for keys in batches)
-            hashes = np.concatenate([batch["key"] for batch in hashed])
+    def _check_key(self) -> None:
+        """To save time and memory, pandera sees only the rows whose keys share a hash."""
+        hashes = np.concatenate(self._key_hashes)
         ordered = np.sort(hashes)
         repeated = ordered[1:][ordered[1:] == ordered[:-1]]
         if len(repeated):
-            validate(self._model, file.read().filter(np.isin(hashes, repeated)))
+            validate(self._model, pq.ParquetFile(self._draft).read().filter(np.isin(hashes, repeated)))
 
     def finish(self) -> str:
         """Put the file in its place, and return its checksum."""
         if self._pending:
             self._flush()
         self._writer.close()
+        self._check_key()
         with self._draft.open("rb") as file:
             checksum = hashlib.file_digest(file, md5).hexdigest()
-            if self._is_in_groups:
-                self._check_key_across_groups(pq.ParquetFile(file, pre_buffer=False))
         self._warehouse.place(self._draft, self.relative)
         return checksum
 
