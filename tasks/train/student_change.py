@@ -60,7 +60,7 @@ def compare_student(run: Run, lineup: Lineup) -> StudentEvaluation:
 
 def _gather(run: Run, kind: str) -> dict[str, dict[str, ByItem]]:
     """By measure, then by system, each item's mean over its trials. It is None if no trial was scored."""
-    gathered = defaultdict(lambda: defaultdict(dict))
+    gathered: dict[str, dict[str, ByItem]] = defaultdict(lambda: defaultdict(dict))
     for row in load_scores(run.warehouse, run.manifest, kind):
         gathered[row["measure"]][row["system"]][row["item_id"]] = row["value"]
     return gathered
