@@ -28,7 +28,9 @@ class KeyProblem(ValueError):
 class Strict(BaseModel):
     """A section of a YAML file, in which an unknown key is an error."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
     bare_key: ClassVar[str] = ""  # the key whose value may be written in place of the whole section
 
     @model_validator(mode="before")

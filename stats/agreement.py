@@ -1,7 +1,7 @@
 """How two sets of scores of the same texts agree. A missing score is NaN."""
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from .units import number_groups, ratio
 
@@ -86,7 +86,7 @@ class Draws:
         n = self.n_items
         if n < _MIN_ITEMS or len(drawn) < 2:
             return np.nan, np.nan
-        margin = float(drawn.std() * np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.975))
+        margin = float(drawn.std() * np.sqrt(n / (n - 1)) * scipy.special.stdtrit(n - 1, 0.975))
         return self.value - margin, self.value + margin
 
     def share_interval(self) -> tuple[float, float]:
@@ -94,7 +94,7 @@ class Draws:
         low, high = self.interval()
         if np.isnan(low):
             return np.nan, np.nan
-        quantile = float(stdtrit(self.n_items - 1, 0.975))
+        quantile = float(scipy.special.stdtrit(self.n_items - 1, 0.975))
         return wilson_interval(self.value, (high - low) / 2 / quantile, self.n_items, quantile)
 
     @property

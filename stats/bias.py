@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from .tails import effective_size
 from .units import mean_by_group, number_groups
@@ -84,5 +84,5 @@ def _ratio(numerators: np.ndarray, weights: np.ndarray, items: np.ndarray, reach
     if error < _TINY:  # by the rule of three, a share of about 3/n could lie as far off as `reach`
         margin = (1 - 0.05 ** (1 / n_items)) * reach
     else:  # a few items with extreme features can carry most of the weight, and then count as few
-        margin = error * float(stdtrit(max(effective_size(weight), FEWEST_ITEMS) - 1, 0.975))
+        margin = error * float(scipy.special.stdtrit(max(effective_size(weight), FEWEST_ITEMS) - 1, 0.975))
     return Figure(value, value - margin, value + margin, len(numerators))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy
 
 from .agreement import wilson_interval
 from .tails import Tails, effective_size, measure_tails, typical_size
@@ -27,7 +27,7 @@ class Estimate:
 
     def interval(self, level: float = 0.95, ends: tuple[float, float] | None = None) -> tuple[float, float]:
         """Student's interval. Given the `ends` of the scale, each side also reaches as far as the tails require."""
-        below = above = self.error * float(stdtrit(self.freedom, (1 + level) / 2))
+        below = above = self.error * float(scipy.special.stdtrit(self.freedom, (1 + level) / 2))
         if ends and self.tails and not np.isnan(below):
             below, above = (max(below, margin) for margin in self.tails.margins(self.error, level, *ends))
         return self.value - below, self.value + above
@@ -37,7 +37,7 @@ class Estimate:
         """Two-sided, against zero."""
         if np.isnan(self.error) or self.value == 0:
             return 1.0
-        return 0.0 if self.error == 0 else float(2 * stdtr(self.freedom, -abs(self.value) / self.error))
+        return 0.0 if self.error == 0 else float(2 * scipy.special.stdtr(self.freedom, -abs(self.value) / self.error))
 
 
 def split_by(values: np.ndarray, strata: np.ndarray) -> list[np.ndarray]:

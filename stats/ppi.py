@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from .agreement import wilson_interval
 from .intervals import Estimate, as_change, change_interval, split_by
@@ -132,6 +132,6 @@ def fit_rate(estimate: Estimate) -> tuple[float, float, float]:
     rate = float(np.clip(estimate.value, 0, 1))
     is_flat = estimate.error < 1e-9 or rate in (0, 1)
     error = 0 if is_flat else np.hypot(estimate.error, 1 / estimate.n)
-    low, high = wilson_interval(rate, error, estimate.n, stdtrit(estimate.freedom, 0.975))
+    low, high = wilson_interval(rate, error, estimate.n, scipy.special.stdtrit(estimate.freedom, 0.975))
     below, above = estimate.tails.margins(estimate.error, 0.95, 0, 1) if estimate.tails else (0, 0)
     return rate, max(min(low, rate - below), 0), min(max(high, rate + above), 1)

@@ -3,7 +3,7 @@
 from math import sqrt
 
 import numpy as np
-from scipy.special import betaincinv
+import scipy
 
 from .gate import LEVEL, Decision, corrected_level, gate_interval
 from .intervals import estimate_change, estimate_mean
@@ -110,5 +110,5 @@ def bound_share(units: Units, found: np.ndarray, is_asked: np.ndarray, level: fl
     n = effective_size(units.sums(weights))
     tail = (1 - level) / 2
     n_found, n_rest = (n * np.average(shares, weights=weights) for shares in (found, 1 - found))
-    low = betaincinv(n_found, n_rest + 1, tail) if n_found else 0
-    return float(low), float(betaincinv(n_found + 1, n_rest, 1 - tail) if n_rest else 1)
+    low = scipy.special.betaincinv(n_found, n_rest + 1, tail) if n_found else 0
+    return float(low), float(scipy.special.betaincinv(n_found + 1, n_rest, 1 - tail) if n_rest else 1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Tails:
 
     def _skewed_margin(self, error: float, level: float, skew: float) -> float:
         """A score interval, whose variance changes with the mean. For one stratum of 0s and 1s it is Wilson's."""
-        square = float(ndtri((1 + level) / 2)) ** 2
+        square = float(scipy.special.ndtri((1 + level) / 2)) ** 2
         pull = 1 + square * float((self.weights**2 / self.sizes).sum() / np.abs(self.weights).sum() ** 2)
         return float(square * skew / 2 + np.sqrt((square * skew / 2) ** 2 + pull * square * error**2)) / pull
 

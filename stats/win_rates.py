@@ -1,15 +1,11 @@
 """Win rates and Bradley-Terry strengths, from comparisons of two systems."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import expit, softmax
+import scipy
 
 from .intervals import bounded_mean
-
-if TYPE_CHECKING:
-    from scipy.sparse import coo_array
 from .units import number_groups
 
 _WEAK_PENALTY = 1000  # as scikit-learn's C. It keeps an unbeaten system's strength finite
@@ -18,11 +14,10 @@ _LENGTH_SCALE = 20  # penalises length far less than a system, so that wins whic
 
 def find_connected(pairs: np.ndarray, n_systems: int) -> np.ndarray:
     """For each system, the number of the group that a chain of these pairs puts it in."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
 
     first, second = pairs.reshape(-1, 2).T.astype(int)
-    return connected_components(coo_array((np.ones(len(first)), (first, second)), (n_systems, n_systems)), False)[1]
+    links = scipy.sparse.coo_array((np.ones(len(first)), (first, second)), (n_systems, n_systems))
+    return scipy.sparse.csgraph.connected_components(links, False)[1]
 
 
 def estimate_share(shares: np.ndarray, items: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
@@ -73,7 +68,7 @@ class Matches:
         is_decided = ~np.isnan(self.shares)
         if find_connected(self.pairs[is_decided], self.n_systems).any():
             return np.full(self.n_systems, np.nan)
-        return softmax(self._fit(is_decided, np.zeros(len(self.shares)), _WEAK_PENALTY)[:-1])
+        return scipy.special.softmax(self._fit(is_decided, np.zeros(len(self.shares)), _WEAK_PENALTY)[:-1])
 
     def length_gains(self) -> np.ndarray:
         """For each system, how much of its win rate a Bradley-Terry model with a term for length puts down to that."""
@@ -86,25 +81,25 @@ class Matches:
         terms = self._fit(has_lengths, gaps, 1)
         leads = terms[self.pairs] @ [1, -1]
         weights = self.weights * is_decided
-        gains = weights * (expit(leads + terms[-1] * gaps) - expit(leads))
+        gains = weights * (scipy.special.expit(leads + terms[-1] * gaps) - scipy.special.expit(leads))
         sides = self._sides().T
         return (sides @ gains) / np.maximum(abs(sides) @ weights, 1e-12)
 
-    def _sides(self) -> "coo_array":
+    def _sides(self) -> "scipy.sparse.coo_array":
         """A column for each system: 1 where it is first, and -1 where it is second."""
-        from scipy.sparse import coo_array
 
         n = len(self.shares)
-        return coo_array((np.tile([1.0, -1.0], n), (np.arange(n).repeat(2), self.pairs.ravel())), (n, self.n_systems))
+        return scipy.sparse.coo_array(
+            (np.tile([1.0, -1.0], n), (np.arange(n).repeat(2), self.pairs.ravel())), (n, self.n_systems)
+        )
 
     def _fit(self, among: np.ndarray, gaps: np.ndarray, inverse_penalty: float) -> np.ndarray:
         """A term for each system, and a last one for the gaps. Each comparison is part a win and part a loss."""
-        from scipy.sparse import hstack
         from sklearn.linear_model import LogisticRegression
 
         rows = np.flatnonzero(among).repeat(2)
         is_win = np.arange(len(rows)) % 2 == 0
         weights = self.weights[rows] * np.where(is_win, self.shares[rows], 1 - self.shares[rows])
-        features = hstack([self._sides(), gaps[:, None]], format="csr")[rows]  # pyright: ignore[reportIndexIssue]
+        features = scipy.sparse.hstack([self._sides(), gaps[:, None]], format="csr")[rows]  # pyright: ignore[reportIndexIssue]
         model = LogisticRegression(C=inverse_penalty, fit_intercept=False, solver="newton-cholesky", tol=1e-7)
         return model.fit(features, is_win, weights).coef_[0]

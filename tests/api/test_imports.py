@@ -11,7 +11,15 @@ run = saiten.evaluate([{"input": "2 + 2", "reference": 4}], lambda item: "4", ru
 assert run.leaderboard["score"].to_pylist() == [1]
 """
 FOR_MODELS = {"aiohttp", "litellm", "prefect", "sklearn"}
-FOR_OTHER_WORK = {"chardet", "jsonschema", "markdown_it", "rich", "scipy.sparse", "saiten.delivery.report"}
+FOR_OTHER_WORK = {
+    "chardet",
+    "jsonschema",
+    "markdown_it",
+    "rich",
+    "scipy.sparse",
+    "scipy.special",
+    "saiten.delivery.report",
+}
 FOR_ANY_RUN = {"duckdb", "numpy", "pandera", "pyarrow", "scipy"}
 
 
@@ -26,6 +34,14 @@ def test_a_run_of_a_function_and_a_check_loads_nothing_heavy_that_it_does_not_us
     loaded = run_python(f"{EVALUATE}\nimport sys; print(*sys.modules)", tmp_path)
     assert "pandera" in loaded
     assert not loaded & (FOR_MODELS | FOR_OTHER_WORK)
+
+
+@pytest.mark.slow
+def test_reading_a_run_does_not_load_pandera(tmp_path):
+    run_python(EVALUATE, tmp_path)
+    loaded = run_python("import saiten, sys; saiten.open('results').run().results; print(*sys.modules)", tmp_path)
+    assert "pyarrow" in loaded
+    assert "pandera" not in loaded
 
 
 def test_the_command_line_starts_without_what_a_run_needs(tmp_path):
