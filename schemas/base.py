@@ -118,6 +118,11 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def sql_literal(text: str) -> str:
+    """For where DuckDB takes no parameter, as in a view, a column list or an ATTACH."""
+    return "'" + text.replace("'", "''") + "'"
+
+
 def hash_text(*texts: str) -> str:
     """Sixteen hex digits that name these texts. Stored ids are made of it, so it must never change."""
     return hashlib.sha256("\x1f".join(texts).encode("utf-8", "replace")).hexdigest()[:16]

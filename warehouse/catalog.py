@@ -18,12 +18,11 @@ from filelock import FileLock
 
 from ..errors import InputError
 from ..paths import cache_dir
-from ..schemas.base import hash_text
+from ..schemas.base import hash_text, sql_literal
 from .damage import RESTORE, DamagedFile, LostTables
 from .files import WarehouseFiles
 from .manifest import Manifest
 from .newest import find_latest
-from .sql import literal
 from .store import Warehouse
 
 if TYPE_CHECKING:
@@ -133,7 +132,7 @@ def _new_connection() -> Connection:
 
 
 def _attach(connection: Connection, path: Path, options: str) -> None:
-    connection.execute(f"attach {literal(str(path))} as warehouse ({options}); use warehouse")
+    connection.execute(f"attach {sql_literal(str(path))} as warehouse ({options}); use warehouse")
 
 
 @contextmanager
@@ -228,7 +227,7 @@ def connect_to_runs(warehouse: Warehouse, runs: list[Manifest]) -> Iterator[Conn
     contents = _Contents(warehouse, runs)
     contents.verify()
     with TemporaryDirectory(prefix="saiten-") as spill, _new_connection() as connection:
-        connection.execute(f"set temp_directory = {literal(spill)}")  # DuckDB's own is in the working directory
+        connection.execute(f"set temp_directory = {sql_literal(spill)}")  # DuckDB's own is in the working directory
         try:
             _execute(connection, write_views("main", write_sources(warehouse, runs, contents.lost, [])))
             yield connection

@@ -1,4 +1,4 @@
-"""Running the queries in `queries/`, and quoting text where DuckDB takes no parameter."""
+"""Running the queries in `queries/`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,8 +17,3 @@ def run_query(connection: "DuckDBPyConnection", name: str, /, **parameters: Any)
     result = connection.execute(read_sql(__file__, f"queries/{name}"), parameters)
     columns = [column[0] for column in result.description]
     return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
-
-
-def literal(text: str) -> str:
-    """For a view, a column list or an ATTACH. Everywhere else, pass the text as a parameter."""
-    return "'" + text.replace("'", "''") + "'"

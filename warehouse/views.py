@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from ..schemas.base import sql_literal
 from ..schemas.tables.base import columns_of
 from ..schemas.tables.registry import TABLES
 from .damage import DamagedFile, LostTables
@@ -15,7 +16,7 @@ from .lease import DIED
 from .manifest import Manifest
 from .migrations import TRIAL_TABLES, upgrade_columns
 from .nights import NIGHT_TABLES, find_replaced
-from .sql import literal, read_sql
+from .sql import read_sql
 from .store import Warehouse
 
 # By table, the queries that its view reads: `rows`, and `problem`, whose `message` is null or the view's error.
@@ -27,7 +28,7 @@ _BLANK_SOURCES = {"rows": "select '' as run_id where false", "problem": "select 
 @cache
 def _load_macros() -> Any:
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "views"))
-    environment.filters.update(literal=literal, as_pattern=glob.escape)
+    environment.filters.update(literal=sql_literal, as_pattern=glob.escape)
     return environment.get_template("stored_table.sql").module
 
 
@@ -51,7 +52,7 @@ def write_sources(
         parts = [part for run in shown for part in run.parts.get(name, [])]
         problems = errors + [lost[run.run_id, name] for run in shown if (run.run_id, name) in lost]
         if problems:
-            sources[name]["problem"] = f"select min({literal(problems[0])}) as message"
+            sources[name]["problem"] = f"select min({sql_literal(problems[0])}) as message"
         elif parts:
             corrections = _list_corrections(name, shown)
             sources[name]["rows"] = macros.select_rows(warehouse, parts, columns_of(table), corrections)
@@ -73,9 +74,9 @@ def write_views(schema: str, sources: Sources) -> list[str]:
 def write_comments(schema: str) -> list[str]:
     statements = []
     for view, table in TABLES.items():
-        statements.append(f"comment on view {schema}.{view} is {literal(table.__doc__ or '')}")
+        statements.append(f"comment on view {schema}.{view} is {sql_literal(table.__doc__ or '')}")
         for name, column in columns_of(table).items():
-            statements.append(f'comment on column {schema}.{view}."{name}" is {literal(column.description)}')
+            statements.append(f'comment on column {schema}.{view}."{name}" is {sql_literal(column.description)}')
     return statements
 
 

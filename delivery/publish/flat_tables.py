@@ -10,12 +10,12 @@ import duckdb
 import pyarrow
 
 from ...errors import RunStopped
-from ...schemas.base import hash_text
+from ...schemas.base import hash_text, sql_literal
 from ...schemas.tables.base import columns_of
 from ...schemas.tables.registry import TABLES
 from ...warehouse.catalog import connect_to_runs
 from ...warehouse.run import Run
-from ...warehouse.sql import literal, read_sql
+from ...warehouse.sql import read_sql
 
 _SCORED_RUBRICS = "(select rubric from final_scores union select rubric from rubrics where stage = 'judge')"
 
@@ -126,7 +126,7 @@ def _each(prefix: str, codes: list[str], describe: Callable[[str], str]) -> Iter
         plain = re.sub(r"[^a-z0-9_]+", "_", code.lower())[:100]
         is_safe = code.isascii() and plain == code.lower() and (code == plain or folded[plain] == 1)
         name = plain if is_safe else f"{plain.strip('_')}_{hash_text(code)[:8]}".lstrip("_")
-        yield Column(f"{prefix}_{name}", f"{prefix}_{code}", f"{prefix}_of[{literal(code)}]", describe(code))
+        yield Column(f"{prefix}_{name}", f"{prefix}_{code}", f"{prefix}_of[{sql_literal(code)}]", describe(code))
 
 
 def _select(name: str, columns: dict[str, str]) -> str:
@@ -138,5 +138,5 @@ def _select(name: str, columns: dict[str, str]) -> str:
 def _write(connection: duckdb.DuckDBPyConnection, table: FlatTable, **values: list[str]) -> FlatTable:
     query = _select(table.name, {column.name: column.sql for column in table.columns})
     options = "format parquet, compression zstd, row_group_size 10000"
-    connection.execute(f"copy ({query}) to {literal(str(table.path))} ({options})", values)
+    connection.execute(f"copy ({query}) to {sql_literal(str(table.path))} ({options})", values)
     return table

@@ -14,11 +14,12 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from ...errors import InputError
+from ...schemas.base import sql_literal
 from .headers import RawRow
 from .query_files import find_file_calls
 from .query_numbers import cast_where_needed
 from .query_text import copy_as_plain_csv, keep_json_strings, read_cell, select_cell
-from .query_tree import column_paths, literal, parse_query, select_from, write_query
+from .query_tree import column_paths, parse_query, select_from, write_query
 
 _BATCH_ROWS = 1024
 _TEXT_HINT = (
@@ -53,7 +54,7 @@ class Query:
             types = list(map(str, shape.types))
             selected = ", ".join(select_cell(position, kind) for position, kind in enumerate(types, 1))
             # Only `execute` streams: a relation holds its whole result in memory.
-            result = connection.execute(f"select {selected} from query({literal(sql)})")
+            result = connection.execute(f"select {selected} from query({sql_literal(sql)})")
             for line, cells in enumerate(chain.from_iterable(iter(lambda: result.fetchmany(_BATCH_ROWS), [])), 1):
                 try:
                     yield line, list(map(read_cell, cells, types))
@@ -63,7 +64,7 @@ class Query:
     def fingerprint(self) -> str:
         """Names the rows of the result, which may change while the files do not, as with `current_date`."""
         with self._open({}) as (connection, sql):
-            return str(connection.execute(f"select sum(hash(*columns(*))) from query({literal(sql)})").fetchall())
+            return str(connection.execute(f"select sum(hash(*columns(*))) from query({sql_literal(sql)})").fetchall())
 
     @contextmanager
     def _open(self, stand_ins: Mapping[Path, Path]) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
@@ -79,9 +80,9 @@ class Query:
         ):
             try:
                 files = self._point_at_files(stand_ins, Path(copies))
-                allowed = ", ".join(map(literal, [*files, *map(glob.escape, files)]))
+                allowed = ", ".join(map(sql_literal, [*files, *map(glob.escape, files)]))
                 connection.execute(
-                    f"set temp_directory = {literal(spill)}; set TimeZone = 'UTC'; set allowed_paths = [{allowed}];"
+                    f"set temp_directory = {sql_literal(spill)}; set TimeZone = 'UTC'; set allowed_paths = [{allowed}];"
                     "set python_enable_replacements = false; set enable_external_access = false; select setseed(0)"
                 ).fetchall()
                 times: dict[str, str] = {}

@@ -5,7 +5,8 @@ import re
 from pathlib import Path, PurePath
 
 from ...errors import InputError
-from .query_tree import Node, all_nodes, column_paths, literal, parse_table
+from ...schemas.base import sql_literal
+from .query_tree import Node, all_nodes, column_paths, parse_table
 
 _FILE_FUNCTION = re.compile(r"read_\w+|parquet_\w+|sniff_csv|glob")
 _READERS = {
@@ -53,7 +54,7 @@ class FileCall:
 
     def point_at(self, files: list[Path]) -> None:
         """Left to itself, DuckDB reads "1.10" as 1.1, and drops a key that the first 20,480 rows of JSON lack."""
-        paths = ", ".join(literal(glob.escape(str(file))) for file in files)
+        paths = ", ".join(sql_literal(glob.escape(str(file))) for file in files)
         self._arguments[:1] = _parse_arguments(f"[{paths}]")
         if self.is_json:
             self.add_options({"sample_size": "-1"})
@@ -61,7 +62,7 @@ class FileCall:
             self.add_options({"delim": "','"})
         if self.is_csv:
             quote = self.given.get("quote", {}).get("literal")
-            self.add_options(_CSV_DIALECT | ({"escape": literal(quote.get("text", ""))} if quote else {}))
+            self.add_options(_CSV_DIALECT | ({"escape": sql_literal(quote.get("text", ""))} if quote else {}))
             if self.given.keys().isdisjoint(("columns", "auto_type_candidates")):
                 self.add_options({"all_varchar": "true"})
 
@@ -89,7 +90,7 @@ def _make_call(table: Node, place: str) -> None:
     pattern = ".".join(table["qualified_name"]["path"])
     suffix = PurePath(pattern.lower().removesuffix(".gz").removesuffix(".zst")).suffix
     if suffix in _READERS:
-        call = parse_table(f"{_READERS[suffix]}({literal(pattern)}, union_by_name = true)")
+        call = parse_table(f"{_READERS[suffix]}({sql_literal(pattern)}, union_by_name = true)")
         call["alias"] = PurePath(pattern).name.split(".")[0] or "file"
         call |= {key: table[key] for key in ("alias", "sample", "column_name_alias") if table.get(key)}
         table.clear()

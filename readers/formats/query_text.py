@@ -12,13 +12,14 @@ from duckdb.sqltypes import VARCHAR, DuckDBPyType
 
 from ...errors import InputError
 from ...parsing.values import clean, without_nulls
+from ...schemas.base import sql_literal
 from ...schemas.column_names import normalise_name
 from .delimited import read_delimited
 from .encoding import detect_encoding, read_lines
 from .headers import ExpectedHeader
 from .json_rows import parse_json
 from .query_files import FileCall
-from .query_tree import literal, select_from
+from .query_tree import select_from
 
 _OWN_JSON_TYPES = {"columns", "dateformat", "date_format", "timestampformat", "timestamp_format"}
 _MADE_UP_NAME = re.compile(r'json|[^"]*_[0-9]+')
@@ -51,7 +52,7 @@ def keep_json_strings(connection: duckdb.DuckDBPyConnection, call: FileCall, pla
         if name != "filename" or name not in call.given  # DuckDB adds this column itself
     }
     if found:
-        pairs = ", ".join(f"{literal(name)}: {literal(str(kind))}" for name, kind in types.items())
+        pairs = ", ".join(f"{sql_literal(name)}: {sql_literal(str(kind))}" for name, kind in types.items())
         call.add_options({"columns": f"{{{pairs}}}"})
         # A column that DuckDB named itself is no key of the file, and would be empty when it is asked for by name.
         for name in filter(_MADE_UP_NAME.fullmatch, types):

@@ -49,10 +49,6 @@ def column_paths(tree: Any) -> list[list[str]]:
     return [node["column_names"] for node in all_nodes(tree) if node.get("class") == "COLUMN_REF"]
 
 
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
 @cache
 def _open_parser() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1})
