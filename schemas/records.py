@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, Self
 
 from .base import as_list, hash_text, text_or_json, to_json
@@ -133,32 +133,25 @@ class Answer:
 
     @staticmethod
     def from_row(row: dict[str, Any]) -> "Answer":
-        """From any of the columns of the `responses` table."""
-        answer = Answer(row["response"], **{name: row.get(name) for name in _PLAIN_FIELDS}, trial=row.get("trial", 0))
-        if row.get("messages"):
-            answer.messages = load_conversation(row["messages"])
-        if row.get("metadata"):
-            answer.metadata = json.loads(row["metadata"])
-        return answer
-
-    def to_row(self, item: Item, system: str) -> dict[str, Any]:
-        """A row of the `responses` table."""
-        return {name: getattr(self, name) for name in _PLAIN_FIELDS} | {
-            "item_id": item.item_id,
-            "system": system,
-            "trial": self.trial,
-            "response_id": None if self.failure else Case.of(item, system, self).response_id,
-            "response": self.text,
-            "messages": None if self.messages is None else stored_text(self.messages),
-            "metadata": None if self.metadata is None else to_json(self.metadata),
-        }
+        """From a row of the `responses` table."""
+        return Answer(*_read_answer_values(row))
 
     @property
     def shown(self) -> str:
         return shown_response(self.text, self.tool_calls)
 
 
-answer_values = attrgetter(*(field.name for field in fields(Answer)))  # in the order of its arguments
+_ANSWER_FIELDS = [field.name for field in fields(Answer)]
+answer_values = attrgetter(*_ANSWER_FIELDS)  # in the order of its arguments
+_pick_answer_values = itemgetter(*_ANSWER_FIELDS)
+
+
+def _read_answer_values(row: dict[str, Any]) -> tuple[Any, ...]:
+    messages = load_conversation(row["messages"]) if row["messages"] else None
+    metadata = json.loads(row["metadata"]) if row["metadata"] else None
+    return _pick_answer_values(
+        row | {"text": row["response"], "detail": None, "messages": messages, "metadata": metadata}
+    )
 
 
 @dataclass
@@ -185,8 +178,9 @@ class Case(Answer, _AskedOf):
 
     @classmethod
     def from_row(cls, item: Item, row: dict[str, Any]) -> Self:  # pyright: ignore[reportIncompatibleMethodOverride]
-        answer = Answer.from_row(row | {"reasoning": None})
-        return cls(item, row["system"], **vars(answer), response_id=row["response_id"])
+        case = cls(item, row["system"], *_read_answer_values(row), response_id=row["response_id"])
+        case.reasoning = None
+        return case
 
     @property
     def key_columns(self) -> dict[str, Any]:
@@ -244,6 +238,22 @@ class Case(Answer, _AskedOf):
         if self.ending or self.state:
             evidence += [self.ending, self.state, self.item.context.get("goal")]
         return hash_text(self.words_id, to_json(evidence)) if any(evidence) else self.words_id
+
+
+def response_columns(answered: Sequence[tuple[Item, str, Answer]]) -> dict[str, Sequence[Any]]:
+    """The columns of the `responses` table, from each item, system and answer."""
+    items, systems, answers = zip(*answered, strict=True)
+    given = dict(zip(_ANSWER_FIELDS, zip(*map(answer_values, answers), strict=True), strict=True))
+    return {name: given[name] for name in (*_PLAIN_FIELDS, "trial")} | {
+        "item_id": [item.item_id for item in items],
+        "system": systems,
+        "response_id": [
+            None if answer.failure else Case.of(item, name, answer).response_id for item, name, answer in answered
+        ],
+        "response": given["text"],
+        "messages": [None if messages is None else stored_text(messages) for messages in given["messages"]],
+        "metadata": [None if metadata is None else to_json(metadata) for metadata in given["metadata"]],
+    }
 
 
 def weigh_trials(cases: Sequence[Case]) -> list[float]:

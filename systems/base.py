@@ -52,10 +52,6 @@ class System(Protocol):
         """Raise KeyProblem if it could not start. Returns a hash of its code, so that an edit starts a new run."""
         return None
 
-    def for_worker(self, item: Item, trial: int) -> "System":
-        """What is pickled and sent to the process that answers this item."""
-        return self
-
 
 class LiveSystem(System):
     """A system that is asked, one step at a time."""

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
+from ..parsing.failed_replies import fail_if_no_answer
 from ..schemas.records import Answer, Item
 from .base import System
 
@@ -12,19 +12,13 @@ _NOT_RECORDED = "The file of recorded responses has none from this system for th
 
 @dataclass
 class RecordedSystem(System):
-    """`find` gives the response to an item's id in a trial. It may only work in the run's own process."""
+    """`find` gives the response to an item's id in a trial. It works only in the run's own process."""
 
     find: Callable[[str, int], Answer | None]
 
     def answer(self, item: Item, trial: int) -> Answer:
-        return self.find(item.item_id, trial) or Answer(failure="missing", detail=_NOT_RECORDED)
+        answer = self.find(item.item_id, trial) or Answer(failure="missing", detail=_NOT_RECORDED)
+        return answer if answer.ending else fail_if_no_answer(answer, item.reference)
 
     def can_answer(self, item: Item) -> bool:
         return self.find(item.item_id, 0) is not None
-
-    def for_worker(self, item: Item, trial: int) -> System:
-        return RecordedSystem(partial(_give, self.find(item.item_id, trial)))
-
-
-def _give(answer: Answer | None, item_id: str, trial: int) -> Answer | None:
-    return answer

@@ -46,6 +46,11 @@ def from_columns(table: str, run_id: str, columns: Mapping[str, Any]) -> pyarrow
     return pyarrow.Table.from_arrays(arrays, schema=schema)
 
 
+def _may_hold_images(rows: pyarrow.Table) -> bool:
+    buffers = (buffer for column in rows.columns for chunk in column.chunks for buffer in chunk.buffers() if buffer)
+    return any(b";base64," in buffer.to_pybytes() for buffer in buffers)
+
+
 def _mask_rows(rows: pyarrow.Table) -> pyarrow.Table:
     """Mask the columns that explain. A reply was masked on its way into the journal."""
     secrets = find_secrets()
@@ -158,14 +163,17 @@ class Commit:
     def add(self, table: str, rows: Sequence[dict[str, Any]] | pyarrow.Table) -> None:
         if not len(rows):
             return
-        if table in IMAGE_TABLES and isinstance(rows, Sequence):
-            rows, images = take_images(rows)
+        if not isinstance(rows, pyarrow.Table):
+            rows = to_table(table, self._run.run_id, rows)
+        if table in IMAGE_TABLES and _may_hold_images(rows):
+            stored, images = take_images(rows.to_pylist())
+            rows = pyarrow.Table.from_pylist(stored, rows.schema)
             store_images(self._warehouse, images)
             self._image_ids.update(images)
         if table not in self._parts:
             name = f"parts/{self._run.run_id}/{self._label}-{table}-{uuid.uuid4().hex[:8]}.parquet"
             self._parts[table] = _Part(self._warehouse, name, table, self._run.sequence * _ROW_IDS_PER_COMMIT)
-        self._parts[table].add(rows if isinstance(rows, pyarrow.Table) else to_table(table, self._run.run_id, rows))
+        self._parts[table].add(rows)
 
     def finish(self, changes: dict[str, Any], replace: Collection[str] = ()) -> Manifest:
         """Commit the rows and the changes to the manifest. Tables in `replace` lose their earlier rows."""

@@ -21,10 +21,9 @@ from ...schemas.messages import Chat, Message, ToolCall, ToolResult
 from ...schemas.plan import FILLER
 from ...schemas.records import Answer, Item
 from ...schemas.suite import Suite
-from ..base import EpisodeStep, LiveSystem, System
+from ..base import EpisodeStep, LiveSystem
 from ..environments.base import Environment, EnvironmentSource, Slots, ToolOutcome, environment_input
 from ..model import read_reply
-from ..recorded import RecordedSystem
 from .replay import CannotReplay, ProgramLink, ServedCalls
 from .transcript import find_own_steps, write_reply
 from .user import SimulatedUser
@@ -41,12 +40,10 @@ class EpisodeRules:
     max_steps: int
 
 
-async def ask_system(system: System, suite: Suite, rules: EpisodeRules | None, item: Item, caller: Caller) -> Answer:
+async def ask_system(
+    system: LiveSystem, suite: Suite, rules: EpisodeRules | None, item: Item, caller: Caller
+) -> Answer:
     """The system's answer to the whole item. A call that fails gives an answer with a `failure`."""
-    if isinstance(system, RecordedSystem):
-        answer = system.answer(item, caller.trial)
-        return answer if answer.ending else fail_if_no_answer(answer, item.reference)
-    assert isinstance(system, LiveSystem)
     if not (rules or item.n_turns):
         try:
             reply = await system.ask(for_system(suite, item, system.is_program), caller)

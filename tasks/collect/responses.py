@@ -1,20 +1,25 @@
 """The collect stage: each system's answer to each item."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import lru_cache, partial
 
 from ...llm.caller import Caller
 from ...readers.inputs import Inputs
 from ...schemas.failures import is_system_failure
-from ...schemas.records import Answer, Case, Item
+from ...schemas.records import Answer, Case, Item, response_columns
 from ...schemas.suite import Suite
 from ...scorers.metrics.tool_use import list_calls_made
 from ...systems.base import System
 from ...systems.episodes.loop import EpisodeRules, ask_system
+from ...systems.recorded import RecordedSystem
 from ...wording import listed
 from ..run.stage import ActiveRun, Stage
 from .passages import fail_without_passages
+
+_Unit = tuple[
+    Item, str, int, System | Answer
+]  # an item, a system's name, a trial, and who answers or what was recorded
 
 
 def _list_test_trials(inputs: Inputs) -> Iterator[tuple[Item, str, int]]:
@@ -46,17 +51,19 @@ def collect(
     stage: Stage, trials: Iterable[tuple[Item, str, int]], total: int, is_fresh: bool = False
 ) -> Iterator[tuple[Item, str, Answer]]:
     """Ask each named system its item, and store the answer."""
-    systems = stage.evaluation.systems
-    units = ((item, name, trial, systems[name].for_worker(item, trial)) for item, name, trial in trials)
-    ask = partial(_answer, is_fresh, stage.project.suite, stage.evaluation.episodes)
     n_cut_off = 0
-    for (item, system, trial, _), answer in stage.map("", ask, units, total):
-        stage.write("responses", [answer.to_row(item, system)])
-        stage.count(system, bool(answer.failure), 1)
-        n_cut_off += answer.finish_reason == "length" and not answer.failure
-        if answer.failure:
-            stage.fail(answer.failure, answer.detail or "", item_id=item.item_id, system=system, trial=trial)
-        yield item, system, answer
+    for answered in _ask_in_shards(stage, trials, total, is_fresh):
+        stage.write_columns("responses", response_columns(answered))
+        failed = Counter[str]()
+        for item, system, answer in answered:
+            if answer.failure:
+                failed[system] += 1
+                stage.fail(answer.failure, answer.detail or "", item_id=item.item_id, system=system, trial=answer.trial)
+            elif answer.finish_reason == "length":
+                n_cut_off += 1
+        for system, n_answers in Counter(system for _, system, _ in answered).items():
+            stage.count(system, failed[system], n_answers)
+        yield from answered
     if n_cut_off:
         stage.notice(
             "cut_off",
@@ -65,16 +72,38 @@ def collect(
         )
 
 
-async def _answer(
-    is_fresh: bool, suite: Suite, rules: EpisodeRules | None, caller: Caller, unit: tuple[Item, str, int, System]
-) -> Answer:
+def _ask_in_shards(
+    stage: Stage, trials: Iterable[tuple[Item, str, int]], total: int, is_fresh: bool
+) -> Iterator[list[tuple[Item, str, Answer]]]:
+    """Only a live system's answer is waited for. A recorded one is there as its shard is made."""
+    systems = stage.evaluation.systems
+    needs_passages = stage.suite.needs_passages and not stage.run.is_rehearsal
+    ask = partial(_ask, is_fresh, stage.suite, stage.evaluation.episodes)
+    recorded = {name: system for name, system in systems.items() if isinstance(system, RecordedSystem)}
+    units = (
+        (item, name, trial, recorded[name].answer(item, trial) if name in recorded else systems[name])
+        for item, name, trial in trials
+    )
+    for shard, outcome in stage.map_shards("", ask if len(recorded) < len(systems) else None, units, total):
+        answered = []
+        for (item, name, trial, given), asked in zip(shard.units, outcome.results, strict=True):
+            answer = asked or given
+            if needs_passages:
+                answer = fail_without_passages(item, answer, systems[name])
+            answer.trial = trial
+            answered.append((item, name, answer))
+        outcome.tally.failed = sum(bool(answer.failure) for *_, answer in answered)
+        yield answered
+
+
+async def _ask(is_fresh: bool, suite: Suite, rules: EpisodeRules | None, caller: Caller, unit: _Unit) -> Answer | None:
     item, name, trial, system = unit
+    if isinstance(system, Answer):
+        return None
     caller = caller.about(item.item_id, name, trial).for_step(is_fresh=is_fresh)
     answer = await ask_system(system, suite, rules, item, caller)
-    if suite.needs_passages and not caller.is_rehearsal:
-        answer = fail_without_passages(item, answer, system)
     caller.tally.failed += bool(answer.failure)
-    return replace(answer, trial=trial) if trial else answer
+    return answer
 
 
 def committed_responses(run: ActiveRun) -> Iterator[Case]:

@@ -23,7 +23,7 @@ from .shards import Executor, Outcome, Shard, Work, in_shards, run_shards
 from .text_size import MOST_HELD_CHARS, count_chars
 
 _BUFFERED_ROWS = 1000
-_TABLES_OF_LONG_TEXTS = ("items", "responses", "failures")
+_TABLES_OF_LONG_TEXTS = ("items", "failures")
 
 
 @dataclass
@@ -99,7 +99,7 @@ class Stage:
                 self._buffered_chars[table] = 0
 
     def write_columns(self, table: str, columns: Mapping[str, Any]) -> None:
-        """Many rows, as a sequence or an array for each column. Images in them are not taken out."""
+        """Many rows, as a sequence or an array for each column."""
         self._commit.add(table, from_columns(table, self.run.manifest.run_id, columns))
 
     def fail(self, kind: str, detail: str, raw_reply: str | None = None, **where: Any) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from ...schemas.messages import Message
-from ...schemas.records import Case, Item
+from ...schemas.records import Answer, Case, Item
 
 MOST_HELD_CHARS = 2_000_000  # in one shard, or in one table's rows that wait to be written
 _SEQUENCES = (list, tuple)
@@ -16,9 +16,9 @@ def count_chars(value: Any) -> int:
     """The length of the texts in a unit of work or a row. Other objects, such as scorers, are shared by all."""
     if isinstance(value, str):
         return len(value)
-    if isinstance(value, Case):
+    if isinstance(value, Answer):
         evidence = (value.contexts, value.messages, value.metadata, value.state, value.tools)
-        value = (value.item, value.response, value.tool_calls, *evidence)
+        value = (isinstance(value, Case) and value.item, value.text, value.tool_calls, value.reasoning, *evidence)
     elif isinstance(value, Item):
         value = (value.input, value.context, value.reference)
     elif isinstance(value, Message):
