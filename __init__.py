@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from .errors import EpisodeEnded, InputError, RunStopped
+from .limits import collecting_rarely
 
 if TYPE_CHECKING:
     from .api import Results, Run, evaluate, rejudge, run
@@ -16,7 +17,8 @@ def __getattr__(name: str) -> object:
     """The interface is imported on first use, so that the command line starts quickly."""
     if name not in (*__all__, "open"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import api
+    with collecting_rarely():
+        from . import api
 
     return getattr(api, name)
 

@@ -1,7 +1,6 @@
 """The Python interface. What only running needs is imported when it is used, so that reading results is quick."""
 
 import datetime
-import gc
 import logging
 import sys
 import warnings
@@ -17,7 +16,7 @@ import pyarrow
 from . import log
 from .delivery.run_list import list_runs
 from .errors import InputError, Interrupted, forget_warnings, suggest
-from .limits import GC_THRESHOLD
+from .limits import collecting_rarely
 from .paths import is_url, resolve_location
 from .readers.project import Project, locate_warehouse
 from .schemas.check import CheckType
@@ -145,8 +144,6 @@ def _as_library() -> Iterator[None]:
     handlers = list(root.handlers)
     level = root.level
     audience = log.audience
-    thresholds = gc.get_threshold()
-    gc.set_threshold(GC_THRESHOLD)
     if "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
         from .delivery.notebook import Notebook
 
@@ -154,9 +151,9 @@ def _as_library() -> Iterator[None]:
     else:
         log.audience = log.Audience()
     try:
-        yield
+        with collecting_rarely():
+            yield
     finally:
-        gc.set_threshold(*thresholds)
         log.audience = audience
         root.handlers = handlers
         root.setLevel(level)

@@ -1,7 +1,10 @@
 """Limits on users' tables and counts. Each is well above real use, so that a wrong file is refused quickly."""
 
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 MAX_FILE_BYTES = 64 * 2**30  # CSV, TSV, JSON Lines and Parquet, which are streamed
 MAX_JSON_BYTES = 512 * 2**20  # a JSON document, which is held in memory
@@ -20,3 +23,14 @@ MAX_TITLE_ROWS = 50  # rows with content above the header
 
 GC_THRESHOLD = 20_000  # with thousands of calls waiting, the default spends a quarter of the CPU collecting
 N_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1  # that this process may use
+
+
+@contextmanager
+def collecting_rarely() -> Iterator[None]:
+    """For work in a user's own process, whose setting is put back."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(GC_THRESHOLD)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

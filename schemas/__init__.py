@@ -1,1 +1,1 @@
-"""The pandera tables, and the models of the project file and the suite."""
+"""The stored tables, and the models of the project file and the suite."""
