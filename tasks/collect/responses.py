@@ -106,15 +106,16 @@ async def _ask(is_fresh: bool, suite: Suite, rules: EpisodeRules | None, caller:
     return answer
 
 
-def committed_responses(run: ActiveRun) -> Iterator[Case]:
-    """The responses that the run has stored, with their items."""
+def committed_responses(run: ActiveRun, **wanted: list[str]) -> Iterator[Case]:
+    """The responses that the run has stored, with their items. `wanted` filters by column, as in `system=[...]`."""
     find_item = lru_cache(1)(partial(_find_item, run))  # an item's responses mostly follow one another
-    return (Case.from_row(find_item(row["item_id"]), row) for row in run.rows("responses") if row["response_id"])
+    rows = run.warehouse.rows(run.manifest, "responses", None, **wanted)
+    return (Case.from_row(find_item(row["item_id"]), row) for row in rows if row["response_id"])
 
 
-def committed_failures(run: ActiveRun) -> Iterator[Case]:
+def committed_failures(run: ActiveRun, **wanted: list[str]) -> Iterator[Case]:
     """The stored failures that are their system's own."""
-    for row in run.rows("responses", ["item_id", "system", "trial", "failure"]):
+    for row in run.warehouse.rows(run.manifest, "responses", ["item_id", "system", "trial", "failure"], **wanted):
         if is_system_failure(row["failure"]):
             yield Case(_find_item(run, row["item_id"]), row["system"], "", failure=row["failure"], trial=row["trial"])
 

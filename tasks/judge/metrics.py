@@ -50,15 +50,16 @@ def write_metrics(stage: Stage, failed: Collection[Place] = ()) -> None:
 def _write_system(
     stage: Stage, metric: Metric, names: list[str], system: str, asked: list[tuple[str, int]], failed: Collection[Place]
 ) -> None:
-    stored = chain(committed_responses(stage.run), committed_failures(stage.run))
-    cases = [unmask_case(case) for case in stored if case.system == system and metric.applies(case.item)]
+    item_ids = {item_id for item_id, _ in asked}
+    stored = chain(committed_responses(stage.run, system=[system]), committed_failures(stage.run, system=[system]))
+    cases = [unmask_case(case) for case in stored if case.item.item_id in item_ids]
     cases.sort(key=_natural_order)  # a corpus figure depends on the order
     for case in cases:
         if (case.item.item_id, system, case.trial) in failed:
             case.failure = case.failure or ECHOED
     counts = {
         "n_scored": len({case.item.item_id for case in cases}),
-        "n_total": len({item_id for item_id, _ in asked}),
+        "n_total": len(item_ids),
         "n_failed": sum(bool(case.failure) for case in cases),
     }
     measured = dict(zip(metric.names, metric.measure(cases), strict=True)) if cases else {}

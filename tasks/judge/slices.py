@@ -39,15 +39,16 @@ def check_slices(evaluation: Evaluation) -> None:
     scratch = evaluation.inputs.scratch
     is_live = any(not entry.file for entry in project.settings.systems)
 
-    def list_responses() -> Iterator[tuple[Asked, Any, bool]]:
+    def list_responses(name: str) -> Iterator[tuple[Asked, Any, bool]]:
+        systems = evaluation.systems if "metadata" in list_columns(name) else ()
         for item_id, *_ in scratch.outline():
             yield (item_id, "", 0), None, False
-            for system in evaluation.systems:
+            for system in systems:
                 for trial, answer in enumerate(scratch.answers(item_id, system)):
                     yield (item_id, system, trial), answer.metadata, False
 
     for index, name in enumerate(project.settings.slices if scratch.count_items("test") else ()):
-        counts = count_values(read_slice(name, scratch.items("test"), list_responses()))
+        counts = count_values(read_slice(name, scratch.items("test"), list_responses(name)))
         if not counts and not (is_live and "metadata" in list_columns(name)):
             paths = {path for item in scratch.items("test") for path, _ in find_paths(columns_of(item))}
             hint = suggest(name, sorted(paths - {name}))
@@ -62,11 +63,17 @@ def check_slices(evaluation: Evaluation) -> None:
 
 
 def load_slice(name: str, warehouse: Warehouse, run: Manifest) -> SliceValues:
+    columns = ["item_id", "system", "trial", *(["metadata", "failure"] if "metadata" in list_columns(name) else [])]
+    rows = warehouse.rows(run, "responses", columns)
     responses = (
-        ((row["item_id"], row["system"], row["trial"]), json.loads(row["metadata"] or "null"), bool(row["failure"]))
-        for row in warehouse.rows(run, "responses", ["item_id", "system", "trial", "metadata", "failure"])
+        ((row["item_id"], row["system"], row["trial"]), _parse(row.get("metadata")), bool(row.get("failure")))
+        for row in rows
     )
     return read_slice(name, load_items(warehouse, run, split=["test"]), responses)
+
+
+def _parse(metadata: str | None) -> Any:
+    return metadata and json.loads(metadata)
 
 
 def write_slices(stage: Stage, table: ScoreTable | None) -> None:
@@ -84,35 +91,41 @@ def write_slices(stage: Stage, table: ScoreTable | None) -> None:
         for value in sorted({value for groups in by_system.values() for value in groups}):
             key = {"slice": name, "value": value}
             held = sorted(asked for groups in by_system.values() for asked in groups.get(value, ()))
-            rows = [{"item_id": item_id, "system": system, "trial": trial} | key for item_id, system, trial in held]
-            stage.write("item_slices", rows)
+            columns = dict(zip(("item_id", "system", "trial"), zip(*held, strict=True), strict=True))
+            stage.write_columns("item_slices", columns | {"slice": [name] * len(held), "value": [value] * len(held)})
             if table:
                 among = np.zeros(len(values), bool)
                 among[[numbers[asked] for asked in held]] = True
-                parts = [table.cut(trials[part]) for part in (among, among & is_known, ~among, ~among | ~is_known)]
+                readings = [among] if is_known[among].all() else [among, among & is_known]
+                parts = [table.cut(trials[reading]) for reading in readings]
+                rests = [table.cut(trials[~reading]) for reading in readings]
                 systems = [system for system, groups in by_system.items() if value in groups]
-                stage.write("leaderboard_by_slice", [_summarise(system, parts, n_tests) | key for system in systems])
+                rows = [_summarise(system, parts, rests, n_tests) | key for system in systems]
+                stage.write("leaderboard_by_slice", rows)
 
 
-def _summarise(system: str, parts: list[ScoreTable], n_tests: int) -> dict[str, Any]:
+def _summarise(system: str, parts: list[ScoreTable], rests: list[ScoreTable], n_tests: int) -> dict[str, Any]:
     """A failure of unknown value may belong to the value or to the rest. What is called clear holds either way.
 
-    `parts` has the value's responses with those failures and without, and then the rest without them and with them.
+    `parts` has the value's responses with those failures and, if there are any, without. `rests` has all the others.
     """
     at = parts[0].systems[system]
     scale = parts[0].scale
-    row, at_best = (part.summarise(system, part.n_trials[at] > 0) for part in parts[:2])
-    if at_best["high"] is not None and row["high"] is not None:
-        row["high"] = max(row["high"], at_best["high"])
-    means = [estimate_mean(*part.units.clustered(part.final[at, :, -1])) for part in parts]
-    gaps = [(own.value - rest.value, own, rest) for own, rest in zip(means[:2], means[2:], strict=True)]
-    stands_out = bool(gaps[0][0] * gaps[1][0] > 0) and all(
+    row, *others = (part.summarise(system, part.n_trials[at] > 0) for part in parts)
+    for at_best in others:
+        if at_best["high"] is not None and row["high"] is not None:
+            row["high"] = max(row["high"], at_best["high"])
+    means, rest_means = (
+        [estimate_mean(*table.units.clustered(table.final[at, :, -1])) for table in tables] for tables in (parts, rests)
+    )
+    gaps = [(own.value - rest.value, own, rest) for own, rest in zip(means, rest_means, strict=True)]
+    stands_out = bool(gaps[0][0] * gaps[-1][0] > 0) and all(
         abs(gap) > TOLERANCE_SHARE * scale.span
         and are_apart(own, rest, corrected_level(n_tests), (scale.min, scale.max))
         for gap, own, rest in gaps
     )
-    leader = _find_leader(system, parts[:2]) if stands_out else None
-    return row | {"rest_score": or_none(means[2].value), "stands_out": stands_out, "leader": leader}
+    leader = _find_leader(system, parts) if stands_out else None
+    return row | {"rest_score": or_none(rest_means[0].value), "stands_out": stands_out, "leader": leader}
 
 
 def _find_leader(system: str, parts: list[ScoreTable]) -> str | None:
