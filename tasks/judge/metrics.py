@@ -62,7 +62,12 @@ def _write_system(
         "n_total": len(item_ids),
         "n_failed": sum(bool(case.failure) for case in cases),
     }
-    measured = dict(zip(metric.names, metric.measure(cases), strict=True)) if cases else {}
+    try:
+        measured = dict(zip(metric.names, metric.measure(cases), strict=True)) if cases else {}
+    except (ValueError, ArithmeticError) as error:  # the run has paid for its scores, which stand without this
+        stage.notice("no_metric", f"{system} has no {listed(names)}, since that could not be computed ({error}).")
+        measured, cases = {}, []
+        counts["n_scored"] = 0
     for name in names:
         value, values = measured.get(name, (None, []))
         by_trial = dict(zip(((case.item.item_id, case.trial) for case in cases), values, strict=True))

@@ -60,6 +60,16 @@ def test_a_run_says_why_it_has_no_metric(measured):
     assert measured.sql("from metrics") == []
 
 
+@pytest.mark.slow
+def test_a_metric_that_cannot_be_computed_loses_no_run_and_passes_no_gate(measured, monkeypatch):
+    measured.run("--name", "before")
+    monkeypatch.setattr("saiten.scorers.metrics.correction.corpus_gleu", lambda matches: 1 / 0)
+
+    assert "right has no gleu, since that could not be computed" in measured.run("--name", "after").out
+    assert measured.sql("select distinct value, n_scored from latest.metrics") == [{"value": None, "n_scored": 0}]
+    assert measured.saiten("gate", "before", "after").code == 1
+
+
 def test_an_unknown_metric_is_refused_with_its_line(measured):
     measured.write("suite.yaml", "rubrics:\n  right: {description: It is right.}\nmetrics: [glue]\n")
 
