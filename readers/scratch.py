@@ -111,6 +111,9 @@ class Scratch:
         item.split = stored.split
         return item
 
+    def item_ids(self, split: str) -> list[str]:
+        return [item_id for item_id, stored in self._items.items() if stored.is_used and stored.split == split]
+
     def outline(self) -> Iterator[tuple[str, str, str, str]]:
         """The id, scenario, language and split of each item in use."""
         for item_id, stored in self._items.items():
@@ -159,7 +162,7 @@ class Scratch:
 
     def count_fewest_trials(self) -> dict[str, int]:
         """For each system, over the test items that it answered."""
-        tested = [item_id for item_id, *_, split in self.outline() if split == "test"]
+        tested = self.item_ids("test")
         fewest = {}
         for system, by_item in self._trials.items():
             counts = [len(trials) - trials.count(None) for trials in map(by_item.get, tested) if trials]

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from operator import attrgetter, itemgetter
@@ -240,7 +240,7 @@ class Case(Answer, _AskedOf):
         return hash_text(self.words_id, to_json(evidence)) if any(evidence) else self.words_id
 
 
-def response_columns(answered: Sequence[tuple[Item, str, Answer]]) -> dict[str, Sequence[Any]]:
+def response_columns(answered: Sequence[tuple[Item, str, Answer]]) -> Mapping[str, Sequence[Any]]:
     """The columns of the `responses` table, from each item, system and answer."""
     items, systems, answers = zip(*answered, strict=True)
     given = dict(zip(_ANSWER_FIELDS, zip(*map(answer_values, answers), strict=True), strict=True))

@@ -10,16 +10,15 @@ from ...schemas.failures import is_system_failure
 from ...schemas.records import Answer, Case, Item, response_columns
 from ...schemas.suite import Suite
 from ...scorers.metrics.tool_use import list_calls_made
-from ...systems.base import System
+from ...systems.base import LiveSystem
 from ...systems.episodes.loop import EpisodeRules, ask_system
 from ...systems.recorded import RecordedSystem
 from ...wording import listed
 from ..run.stage import ActiveRun, Stage
 from .passages import fail_without_passages
 
-_Unit = tuple[
-    Item, str, int, System | Answer
-]  # an item, a system's name, a trial, and who answers or what was recorded
+# An item, a system's name, a trial, and either who answers or what was recorded.
+_Unit = tuple[Item, str, int, LiveSystem | Answer]
 
 
 def _list_test_trials(inputs: Inputs) -> Iterator[tuple[Item, str, int]]:
@@ -32,7 +31,7 @@ def _list_test_trials(inputs: Inputs) -> Iterator[tuple[Item, str, int]]:
 
 def collect_test_responses(stage: Stage) -> None:
     inputs = stage.run.inputs
-    tested = (item_id for item_id, *_, split in inputs.scratch.outline() if split == "test")
+    tested = inputs.scratch.item_ids("test")
     total = sum(inputs.count_trials(item_id, name) for item_id in tested for name in inputs.systems)
     has_called = {}
     for item, system, answer in collect(stage, _list_test_trials(inputs), total, stage.run.is_fresh):
@@ -106,11 +105,15 @@ async def _ask(is_fresh: bool, suite: Suite, rules: EpisodeRules | None, caller:
     return answer
 
 
-def committed_responses(run: ActiveRun, **wanted: list[str]) -> Iterator[Case]:
-    """The responses that the run has stored, with their items. `wanted` filters by column, as in `system=[...]`."""
+def committed_cases(run: ActiveRun, **wanted: list[str]) -> Iterator[Case]:
+    """The run's stored responses and failures, with their items. `wanted` filters by column, as in `system=[...]`."""
     find_item = lru_cache(1)(partial(_find_item, run))  # an item's responses mostly follow one another
     rows = run.warehouse.rows(run.manifest, "responses", None, **wanted)
-    return (Case.from_row(find_item(row["item_id"]), row) for row in rows if row["response_id"])
+    return (Case.from_row(find_item(row["item_id"]), row) for row in rows)
+
+
+def committed_responses(run: ActiveRun, **wanted: list[str]) -> Iterator[Case]:
+    return (case for case in committed_cases(run, **wanted) if case.response_id)
 
 
 def committed_failures(run: ActiveRun, **wanted: list[str]) -> Iterator[Case]:

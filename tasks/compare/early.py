@@ -91,7 +91,7 @@ def take_samples(run: ActiveRun, gate: Gate) -> Generator[None, None, None]:
     scratch = run.inputs.scratch
     if not run.inputs.asks_every_item or (not earlier and "collect" in run.manifest.stages):
         return
-    item_ids = {item_id for item_id, _, _, split in scratch.outline() if split == "test"}
+    item_ids = set(scratch.item_ids("test"))
     samples = _plan_samples(run, gate.base)
     for sample in samples:
         asked = item_ids & sample

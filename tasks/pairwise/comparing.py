@@ -55,7 +55,7 @@ def _decide_by_failure(pair: Pair) -> PairVerdict:
 def judge_pairs(stage: Stage, judge: PairJudge, against: str | None) -> list[MatchResult]:
     """Each item weighs 1 for a pair of systems, however many trials it has."""
     plan = partial(plan_pairs, stage.evaluation, against=against)
-    total = sum(1 for item in stage.run.inputs.scratch.items("test") for _ in plan(item.item_id))
+    total = sum(1 for item_id in stage.run.inputs.scratch.item_ids("test") for _ in plan(item_id))
     pairs = (
         (cases[first], cases[second]) for item_id, cases in load_responses(stage.run) for first, second in plan(item_id)
     )

@@ -10,11 +10,10 @@ from ...errors import suggest
 from ...schemas.records import Case
 from ...stats.win_rates import find_connected
 from ...wording import listed
+from ..collect.responses import committed_cases
 from ..evaluation import Evaluation
 from ..run.stage import ActiveRun
-from ..run.text_size import count_chars, in_groups
 
-_ITEMS_AT_ONCE = 500
 _KEY = ("judging", "pairwise")
 
 
@@ -34,12 +33,14 @@ def plan_pairs(evaluation: Evaluation, item_id: str, against: str | None) -> Ite
 
 def load_responses(run: ActiveRun) -> Iterator[tuple[str, dict[tuple[str, int], Case]]]:
     """Each test item's id, with its responses and failures by system and trial."""
-    for batch, _ in in_groups(run.inputs.scratch.items("test"), _ITEMS_AT_ONCE, count_chars):
-        items = {item.item_id: item for item in batch}
-        found = defaultdict(dict)
-        for row in run.warehouse.rows(run.manifest, "responses", item_id=list(items)):
-            found[row["item_id"]][row["system"], row["trial"]] = Case.from_row(items[row["item_id"]], row)
-        yield from found.items()
+    inputs = run.inputs
+    found = defaultdict(dict)  # an item waits here only until its last response, which is never many shards behind
+    for case in committed_cases(run):
+        item_id = case.item.item_id
+        found[item_id][case.system, case.trial] = case
+        if len(found[item_id]) == sum(inputs.count_trials(item_id, name) for name in inputs.systems):
+            yield item_id, found.pop(item_id)
+    yield from found.items()
 
 
 def check_pairwise(evaluation: Evaluation) -> None:
