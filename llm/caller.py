@@ -1,7 +1,7 @@
 """What systems and scorers call models and programs through, so that every reply is counted and kept."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,6 +10,7 @@ from typing import Any, Protocol, Self
 from ..errors import RunStopped
 from ..schemas.progress import Tally
 from .client import Client
+from .loop import cancel_all
 from .retry_count import count_retries
 from .types import CallFailed, Reply, Request, changed
 
@@ -128,11 +129,32 @@ class Caller:
 
 
 async def gather_all(work: Iterable[Awaitable[Any]]) -> list[Any]:
-    """Like asyncio.gather, but an error waits for the rest, whose replies are paid for."""
-    work = list(work)
-    if len(work) == 1:  # the usual case, which needs no task
-        return [await work[0]]
-    results = await asyncio.gather(*work, return_exceptions=True)
+    """Like asyncio.gather, but an error waits for the rest, whose replies are paid for.
+
+    The work is done in turn until a piece waits. Only then do the rest get a task each, so cached replies need none.
+    """
+    unstarted = deque(work)
+    if len(unstarted) == 1:
+        return [await unstarted[0]]
+    results: list[Any] = []
+    tasks: list[asyncio.Future] = []
+
+    def start_the_rest() -> None:
+        while unstarted:
+            tasks.append(asyncio.ensure_future(unstarted.popleft()))
+
+    asyncio.get_running_loop().call_soon(start_the_rest)
+    while unstarted:
+        try:
+            results.append(await unstarted.popleft())
+        except asyncio.CancelledError:
+            start_the_rest()
+            await cancel_all(tasks)
+            raise
+        except Exception as error:
+            results.append(error)
+    if tasks:
+        results += await asyncio.gather(*tasks, return_exceptions=True)
     errors = [result for result in results if isinstance(result, BaseException)]
     if errors:
         raise min(errors, key=lambda error: isinstance(error, RunStopped))  # a bug says more than the stop it caused

@@ -14,7 +14,7 @@ from .journal.charges import OnPaid, StoredReply
 from .journal.segments import Segments
 from .json_bytes import dump_json
 from .live_call import LiveCall
-from .loop import submit
+from .loop import cancel_all, submit
 from .quota.limiter import Limiter
 from .routes import Endpoint, Route, find_address, make_memo_key
 from .session import CallSession, ClientSettings
@@ -204,8 +204,5 @@ class Client(CallSession):
         return route
 
     async def _cancel_all(self) -> None:
-        tasks = [*self.pending.tasks.values(), *self.background]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all([*self.pending.tasks.values(), *self.background])
         await asyncio.gather(*(opened.close() for opened in [*self._kept_open.values(), *self.connections]))

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine
 from concurrent.futures import Future
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -27,6 +27,13 @@ def get_loop() -> asyncio.AbstractEventLoop:
 def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
     """Run a coroutine on the background loop, from any thread."""
     return asyncio.run_coroutine_threadsafe(coroutine, get_loop())
+
+
+async def cancel_all(tasks: Collection[asyncio.Future]) -> None:
+    """Returns when they have ended."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
 
 
 @cache

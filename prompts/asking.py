@@ -53,7 +53,7 @@ def expected_fields(suite: Suite, item: Item) -> list[str]:
 def generated_key(suite: Suite, item: Item) -> list[str]:
     """The reference answer among the fields that a generator writes. Several fields make one JSON object."""
     generate = suite.scenarios[item.scenario].generate
-    written = [name for name in expected_fields(suite, item) if generate and name in generate.fields]
+    written = [name for name in expected_fields(suite, item) if name in generate.fields] if generate else []
     fields = {name: item.context[name] for name in key_fields(written) if not is_empty(item.context[name])}
     return [to_json(fields)] if len(fields) > 1 else [as_text(value) or "" for value in fields.values()]
 

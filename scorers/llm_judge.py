@@ -39,6 +39,7 @@ class LlmJudge(Scorer):
         self._cut_off: set[str] = set()  # the responses whose verdicts the token limit cut off
         self._has_finished_a_reply = False
         self._prompts: dict[tuple[str, str], JudgePrompt] = {}
+        self._materials: dict[LabelledExample, str] = {}
         self._examples = setup.examples
 
     def identity(self) -> list[Any]:
@@ -51,24 +52,22 @@ class LlmJudge(Scorer):
             return [Verdict({})]
         criteria = criteria_of(self._setup.suite, self._setup.stage, case.item) if prompt.has_checklists else {}
         questions = prompt.questions(criteria)
-        filled = prompt.fill(case, questions, prompt.show(self._examples_for(case)))
+        examples = self._examples.by_scenario[case.item.scenario].for_item(case.item) if self._examples else ()
+        filled = prompt.fill(case, questions, prompt.show(examples))
         if questions.names:
-            verdicts = await self._ask_repeats(case, questions, filled, caller)
+            verdicts = await self._ask_repeats(case, examples, questions, filled, caller)
         else:
             verdicts = [Verdict({}, cost_usd=0.0)]
         if filled.evidence and case.may_have_evidence:
             verdicts[0].evidence = filled.evidence
         if prompt.has_checklists:
             verdicts = [score_checklists(verdict, questions, list(prompt.rubrics)) for verdict in verdicts]
-        caller.tally.failed += any(score.failure for verdict in verdicts for score in verdict.scores.values())
+        caller.tally.failed += any(verdict.has_failure for verdict in verdicts)
         return verdicts
 
     def evidence_shown(self, case: Case) -> set[str]:
         prompt = self._prompt_for(case)
         return prompt.fill(case).evidence if case.may_have_evidence and prompt.rubrics else set()
-
-    def _examples_for(self, case: Case) -> ExampleSet:
-        return self._examples.by_scenario[case.item.scenario].for_item(case.item) if self._examples else ()
 
     def _prompt_for(self, case: Case) -> JudgePrompt:
         key = (case.item.scenario, case.item.language)
@@ -77,7 +76,7 @@ class LlmJudge(Scorer):
         return self._prompts[key]
 
     async def _ask_repeats(
-        self, case: Case, questions: Questions, filled: FilledPrompt, caller: Caller
+        self, case: Case, examples: ExampleSet, questions: Questions, filled: FilledPrompt, caller: Caller
     ) -> list[Verdict]:
         problem = not isinstance(filled.content, str) and explain_no_images(self.model_name or "", self._model)
         if problem:
@@ -95,9 +94,11 @@ class LlmJudge(Scorer):
             shared_prefix_length=filled.shared_length,
         )
         repeats = [first] + [changed(first, sample=sample) for sample in range(1, self._setup.repeats)]
-        return await gather_all([self._ask(case, questions, request, caller) for request in repeats])
+        return await gather_all([self._ask(case, examples, questions, request, caller) for request in repeats])
 
-    async def _ask(self, case: Case, questions: Questions, first: Request, caller: Caller) -> Verdict:
+    async def _ask(
+        self, case: Case, examples: ExampleSet, questions: Questions, first: Request, caller: Caller
+    ) -> Verdict:
         """Ask again, twice at most, while a rubric is unscored. The first score that is read for a rubric is kept."""
         request = first
         verdict = Verdict({}, cost_usd=0.0)
@@ -109,7 +110,7 @@ class LlmJudge(Scorer):
                 failed = Score(None, None, failure.kind, failure.detail)
                 verdict.scores = dict.fromkeys(questions.names, failed) | verdict.scores
                 break
-            judged = "\n".join([_material_of(case), *map(_material_of_example, self._examples_for(case))])
+            judged = "\n".join([_material_of(case), *map(self._material_of_example, examples)])
             scores = read_verdict(
                 reply.content, reply.finish_reason, questions.names, questions.scales, judged, questions.criteria
             )
@@ -140,6 +141,12 @@ class LlmJudge(Scorer):
             "A model that reasons needs room for its reasoning too."
         )
 
+    def _material_of_example(self, example: LabelledExample) -> str:
+        if example not in self._materials:
+            comments = (comment for score in example.scores.values() for comment in score.comments)
+            self._materials[example] = "\n".join([_material_of(example.case), *comments])
+        return self._materials[example]
+
     def _cost_of(self, reply: Reply) -> float | None:
         if self._rates is None or reply.input_tokens is None or reply.output_tokens is None:
             return None
@@ -151,8 +158,3 @@ def _material_of(case: Case) -> str:
     steps = (step.text for step in case.trace)
     extras = [text_or_json(extra) for extra in (*steps, case.metadata, case.state) if extra]
     return "\n".join(without_images([case.item.input, case.shown, *case.passages, *extras]))
-
-
-def _material_of_example(example: LabelledExample) -> str:
-    comments = (comment for score in example.scores.values() for comment in score.comments)
-    return "\n".join([_material_of(example.case), *comments])

@@ -86,7 +86,8 @@ def _mask_manifest(run: Manifest) -> Manifest:
 class _Part:
     """One table's file, written a row group at a time."""
 
-    def __init__(self, warehouse: Warehouse, relative: str, table: str, first_row_id: int) -> None:
+    def __init__(self, warehouse: Warehouse, relative: str, table: str, first_row_id: int, is_kept: bool) -> None:
+        self._is_kept = is_kept
         self.relative = relative
         self._warehouse = warehouse
         self._model = TABLES[table]
@@ -113,8 +114,9 @@ class _Part:
             row_ids = pyarrow.array(self._next_row_id + np.arange(len(group)))
             group = group.set_column(group.column_names.index("row_id"), "row_id", row_ids)
             self._next_row_id += len(group)
-        validate(self._model, group, checks_key=False)
-        self._key_hashes.append(_hash_rows(group.select(key_of(self._model))))
+        if self._is_kept:
+            validate(self._model, group, checks_key=False)
+            self._key_hashes.append(_hash_rows(group.select(key_of(self._model))))
         self._writer.write_table(group)
 
     def _check_key(self) -> None:
@@ -130,7 +132,8 @@ class _Part:
         if self._pending:
             self._flush()
         self._writer.close()
-        self._check_key()
+        if self._is_kept:
+            self._check_key()
         with self._draft.open("rb") as file:
             checksum = hashlib.file_digest(file, md5).hexdigest()
         self._warehouse.place(self._draft, self.relative)
@@ -144,9 +147,13 @@ class _Part:
 
 
 class Commit:
-    """Changes to one run that appear all at once or not at all. Use it as a context manager."""
+    """Changes to one run that appear all at once or not at all. Use it as a context manager.
 
-    def __init__(self, warehouse: Warehouse, run: Manifest, label: str) -> None:
+    Rows that are not kept, as a rehearsal's are not, need no validation.
+    """
+
+    def __init__(self, warehouse: Warehouse, run: Manifest, label: str, *, is_kept: bool = True) -> None:
+        self._is_kept = is_kept
         self._warehouse = warehouse
         self._run = run
         self._label = label
@@ -172,7 +179,8 @@ class Commit:
             self._image_ids.update(images)
         if table not in self._parts:
             name = f"parts/{self._run.run_id}/{self._label}-{table}-{uuid.uuid4().hex[:8]}.parquet"
-            self._parts[table] = _Part(self._warehouse, name, table, self._run.sequence * _ROW_IDS_PER_COMMIT)
+            first_row_id = self._run.sequence * _ROW_IDS_PER_COMMIT
+            self._parts[table] = _Part(self._warehouse, name, table, first_row_id, self._is_kept)
         self._parts[table].add(rows)
 
     def finish(self, changes: dict[str, Any], replace: Collection[str] = ()) -> Manifest:

@@ -1,6 +1,5 @@
 """Shards: batches of calls, each of which is one Prefect task where there is a server."""
 
-from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -59,23 +58,16 @@ class Outcome:
 
 
 async def work_through(client: Client, shard: Shard, make_caller: Callable[..., Caller] = Caller) -> Outcome:
-    """The units are done in turn until one waits. Only then do the rest get a task each, so cached ones need none."""
     caller = make_caller(client, shard.stage, shard.tally)
-    results: list[Any] = [None] * len(shard.units)
-    unstarted = deque(enumerate(shard.units))
     work = shard.work
     assert work
 
-    async def work_in_turn() -> None:
-        while unstarted:
-            at, unit = unstarted.popleft()
-            results[at] = await work(caller, unit)
-            shard.tally.done += 1
+    async def work_on(unit: Any) -> Any:
+        result = await work(caller, unit)
+        shard.tally.done += 1
+        return result
 
-    async def start_the_rest() -> None:
-        await gather_all([work_in_turn() for _ in unstarted])
-
-    await gather_all([work_in_turn(), start_the_rest()])
+    results = await gather_all(map(work_on, shard.units))
     return Outcome(results, caller.calls, shard.tally, list(client.notices), dict(caller.retries))
 
 

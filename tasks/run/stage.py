@@ -61,7 +61,7 @@ class ActiveRun:
     @contextmanager
     def stage(self, name: str) -> Iterator["Stage"]:
         """Everything written inside is committed at the end, or not at all."""
-        with Commit(self.warehouse, self.manifest, name) as commit:
+        with Commit(self.warehouse, self.manifest, name, is_kept=not self.is_rehearsal) as commit:
             stage = Stage(self, name, commit)
             yield stage
             self.manifest = stage.commit()

@@ -214,7 +214,8 @@ def test_an_ordinary_run_waits_for_a_batch_that_was_sent_after_it_started(calls,
     server.is_held, ordinary, batched = True, calls.client("run-2"), calls.client()
     in_batch = calls.start(batched, make(calls, server, 4))
     wait_for(lambda: server.batches)
-    assert calls.client("check", read_only=True).is_in_batch(make(calls, server, 1)[0])
+    reader = calls.client("check", read_only=True)
+    assert reader.batches.find(reader.key_of(make(calls, server, 1)[0]), is_own_only=False)
     one_by_one = calls.start(ordinary, make(calls, server, 5, batch=False))
     wait_for(lambda: server.ordinary)
     server.is_held = False
