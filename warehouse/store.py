@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 JOURNAL = "journal/journal.sqlite"  # under `local_dir`, and never in a bucket
 SEGMENTS = "journal/segments"  # the folder of the journal's copy
 _RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]+")
+_CLOCK_TICK_NS = 2 * 10**9  # of the coarsest file system
+_ROWS_FILTERED = 20_000  # at once, within one row group
+_ROWS_CONVERTED = 500
 _RESUME = "finish the run again from its cached replies with the command that started it, "
 
 
@@ -41,6 +45,7 @@ class Warehouse(WarehouseFiles):
         self.leases: dict[str, Lease] = {}  # on the runs that this process holds in the bucket
         self.on_lapse: Callable[[str], None] = lambda reason: None  # called, from any thread, when one is lost
         self._manifests: dict[str, Manifest] = {}
+        self._verified: dict[tuple, str] = {}  # each part's checksum, by its name, its stamp and the expected checksum
         self._killed_costs: dict[str, float | None] = {}  # by manifest
 
     def list_manifests(self) -> dict[str, list[str]]:
@@ -176,13 +181,20 @@ class Warehouse(WarehouseFiles):
         raise InputError(f'{self.location} holds no run called "{name}". {suggest(name, known)}')
 
     def verify(self, run: Manifest, part: str) -> str:
-        """Read a part whole, and return its checksum. Raises DamagedFile if it is not as it was written."""
+        """A part's checksum. Raises DamagedFile if it is not as it was written. It is read again once it changes."""
+        stamp = self.stamp(part)
+        state = part, stamp, run.part_checksums.get(part)
+        if state in self._verified:
+            return self._verified[state]
+        is_settled = stamp and stamp[1] < time.time_ns() - _CLOCK_TICK_NS  # or a write may leave its stamp the same
         with self.reading(run.run_id, part) as file:
             checksum = hashlib.file_digest(file, md5).hexdigest()
             if part not in run.part_checksums:
                 migrations.check_part(self.sound_files, file.name, checksum)
             elif checksum != run.part_checksums[part]:
                 raise ValueError("Its checksum differs.")
+        if is_settled:
+            self._verified[state] = checksum
         return checksum
 
     def verify_changed(self, run: Manifest) -> None:
@@ -222,11 +234,15 @@ class Warehouse(WarehouseFiles):
             return
         lookups = {name: pyarrow.compute.SetLookupOptions(pyarrow.array(values)) for name, values in wanted.items()}
         image_ids = self.list_images(run) if table in IMAGE_TABLES else None
-        for batch in self.scan(run, table, columns and list({*columns, *wanted})):
+        for batch in self.scan(run, table, columns and list({*columns, *wanted}), _ROWS_FILTERED):
             for name, lookup in lookups.items():
                 batch = batch.filter(pyarrow.compute.call_function("is_in", [batch[name]], lookup))
-            for row in batch.select(columns or batch.column_names).to_pylist():
-                yield restore_images(self, run.run_id, image_ids, row) if image_ids else row
+            names = columns or batch.column_names
+            for start in range(0, len(batch), _ROWS_CONVERTED):
+                lists = (batch[name].slice(start, _ROWS_CONVERTED).to_pylist() for name in names)
+                for values in zip(*lists, strict=True):
+                    row = dict(zip(names, values, strict=True))
+                    yield restore_images(self, run.run_id, image_ids, row) if image_ids else row
 
     def list_images(self, run: Manifest) -> set[str]:
         return {row["image_id"] for row in self.rows(run, "images")}

@@ -16,6 +16,7 @@ import saiten
 from saiten.cli import main
 from saiten.schemas.state import RunState
 from saiten.warehouse import lease
+from saiten.warehouse.damage import DamagedFile
 from saiten.warehouse.locks import try_lock
 from saiten.warehouse.store import Warehouse
 from saiten.warehouse.writer import update_run
@@ -301,3 +302,14 @@ def test_a_crash_does_not_exit_as_a_regression(monkeypatch, capsys):
     with pytest.raises(SystemExit, match="4"):
         main.main()
     assert "ZeroDivisionError" in capsys.readouterr().err
+
+
+def test_a_part_that_is_damaged_after_it_was_read_is_refused(two, monkeypatch):
+    monkeypatch.setattr("saiten.warehouse.store._CLOCK_TICK_NS", 0)
+    warehouse = Warehouse(str(two.results))
+    run = warehouse.find_run(two.new)
+    assert len(list(warehouse.rows(run, "responses"))) == 6
+    path = two.results / run.parts["responses"][0]
+    path.write_bytes(path.read_bytes().replace(b"Worth", b"Wroth"))
+    with pytest.raises(DamagedFile):
+        list(warehouse.rows(run, "responses"))
