@@ -9,6 +9,9 @@ from ..blocks import Section, Table
 
 def endings(run: Run) -> Section:
     """Empty for a run with no episode."""
+    batches = run.warehouse.scan(run.manifest, "responses", ["ending"], batch_size=50_000)
+    if all(batch["ending"].null_count == len(batch) for batch in batches):
+        return Section("What ended the episodes")
     columns = {"responses": ["item_id", "system", "ending", "n_steps", "failure"], "items": ["item_id", "split"]}
     with connect_to_columns(run.warehouse, run.manifest, columns) as connection:
         rows = run_query(connection, "episode_endings")

@@ -71,8 +71,7 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
         _add_verdicts(list(read_pairs(connection, "system", rules, pair_slices(base, new))), result, systems, new)
         _add_details(connection, result, rules, base, new)
         kinds_note = _add_failure_kinds(connection, result, base, new)
-        result.regressions = find_examples(connection, result, new, -1, n_examples)
-        result.gains = find_examples(connection, result, new, 1, n_examples)
+        result.regressions, result.gains = find_examples(connection, result, new, n_examples)
     result.notes = write_notes(
         result=result,
         base=base,

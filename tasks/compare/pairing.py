@@ -125,13 +125,13 @@ def describe_changed_scoring(connection: DuckDBPyConnection, new: Run, tolerance
 
 
 def find_examples(
-    connection: DuckDBPyConnection, result: GateResult, new: Run, sign: int, limit: int
-) -> list[ChangedResponse]:
-    """The responses whose scores fell most (-1), or rose most (1)."""
+    connection: DuckDBPyConnection, result: GateResult, new: Run, limit: int
+) -> tuple[list[ChangedResponse], list[ChangedResponse]]:
+    """The responses whose scores fell most, and those whose scores rose most."""
     judges = new.final_scorers()
     compared = {"base": result.base.run_id, "new": new.run_id, "measure": result.measure}
-    rows = run_query(connection, "gate_largest_changes", **compared, sign=sign, limit=limit, judges=judges)
-    for row in rows:
+    by_sign = {-1: [], 1: []}
+    for row in run_query(connection, "gate_largest_changes", **compared, limit=limit, judges=judges):
         row["input"] = readable_input(row["input"])
         before = _describe_evidence(row["base_response"])
         after = _describe_evidence(row["new_response"])
@@ -140,7 +140,9 @@ def find_examples(
             answer = row[side]
             shown = without_images(shown_response(answer["response"], answer["tool_calls"]))
             row[side] = f"(failed: {answer['failure']})" if answer["failure"] else shown
-    return [ChangedResponse(**row) for row in rows]
+        sign = row.pop("sign")
+        by_sign[sign].append(ChangedResponse(**row))
+    return by_sign[-1], by_sign[1]
 
 
 def _describe_evidence(answer: dict[str, Any]) -> dict[str, str]:

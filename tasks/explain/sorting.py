@@ -11,7 +11,7 @@ from ...llm.checks import describe_model
 from ...prompts.texts import texts
 from ...schemas.base import hash_value
 from ...schemas.failures import ECHOED, OTHER_KIND, UNSORTED_KIND
-from ...warehouse.cases import load_cases
+from ...warehouse.cases import load_cases, load_items
 from ...warehouse.run import Run
 from ..run.stage import Stage
 from .asking import KindAsker, LowResponse
@@ -33,7 +33,8 @@ def sort_failures(stage: Stage) -> Iterator[dict[str, Any]]:
     state = stage.state.explain
     state.rule, low = _find_low(stage, run, settings.below)
     state.key = None
-    for row in run.warehouse.rows(run.manifest, "responses", [*_KEY, "failure"]):
+    failed_items = [item_id for (item_id, *_), is_failed in low.items() if is_failed]
+    for row in run.warehouse.rows(run.manifest, "responses", [*_KEY, "failure"], item_id=failed_items):
         if low.get(_key_of(row)):
             kind = f"(failed: {row['failure'] or ECHOED})"
             yield {name: row[name] for name in _KEY} | {"kind": kind, "description": "The system's own failure."}
@@ -70,7 +71,8 @@ def _find_low(stage: Stage, run: Run, below: float | None) -> tuple[str, dict[Re
     if below is None:
         below = round(run.scale.min + run.scale.span * 2 / 3, 2)
     low = {}
-    for row in run.warehouse.rows(run.manifest, "response_scores", split=["test"]):
+    columns = [*_KEY, "score", "is_passed", "is_failed"]
+    for row in run.warehouse.rows(run.manifest, "response_scores", columns, split=["test"]):
         if row["score"] is None:
             is_low = "judge" in stage.run.guessed_stages  # `check` prices the worst case
         elif is_by_passing and row["is_passed"] is not None:
@@ -84,10 +86,12 @@ def _find_low(stage: Stage, run: Run, below: float | None) -> tuple[str, dict[Re
 
 def _load(run: Run, wanted: set[ResponseKey]) -> Iterator[LowResponse]:
     reasons = defaultdict(set)
-    for row in run.warehouse.rows(run.manifest, "scores", judge=run.final_scorers(), repeat=[0]):
+    item_ids = list({item_id for item_id, *_ in wanted})
+    filters = {"item_id": item_ids, "judge": run.final_scorers(), "repeat": [0]}
+    for row in run.warehouse.rows(run.manifest, "scores", [*_KEY, "rubric", "reason"], **filters):
         if row["reason"] and _key_of(row) in wanted:
             reasons[_key_of(row)].add((row["rubric"], row["reason"]))
-    for case in load_cases(run.warehouse, run.manifest):
+    for case in load_cases(run.warehouse, run.manifest, load_items(run.warehouse, run.manifest, item_id=item_ids)):
         key = _key_of(case.key_columns)
         if key in wanted:
             yield LowResponse(case, sorted(reasons[key]))

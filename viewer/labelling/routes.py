@@ -3,7 +3,7 @@
 import getpass
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -84,10 +84,18 @@ class _Labelling:
             )
         self._asked_in = cache(self.asked)
         self.file = LabelFile(site.labels_path, self.project)
-        self.labels = self.file.read()
-        typed = as_id(query.rater) or _login_name()
+
+    @cached_property
+    def labels(self) -> dict[LabelId, SavedLabel]:
+        return self.file.read()
+
+    @cached_property
+    def rater(self) -> str:
+        """As the file spells the name, if only its case differs."""
+        typed = as_id(self.query.rater) or _login_name()
+        _ = self.labels  # reading them finds the raters
         alike = sorted(name for name in self.file.raters if name.casefold() == typed.casefold())
-        self.rater = alike[0] if alike and typed not in alike else typed
+        return alike[0] if alike and typed not in alike else typed
 
     @property
     def queue(self) -> list[QueueEntry]:
@@ -155,7 +163,9 @@ def _login_name() -> str:
 
 
 def _page(site: Site, request: Request) -> Response:
-    body = macros().page(_Labelling(site, request).run.manifest)
+    labelling = _Labelling(site, request)
+    labelling.file.read()  # which refuses a file that takes no labels
+    body = macros().page(labelling.run.manifest)
     return HTMLResponse(render_frame("Label", body, is_served=True, **label_assets("label.js")))
 
 
@@ -211,7 +221,7 @@ def _apply(site: Site, request: Request, change: LabelChange) -> Response:
 
 def _agreement(site: Site, request: Request) -> Response:
     labelling = _Labelling(site, request)
-    shown = labelling.label_id(labelling.texts_at(labelling.query.at)).texts
+    shown = [text_key(text.case) for text in labelling.texts_at(labelling.query.at)]
     responses = site.responses(labelling.run)
     if responses not in _readers or _readers[responses].project != labelling.project:
         _readers[responses] = RunLabels(labelling.project, "judge")
