@@ -3,15 +3,18 @@
 import base64
 import hashlib
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import orjson
+from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
 from ... import wording
+from ...schemas.base import hash_text
 from ...schemas.changes import format_side
 from ...schemas.error_text import summarise_error
 from ...schemas.messages import load_conversation
@@ -24,10 +27,20 @@ from .reading.texts import Texts
 _FOLDER = Path(__file__).with_name("web")
 
 
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """In a temporary folder that only this user can write to. Compiling takes longer than a small report does."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def templates() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(_FOLDER)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    with suppress(OSError, RuntimeError):  # there is no such folder, so they are compiled each time
+        environment.bytecode_cache = _CompiledTemplates()
     environment.filters |= {"with_code": _with_code, "script_json": _script_json}
     environment.globals |= {"wording": wording, "axes": axes, "conversations": conversations}
     tools = Texts, cut_notice, format_side, last_question, load_conversation, summarise_error
@@ -54,6 +67,10 @@ def render_frame(title: str, body: Markup, *, script: str = "", style: str = "",
         is_served=is_served,
     )
     return page.encode()
+
+
+def hash_front_end() -> str:
+    return hash_text(*map(_read_all, ("*.html", "*.js", "*.css")))
 
 
 @cache

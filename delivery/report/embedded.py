@@ -1,10 +1,11 @@
 """The responses that a report holds: those most worth reading first, item by item, up to a size limit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import orjson
 
 from ...schemas.suite import Suite
+from ...warehouse.run import Run
 from ...warehouse.sql import run_query
 from ...wording import printable
 from ..cases import read_cases
@@ -19,9 +20,19 @@ _MOST_MISFITS = 10  # one huge item must not keep the rest out
 
 
 def embed_responses(
-    responses: ResponseList, suite: Suite | None, most_responses: int, most_bytes: int
+    run: Run,
+    suite: Suite | None,
+    most_responses: int,
+    most_bytes: int,
+    base: Run | None = None,
+    other_questions: Sequence[str] = (),
 ) -> Iterator[bytes]:
     """For each item, its rows of the list as JSON and itself as a template. Then a note on what is left out."""
+    with ResponseList(run, base, other_questions) as responses:
+        yield from _embed(responses, suite, most_responses, most_bytes)
+
+
+def _embed(responses: ResponseList, suite: Suite | None, most_responses: int, most_bytes: int) -> Iterator[bytes]:
     about = {"choices": responses.choices | {"split": ["test"]}, "page_size": PAGE_SIZE}
     [(n_per_item,)] = responses.db.sql(_MOST_OF_AN_ITEM).fetchall()
     limit = most_responses // (n_per_item or 1)

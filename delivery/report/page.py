@@ -1,16 +1,19 @@
 """Putting a run's page together, and leaving its report in the warehouse."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from ...errors import InputError, RunStopped, warn_once
 from ...log import say
+from ...schemas.base import hash_value
 from ...schemas.check import CHECK_JUDGE
 from ...schemas.comparison import GateResult
 from ...schemas.suite import Suite, in_language
 from ...warehouse.bucket import StorageError
 from ...warehouse.run import Run
+from ...warehouse.store import Warehouse
 from ..blocks import Block, Section, Sentence
 from ..sections.activity import headline, what_the_run_did
 from ..sections.drift import drift
@@ -20,27 +23,49 @@ from ..sections.history import scheduled_runs
 from ..sections.leaderboard import who_is_best
 from ..sections.trials import has_trials
 from ..sections.trust import can_the_judge_be_trusted
-from .assets import render, render_frame
+from .assets import hash_front_end, render, render_frame
 from .embedded import embed_responses
-from .response_list import ResponseList
 
 MOST_BYTES = 12_000_000
 MOST_RESPONSES = 5000
-_MOST_UNASKED = 500  # responses in the report that every run leaves
+_MOST_UNASKED = 200  # responses in the report that every run leaves
+_NOT_IN_RESPONSES = ("runs", "calls", "audits", "failure_kinds")  # the tables that `audit` and `explain` change
 _RESPONSES_PLACE = b"<!--responses-->"
 _TONES = {"pass": "good", "fail": "bad", "inconclusive": "warning"}
 
 
 def leave_report(run: Run, suite: Suite) -> str | None:
-    """Write the run's report into the warehouse, and return its place. An error here does not fail the run."""
+    """Write the run's report into the warehouse, and return its place. An error here does not fail the run.
+
+    The responses are taken over from the report that it replaces, if nothing that they show has changed.
+    """
     relative = f"reports/{run.run_id}.html"
     try:
+        page = render_page(run, suite, None, is_served=False)
+        mark = _mark_responses(run, suite)
+        room = MOST_BYTES - len(page) - 2 * len(mark)
+        held = _read_between(run.warehouse, relative, mark)
+        pieces = [held] if 0 < len(held) <= room else embed_responses(run, suite, _MOST_UNASKED, room)
         with run.warehouse.writing(relative) as draft:
-            write_report(run, draft, suite, most_responses=_MOST_UNASKED)
+            _write_page(draft, page, chain([mark], pieces, [mark]))
     except Exception as error:
         warn_once(f"The report could not be written. The run is unharmed. To try again: saiten report\n{error}")
         return None
     return run.warehouse.url(relative)
+
+
+def _mark_responses(run: Run, suite: Suite) -> bytes:
+    """A comment that names all that the responses in a report are made from. No escaped text can spell it."""
+    parts = [parts for table, parts in run.manifest.parts.items() if table not in _NOT_IN_RESPONSES]
+    return f"<!--{hash_value([parts, suite.model_dump_json(), hash_front_end()])}-->".encode()
+
+
+def _read_between(warehouse: Warehouse, relative: str, mark: bytes) -> bytes:
+    """Empty unless the file has the mark twice."""
+    with suppress(OSError, ValueError), warehouse.open(relative) as file:
+        _, between, _ = file.read().split(mark)
+        return between
+    return b""
 
 
 @contextmanager
@@ -59,25 +84,18 @@ def reporting_a_stop(find_run: Callable[[], Run | None], suite: Suite) -> Iterat
 
 
 def write_report(
-    run: Run,
-    path: Path,
-    suite: Suite | None,
-    gate: GateResult | str | None = None,
-    other_questions: Sequence[str] = (),
-    most_responses: int | None = None,
+    run: Run, path: Path, suite: Suite | None, gate: GateResult | str | None, other_questions: Sequence[str]
 ) -> None:
     """The responses get whatever the page leaves of MOST_BYTES. `other_questions` is as in ResponseList."""
     page = render_page(run, suite, gate, is_served=False)
-    opening, has_list, closing = page.partition(_RESPONSES_PLACE)
     base = Run(run.warehouse, run.warehouse.find_run(gate.base.run_id)) if isinstance(gate, GateResult) else None
+    _write_page(path, page, embed_responses(run, suite, MOST_RESPONSES, MOST_BYTES - len(page), base, other_questions))
+
+
+def _write_page(path: Path, page: bytes, responses: Iterable[bytes]) -> None:
+    opening, has_list, closing = page.partition(_RESPONSES_PLACE)
     with path.open("wb") as file:
-        file.write(opening)
-        if has_list:
-            with ResponseList(run, base, other_questions) as responses:
-                file.writelines(
-                    embed_responses(responses, suite, most_responses or MOST_RESPONSES, MOST_BYTES - len(page))
-                )
-        file.write(closing)
+        file.writelines(chain([opening], responses if has_list else (), [closing]))
 
 
 def render_page(

@@ -211,11 +211,11 @@ def test_every_view_has_an_address_that_survives_a_reload_and_back(shop, browser
 
 @pytest.mark.slow
 def test_the_report_that_a_run_leaves_holds_fewer_responses_than_one_that_is_asked_for(folder):
-    rows = [{"input": f"{n}?", "reference": "yes", "response": "no" if n == 505 else "yes"} for n in range(510)]
+    rows = [{"input": f"{n}?", "reference": "yes", "response": "no" if n == 205 else "yes"} for n in range(210)]
     suite = folder.write("suite.yaml", {"rubrics": {"right": {"check": "equals"}}})
     folder.configure(suite=suite, systems=[{"name": "a", "file": folder.write("items.jsonl", rows)}]).run()
     left = next(folder.results.glob("reports/*.html")).read_text()
-    assert "500 of 510 test items, and leaves out 10." in left and "505?" in left
+    assert "200 of 210 test items, and leaves out 10." in left and "205?" in left
 
 
 @pytest.mark.parametrize("limit", ["responses", "bytes"])

@@ -237,3 +237,20 @@ def test_labelled_texts_that_are_no_response_of_the_run_count_too(folder, provid
     folder.run()
     row = audit(folder, "--count", 5)["wordy", "length"]
     assert (row["value"], row["n"]) == (pytest.approx(1), 32)
+
+
+@pytest.mark.slow
+def test_the_report_gains_the_audit_and_has_the_same_responses_whatever_was_left_of_it(folder, provider):
+    project(folder, provider, ["wordy"], n_items=6).run()
+    path = next(folder.results.glob("reports/*.html"))
+
+    def held():
+        return re.findall(r'<script class="rows".*?</template>', path.read_text(), re.DOTALL)
+
+    before = held()
+    assert len(before) == 6 and "filler" not in path.read_text()
+    audit(folder, "--count", 5)
+    assert held() == before and "filler" in path.read_text()
+    path.write_text(path.read_text().partition(before[3])[0])
+    audit(folder, "--count", 5)
+    assert held() == before
