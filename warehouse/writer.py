@@ -170,18 +170,17 @@ class Commit:
     def add(self, table: str, rows: Sequence[dict[str, Any]] | pyarrow.Table) -> None:
         if not len(rows):
             return
-        if not isinstance(rows, pyarrow.Table):
-            rows = to_table(table, self._run.run_id, rows)
-        if table in IMAGE_TABLES and _may_hold_images(rows):
-            stored, images = take_images(rows.to_pylist())
-            rows = pyarrow.Table.from_pylist(stored, rows.schema)
+        batch: pyarrow.Table = to_table(table, self._run.run_id, rows) if isinstance(rows, Sequence) else rows
+        if table in IMAGE_TABLES and _may_hold_images(batch):
+            stored, images = take_images(batch.to_pylist())
+            batch = pyarrow.Table.from_pylist(stored, batch.schema)
             store_images(self._warehouse, images)
             self._image_ids.update(images)
         if table not in self._parts:
             name = f"parts/{self._run.run_id}/{self._label}-{table}-{uuid.uuid4().hex[:8]}.parquet"
             first_row_id = self._run.sequence * _ROW_IDS_PER_COMMIT
             self._parts[table] = _Part(self._warehouse, name, table, first_row_id, self._is_kept)
-        self._parts[table].add(rows)
+        self._parts[table].add(batch)
 
     def finish(self, changes: dict[str, Any], replace: Collection[str] = ()) -> Manifest:
         """Commit the rows and the changes to the manifest. Tables in `replace` lose their earlier rows."""

@@ -268,3 +268,16 @@ def test_a_slow_pattern_is_a_failure_and_is_then_given_up(monkeypatch, check, re
     found = [rule.score(Case(item(), "a", response)) for _ in range(MOST_TIMEOUTS + 1)]
     assert {(one.score, one.failure) for one in found} == {(None, "timeout")}
     assert found[-1].detail.startswith("Not tried")
+
+
+@pytest.mark.parametrize(
+    "check",
+    ["equals", "contains", "number", "choice", {"type": "choice", "value": "Otter"}, {"type": "number", "value": 7}],
+)
+def test_a_rule_scores_each_response_as_a_new_one_would(check):
+    rng = random.Random(0)
+    items = [item(), item("7"), item("8"), item("B", choices=ANIMALS), item("C", choices=ANIMALS[::-1])]
+    rule = Rule(Check.model_validate(check))
+    for _ in range(100):
+        of, response = rng.choice(items), rng.choice(["7", "8", "B", "C"])
+        assert rule.score(Case(of, "a", response)) == scored(check, response, of)

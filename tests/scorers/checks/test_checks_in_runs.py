@@ -145,3 +145,10 @@ def test_what_cannot_be_checked_is_refused_before_any_call(folder, provider, rub
         result = folder.saiten(command)
         assert (result.code, provider.requests) == (2, [])
         assert message in " ".join(result.err.split())
+
+
+def test_the_progress_line_counts_the_responses_that_a_check_could_not_score(folder):
+    responses = [row | {"latency_ms": 5} if n else row for n, row in enumerate(answers("a"))]
+    project(folder, {"correct": {"check": "number"}, "quick": {"check": {"type": "latency", "max_ms": 9}}}, responses)
+    (line,) = [line for line in folder.saiten("run").err.splitlines() if line.startswith("judge")]
+    assert "20/20 done  0 cached  1 failed" in line
