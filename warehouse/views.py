@@ -23,6 +23,12 @@ from .store import Warehouse
 Sources = dict[str, dict[str, str]]
 
 _BLANK_SOURCES = {"rows": "select '' as run_id where false", "problem": "select '' as message where false"}
+# DuckDB 1.1 looks for a view's macros in the database in use, so one warehouse's view would show another's rows.
+_TWO_WAREHOUSES = """
+    select case when count(*) > 1
+        then 'DuckDB 1.1 confuses two open warehouses. Open one, or use DuckDB 1.2 or later.' end
+    from duckdb_schemas() where version() like 'v1.1.%' and schema_name = 'latest'
+"""
 
 
 @cache
@@ -82,7 +88,13 @@ def write_comments(schema: str) -> list[str]:
 
 def write_blank_views(schema: str) -> list[str]:
     """Views that are the same in every warehouse. They are empty until `write_macros` replaces what they read."""
-    calls = {name: {kind: f"from {schema}.{name}_{kind}()" for kind in _BLANK_SOURCES} for name in TABLES}
+    calls = {
+        name: {
+            "rows": f"from {schema}.{name}_rows()",
+            "problem": f"from {schema}.{name}_problem() union all {_TWO_WAREHOUSES}",
+        }
+        for name in TABLES
+    }
     macros = write_macros(schema, dict.fromkeys(TABLES, _BLANK_SOURCES))
     return [*macros, *write_views(schema, calls), *write_comments(schema)]
 

@@ -88,3 +88,22 @@ def test_duckdb_1_1_reads_every_view_and_runs_every_query(nights, tmp_path):
     )
     n_views = nights.value("select count(*) from duckdb_views() where not internal")
     assert json.loads(out) == ["1.1.0", n_views, [len(nights.sql(query)) for query in QUERIES]]
+
+
+@pytest.mark.skipif(not OLDEST.exists(), reason="`make test` installs DuckDB 1.1")
+@pytest.mark.slow
+def test_one_warehouse_never_shows_the_rows_of_another(nights, folder):
+    folder.write("suite.yaml", {"rubrics": {"json": {"check": "json"}}})
+    data = folder.write("data.jsonl", [{"input": "Q?", "response": "{}"}])
+    folder.configure(items=data, systems=[{"name": "other", "file": data}]).run()
+    script = f"""
+        attach '{nights.results}/warehouse.duckdb' as ours (read_only);
+        attach '{folder.results}/warehouse.duckdb' as theirs (read_only);
+        use ours;
+        select system from theirs.leaderboard
+    """
+    command = [sys.executable, "-c", "import sys, duckdb; print(duckdb.execute(sys.argv[1]).fetchall())", script]
+
+    assert subprocess.check_output(command, text=True) == "[('other',)]\n"
+    oldest = subprocess.run(command, env={"PYTHONPATH": str(OLDEST)}, capture_output=True, text=True)
+    assert "DuckDB 1.1 confuses two open warehouses" in oldest.stderr
