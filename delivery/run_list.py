@@ -117,5 +117,6 @@ def _read_scores(run: Run, file_sizes: Mapping[str, int]) -> dict[str, float | N
     for part in run.manifest.all_parts:
         if not file_sizes.get(part):
             run.warehouse.verify(run.manifest, part)
-    rows = sorted(run.rows("leaderboard"), key=lambda row: (row["score"] is None, -(row["score"] or 0)))
+    rows = run.rows("leaderboard", ["system", "score"])
+    rows.sort(key=lambda row: (row["score"] is None, -(row["score"] or 0)))
     return {row["system"]: row["score"] for row in rows}
