@@ -4,6 +4,7 @@ import zlib
 from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
+from inspect import getsource
 from pathlib import PurePosixPath
 from typing import Any
 from zipfile import BadZipFile
@@ -12,6 +13,7 @@ import numpy as np
 
 from ...schemas.base import hash_value
 from ...schemas.records import Case
+from ...stats import calibration
 from ...stats.calibration import Calibration, Cells, out_of_fold
 from ...stats.overall import fill_overall, mean_of_present
 from ...warehouse.damage import DamagedFile
@@ -104,8 +106,8 @@ class CalibrationTrial:
         """Each cell's score out of fold. The fits take seconds, so a later run on the same scores reads the result."""
         run = self._stage.run
         given = [column.tolist() for column in (items, self._human, *vars(self._cells).values())]
-        code = version("saiten"), version("scikit-learn")
-        ending = f".{hash_value([given, grid.scales[-1].min, grid.scales[-1].max, code])}.npz"
+        code = getsource(calibration), version("scikit-learn")  # an install from git keeps its version number
+        ending = f".{hash_value([given, *grid.scales[-1].ends, code])}.npz"
         for name in run.warehouse.names_in("calibrations"):
             if name.endswith(ending):
                 with suppress(DamagedFile):
