@@ -15,6 +15,7 @@ from .python_literals import literal_to_json
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－−,", "0123456789..+--.")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LENIENT = json.JSONDecoder(strict=False)  # people break lines inside the strings of a spreadsheet's cell
 EXACT_FLOATS = 2**53  # a float holds every whole number below this
 TOO_DEEP = f"lists and objects are nested deeper than the limit of {MAX_NESTING}"
 
@@ -61,8 +62,7 @@ def as_json(value: Any, python_too: bool = True) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         for convert in (str, literal_to_json) if python_too else (str,):
             with suppress(ValueError, RecursionError):
-                # Not strict, since people break lines inside the strings of a spreadsheet's cell.
-                return clean(json.loads(convert(value.strip()), strict=False), replace_surrogates=True)
+                return clean(_LENIENT.decode(convert(value.strip())), replace_surrogates=True)
     return value
 
 

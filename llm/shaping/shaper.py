@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from ...schemas.model import TOKEN_LIMITS, Model
 from ..cost.prices import estimate_tokens, find_entry, is_at_openai
+from ..json_bytes import dump_json
 from ..transports.send import is_direct
 from ..types import CallFailed, Request
 from .refusals import Refusals
 from .tool_names import choose_names, rename
-from .tool_schemas import standardise_tool
+from .tool_schemas import standardise_tools
 
 OLLAMA = ("ollama/", "ollama_chat/")
 _TAKE_ANY_TOOL_NAME = ("local/", "hosted_vllm/", *OLLAMA)
@@ -77,7 +78,7 @@ class Shaper:
         messages = self.drop_foreign_reasoning(request.messages)
         params = dict(params)
         if params.get("tools"):
-            params["tools"] = [standardise_tool(tool) for tool in params["tools"]]
+            params["tools"] = standardise_tools(dump_json(params["tools"]))
         names = {}
         if request.tools and not self._model.model.startswith(_TAKE_ANY_TOOL_NAME):
             names = choose_names(messages, request.tools)

@@ -7,6 +7,7 @@ from typing import Any
 from ..types import Reply
 
 _LONGEST = 64
+_REFUSED = re.compile(r"[^A-Za-z0-9_-]")
 
 
 def choose_names(messages: list[dict], tools: list[dict]) -> dict[str, str]:
@@ -15,7 +16,7 @@ def choose_names(messages: list[dict], tools: list[dict]) -> dict[str, str]:
     names = dict.fromkeys(entry.get("function", entry).get("name") or "" for entry in (*tools, *calls))
     chosen = {}
     for name in names:
-        plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_LONGEST]
+        plain = _REFUSED.sub("_", name)[:_LONGEST]
         if plain == name:
             continue
         spelling = plain
@@ -43,4 +44,5 @@ def rename(value: Any, find_new_name: Callable[[str], str | None]) -> Any:
 
 
 def restore_names(reply: Reply, original_names: dict[str, str]) -> None:
-    reply.tool_calls = rename(reply.tool_calls, original_names.get)
+    if original_names:
+        reply.tool_calls = rename(reply.tool_calls, original_names.get)

@@ -1,6 +1,9 @@
 """Tools' parameters as the JSON Schema that providers demand, whichever dialect a data set wrote them in."""
 
+from functools import lru_cache
 from typing import Any
+
+from ..json_bytes import load_json
 
 # Gemini writes the types in capitals, and BFCL uses those of Python and Java.
 _TYPES = {
@@ -16,7 +19,13 @@ _HOLD_SCHEMAS = {"items", "prefixItems", "additionalProperties", "anyOf", "oneOf
 _HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
 
 
-def standardise_tool(tool: dict[str, Any]) -> dict[str, Any]:
+@lru_cache(maxsize=16)
+def standardise_tools(tools_json: bytes) -> list[dict[str, Any]]:
+    """Do not edit the result: every step of an episode sends the same tools, and shares it."""
+    return [_standardise_tool(tool) for tool in load_json(tools_json)]
+
+
+def _standardise_tool(tool: dict[str, Any]) -> dict[str, Any]:
     """A copy of a tool. OpenAI refuses parameters with no `properties`, and an array with no `items`."""
     match tool:
         case {"function": {"parameters": dict(given)} as function}:

@@ -31,19 +31,42 @@ def load(name: str, folder: Path | None) -> Any:
     return target
 
 
+def answer_request(toolbox: Toolbox, line: bytes) -> bytes:
+    method, *arguments = json.loads(line)
+    try:
+        reply = json.dumps({"result": getattr(toolbox, method)(*arguments)})
+    except NotJson as error:
+        reply = json.dumps({"error": str(error)})
+    except Exception as error:
+        reply = json.dumps({"error": function_server.describe(error)})
+    return f"{reply}\n".encode()
+
+
 def serve_episode(target: Any, connection: socket.socket) -> None:
     """The first line is this process's id, by which one that hangs is ended."""
     toolbox = Toolbox(target)
     connection.sendall(b"%d\n" % os.getpid())
-    for line in connection.makefile("rb"):
-        method, *arguments = json.loads(line)
-        try:
-            reply = json.dumps({"result": getattr(toolbox, method)(*arguments)})
-        except NotJson as error:
-            reply = json.dumps({"error": str(error)})
-        except Exception as error:
-            reply = json.dumps({"error": function_server.describe(error)})
-        connection.sendall(f"{reply}\n".encode())
+    for line in os.fdopen(connection.fileno(), "rb", closefd=False):
+        connection.sendall(answer_request(toolbox, line))
+
+
+class _Notebook:
+    """An environment to warm up on, since the user's may be made only in an episode's own process."""
+
+    def __init__(self, item: dict[str, Any]) -> None:
+        self.state = {}
+
+    def write(self, title: str, page: int) -> dict[str, int]:
+        self.state[title] = page
+        return self.state
+
+
+def warm_up() -> None:
+    """Python rewrites its code and fills its caches as it runs. After a fork, each such write would copy a page."""
+    for _ in range(16):
+        toolbox = Toolbox(_Notebook)
+        for request in (["start", {}], ["call", "write", {"title": "a", "page": 1}], ["read_changes"], ["close"]):
+            answer_request(toolbox, json.dumps(request).encode())
 
 
 def reap_episodes(*_: object) -> None:
@@ -64,6 +87,7 @@ def main(name: str, folder: Path | None) -> None:
         os._exit(0)
     listener = socket.create_server(str(folder / "socket"), family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
     signal.signal(signal.SIGCHLD, reap_episodes)
+    warm_up()
     gc.freeze()  # or a collection in an episode would copy all of this process's memory
     gc.set_threshold(100_000)  # a large state is many objects, and no garbage
     write("[]")
