@@ -59,6 +59,8 @@ class PairJudge(NamedTuple):
                 return PairVerdict(None, failure.detail, failure.kind)
             except Unreadable as error:
                 verdict = PairVerdict(None, error.detail, error.kind)
+                if error.kind == "filtered":
+                    break
         return verdict
 
 

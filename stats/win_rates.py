@@ -59,6 +59,11 @@ class Matches:
     def has(self, system: int) -> np.ndarray:
         return (self.pairs == system).any(axis=1)
 
+    def find_widening(self, system: int) -> float:
+        """How much wider a 95% margin must be to hold for all the systems that it met at once, by Bonferroni."""
+        n_rivals = len(np.unique(self.pairs[self.has(system)])) - 1
+        return float(scipy.special.ndtri(0.025 / max(n_rivals, 1)) / scipy.special.ndtri(0.025))
+
     def count_items(self, system: int) -> int:
         """Those on which it has a verdict."""
         return len(np.unique(self.items[self.has(system) & ~np.isnan(self.shares)]))

@@ -43,10 +43,12 @@ def _write_win_rates(stage: Stage, outcomes: list[MatchResult], inputs: dict[str
         stage.notice("unconnected", "The comparisons with a verdict do not connect all systems, so none is ranked.")
     gains = matches.length_gains()
     rates = [matches.win_rate(system) for system in range(len(systems))]
+    widenings = [matches.find_widening(system) for system in range(len(systems))]
 
     def clearly_beats(system: int, other: int) -> bool:
         """In their own match, or else as the stronger, with its whole interval above the other's."""
         direct_rate, direct_low, _ = matches.win_rate(system, other)
+        direct_low = direct_rate - (direct_rate - direct_low) * widenings[other]
         rates_compare = against not in (systems[system], systems[other]) and not direct_rate <= 0.5
         is_above = strengths[system] > strengths[other] and rates[system][1] > rates[other][2]
         return direct_low > 0.5 or (rates_compare and is_above)

@@ -197,3 +197,22 @@ def test_a_stopped_rejudge_resumes_and_rm_erases_its_verdicts(folder, provider):
     assert folder.column("select judge from comparisons") == ["other"] * 6
     assert folder.saiten("rm", "again", "--yes").code == 0
     assert not [path for path in folder.results.rglob("*") if path.is_file() and b"<i>Why" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(("n_rivals", "n_won", "is_tied"), [(1, 62, False), (9, 62, True), (9, 68, False)])
+def test_one_narrow_loss_among_many_matches_may_be_chance(folder, n_rivals, n_won, is_tied):
+    votes = [
+        {"item_id": f"q{n}", "system_a": f"rival{at}", "system_b": "ours", "winner": "ab"[n >= (50 if at else n_won)]}
+        for at in range(n_rivals)
+        for n in range(100)
+    ]
+    folder.configure(suite=None, items=None, judging={"pairwise": {"file": folder.write("votes.csv", votes)}}).run()
+    assert rates(folder, "is_tied_with_best")["ours"] is is_tied
+
+
+def test_a_filtered_verdict_is_not_paid_for_again(folder, provider):
+    project(folder, provider, graded, n_items=2)
+    provider.reply = lambda body: {"content": None, "finish_reason": "content_filter"}
+    folder.saiten("run")
+    assert folder.column("select failure from comparisons") == ["filtered"] * 4
+    assert len(provider.requests) == 4
