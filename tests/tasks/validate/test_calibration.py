@@ -96,3 +96,17 @@ def test_the_calibration_stands_when_the_judge_moves(generous):
     by_raw = """select max(score) - min(score) as gap from final_scores
         group by rubric, raw_score having count(distinct run_id) = 2"""
     assert folder.value(f"select max(gap) from ({by_raw})") < 1e-9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [("rm", "first"), ("prune", "--keep", "1")])
+def test_cross_validated_scores_are_erased_with_their_run(generous, command):
+    folder, _ = generous(20)
+    folder.configure(judging={"judges": ["judge"], "labels": "labels.csv"}).run("--name", "first")
+    (stored,) = folder.results.glob("calibrations/*.*.npz")
+    folder.run("--name", "second")
+    result = folder.saiten(*command, "--yes")
+    assert result.code == 0, result.err
+    assert not stored.exists()
+    folder.run("--name", "third")
+    assert len(set(folder.column("select mae from judge_agreement where kind = 'calibrated' and rubric = 'all'"))) == 1
