@@ -1,5 +1,6 @@
 """A rubric's `check`: a test of the response that needs no judge."""
 
+import re
 from collections.abc import Collection
 from typing import Any, Literal, Self, get_args
 
@@ -89,6 +90,14 @@ class Check(Strict):
 
     def add_function_columns(self, names: Collection[str]) -> None:
         self._read_by_function.update(names)
+
+    def add_built_columns(self, names: Collection[str]) -> None:
+        """Add those that its function may build from a piece, as gold_en from "gold_" or gold2 from "gold"."""
+        for name in names:
+            marks = [mark.start() for mark in re.finditer(r"[_.-]", name)]
+            pieces = {name[start : end + 1] for start in (0, *marks) for end in (*marks, len(name)) if start < end}
+            if any(f"{piece}*" in self._read_by_function for piece in (*pieces, name.rstrip("0123456789"))):
+                self._read_by_function.add(name)
 
     @property
     def compares(self) -> bool:

@@ -3,6 +3,7 @@
 import ast
 import gc
 import inspect
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,7 +37,7 @@ def find_columns_read(target: str, folder: Path) -> frozenset[str]:
     reads.load(module)
     for function in reads.functions(name):
         reads.follow(function, frozenset(_parameters(function)[:1]))
-    return frozenset(reads.keys | (reads.texts if reads.computes_keys else set())) - _NOT_COLUMNS
+    return frozenset(reads.keys | _with_pieces(reads.texts if reads.computes_keys else set())) - _NOT_COLUMNS
 
 
 def find_columns_read_by(function: Callable[..., Any]) -> frozenset[str]:
@@ -59,7 +60,12 @@ def find_columns_read_by(function: Callable[..., Any]) -> frozenset[str]:
     for node in takers:
         reads.follow(node, frozenset([case]))
     is_unknown = reads.computes_keys or not takers or None in nodes
-    return frozenset(reads.keys | (texts | reads.texts if is_unknown else set())) - _NOT_COLUMNS
+    return frozenset(reads.keys | _with_pieces(texts | reads.texts if is_unknown else set())) - _NOT_COLUMNS
+
+
+def _with_pieces(texts: set[str]) -> set[str]:
+    """A name may also be built from a text, as from "gold_{}". Such a piece ends in a star."""
+    return texts | {f"{piece}*" for text in texts - _NOT_COLUMNS for piece in re.split(r"\{\w*\}|%[sd]", text)}
 
 
 def _find_source(function: FunctionType) -> Function | None:
@@ -141,6 +147,7 @@ class _Reads:
         keywords = {keyword.arg for keyword in call.keywords if _keys_from(cases, keyword.value) == []}
         functions = self.functions(ast.unparse(call.func))
         is_passed = keywords or any(_keys_from(cases, given) == [] for given in call.args)
+        self.computes_keys |= ast.unparse(call.func).removesuffix(".items") in cases
         if is_passed and not functions and ast.unparse(call.func) not in ("dict", "print"):
             self.computes_keys = True  # code that cannot be followed may look up anything
         for function in functions:

@@ -76,6 +76,8 @@ class ColumnRules:
 
     def assign(self, names: tuple[str, ...], needed: frozenset[str]) -> Roles:
         """`needed` are the fields of the scenario's prompt, which are part of the question whatever their names."""
+        for check in self.suite.checks.values():
+            check.add_built_columns(names if check.function else ())
         withheld = [name for name in names if name not in needed and self.is_taken(name)]
         keys = self._choose_keys([name for name in names if name not in withheld], needed)
         others = [name for name in names if name not in (*withheld, *keys, *needed)]

@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+import saiten
 from saiten.errors import InputError
 from saiten.prompts.asking import system_input, system_messages
 from saiten.readers.inputs import read_inputs
@@ -258,3 +259,31 @@ def test_a_python_check_is_followed_and_what_it_withholds_is_named(folder, body)
     suite = {"rubrics": {"right": {"check": {"type": "python", "function": "mine:check"}}}}
     assert columns_sent(*read(folder, [{"input": "Q", "city": "x", "shop": "n"}], suite=suite)) == {"shop": "n"}
     assert '"city" is withheld from app' in "".join(read_inputs(load_project(folder.config), date(2026, 3, 1)).notes)
+
+
+@pytest.mark.parametrize(
+    ("lookup", "column"),
+    [
+        ("case[f\"gold_{case['language']}\"]", "gold_en"),
+        ('case["gold_" + case["language"]]', "gold_en"),
+        ('case.get("%s_gold" % case["language"])', "en_gold"),
+        ('case["{}_gold_{}".format("en", 1)]', "en_gold_1"),
+        ('[case[f"gold{n}"] for n in (1, 2)]', "gold2"),
+        ('[cell for name, cell in case.items() if name.startswith("gold_")]', "gold_en"),
+        ('[case[name] for name in ("input", "shop", "gold_en")]', "gold_en"),
+    ],
+)
+def test_a_column_whose_name_a_check_builds_is_withheld(folder, lookup, column):
+    folder.write("mine.py", f"def check(case):\n    return {lookup}\n")
+    suite = {"rubrics": {"right": {"check": {"type": "python", "function": "mine:check"}}}}
+    others = {"golden_ticket": 1, "shop_id": 2, "order": {"input": 3}}
+    assert columns_sent(*read(folder, [{"input": "Q", column: "x"} | others], suite=suite)) == others
+
+
+def test_a_passed_check_still_gets_the_column_whose_name_it_builds(tmp_path):
+    def is_hidden(case):
+        return case[f"gold_{case['language']}"] not in case["response"]
+
+    items = [{"input": "Q", "gold_en": "Oslo"}]
+    run = saiten.evaluate(items, lambda item: str(item), rubrics={"hidden": is_hidden}, warehouse=tmp_path)
+    assert run.results["score"].to_pylist() == [1]
