@@ -27,14 +27,15 @@ def read_tool_calls(value: Any) -> str | None:
     return to_json(calls) if calls else None
 
 
-def read_tool_context(values: dict[str, Any]) -> dict[str, Any]:
+def read_tool_context(values: dict[str, Any], keeps_nulls: bool = False) -> dict[str, Any]:
     """A row's `tools` in OpenAI's shape and its `expected_calls`, where it has them. Raises ValueError."""
     context = {}
     try:
         if not is_empty(values.get("tools")):
             context["tools"] = [_read_tool(tool) for tool in _functions(values["tools"], f'"tools" must be {_TOOLS}')]
         if not is_empty(values.get("expected_calls")):  # [] expects no call
-            context["expected_calls"] = without_nulls(_read_expected_calls(values["expected_calls"]))
+            calls = _read_expected_calls(values["expected_calls"])
+            context["expected_calls"] = calls if keeps_nulls else without_nulls(calls)
     except ValueError as error:
         raise ValueError(f"{error}. Write [] for none.") from None
     for call in context.get("expected_calls", []):

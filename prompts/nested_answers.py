@@ -1,6 +1,7 @@
 """Taking the answers out of a column that holds an object or a list, before a system is given it."""
 
 import json
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -33,12 +34,24 @@ def without_answers(column: str, value: Any, checked: Collection[str], asked: Co
 
 def is_goal(value: Any, goal: Any) -> bool:
     """Whether it has the same words."""
-    words = (as_text(as_json(goal)) or "").casefold().split()
-    return bool(words) and (as_text(as_json(value)) or "").casefold().split() == words
+    return _words_of(value).casefold() == _words_of(goal).casefold() != ""
+
+
+def _words_of(value: Any) -> str:
+    return " ".join((as_text(as_json(value)) or "").split())
+
+
+def _without_quotes(value: Any, goal: Any) -> Any:
+    """A goal of a few words, such as "cancel order", may stand in any text by chance."""
+    words = _words_of(goal)
+    is_short = words.count(" ") < 3 and len(words.encode()) < 30
+    if is_short or words.casefold() not in _words_of(value).casefold():
+        return value
+    return re.sub(r"(?i)" + r"\s+".join(map(re.escape, words.split())), "", value)
 
 
 def without_goal(value: Any, goal: Any) -> Any:
-    """Without any key called `goal`, and any copy of the goal, at any depth. JSON in a text stays a text."""
+    """Without any key called `goal`, and any copy or quote of the goal, at any depth. JSON in a text stays a text."""
     parsed = as_json(value)
     if isinstance(parsed, dict):
         others = (key for key in parsed if plain_name(key) != "goal" and not is_goal(parsed[key], goal))
@@ -46,7 +59,7 @@ def without_goal(value: Any, goal: Any) -> Any:
     elif isinstance(parsed, list):
         kept = [without_goal(part, goal) for part in parsed if not is_goal(part, goal)]
     else:
-        return value
+        return _without_quotes(value, goal) if isinstance(value, str) else value
     return _in_form_of(value, parsed, kept)
 
 

@@ -16,12 +16,12 @@ from ..parsing.reasoning import split_reasoning
 from ..parsing.tool_calls import read_tool_context
 from ..parsing.values import as_id, as_json, as_text, is_empty
 from ..prompts.asking import generated_key, make_input
-from ..prompts.nested_answers import is_goal
+from ..prompts.nested_answers import without_goal
 from ..prompts.question_parts import QUESTION_PARTS
 from ..prompts.suite import prompt_fields, required_fields
 from ..prompts.templates import opened_variables
 from ..schemas.base import hash_text, to_json
-from ..schemas.column_names import normalise_name, plain_name
+from ..schemas.column_names import SYSTEM_PROMPTS, normalise_name, plain_name
 from ..schemas.images import without_images
 from ..schemas.messages import as_messages, stored_text
 from ..schemas.records import Item
@@ -73,6 +73,7 @@ class ItemParser:
         self._image_folder = base_dir if rules.is_mapped("image") else None
         self._roles_of = lru_cache(maxsize=256)(rules.assign)
         self._checklists = {code: self._suite.checklists("judge", code) for code in self._suite.scenarios}
+        self._runs_calls = any(check.type == "state" for check in self._suite.checks.values())
         self._compares_json = any(
             check.type == "equals" and check.value is None and not check.match for check in self._suite.checks.values()
         )
@@ -158,7 +159,7 @@ class ItemParser:
 
     def _read_context(self, values: dict[str, Any], roles: Roles, question_column: str) -> dict[str, Any]:
         context = {name: self._rules.without_answer(name, values[name]) for name in roles.context}
-        context |= tool_context(values)
+        context |= tool_context(values, self._runs_calls)
         if question_column in CONVERSATION_COLUMNS:
             context.pop(question_column, None)  # it may hold the answer
         for name in roles.passages:
@@ -173,8 +174,12 @@ class ItemParser:
         """
         if not roles.parts:
             return {}, []
-        goal = values.get("goal") if self._rules.is_scored_by("goal") else None
-        parts = {name: values[name] for name in roles.parts if not is_goal(values[name], goal)}
+        parts = {name: values[name] for name in roles.parts}
+        if values.get("goal") and self._rules.is_scored_by("goal"):  # an instruction that quotes it is the user's too
+            kept = without_goal(parts, values["goal"])
+            parts = {
+                name: kept[name] for name in kept if kept[name] == parts[name] or plain_name(name) in SYSTEM_PROMPTS
+            }
         choices = read_choices(parts) if parts else None
         if not choices or len(plain_name(choices.columns[0])) > 1 or self._rules.is_mapped(choices.columns[0]):
             return parts, []
@@ -201,7 +206,7 @@ class ItemParser:
         if text.strip() and text not in item.reference and not rules.has_mapped_key:
             item.reference.append(text)
         if given.answer["tool_calls"] and "expected_calls" not in item.context:
-            item.context |= tool_context({"expected_calls": given.answer["tool_calls"]})
+            item.context |= tool_context({"expected_calls": given.answer["tool_calls"]}, self._runs_calls)
 
     def _text_of_fields(self, scenario: str, values: dict[str, Any]) -> str:
         """The words of a question that is made of fields or parts. No other column has a say in its language."""
@@ -256,9 +261,9 @@ def language_of_script(text: str) -> str | None:
     return "ja" if n_kana else "zh"
 
 
-def tool_context(values: dict[str, Any]) -> dict[str, Any]:
+def tool_context(values: dict[str, Any], keeps_nulls: bool = False) -> dict[str, Any]:
     try:
-        return read_tool_context(values)
+        return read_tool_context(values, keeps_nulls)
     except ValueError as error:
         raise BadRow(str(error)) from None
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...errors import suggest
 from ...parsing.reported import read_reported
-from ...parsing.values import as_id, is_empty
+from ...parsing.values import as_id, is_empty, without_nulls
 from ...schemas.labels import fits, own_key, text_key, twins_key
 from ...schemas.records import Answer, Case, Item, input_id_of
 from ...schemas.suite import Suite
@@ -178,7 +178,8 @@ class TextFinder:
         alike = [
             other
             for other in self._scratch.items_with_input(question)
-            if scenario in (None, other.scenario) and all(other.context.get(key) == context[key] for key in context)
+            if scenario in (None, other.scenario)
+            and all(without_nulls(other.context.get(key)) == context[key] for key in context)
         ]
         if alike:  # one question may be asked of several sets of passages
             passages = read_reported(values)[0].get("contexts")

@@ -2,12 +2,15 @@
 
 import asyncio
 import json
+import re
+import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ...llm.client import Client
 from ...llm.types import CallFailed
+from ...parsing.values import without_nulls
 from ...schemas.base import to_json
 from ...schemas.changes import Change, apply_changes, find_changes, format_path, is_whole_state
 from ...schemas.records import Item
@@ -62,6 +65,9 @@ class States:
     async def require_repeatable(self, item: Item) -> None:
         """Raise CallFailed if the expected calls give another state the second time."""
         first = await self.replay(item)
+        # A clock in whole seconds has not moved yet if the changes show the present one, as a number or as a time.
+        if re.search(f"{int(time.time()) // 100}|{time.strftime(':%S|%M%S')}", json.dumps(first)):
+            await asyncio.sleep(1)
         second = await self._replays.get(f"\0{item.item_id}", lambda: self._replay(item))
         if first == second:
             return
@@ -84,6 +90,8 @@ class States:
         async with self._source.open(environment_input(item), self._client) as environment:
             for call in item.context["expected_calls"]:
                 outcome = await environment.call(call["name"], to_json(call["arguments"]))
+                if outcome.is_error and (given := without_nulls(call["arguments"])) != call["arguments"]:
+                    outcome = await environment.call(call["name"], to_json(given))  # a table's export has such nulls
                 if outcome.is_error:
                     raise CallFailed("missing", f'The expected call to "{call["name"]}" failed. {outcome.text}')
             return json.loads(await environment.read_changes() or "[]")

@@ -1,6 +1,7 @@
 """The check `state`, and the state that a check's function gets, through whole runs."""
 
 import json
+import time
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -152,7 +153,7 @@ def act_out(tmp_path, cases):
     return rows
 
 
-MODULES = ("decimal", "datetime", "sqlite3", "uuid")
+MODULES = ("decimal", "datetime", "sqlite3", "time", "uuid")
 
 
 def put(source):
@@ -234,3 +235,71 @@ def test_no_copy_of_the_goal_reaches_the_agent(tmp_path):
     for seen in run.results["response"].to_pylist():
         assert "gold" in seen
         assert "secret" not in seen.lower()
+
+
+def test_a_goal_that_is_quoted_is_cut_out_unless_it_is_a_few_words(tmp_path):
+    class Empty:
+        def __init__(self, item):
+            self.state = {}
+
+    goal = "Get the SECRET (gold) refund."
+    quote = "Be kind. get the secret  (gold)\nrefund. Be brief."
+    items = [
+        {"input": "Hi.", "goal": goal, "instruction": quote, "system_prompt": quote, "notes": [{"text": quote}]},
+        {"input": "Hello.", "goal": "cancel order", "policy": "Never cancel orders."},
+    ]
+    rubrics = {"any": lambda case: True}
+    run = saiten.evaluate(items, lambda item: str(item), rubrics=rubrics, environment=Empty, warehouse=tmp_path)
+    quoted, short = sorted(run.results["response"].to_pylist(), key=lambda seen: "Hello." in seen)
+    assert "secret" not in quoted.lower()
+    assert "{'role': 'system', 'content': 'Be kind.  Be brief.'}, {'role': 'user', 'content': 'Hi.'}" in quoted
+    assert "Never cancel orders." in short
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("read_clock", [lambda: int(time.time()), lambda: time.strftime("%Y-%m-%d %H:%M:%S")])
+def test_a_clock_in_whole_seconds_does_not_fail_a_right_agent(tmp_path, read_clock):
+    class Desk:
+        def __init__(self, item):
+            self.state = {}
+
+        def stamp(self):
+            self.state["at"] = read_clock()
+
+    calls = [{"name": "stamp", "arguments": {}}]
+
+    def agent(item):
+        if item["input"][-1]["role"] != "tool":
+            return {"tool_calls": calls}
+        time.sleep(1.1 - time.time() % 1)
+        return "Done."
+
+    items = [{"input": "Stamp it.", "expected_calls": calls}]
+    run = saiten.evaluate(
+        items, agent, rubrics={"s": "state"}, environment=Desk, warehouse=tmp_path, max_failure_rate=1
+    )
+    (row,) = run.results.to_pylist()
+    assert row["score_s"] is None
+    assert "run twice, and at differed" in row["failure_detail"]
+
+
+def test_an_expected_call_runs_with_its_nulls_unless_the_tool_refuses_them(tmp_path):
+    class Orders:
+        def __init__(self, item):
+            self.state = {"coupon": "SALE"}
+
+        def update(self, fields: dict):
+            self.state |= fields
+
+    clearing = {"name": "update", "arguments": {"fields": {"coupon": None}}}
+    padded = {"name": "update", "arguments": {"fields": {"coupon": "NEW"}, "order_id": None}}
+    made = {"Clear.": clearing, "Change.": {"name": "update", "arguments": {"fields": {"coupon": "NEW"}}}}
+
+    def agent(item):
+        call = made.get(item["input"][-1]["content"])
+        return {"tool_calls": [call]} if call else "Done."
+
+    expected = {"Clear.": clearing, "Idle.": clearing, "Change.": padded}
+    items = [{"input": text, "expected_calls": [call]} for text, call in expected.items()]
+    run = saiten.evaluate(items, agent, rubrics={"s": "state"}, environment=Orders, warehouse=tmp_path)
+    assert {row["input"]: row["score_s"] for row in run.results.to_pylist()} == {"Clear.": 1, "Idle.": 0, "Change.": 1}
