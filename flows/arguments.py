@@ -141,7 +141,9 @@ class _Objects:
         if _holds_table(path) and _is_table(value):
             if id(value) not in self._tables:
                 name = document.locate(path)
-                self._tables[id(value)] = Given.of(name, to_json_lines(value, name), name)
+                padded = set[str]()
+                self._tables[id(value)] = Given.of(name, to_json_lines(value, name, padded), name)
+                self._tables[id(value)].padded = padded
             return self._tables[id(value)]
         is_environment = path in (("environment",), ("environment", "python")) and not isinstance(value, str | Mapping)
         if callable(value) or is_environment:

@@ -98,7 +98,7 @@ def digest_sources(sources: Iterable[FileSource], base_dir: Path, today: date) -
     for source in sources:
         hashes = source.json_lines or [_hash_file(path) for path in expand(source, base_dir, today)]
         result = [open_query(source, base_dir, today).fingerprint()] if source.sql and not source.is_log else []
-        parts.append([source.columns, source.values, source.sheet, hashes, *result])
+        parts.append([source.columns, source.values, source.sheet, hashes, *result, *filter(None, [source.nulls])])
     return hash_value(parts)
 
 

@@ -36,7 +36,7 @@ def read_tables(
     if source.json_lines is not None:
         yield source.name, parse_records(enumerate(source.json_lines, 1), source.name + source.row_separator)
     elif source.sql:
-        yield source.name, open_query(source, base_dir, today).rows(stand_ins)
+        yield source.name, open_query(source, base_dir, today).rows(stand_ins, source.padded)
     elif source.lines:
         files = text_files(source, base_dir, today)
         yield next(iter(files.values()))[0].name, read_aligned(files, source.place("lines"))
@@ -89,7 +89,7 @@ def _read_file(path: Path, name: str, source: FileSource, expected: ExpectedHead
         elif start.startswith(b"PAR1\x15") or suffix == ".parquet":
             from .formats.parquet_rows import read_parquet  # Arrow is slow to import
 
-            yield from _cleaned(read_parquet(path, name), name)
+            yield from _cleaned(read_parquet(path, name, source.padded), name)
         else:
             lines = partial(read_lines, path, name, detect_encoding(path, name, source.encoding))
             is_json = suffix not in (".csv", ".tsv") and start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"["))

@@ -12,7 +12,7 @@ STAGES = ("generate", "quality", "collect", "judge", "explain", "export")
 KINDS = ("manual", "scheduled", "pr", "student")
 REJUDGE = "rejudge"  # the kind of run that only `saiten rejudge` makes
 FILE_FORMS = ("sql", "lines", "traces")  # these may stand in place of any `file`
-FILE_OPTIONS = ("columns", "values", "encoding", "sheet", "scales")  # these may stand beside any `file`
+FILE_OPTIONS = ("columns", "values", "encoding", "sheet", "scales", "nulls")  # these may stand beside any `file`
 
 Select = Literal["mae", "adjusted_mae", "kappa", "pearson", "spearman", "order", "panel"]
 

@@ -10,6 +10,7 @@ class Given(str):
     """As text it is the object's name, which is all that a run stores of it. A table's `value` is its JSON lines."""
 
     value: Any
+    padded: set[str]  # as in FileSource
     place: str  # the argument that it was passed as
     code_hash: str | None = None  # a scorer's, as its run found it. Rejudging for that run needs the same
 

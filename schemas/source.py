@@ -1,6 +1,6 @@
 """A user's data, as the project file names it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
@@ -29,6 +29,8 @@ class FileSource(Strict):
     encoding: str | None = None
     sheet: str | None = None
     scales: dict[str, Scale] = {}  # of a file of labels or scores: the scale that it uses for each of these rubrics
+    nulls: Literal["keep", "drop"] | None = None  # in the objects of a table that gives them all the same fields
+    _padded: set[str] = PrivateAttr(default_factory=set)
     _places: dict[tuple[str, ...], str] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="before")
@@ -63,6 +65,13 @@ class FileSource(Strict):
     def json_lines(self) -> list[str] | None:
         """The rows of a table that was passed from Python."""
         return self.file[0].value if isinstance(self.file[0], Given) else None
+
+    @property
+    def padded(self) -> set[str] | None:
+        """Where its reader notes the columns that it dropped nulls from. None if it is to keep them."""
+        if isinstance(self.file[0], Given):
+            return self.file[0].padded
+        return None if self.nulls == "keep" else self._padded
 
     @property
     def row_separator(self) -> str:

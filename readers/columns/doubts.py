@@ -22,6 +22,7 @@ from ..items import ParsedItem
 from ..problems import two_readings
 from ..project import Project
 from ..rows import Row
+from .origins import find_origins
 from .question import filled_columns
 from .roles import ColumnRules
 
@@ -64,6 +65,7 @@ class Doubts:
 
     def finish(self, filled: Collection[str]) -> None:
         """`filled` are the columns with a value in any row. Other rows' `system_prompt` must stay."""
+        self._check_nulls(filled)
         if self._first_with_system:
             either = f"{path_to(self._original_of('system_prompt'))} || system"
             raise two_readings(
@@ -88,6 +90,26 @@ class Doubts:
             f"shows which reading is right."
         )
         return two_readings(where, problem, lines)
+
+    def _check_nulls(self, filled: Collection[str]) -> None:
+        """A null in an expected object is a value to compare, and an absent field is none."""
+        source = self._rules.source
+        compared = []
+        for check in self._rules.suite.checks.values():
+            if check.type == "state":
+                compared += ["expected_state", "expected_calls"]
+            elif check.type in ("fields", "equals") and check.value is None:
+                is_own = check.column and not REFERENCE.fullmatch(check.column)
+                compared += [check.column] if is_own else filter(is_answer_key_name, filled)
+        origins = {own for name in compared for own in (normalise_name(name), *find_origins(source, name).columns)}
+        doubtful = sorted(title for title in source.padded or () if normalise_name(title) in origins)
+        if doubtful and source.nulls != "drop":
+            keep = "pass the rows as dicts" if source.json_lines else "set `nulls: keep` there"
+            raise InputError(
+                f"{source.name}: a null within {_quoted(doubtful)} may be expected, or stand for a field that only "
+                f"other rows have. If such fields are absent, set `nulls: drop` in `items`. If each null is expected, "
+                f"{keep}. If there are both, give the column as JSON text."
+            )
 
     def _check_system(self, row: Row, parsed: ParsedItem) -> None:
         name = as_id(row.values["system"])

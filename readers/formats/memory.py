@@ -14,10 +14,10 @@ from ...parsing.values import clean
 from .parquet_rows import to_python
 
 
-def to_json_lines(table: Any, name: str) -> list[str]:
+def to_json_lines(table: Any, name: str, padded: set[str]) -> list[str]:
     """`table` is a pandas, Polars or Arrow table, or any dicts. Raises InputError for one that JSON cannot hold."""
     lines = []
-    for number, row in enumerate(_read_rows(table, name), 1):
+    for number, row in enumerate(_read_rows(table, name, padded), 1):
         try:
             if not isinstance(row, Mapping):
                 raise ValueError(f'it is a {type(row).__name__}. Give each row as a dict, such as {{"input": "..."}}')
@@ -27,13 +27,14 @@ def to_json_lines(table: Any, name: str) -> list[str]:
     return lines
 
 
-def _read_rows(table: Any, name: str) -> Iterable[Any]:
+def _read_rows(table: Any, name: str, padded: set[str]) -> Iterable[Any]:
     try:
         if hasattr(table, "iloc") and hasattr(table, "columns"):
-            return _join_columns(list(_pandas_columns(table)), name)
+            return _join_columns(list(_pandas_columns(table, padded)), name)
         if hasattr(table, "__arrow_c_stream__") or hasattr(table, "__arrow_c_array__"):
             arrow = pyarrow.table(table)
-            return _join_columns(list(zip(arrow.column_names, map(to_python, arrow.columns), strict=True)), name)
+            columns = zip(arrow.column_names, arrow.columns, strict=True)
+            return _join_columns([(title, to_python(column, title, padded)) for title, column in columns], name)
         return list(table)
     except (pyarrow.ArrowException, TypeError, ValueError) as error:
         raise InputError(
@@ -42,14 +43,14 @@ def _read_rows(table: Any, name: str) -> Iterable[Any]:
         ) from None
 
 
-def _pandas_columns(frame: Any) -> Iterator[tuple[str, list[Any]]]:
+def _pandas_columns(frame: Any, padded: set[str]) -> Iterator[tuple[str, list[Any]]]:
     """With a named index. Objects bypass Arrow, which refuses mixed types and gives every dict the same keys."""
     levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
     for title, column in (frame.reset_index(levels) if levels else frame).items():
         if column.dtype == object:
             yield str(title), column.where(column.notna(), None).tolist()
         else:
-            yield str(title), to_python(pyarrow.array(column))
+            yield str(title), to_python(pyarrow.array(column), str(title), padded)
 
 
 def _join_columns(columns: list[tuple[str, list[Any]]], name: str) -> Iterator[dict[str, Any]]:

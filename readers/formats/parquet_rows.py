@@ -1,6 +1,7 @@
 """Parquet, a batch at a time."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +14,32 @@ from .headers import RawRow
 _BATCH_ROWS = 1024
 
 
-def read_parquet(path: Path, name: str) -> Iterator[RawRow]:
+def read_parquet(path: Path, name: str, padded: set[str] | None) -> Iterator[RawRow]:
     """The header, and then the rows with their types, numbered from 1."""
     try:
         # With a buffer, a row group is read page by page: one group may be the whole file.
         with path.open("rb") as stream, pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False) as file:
             yield 0, file.schema_arrow.names
             batches = file.iter_batches(_BATCH_ROWS, use_threads=False)
-            rows = (cells for batch in batches for cells in zip(*map(to_python, batch.columns), strict=True))
+            columns = (map(partial(to_python, padded=padded), batch.columns, batch.column_names) for batch in batches)
+            rows = (cells for batch in columns for cells in zip(*batch, strict=True))
             yield from enumerate(rows, 1)
     except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
         raise InputError(f"{name}: this Parquet file cannot be read ({error}). Write or copy it again.") from error
 
 
-def to_python(column: pa.Array) -> list[Any]:
+def to_python(column: pa.Array, title: str, padded: set[str] | None) -> list[Any]:
     if pa.types.is_float32(column.type):  # by way of text, so that 7.1 does not become 7.099999904632568
         column = column.cast(pa.string()).cast(pa.float64())
     elif pa.types.is_timestamp(column.type) and column.type.unit == "ns":  # finer than Python's datetime
         column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
     cells = column.to_pylist(maps_as_pydicts="strict")
-    return [_without_padding(cell, column.type) for cell in cells] if column.type.num_fields else cells
+    if padded is None or not column.type.num_fields:
+        return cells
+    kept = [_without_padding(cell, column.type) for cell in cells]
+    if kept != cells:
+        padded.add(title)
+    return kept
 
 
 def _without_padding(value: Any, kind: pa.DataType) -> Any:

@@ -7,7 +7,7 @@ in the query's syntax tree and replaced by the files that it names, and DuckDB m
 import glob
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -46,18 +46,19 @@ class Query:
             raise InputError(f"{place}: {error}") from None
         self.files = list(dict.fromkeys(chain(*self._files_of.values())))
 
-    def rows(self, stand_ins: Mapping[Path, Path]) -> Iterator[RawRow]:
+    def rows(self, stand_ins: Mapping[Path, Path], padded: set[str] | None) -> Iterator[RawRow]:
         """The header, and then the result's rows from 1. For a log, `stand_ins` gives the files that hold rows."""
         with self._open(stand_ins) as (connection, sql):
             shape = connection.sql(sql)
-            yield 0, shape.columns
+            titles = shape.columns
+            yield 0, titles
             types = list(map(str, shape.types))
             selected = ", ".join(select_cell(position, kind) for position, kind in enumerate(types, 1))
             # Only `execute` streams: a relation holds its whole result in memory.
             result = connection.execute(f"select {selected} from query({sql_literal(sql)})")
             for line, cells in enumerate(chain.from_iterable(iter(lambda: result.fetchmany(_BATCH_ROWS), [])), 1):
                 try:
-                    yield line, list(map(read_cell, cells, types))
+                    yield line, list(map(read_cell, cells, types, titles, repeat(padded)))
                 except ValueError as error:
                     raise InputError(f"{self._place}, row {line}: {error}.") from error
 

@@ -87,9 +87,12 @@ def select_cell(position: int, kind: str) -> str:
     return f"to_json(#{position})::varchar" if _NESTED.search(kind) else f"#{position}"
 
 
-def read_cell(cell: Any, kind: str) -> Any:
+def read_cell(cell: Any, kind: str, title: str, padded: set[str] | None) -> Any:
     """The value that a file's reader would give for what `select_cell` selected."""
     if kind == "VARCHAR" or not (cell and _NESTED.search(kind)):
         return clean(cell)
     # DuckDB gives every object of a column the keys of all the others, as nulls. They would reach tools and judges.
-    return without_nulls(parse_json(cell)) if "STRUCT" in kind and ":null" in cell else parse_json(cell)
+    if padded is None or "STRUCT" not in kind or ":null" not in cell:
+        return parse_json(cell)
+    padded.add(title)
+    return without_nulls(parse_json(cell))

@@ -10,6 +10,7 @@ import pytest
 import xlsxwriter
 import yaml
 
+import saiten
 from support.generated import CHECKED_SUITE, make_quiz, make_trials, read_scores, seeds, write_quiz
 from support.projects import served
 
@@ -106,3 +107,37 @@ def test_two_answer_keys_are_refused_with_the_line_that_settles_each_reading(fol
         folder.configure(items={"file": "items.jsonl"} | yaml.safe_load(line)).run()
         scores.add(read_scores(folder)["adder"])
     assert scores == {0, 1}
+
+
+def write_keys(folder, keys):
+    """The response invents a `due` each time."""
+    response = '{"total": 1, "due": "May"}'
+    rows = [{"input": f"Bill {n}", "key": key, "response": response} for n, key in enumerate(keys)]
+    folder.write("suite.yaml", {"rubrics": {"right": {"check": "fields"}}})
+    folder.configure(systems=[{"name": "ours", "file": save(folder, "bills.jsonl", rows)}])
+    save(folder, "bills.parquet", [{"input": row["input"], "key": row["key"]} for row in rows])
+
+
+@pytest.mark.parametrize("items", [{"file": "bills.parquet"}, {"sql": "select input, key from 'bills.jsonl'"}])
+@pytest.mark.parametrize(("first", "nulls", "score"), [({"due": None}, "keep", 0.75), ({}, "drop", 1)])
+def test_a_null_that_may_be_expected_or_padding_is_refused_until_it_is_settled(folder, items, first, nulls, score):
+    write_keys(folder, [{"total": 1} | first, {"total": 1, "due": "May"}])
+    items = items | {"columns": {"reference": "key"}}
+    assert f"`nulls: {nulls}`" in folder.configure(items=items).run(code=2).err
+    for settled in ({"file": "bills.jsonl", "columns": items["columns"]}, items | {"nulls": nulls}):
+        folder.configure(items=settled).run()
+        assert read_scores(folder) == {"ours": score}
+
+
+def test_only_a_null_that_a_check_compares_is_refused_in_a_table(tmp_path):
+    def score(rows, **keys):
+        items = {"file": pa.Table.from_pylist(rows)} | keys
+        run = saiten.evaluate(items, lambda item: '{"a": 1, "b": 2}', rubrics={"right": "fields"}, warehouse=tmp_path)
+        return run.leaderboard["score"][0].as_py()
+
+    objects = [{"a": 1, "b": None}, {"a": 1, "b": 2}]
+    assert score([{"input": str(value), "expected": {"a": 1}, "order": value} for value in objects]) == 1
+    rows = [{"input": str(value), "expected": value} for value in objects]
+    assert score(rows, nulls="drop") == 1
+    with pytest.raises(saiten.InputError, match="pass the rows as dicts"):
+        score(rows, nulls="keep")

@@ -99,12 +99,13 @@ def test_tables_that_pad_their_objects_are_read_as_json_lines_are(folder, provid
     polars = pytest.importorskip("polars")
     pandas = pytest.importorskip("pandas")
     for form in (table, polars.from_arrow(table), table.to_pandas(types_mapper=pandas.ArrowDtype)):
-        assert list(map(json.loads, to_json_lines(form, "items"))) == rows
+        assert list(map(json.loads, to_json_lines(form, "items", set()))) == rows
 
     pq.write_table(table, folder.path / "items.parquet")
     set_up_till(folder, provider, items={"file": "items.parquet"}).configure(user=None)
     folder.write("till.py", TILL.replace('{"paid"', '{"owed": 0, "paid"'))
-    folder.run()
+    assert 'a null within "expected_calls" and "expected_state"' in folder.run(code=2).err
+    folder.configure(items={"file": "items.parquet", "nulls": "drop"}).run()
     assert folder.value("select score from latest.leaderboard") == 1
 
 
