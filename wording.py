@@ -8,6 +8,7 @@ from typing import Any
 from .schemas.base import Scale, text_or_json
 from .schemas.images import without_images
 
+SECTIONS = {"quality": "quality", "judge": "judging"}  # of the project file, for each stage that has judges
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -182,3 +183,11 @@ def name_reference(drift: Mapping[str, Any]) -> str:
 def describe_judge_change(drift: Mapping[str, Any], scale: Scale) -> str:
     change = score_and_interval(scale, drift["judge_change"], drift["judge_low"], drift["judge_high"], signed=True)
     return f"On unchanged texts the scoring changed by {change}"
+
+
+def how_to_label(stage: str, name: str = "labels") -> str:
+    """The end of a sentence."""
+    options = f"--stage quality --out {name}-items.xlsx" if stage == "quality" else f"--out {name}.xlsx"
+    in_viewer = "label responses in `saiten view`, or " if stage == "judge" else ""
+    use = f"have people fill that in, and name it under {SECTIONS[stage]}.labels."
+    return f"{in_viewer}run `saiten review {options}`, {use}"

@@ -5,7 +5,7 @@ import json
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ from .spending import read_cost
 
 if TYPE_CHECKING:
     import pyarrow
+    import pyarrow.compute
     import pyarrow.parquet as pq
 
 JOURNAL = "journal/journal.sqlite"  # under `local_dir`, and never in a bucket
@@ -232,7 +233,7 @@ class Warehouse(WarehouseFiles):
 
         if not all(wanted.values()):
             return
-        lookups = {name: pyarrow.compute.SetLookupOptions(pyarrow.array(values)) for name, values in wanted.items()}
+        lookups = {name: _make_lookup(table, name, values) for name, values in wanted.items()}
         image_ids = self.list_images(run) if table in IMAGE_TABLES else None
         for batch in self.scan(run, table, columns and list({*columns, *wanted}), _ROWS_FILTERED):
             for name, lookup in lookups.items():
@@ -246,6 +247,22 @@ class Warehouse(WarehouseFiles):
 
     def list_images(self, run: Manifest) -> set[str]:
         return {row["image_id"] for row in self.rows(run, "images")}
+
+
+def _make_lookup(table: str, column: str, values: Collection[Any]) -> "pyarrow.compute.SetLookupOptions":
+    """From buffers, since `pyarrow.array` imports pandas, which would be a quarter of a quick command's time."""
+    import numpy as np
+    import pyarrow.compute
+
+    from ..schemas.tables.base import arrow_schema
+    from ..schemas.tables.registry import TABLES
+
+    texts = [str(value).encode() for value in values]
+    is_given = np.packbits([value is not None for value in values], bitorder="little")
+    offsets = np.cumsum([0, *map(len, texts)], dtype=np.int64)
+    buffers = [pyarrow.py_buffer(data) for data in (is_given, offsets, b"".join(texts))]
+    array = pyarrow.Array.from_buffers(pyarrow.large_string(), len(texts), buffers)
+    return pyarrow.compute.SetLookupOptions(array.cast(arrow_schema(TABLES[table]).field(column).type))
 
 
 def _checksum_fields(fields: dict[str, Any]) -> str:

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import httpx
+from typing import TYPE_CHECKING
 
 from ...errors import InputError
 from ...log import say
@@ -18,6 +17,9 @@ from ...masking import scrub
 from ...retry_base import read_retry_base
 from ...wording import printable
 from ..markdown import escape, escape_with_causes
+
+if TYPE_CHECKING:
+    import httpx
 
 _MOST_COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters, however it counts them
 _MOST_SUMMARY_BYTES = 1_000_000
@@ -68,6 +70,8 @@ def find_pull_request(config: Path) -> PullRequest:
 
 def post_comment(pull: PullRequest, markdown: str, footer: str = "") -> None:
     """Write the project's comment, or rewrite it. A failure is only printed, so that it never hides a verdict."""
+    import httpx
+
     body = f"{pull.marker}\n{_describe(pull)}\n\n{_fit(markdown, _MOST_COMMENT_BYTES, footer)}"
     problem = ""
     for attempt in range(1, _ATTEMPTS + 1):
@@ -85,7 +89,7 @@ def post_comment(pull: PullRequest, markdown: str, footer: str = "") -> None:
     say(printable(scrub(f"The comment was not posted: {problem}", pull.token)))
 
 
-def _describe_refusal(response: httpx.Response) -> str:
+def _describe_refusal(response: "httpx.Response") -> str:
     detail = response.reason_phrase
     with suppress(ValueError, LookupError, TypeError):
         detail = response.json()["message"]
@@ -137,6 +141,8 @@ def _fit(markdown: str, most_bytes: int, footer: str) -> str:
 
 def _upsert(pull: PullRequest, body: str) -> None:
     """No redirect is followed, so the token goes to GitHub alone."""
+    import httpx
+
     issues = f"repos/{pull.repository}/issues"
     with httpx.Client(
         base_url=os.environ.get("GITHUB_API_URL", "https://api.github.com"),
@@ -150,7 +156,7 @@ def _upsert(pull: PullRequest, body: str) -> None:
             github.post(f"{issues}/{pull.number}/comments", json={"body": body}).raise_for_status()
 
 
-def _find_comment(github: httpx.Client, comments: str, marker: str) -> int | None:
+def _find_comment(github: "httpx.Client", comments: str, marker: str) -> int | None:
     user = github.get("user")  # a workflow's own token is not allowed to ask whose it is
     login = _ACTIONS_LOGIN if user.status_code == 403 else user.raise_for_status().json()["login"]
     for page in itertools.count(1):  # by number, so that the token goes to no address that a reply names

@@ -24,7 +24,7 @@ from ...warehouse.store import Warehouse
 from ...warehouse.writer import Commit
 from ...wording import count, listed, name_slice
 from ..judge.slices import load_slice
-from ..run.hashes import describe_other_episodes, describe_other_scoring
+from ..run.changed_parts import describe_other_episodes, describe_other_scoring
 from ..run.stage import ActiveRun
 from .alarms import describe_alarm, describe_unwatched
 from .judged_run import JudgedRun, measure_judge_change

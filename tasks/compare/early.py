@@ -17,7 +17,8 @@ from ...warehouse.store import Warehouse
 from ...warehouse.writer import update_run
 from ..evaluation import Evaluation
 from ..judge.averaging import Averaging
-from ..run.hashes import describe_other_scoring, episode_parts, scoring_key, scoring_parts, selection_key
+from ..run.changed_parts import describe_other_scoring
+from ..run.hashes import episode_parts, scoring_key, scoring_parts, selection_key
 from ..run.stage import ActiveRun
 from ..validate.choosing import find_standing_choice
 from ..validate.criteria import selected_by

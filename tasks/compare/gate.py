@@ -18,7 +18,7 @@ from ...warehouse.run import Run
 from ...warehouse.sql import run_query
 from ...wording import listed
 from ..judge.averaging import Averaging
-from ..run.hashes import describe_other_episodes, describe_other_scoring
+from ..run.changed_parts import describe_other_episodes, describe_other_scoring
 from .notes import describe_revised, write_notes
 from .pairing import describe_changed_scoring, find_examples, pair_runs, pair_slices, read_pairs
 from .verdict import GateRules, PairedScores, check_system, measure_part

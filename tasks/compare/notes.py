@@ -6,9 +6,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 
 from ...sharing import shared_status_detail
-from ...wording import count, listed
+from ...wording import count, how_to_label, listed
 from ..judge.averaging import Averaging
-from ..validate.cautions import how_to_label
 from .verdict import describe_other_questions
 
 _TEMPLATES = Environment(

@@ -1,6 +1,6 @@
 """How a run's scores are averaged, and which of its items give a system the same."""
 
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from ...schemas.records import Item, input_id_of
 from ...schemas.state import AveragingRule
 from ...stats.units import Units
 from ...warehouse.manifest import Manifest
-from ..run.stage import ActiveRun, Stage
+
+if TYPE_CHECKING:  # commands on stored runs do without all that makes one
+    from ..run.stage import ActiveRun, Stage
 
 _ALWAYS_ASKED = ("contexts", "tools", "expected_calls")
 
@@ -21,7 +23,7 @@ class Averaging(AveragingRule):
     """It is stored with the run, for the gate and drift. It changes no request, and so costs no call."""
 
     @classmethod
-    def of_active_run(cls, run: ActiveRun) -> Self:
+    def of_active_run(cls, run: "ActiveRun") -> Self:
         """A model is given only the columns that its prompt names. Any other system may have read them all."""
         suite = run.project.suite
         named = {
@@ -60,7 +62,7 @@ class Averaging(AveragingRule):
         return hash_value([(role, input_id_of(text) if isinstance(text, str) else text) for role, text in said])
 
 
-def record_averaging(stage: Stage) -> dict[str, int]:
+def record_averaging(stage: "Stage") -> dict[str, int]:
     """Stores the run's averaging. Returns a number for each test item's id, which repeats share."""
     averaging = Averaging.of_active_run(stage.run)
     numbers = {}

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,12 +28,14 @@ from ...stats.overall import or_none
 from ...warehouse.cases import load_items
 from ...warehouse.manifest import Manifest
 from ...warehouse.store import Warehouse
-from ..evaluation import Evaluation
-from ..run.stage import Stage
-from .score_table import ScoreTable
+
+if TYPE_CHECKING:  # the gate does without all that makes a run
+    from ..evaluation import Evaluation
+    from ..run.stage import Stage
+    from .score_table import ScoreTable
 
 
-def check_slices(evaluation: Evaluation) -> None:
+def check_slices(evaluation: "Evaluation") -> None:
     """Refuse a slice with no values, or too many. Those of generated items and live responses are not known yet."""
     project = evaluation.project
     scratch = evaluation.inputs.scratch
@@ -76,7 +78,7 @@ def _parse(metadata: str | None) -> Any:
     return metadata and json.loads(metadata)
 
 
-def write_slices(stage: Stage, table: ScoreTable | None) -> None:
+def write_slices(stage: "Stage", table: "ScoreTable | None") -> None:
     slices = {}
     for name in dict.fromkeys(stage.project.settings.slices):
         values = load_slice(name, stage.run.warehouse, stage.run.manifest)
@@ -104,7 +106,7 @@ def write_slices(stage: Stage, table: ScoreTable | None) -> None:
                 stage.write("leaderboard_by_slice", rows)
 
 
-def _summarise(system: str, parts: list[ScoreTable], rests: list[ScoreTable], n_tests: int) -> dict[str, Any]:
+def _summarise(system: str, parts: list["ScoreTable"], rests: list["ScoreTable"], n_tests: int) -> dict[str, Any]:
     """A failure of unknown value may belong to the value or to the rest. What is called clear holds either way.
 
     `parts` has the value's responses with those failures and, if there are any, without. `rests` has all the others.
@@ -128,7 +130,7 @@ def _summarise(system: str, parts: list[ScoreTable], rests: list[ScoreTable], n_
     return row | {"rest_score": or_none(rest_means[0].value), "stands_out": stands_out, "leader": leader}
 
 
-def _find_leader(system: str, parts: list[ScoreTable]) -> str | None:
+def _find_leader(system: str, parts: list["ScoreTable"]) -> str | None:
     """Of the systems that clearly lead this one in each of the `parts`, the one that is furthest ahead."""
     leads = {other: [part.lead(other, system) for part in parts] for other in parts[0].systems if other != system}
     clear = [other for other in sorted(leads) if all(lead["is_clear"] for lead in leads[other])]

@@ -18,9 +18,8 @@ from ...schemas.suite import Suite
 from ...scorers.checks.rules import VERSIONS
 from ..evaluation import Evaluation
 from ..validate.criteria import selected_by
+from .changed_parts import CHECKS_CODE, CHECKS_VERSION
 
-_CHECKS_CODE = "the code of a Python check"
-_CHECKS_VERSION = "how Saiten's checks read a response"
 _LIBRARIES = ("saiten", "prefect", "litellm", "duckdb", "pyarrow", "pandera", "numpy", "scipy", "scikit-learn")
 
 
@@ -95,28 +94,18 @@ def scoring_parts(evaluation: Evaluation, chosen: Collection[str]) -> dict[str, 
         "the suite's `scale`": suite.scale,
         "the suite's `overall`": suite.overall,
         "the suite's `judge_prompt`": suite.judge_prompt,
-        _CHECKS_CODE: [code for check in evaluation.checks_of("judge") for code in check.identity()],
+        CHECKS_CODE: [code for check in evaluation.checks_of("judge") for code in check.identity()],
         "`judging.repeats`": evaluation.project.settings.judging.repeats,
         "Saiten's own judge prompt": [_describe_texts(suite, "judge")[0], texts("scales")],
     }
     if versions := _check_versions(suite):
-        parts[_CHECKS_VERSION] = versions
+        parts[CHECKS_VERSION] = versions
     for code, rubric in suite.rubrics.items():
         parts[f'the rubric "{code}"'] = rubric
     for judge in evaluation.judges["judge"]:
         if judge.name in chosen:
             parts[f'the model, prompt, examples or code of the judge "{judge.name}"'] = judge.identity()
     return {name: hash_value(hashed(part)) for name, part in parts.items()}
-
-
-def describe_other_scoring(before: dict[str, str], after: dict[str, str]) -> str:
-    """A sentence on how the `scoring_parts` of two runs differ."""
-    if not (before and after):
-        return "A run from an earlier Saiten does not record the parts of its judging, so they may be the same."
-    changed = [name for name in before | after if before.get(name) != after.get(name)]
-    if any(name.startswith("the rubric ") for name in changed):  # another type of check also changes these two
-        changed = [name for name in changed if name not in (_CHECKS_CODE, _CHECKS_VERSION)]
-    return f"What changed: {'; '.join(changed)}." if changed else "The rubrics and judges are the same."
 
 
 def episode_parts(evaluation: Evaluation) -> dict[str, str]:
@@ -136,13 +125,6 @@ def episode_parts(evaluation: Evaluation) -> dict[str, str]:
         "`max_steps`": rules.max_steps,
     }
     return {name: hash_value(part) for name, part in parts.items()}
-
-
-def describe_other_episodes(before: dict[str, str], after: dict[str, str]) -> str | None:
-    """A sentence on how the `episode_parts` of two runs differ, if both played episodes and they do."""
-    if not (before and after) or before == after:
-        return None
-    return f"The episodes were played under other rules. {describe_other_scoring(before, after)}"
 
 
 def selection_key(evaluation: Evaluation, stage: str) -> str:

@@ -6,21 +6,12 @@ import numpy as np
 
 from ...schemas.state import Choice
 from ...schemas.suite import POOLED
-from ...wording import count, listed
+from ...wording import SECTIONS, count, how_to_label, listed
 from .agreement import Agreement, Predictor
 from .ranking import ENOUGH_ITEMS, MIN_COVERAGE, Ranking
 
-_SECTIONS = {"quality": "quality", "judge": "judging"}
 JUDGE_ROLES = {"quality": "quality judge", "judge": "judge"}
 _TRY_ANOTHER = "Try another judge or prompt."
-
-
-def how_to_label(stage: str, name: str = "labels") -> str:
-    """The end of a sentence."""
-    options = f"--stage quality --out {name}-items.xlsx" if stage == "quality" else f"--out {name}.xlsx"
-    in_viewer = "label responses in `saiten view`, or " if stage == "judge" else ""
-    use = f"have people fill that in, and name it under {_SECTIONS[stage]}.labels."
-    return f"{in_viewer}run `saiten review {options}`, {use}"
 
 
 def find_cautions(
@@ -86,7 +77,7 @@ def find_cautions(
 
 
 def _about_candidates(stage: str, choice: Choice, ranking: Ranking) -> Iterator[tuple[str, str]]:
-    section = _SECTIONS[stage]
+    section = SECTIONS[stage]
     opening = f"Among the {JUDGE_ROLES[stage]}s,"
     if ranking.sparse:
         yield (

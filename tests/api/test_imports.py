@@ -44,6 +44,12 @@ def test_reading_a_run_does_not_load_pandera(tmp_path):
     assert "pandera" not in loaded
 
 
+@pytest.mark.slow
+def test_commands_on_stored_runs_do_without_what_makes_a_run(tmp_path):
+    code = "import sys, saiten.delivery.ci.github, saiten.tasks.compare.gate, saiten.tasks.erase.erasing"
+    assert not run_python(f"{code}; print(*sys.modules)", tmp_path) & {"httpx", "saiten.tasks.run.stage"}
+
+
 def test_the_command_line_starts_without_what_a_run_needs(tmp_path):
     loaded = run_python("import sys, saiten.cli.main; print(*sys.modules)", tmp_path)
     assert "cyclopts" in loaded
