@@ -13,6 +13,7 @@ KINDS = ("manual", "scheduled", "pr", "student")
 REJUDGE = "rejudge"  # the kind of run that only `saiten rejudge` makes
 FILE_FORMS = ("sql", "lines", "traces")  # these may stand in place of any `file`
 FILE_OPTIONS = ("columns", "values", "encoding", "sheet", "scales", "nulls")  # these may stand beside any `file`
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)  # json.dumps would make one for each call
 
 Select = Literal["mae", "adjusted_mae", "kappa", "pearson", "spearman", "order", "panel"]
 
@@ -106,7 +107,7 @@ SHARE = Scale(min=0, max=1)
 
 def to_json(value: Any) -> str:
     """JSON with real characters, as every stored or shown value has them."""
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return _ENCODER.encode(value)
 
 
 def text_or_json(value: Any) -> str:
