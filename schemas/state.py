@@ -188,7 +188,7 @@ class RunState(BaseModel):
     episode_parts: dict[str, str] = {}  # a hash of each thing but the agent that its episodes were played with
     night_key: str = ""  # of a scheduled run: the resume key that it would have without a name
     original_kind: str | None = None  # of a rejudged run: the kind of the run that collected its responses
-    failed_answers: list[tuple[str, str]] = []  # of a pruned run: the item and system of the system's own failures
+    failed_answers: list[tuple[str, str, str]] = []  # of a pruned run, from `find_failed_answers`
 
     def of(self, stage: str) -> StageState:
         return getattr(self, stage)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..schemas.base import hash_value
 from ..schemas.column_names import is_answer_key_name
-from ..schemas.failures import ECHOED, is_system_failure
+from ..schemas.failures import ECHOED
 from ..schemas.nightly import Schedule
 from ..schemas.records import Item
 from .damage import DamagedFile, SoundFiles
@@ -163,21 +163,21 @@ def has_stale_ids(run: Manifest) -> bool:
     return run.release == FIRST
 
 
-def find_failed_answers(read_rows: ReadRows, run: Manifest, find_failure: Callable) -> set[tuple[str, str]]:
-    """The item and the system of each response that was stored as an answer, and is the system's failure today.
+def find_failed_answers(read_rows: ReadRows, run: Manifest, find_failure: Callable) -> set[tuple[str, str, str]]:
+    """The item, system and kind of failure of each response that was stored as an answer, and is none today.
 
     `find_failure` is today's rule, from `parsing`.
     """
     if run.pruned_at or not run.release:
         return set(run.state.failed_answers)
     echoed = read_rows(run, "scores", ["item_id", "system"], judge=run.state.judge.judges, failure=[ECHOED])
-    failed = {(row["item_id"], row["system"]) for row in echoed}
+    failed = {(row["item_id"], row["system"]): ECHOED for row in echoed}
     references = {row["item_id"]: row["reference"] or () for row in read_rows(run, "items")}
     for row in read_rows(run, "responses"):
         failure = find_failure(row["response"], row["tool_calls"], row["finish_reason"], references[row["item_id"]])
-        if not row["failure"] and failure and is_system_failure(failure.kind):
-            failed.add((row["item_id"], row["system"]))
-    return failed
+        if not row["failure"] and failure:
+            failed.setdefault((row["item_id"], row["system"]), failure.kind)
+    return {(*asked, kind) for asked, kind in failed.items()}
 
 
 def find_asked_average(read_rows: ReadRows, run: Manifest) -> str:

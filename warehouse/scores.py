@@ -44,7 +44,7 @@ def connect_to_columns(warehouse: Warehouse, run: Manifest, tables: dict[str, li
 
 def create_scores(connection: DuckDBPyConnection, timed_checks: Sequence[str], failed: Iterable[tuple]) -> None:
     """Create `response_outcomes`, `trial_scores` and `raw_scores`, whose queries describe the arguments."""
-    register_texts(connection, "failed_answers", _ASKED, failed)
+    register_texts(connection, "failed_answers", [*_ASKED, "failure"], failed)
     run_query(connection, "response_outcomes", timed_checks=timed_checks, outside_failures=OUTSIDE_FAILURES)
     run_query(connection, "trial_scores")
     run_query(connection, "raw_scores")
@@ -56,11 +56,12 @@ def load_scores(
     kind: str = "score",
     timed_checks: Sequence[str] = (),
     failed: Iterable[tuple] = (),
+    query: str = "run_scores",
 ) -> list[dict[str, Any]]:
-    """The rows of queries/run_scores.sql. `kind` is score, rubric or metric."""
+    """The rows of a query. `kind` is score, rubric or metric."""
     unread = {} if kind == "metric" else {"item_metrics": []}
     if not timed_checks and kind != "rubric":
         unread["final_scores"] = []
     with connect_to_columns(warehouse, run.model_copy(update={"parts": run.parts | unread}), _COLUMNS) as connection:
         create_scores(connection, timed_checks, failed)
-        return run_query(connection, "run_scores", kind=kind)
+        return run_query(connection, query, kind=kind)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...errors import InputError, suggest
 from ...readers.project import Project
-from ...readers.slices import choose_groups, group_responses
+from ...readers.slices import choose_groups
 from ...schemas.project import Drift
 from ...schemas.state import DriftState
 from ...stats import drift as drift_stats
@@ -28,6 +28,7 @@ from ..run.changed_parts import describe_other_episodes, describe_other_scoring
 from ..run.stage import ActiveRun
 from .alarms import describe_alarm, describe_unwatched
 from .judged_run import JudgedRun, measure_judge_change
+from .pairing import group_items
 
 _HISTORY_COLUMNS = ["system", "score", "low", "high", "raw_score", "n_scored", "n_total", "n_failed"]
 
@@ -94,11 +95,11 @@ class _DriftTest:
     part: str | None = None  # a value of a slice, to which the runs are cut down
     night_variance: float | None = None
 
-    def within(self, part: str, item_ids: dict[str, set[str]]) -> "_DriftTest":
-        """`item_ids` has the part's items in each run."""
+    def within(self, part: str, gaps: dict[str, dict[str, float]]) -> "_DriftTest":
+        """`gaps` has the part's items in each run."""
 
         def cut(runs: list[JudgedRun]) -> list[JudgedRun]:
-            return [run.within(self.system, item_ids[run.run_id]) for run in runs]
+            return [run.within(self.system, gaps[run.run_id]) for run in runs]
 
         runs, window = (
             [run for run in cut(runs) if run.n_scored(self.system) >= FEWEST_SCORES]
@@ -212,14 +213,12 @@ def _slice_tests(name: str, tests: list[_DriftTest], current: JudgedRun) -> Iter
     for run_id, run in runs.items():
         values = load_slice(name, run.warehouse, run.manifest)
         has_column = any(values.values()) and not run.manifest.pruned_at  # or all its items would count as (none)
-        groups[run_id] = group_responses(values if has_column else {}, group_of)
+        groups[run_id] = group_items(run, name, values if has_column else {}, group_of)
     for test in tests:
         parts = [
-            test.within(
-                name_slice(name, value),
-                {run_id: {asked[0] for asked in groups[run_id][test.system][value]} for run_id in runs},
-            )
-            for value in sorted(groups[current.run_id][test.system])
+            test.within(name_slice(name, value), {run_id: groups[run_id][test.system, value] for run_id in runs})
+            for system, value in sorted(groups[current.run_id])
+            if system == test.system
         ]
         variances = drift_stats.borrow_night_variances([part.earlier_nights[1] for part in parts], test.span)
         for part, variance in zip(parts, variances, strict=True):

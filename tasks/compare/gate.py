@@ -68,7 +68,9 @@ def compare(base: Run, new: Run, tolerance: float | None = None, n_examples: int
             Averaging.of_run(new.manifest), average=find_asked_average(new.warehouse.rows, new.manifest)
         )
         rules = GateRules(averaging, bottom, span, tolerance, len(systems))
-        _add_verdicts(list(read_pairs(connection, "system", rules, pair_slices(base, new))), result, systems, new)
+        _add_verdicts(
+            list(read_pairs(connection, "system", rules, pair_slices(base, new, measure))), result, systems, new
+        )
         _add_details(connection, result, rules, base, new)
         kinds_note = _add_failure_kinds(connection, result, base, new)
         result.regressions, result.gains = find_examples(connection, result, new, n_examples)
@@ -100,7 +102,7 @@ def _add_verdicts(paired: list[PairedScores], result: GateResult, systems: list[
             )
         change, counts["problem"] = check_system(pairs, counts, new.manifest)
         result.systems.append(change)
-        result.by_slice += [measure_part(pairs.within(name, among)) for name, among in pairs.slices.items()]
+        result.by_slice += [measure_part(pairs.within(name)) for name in pairs.slices]
         if counts["problem"]:
             result.problems.append(counts["problem"])
     verdicts = {change.verdict for change in result.systems}

@@ -74,10 +74,14 @@ class JudgedRun(Run):
             if row["score"] is not None
         }
 
-    def within(self, system: str, item_ids: set[str]) -> "JudgedRun":
-        """The run as if it had asked only this system, and only these items."""
+    def within(self, system: str, gaps: dict[str, float]) -> "JudgedRun":
+        """The run as if it had asked only this system, and only the trials of one value of `group_items`."""
         part = copy(self)
-        part._responses = {system: [row for row in self._responses[system] if row["item_id"] in item_ids]}
+        rows = [dict(row) for row in self._responses[system] if row["item_id"] in gaps]
+        for row in rows:
+            if gaps[row["item_id"]]:
+                row["value"] = round(row["value"] + gaps[row["item_id"]], 12)
+        part._responses = {system: rows}
         return part
 
     def n_scored(self, system: str) -> int:

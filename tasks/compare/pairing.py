@@ -2,15 +2,18 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
 from ...parsing.failed_replies import find_failure
-from ...readers.slices import UNKNOWN, choose_groups, group_responses
+from ...readers.slices import UNKNOWN, SliceValues, choose_groups, group_responses, list_columns
 from ...schemas.changes import describe_change
 from ...schemas.comparison import ChangedResponse, GateResult
 from ...schemas.error_text import summarise_error
@@ -22,7 +25,7 @@ from ...warehouse.catalog import connect_to_runs
 from ...warehouse.manifest import Manifest
 from ...warehouse.migrations import find_failed_answers
 from ...warehouse.run import Run
-from ...warehouse.scores import create_scores
+from ...warehouse.scores import create_scores, load_scores
 from ...warehouse.sql import run_query
 from ...wording import count, listed, name_slice
 from ..judge.slices import load_slice
@@ -31,7 +34,7 @@ from .verdict import GateRules, PairedScores
 
 _SIGNIFICANCE = 0.01  # of changed scoring. A false alarm stops the gate, so it must be rare
 
-SlicedItems = dict[str, dict[str, set[str]]]  # by system, the ids of the items in each value of each slice
+SlicedItems = dict[str, dict[str, dict[str, list[float]]]]  # by system, value of a slice and item: each run's gap
 
 
 @contextmanager
@@ -52,16 +55,33 @@ def find_timed_checks(run: Manifest) -> list[str]:
     return [code for code, kind in run.state.judge.check_types.items() if kind in ("latency", "cost")]
 
 
-def list_failed(*runs: Run) -> list[tuple[str, str, str]]:
-    """The run, item and system of each failure that is stored as an answer."""
+def list_failed(*runs: Run) -> list[tuple[str, ...]]:
+    """The run, item, system and kind of each failure that is stored as an answer."""
     return [
-        (run.run_id, *pair)
+        (run.run_id, *found)
         for run in runs
-        for pair in find_failed_answers(run.warehouse.rows, run.manifest, find_failure)
+        for found in find_failed_answers(run.warehouse.rows, run.manifest, find_failure)
     ]
 
 
-def pair_slices(base: Run, new: Run) -> SlicedItems:
+def group_items(
+    run: Run, name: str, values: SliceValues, group_of: Callable[[str], str], measure: str = "score"
+) -> dict[tuple[str, str], dict[str, float]]:
+    """By system and value, each item's gap: the mean of its trials with that value, less that of all its trials."""
+    rows = []
+    if "metadata" in list_columns(name):
+        kind = "score" if measure == "score" else "metric"
+        rows = load_scores(run.warehouse, run.manifest, kind, failed=list_failed(run), query="trial_gaps")
+    gaps = {(row["item_id"], row["system"], row["trial"]): row["gap"] for row in rows if row["measure"] == measure}
+    items = defaultdict(dict)
+    for system, groups in group_responses(values, group_of).items():
+        for value, held in groups.items():
+            for item_id, trials in groupby(sorted(held), itemgetter(0)):
+                items[system, value][item_id] = fmean([gaps[asked] for asked in trials if asked in gaps] or [0])
+    return items
+
+
+def pair_slices(base: Run, new: Run, measure: str) -> SlicedItems:
     """An item has the values that it has in either run.
 
     So it cannot leave a slice by failing, and a response's value that goes with its score favours neither run.
@@ -71,13 +91,17 @@ def pair_slices(base: Run, new: Run) -> SlicedItems:
         before, after = (load_slice(name, run.warehouse, run.manifest) for run in (base, new))
         values = defaultdict(frozenset[str])
         for (item_id, system, _), found in before.items():
-            values[item_id, system, 0] |= found - UNKNOWN  # or the base's failures could hide a fall in any value
+            values[item_id, system, -1] |= found - UNKNOWN  # or the base's failures could hide a fall in any value
         for (item_id, system, _), found in after.items():
-            if (item_id, system, 0) in values:
-                values[item_id, system, 0] |= found
-        for system, groups in group_responses(values, choose_groups(name, values)).items():
+            if (item_id, system, -1) in values:
+                values[item_id, system, -1] |= found
+        group_of = choose_groups(name, values)
+        sides = [group_items(run, name, values | own, group_of, measure) for run, own in ((base, before), (new, after))]
+        for system, groups in group_responses(values, group_of).items():
             for value in sorted(groups):
-                parts[system][name_slice(name, value)] = {item_id for item_id, *_ in groups[value]}
+                parts[system][name_slice(name, value)] = {
+                    item_id: [side[system, value][item_id] for side in sides] for item_id, *_ in sorted(groups[value])
+                }
     return parts
 
 
@@ -96,7 +120,8 @@ def read_pairs(
     for system, part, item_ids, *arrays in zip(*groups.values(), strict=True):
         pairs = PairedScores(rules, system[0], part[0], *arrays)
         for name, held in (slices or {}).get(pairs.system, {}).items():
-            pairs.slices[name] = item_ids.searchsorted(sorted(held))
+            pairs.slices[name] = item_ids.searchsorted(list(held))
+            pairs.gaps[name] = np.transpose(list(held.values()))
         yield pairs
 
 

@@ -56,11 +56,18 @@ class PairedScores:
     is_asked: np.ndarray
     is_untouched: np.ndarray  # it was asked, and any response that the base gave is unchanged
     slices: dict[str, np.ndarray] = field(default_factory=dict)  # the places of the items that have each value
+    gaps: dict[str, np.ndarray] = field(default_factory=dict)  # for those items, a row of `group_items` for each run
 
-    def within(self, part: str, among: np.ndarray) -> "PairedScores":
+    def within(self, part: str) -> "PairedScores":
         values = {spec.name: getattr(self, spec.name) for spec in fields(self)}
-        arrays = {name: array[among] for name, array in values.items() if isinstance(array, np.ndarray)}
+        arrays = {name: array[self.slices[part]] for name, array in values.items() if isinstance(array, np.ndarray)}
+        arrays["base"], arrays["new"] = self.gaps[part] + [arrays["base"], arrays["new"]]
         return replace(self, part=part, slices={}, **arrays)
+
+    def cut(self, part: str, differences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The places of a value's items, and their differences on the trials that have it."""
+        among = self.slices[part]
+        return among, differences[among] + self.gaps[part][1] - self.gaps[part][0]
 
     @cached_property
     def units(self) -> Units:
@@ -95,16 +102,22 @@ class PairedScores:
         """The scenarios and slices whose corrected interval lies wholly beyond the tolerance. A mean can hide them."""
         rules = self.rules
 
-        def has_dropped(among: np.ndarray, n_tests: int) -> bool:
+        def has_dropped(among: np.ndarray, changes: np.ndarray, n_tests: int) -> bool:
             units = rules.averaging.units(self.input_number[among], self.scenario[among])
-            values, strata, counts = units.clustered(differences[among])
+            values, strata, counts = units.clustered(changes)
             return show_drop(values, strata, rules.span, rules.tolerance, corrected_level(n_tests), counts) is not None
 
-        names = np.unique(self.scenario).tolist()
+        places = {name: self.scenario == name for name in np.unique(self.scenario).tolist()}
         dropped = {
-            "scenario": [name for name in names if len(names) > 1 and has_dropped(self.scenario == name, len(names))],
+            "scenario": [
+                name
+                for name, among in places.items()
+                if len(places) > 1 and has_dropped(among, differences[among], len(places))
+            ],
             "slice": [
-                name for name, among in self.slices.items() if has_dropped(among, len(self.slices) * rules.n_systems)
+                name
+                for name in self.slices
+                if has_dropped(*self.cut(name, differences), len(self.slices) * rules.n_systems)
             ],
         }
         return [f"the {kind}{'s' * (len(found) > 1)} {listed(found)}" for kind, found in dropped.items() if found]
@@ -208,12 +221,11 @@ def _decide_on_sample(pairs: PairedScores, sample: GateSample, new: Manifest) ->
         return bound_share(pairs.units, found, pairs.is_asked, look_level(sample.n_looks, 1))[1]
 
     def may_part_drop(differences: np.ndarray) -> bool:
-        splits = [(slice(None), pairs.scenario), *((among, np.zeros(len(among))) for among in pairs.slices.values())]
+        cuts = (pairs.cut(name, differences) for name in pairs.slices)
+        splits = [(slice(None), differences, pairs.scenario), *((*cut, np.zeros(len(cut[0]))) for cut in cuts)]
         return any(
-            may_scenario_drop(
-                pairs.input_number[among], parts, differences[among], pairs.is_asked[among], rules.tolerance
-            )
-            for among, parts in splits
+            may_scenario_drop(pairs.input_number[among], parts, changes, pairs.is_asked[among], rules.tolerance)
+            for among, changes, parts in splits
         )
 
     decision = decide_on(pairs.differences)

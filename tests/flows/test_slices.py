@@ -195,3 +195,42 @@ def test_drift_sees_a_slice_fall_in_nights_that_did_not_name_it(folder):
     for view in ("drift_by_slice", "leaderboard_by_slice", "item_slices"):
         assert not folder.sql(f"from {view} where contains(to_json({view}), 'enterprise')")
     assert not any(b"enterprise" in path.read_bytes() for path in folder.results.glob("manifests/*"))
+
+
+def write_routes(folder, replies, **settings):
+    """Each of 40 items has a trial for each route, with that route's reply. An empty one loses its metadata."""
+    rows = [
+        {
+            "item_id": f"q{n}",
+            "trial": (n + at) % len(replies),
+            "response": reply,
+            "metadata": {"route": route} if reply else None,
+        }
+        for n in range(40)
+        for at, (route, reply) in enumerate(replies.items())
+    ]
+    write(folder, segment("a", 40, bot=1), slices=["metadata.route"], max_failure_rate=1, **settings)
+    return folder.configure(systems=[{"name": "bot", "file": folder.write("replies.jsonl", rows)}])
+
+
+@pytest.mark.slow
+def test_the_gate_compares_a_value_on_the_trials_that_have_it(folder):
+    write_routes(folder, {"fast": "1", "slow": "2"}).run("--name", "base")
+
+    def gate(name, replies):
+        write_routes(folder, replies).run("--name", name)
+        result = json.loads(folder.saiten("gate", "base", name, "--json").out)
+        return [(row["base"], row["new"]) for row in result["by_slice"]], result["systems"][0]["doubts"]
+
+    parts, (doubt,) = gate("swapped", {"fast": "2", "slow": "1"})
+    assert parts == [(1, 0), (0, 1)]
+    assert doubt.endswith("in the slice metadata.route = fast.")
+    assert gate("failing", {"fast": "", "slow": "1"})[0] == [(1, 0), (0, 0.5)]
+
+
+@pytest.mark.slow
+def test_drift_blames_only_the_value_whose_trials_fell(folder):
+    write_routes(folder, {"fast": "1", "slow": "1"}).run("--name", "base")
+    write_routes(folder, {"fast": "2", "slow": "1"}, drift={"baseline": "base"}).run("--kind", "scheduled", code=1)
+    rows = folder.sql("select value, verdict = 'drop' from drift_by_slice where reference = 'baseline' order by part")
+    assert [tuple(row.values()) for row in rows] == [(0, True), (1, False)]

@@ -19,6 +19,7 @@ import yaml
 from saiten.tasks.compare.judged_run import JudgedRun
 from saiten.tasks.erase.pruning import prune_run
 from saiten.warehouse.store import Warehouse
+from saiten.warehouse.writer import Commit
 from support.data import ROOT
 
 FAILING = {f"q{n}": ["crash", "empty", "error", "refusal"][n % 4] for n in range(8)}
@@ -69,3 +70,22 @@ def test_a_pruned_run_keeps_its_failures_for_drift_and_gains_none(stored):
     pruned = prune_run(warehouse, warehouse.find_run("failing"))
 
     assert JudgedRun(warehouse, pruned, pruned).night("ours", "score").mean() == pytest.approx(0.96)
+
+
+def test_a_stored_reply_that_may_be_unfinished_is_unscored(stored):
+    warehouse = Warehouse(str(stored.results))
+    run = warehouse.find_run("rude")
+    scores = warehouse.rows(run, "response_scores")
+    rude = {row["item_id"] for row in scores if not row["raw_score"]}
+    rows = list(warehouse.rows(run, "responses"))
+    with Commit(warehouse, run, "paused") as commit:
+        commit.add(
+            "responses", [row | {"finish_reason": "pause_turn"} if row["item_id"] in rude else row for row in rows]
+        )
+        run = commit.finish({}, replace=["responses"])
+
+    found = gate(stored, "rude", "sound")
+    assert [found["systems"][0][key] for key in ("n_paired", "change")] == [100, 0]
+    assert found["by_rubric"][0]["n_paired"] == 100
+    pruned = prune_run(warehouse, run)
+    assert JudgedRun(warehouse, pruned, pruned).unscored_share("ours") == 0.5
