@@ -32,16 +32,9 @@ def count_failure(source: Tokens, references: Sequence[Tokens]) -> np.ndarray:
 
     An empty output has no wrong n-grams, so it could score higher than the poor correction that it replaces.
     """
-    length = 2 * max(map(len, [source, *references]))  # no real correction has more wrong n-grams
+    length = max(map(len, [source, *references]))
     possible = [max(0, length + 1 - n) for n in _ORDERS]
     return np.array([[0, len(reference), *(0 for _ in _ORDERS), *possible] for reference in references])
-
-
-def limit_weight(matches: np.ndarray, failure: np.ndarray) -> np.ndarray:
-    """The n-grams of a rambling output, scaled down until no more of them are wrong than in a `failure`."""
-    n_wrong = matches[:, 6:] - matches[:, 2:6]
-    shares = np.minimum(1, failure[:, 6:] / np.maximum(n_wrong, 1))
-    return np.hstack([matches[:, :2], matches[:, 2:] * np.tile(np.where(n_wrong, shares, 1), 2)])
 
 
 def sentence_gleu(matches: np.ndarray) -> float:

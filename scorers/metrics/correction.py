@@ -1,12 +1,11 @@
 """The metrics of grammatical error correction."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
 from ...schemas.messages import last_user_message
 from ...schemas.records import Case, Item, weigh_trials
-from ...stats.gleu import corpus_gleu, count_failure, count_matches, limit_weight, sentence_gleu
+from ...stats.gleu import corpus_gleu, count_failure, count_matches, sentence_gleu
 from ...stats.tokens import tokenise_alike
 from .errant_edits import count_edits, count_worst_edits, find_edits, score_counts, weigh_counts
 
@@ -23,14 +22,12 @@ def has_english_reference(item: Item) -> bool:
 
 def measure_gleu(responses: Sequence[Case]) -> list[tuple[float, Sequence[float]]]:
     sentences = []
-    each = []
-    for case, weight in zip(responses, weigh_trials(responses), strict=True):
+    for case in responses:
         source, output, *references = _tokenise(case)
-        failure = count_failure(source, references)
-        matches = failure if case.failure else count_matches(source, output, references)
-        sentences.append(limit_weight(matches, failure) * weight)
-        each.append(sentence_gleu(matches))
-    return [(corpus_gleu(sentences), each)]
+        matches = count_failure(source, references) if case.failure else count_matches(source, output, references)
+        sentences.append(matches)
+    weighted = [matches * weight for matches, weight in zip(sentences, weigh_trials(responses), strict=True)]
+    return [(corpus_gleu(weighted), [sentence_gleu(matches) for matches in sentences])]
 
 
 def measure_errant(responses: Sequence[Case]) -> list[tuple[float, Sequence[float]]]:
@@ -46,8 +43,8 @@ def measure_errant(responses: Sequence[Case]) -> list[tuple[float, Sequence[floa
             each.append((0.0, 0.0, 0.0))
         else:
             made = find_edits(source, [output])
-            sentences.append((made, wanted, weight, len(source)))
-            each.append(score_counts(count_edits([(made, wanted, 1, math.inf)])))
+            sentences.append((made, wanted, weight))
+            each.append(score_counts(count_edits([(made, wanted, 1)])))
     whole = score_counts(count_edits(sentences) + of_failures) if sentences else (0.0, 0.0, 0.0)
     return list(zip(whole, zip(*each, strict=True), strict=True))
 

@@ -28,15 +28,14 @@ def find_edits(source: Sequence[str], corrections: Sequence[Sequence[str]]) -> E
     return _scorer().process_edits(rows, _OPTIONS)
 
 
-def count_edits(sentences: Iterable[tuple[Edits, Edits, float, float]]) -> Counter[str]:
-    """tp, fp and fn, from each output's edits, its references', its weight and the most fp that it may have.
+def count_edits(sentences: Iterable[tuple[Edits, Edits, float]]) -> Counter[str]:
+    """tp, fp and fn, from each output's edits, its references' and its weight.
 
     Each sentence takes the reference that gives the best F0.5 so far, so the order counts.
     """
     total = Counter[str]()
-    for made, wanted, weight, most_wrong in sentences:
-        counts = _scorer().evaluate_edits(made, wanted, total, 0, "", _OPTIONS)[0]
-        total.update(weigh_counts(counts | {"fp": min(counts["fp"], most_wrong)}, weight))
+    for made, wanted, weight in sentences:
+        total.update(weigh_counts(_scorer().evaluate_edits(made, wanted, total, 0, "", _OPTIONS)[0], weight))
     return total
 
 

@@ -33,8 +33,8 @@ class Metric:
 METRICS = (
     Metric(("tool_name_f1",), "`expected_calls`", expects_calls, measure_names, version=2),
     Metric(("tool_arguments_match",), "`expected_calls`", expects_calls, measure_arguments, version=2),
-    Metric(("gleu",), "a `reference`", has_reference, measure_gleu, version=2),
-    Metric(ERRANT_NAMES, "a `reference` in English", has_english_reference, measure_errant, version=2),
+    Metric(("gleu",), "a `reference`", has_reference, measure_gleu),
+    Metric(ERRANT_NAMES, "a `reference` in English", has_english_reference, measure_errant),
 )
 
 

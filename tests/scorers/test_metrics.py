@@ -7,7 +7,6 @@ import pytest
 from saiten.delivery.terminal.summary import leaderboard_markdown
 from saiten.schemas.suite import METRIC_NAMES, Suite
 from saiten.scorers.metrics.registry import list_metrics
-from saiten.stats.tokens import tokenise_alike
 from saiten.tasks.run.finding import find_run
 from support.projects import SUITE, served
 
@@ -37,14 +36,12 @@ def test_a_project_with_no_judge_has_metrics_and_a_failure_counts_as_the_worst(m
         tuple(row.values()) for row in measured.sql("select * exclude (run_id) from latest.metrics")
     )
     assert (right, silent) == (("right", "gleu", 1, 3, 3, 0), ("silent", "gleu", 0, 3, 3, 3))
-    length = len(tokenise_alike([RIGHT])[0])
-    precisions = [2 * (length - n) / (2 * (length - n) + 2 * length - n) for n in range(4)]
-    assert patchy == ("patchy", "gleu", pytest.approx(math.prod(precisions) ** 0.25 * math.exp(1 - 3 / 2)), 3, 3, 1)
+    assert patchy == ("patchy", "gleu", pytest.approx(2 / 3 * math.exp(1 - 3 / 2)), 3, 3, 1)  # precision and brevity
     assert measured.column("select value from item_metrics where system = 'patchy' order by item_id") == [1, 0, 1]
-    assert "patchy 0.2845 3 of 3, 1 response failed silent 0.0000 3 of 3, 3 responses failed" in " ".join(out.split())
+    assert "patchy 0.4044 3 of 3, 1 response failed silent 0.0000 3 of 3, 3 responses failed" in " ".join(out.split())
     assert "Leaderboard" not in out and "latest.item_metrics" in out
     markdown = leaderboard_markdown(find_run(measured.config, None))
-    assert "| patchy | 0.2845 | 3 of 3, 1 response failed |" in markdown and "95% interval" not in markdown
+    assert "| patchy | 0.4044 | 3 of 3, 1 response failed |" in markdown and "95% interval" not in markdown
 
 
 @pytest.mark.slow

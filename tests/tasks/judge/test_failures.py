@@ -168,21 +168,3 @@ def test_failing_on_the_worst_sentence_raises_no_corpus_metric(measure):
     poor, failed = Case(item, "app", "She go into a schools each days !"), Case(item, "app", "", failure="crashed")
     for (before, _), (after, each) in zip(measure([wordy] * 3 + [poor]), measure([wordy] * 3 + [failed]), strict=True):
         assert 0 < after <= before and each[-1] == 0
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("measure", [measure_gleu, pytest.param(measure_errant, marks=needs_errant)])
-@pytest.mark.parametrize("n_repeats", [1, 2, 8])
-def test_failing_on_a_rambling_response_raises_no_corpus_metric(measure, n_repeats):
-    item = Item("1", "default", "en", "Me go school .", reference=["I go to school ."])
-    others = [Case(item, "app", "I go to school . Yes , I do .")] * 9
-    rambling = Case(item, "app", "Well , me ... you go , he said , to school ; so . Done ! " * n_repeats)
-    failed = Case(item, "app", "", failure="crashed")
-    for (before, _), (after, _) in zip(measure([*others, rambling]), measure([*others, failed]), strict=True):
-        assert 0 < after <= before
-
-
-def test_a_system_that_always_rambles_is_not_excused():
-    item = Item("1", "default", "en", "Me go school .", reference=["I go to school ."])
-    [(whole, each)] = measure_gleu([Case(item, "app", "I go to school ." + " And so on ." * 20)] * 3)
-    assert whole == pytest.approx(each[0]) and whole < 0.05
