@@ -116,7 +116,7 @@ def upgrade_batch(
 ) -> "pyarrow.RecordBatch":
     """Stored rows with all the wanted columns. One that was added since is null, but `trial` is 0."""
     lacks_trial = table in TRIAL_TABLES and "trial" in (columns or ["trial"]) and "trial" not in batch.column_names
-    if not (run.release or lacks_trial):
+    if not (run.release or lacks_trial) and set(columns or ()) <= set(batch.column_names):
         return batch
     import pyarrow
 
