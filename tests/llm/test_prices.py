@@ -61,7 +61,7 @@ def test_an_estimate_puts_each_call_in_its_own_tier(calls):
 
     recording = Recording(calls.client())
     for request in requests:
-        recording.add("collect", request)
+        recording.add("collect", request, recording.client.key_of(request))
     assert next(recording.list_totals()).cost_usd == pytest.approx(500 * (199 * 2 + 20) / 1e6)
 
 
