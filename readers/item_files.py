@@ -57,8 +57,8 @@ class ItemLoader:
         self._project = project
         self._scratch = scratch
         self._problems = problems
-        self._repeats = Counter[str]()
-        self._answered: set[tuple[str, str]] = set()  # each item with the systems that its rows name
+        self._repeats = Counter[str]()  # by a question's id, how many further items ask it
+        self._n_rows = Counter[tuple[str, str]]()  # by a question's id and the system that the rows name
         self.n_items = 0
         self.context_counts = Counter[str]()
 
@@ -92,38 +92,55 @@ class ItemLoader:
     def _store(self, row: Row, parsed: ParsedItem, rules: ColumnRules) -> bool:
         """Returns false for another system's or trial's row, in a file that holds both items and responses.
 
-        Without an id or a numbered trial, a row that repeats a question is an item of its own.
+        Without an id or a trial, a system's second row with a question is about the second item that asks it.
         """
         item = parsed.item
         has_id = bool(item.item_id)
-        item.item_id = item.item_id or item_id_of(item)
+        question_id = item.item_id = item.item_id or item_id_of(item)
         item.position = self.n_items
         system = None if "system" in item.context else as_id(row.values.get("system"))
-        place = self._scratch.place_of(item.item_id)
-        first = place and self._scratch.item(item.item_id)
-        if first:
-            is_other_system = system and (item.item_id, system) not in self._answered
-            is_trial = rules.shared.responses and (has_id or _has_trial_number(row, rules))
-            if first.input == item.input and (is_other_system or is_trial):
-                self._answered.add((item.item_id, system or ""))
-                if self._differ_in_answer(first, item):
-                    raise BadRow(f"has the item of {place}, but another answer key. Give each its own item_id.")
-                return False
-            if has_id:
-                raise BadRow(f'item_id "{item.item_id}" is also at {place}. Give each item its own.')
-            self._repeats[item.item_id] += 1
-            item.item_id += f"-{self._repeats[item.item_id] + 1}"
         if system:
-            self._answered.add((item.item_id, system))
+            self._n_rows[question_id, system] += 1
+        first = self._scratch.item(question_id)
+        if first:
+            trial = _name_trial(row, rules)
+            unused = self._repeats[question_id] + 2
+            number = min(self._n_rows[question_id, system], unused) if system else unused
+            if rules.shared.responses and (has_id or trial):
+                number = 1
+            if has_id and (number > 1 or first.input != item.input):
+                place = self._scratch.place_of(question_id)
+                raise BadRow(f'item_id "{question_id}" is also at {place}. Give each item its own.')
+            if number > 1:
+                item.item_id += f"-{number}"
+            if number < unused:
+                self._require_same(item, is_doubtful=number > 1 or bool(trial and not (has_id or trial.isdecimal())))
+                return False
+            self._repeats[question_id] += 1
         self._scratch.add_item(item, row.where, parsed.other_inputs)
         self.n_items += 1
         for name in item.context:
             self.context_counts[name] += 1
         return True
 
-    def _differ_in_answer(self, first: Item, item: Item) -> bool:
-        is_copy = (first.scenario, first.language, first.context) == (item.scenario, item.language, item.context)
-        return first.reference != item.reference or (not is_copy and self._answer_of(first) != self._answer_of(item))
+    def _require_same(self, item: Item, is_doubtful: bool) -> None:
+        """Refuse a row that may not be about the stored item with its id.
+
+        A doubtful one was matched only by its order, or by a `trial` that could as well be a clinical trial's name.
+        """
+        stored = self._scratch.item(item.item_id)
+        assert stored
+        place = self._scratch.place_of(item.item_id)
+        names = (stored.context.keys() | item.context.keys()).difference(stored.withheld, item.withheld)
+        differing = sorted(name for name in names if stored.context.get(name) != item.context.get(name))
+        is_copy = not differing and (stored.scenario, stored.language) == (item.scenario, item.language)
+        if stored.reference != item.reference or (not is_copy and self._answer_of(stored) != self._answer_of(item)):
+            raise BadRow(f"has the item of {place}, but another answer key. Give each its own item_id.")
+        if differing and is_doubtful:
+            raise BadRow(
+                f'repeats a question, but with another "{differing[0]}", so it may or may not be the same item. '
+                'Add an "item_id" column.'
+            )
 
     def _answer_of(self, item: Item) -> dict[str, Any]:
         """What an item's responses are scored against, beside its references."""
@@ -132,10 +149,10 @@ class ItemLoader:
         return {name: cell for name, cell in cells.items() if not is_empty(cell)}
 
 
-def _has_trial_number(row: Row, rules: ColumnRules) -> bool:
-    """In the column that the responses read as `trial`, whatever the items call it."""
+def _name_trial(row: Row, rules: ColumnRules) -> str | None:
+    """From the column that the responses read as `trial`, whatever the items call it."""
     cells = (cell for name, cell in row.values.items() if rules.own_name(name) in rules.shared.trials)
-    return any((as_id(cell) or "").isdecimal() for cell in cells)
+    return next(filter(None, map(as_id, cells)), None) if rules.shared.trials else None
 
 
 class _OptionKeys:

@@ -35,6 +35,7 @@ def read_trials(folder):
             [{"item_id": None, "trial": 0, "response": "a"}, {"item_id": None, "trial": 1, "response": "b"}],
             [["a", "b"]],
         ),
+        ([{"item_id": None, "trial": f"t{n}", "response": text} for n, text in enumerate("ab")], [["a", "b"]]),
         ([{"item_id": None, "response": "a"}, {"item_id": None, "response": "b"}], [["a"], ["b"]]),
         ([{"trial": "NCT04368728", "responses": 3, "response": "a"}], [["a"]]),
         ([{"response": '["a", "b"]'}, {"item_id": "r", "response": "c"}], [['["a", "b"]'], ["c"]]),
@@ -43,6 +44,35 @@ def read_trials(folder):
 )
 def test_the_forms_of_trials_and_what_is_none(folder, rows, trials):
     assert read_trials(configure(folder, rows, {"rubrics": {"correct": {"check": "equals"}}})) == trials
+
+
+def configure_two_systems(folder, rows):
+    """With no ids, and the same question in every row."""
+    folder.write("suite.yaml", NUMBER)
+    data = folder.write("data.jsonl", [{"input": "Add them up.", "reference": "4"} | row for row in rows])
+    return folder.configure(items=data, systems=[{"file": data}])
+
+
+@pytest.mark.parametrize("order", ["a1 b1 a2 b2 a3 b3", "a1 a2 a3 b1 b2 b3", "b1 a1 a2 b2 b3 a3"])
+def test_a_repeated_question_is_as_many_items_as_one_system_has_rows(folder, order):
+    rows = [{"system": name[0], "page": name[1], "response": name} for name in order.split()]
+    scratch = load_evaluation(configure_two_systems(folder, rows).config).inputs.scratch
+    found = [
+        [item.context["page"], *(scratch.answer(item.item_id, name).text for name in "ab")] for item in scratch.items()
+    ]
+    assert found == [[page, f"a{page}", f"b{page}"] for page in "123"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"system": system, "page": page} for system, page in ("a1", "a2", "b2", "b1")],
+        [{"system": "a", "page": page, "trial": f"NCT{page}"} for page in "12"],
+    ],
+)
+def test_rows_that_may_or_may_not_be_one_item_are_refused(folder, rows):
+    with pytest.raises(InputError, match='another "page", so it may or may not be the same item'):
+        load_evaluation(configure_two_systems(folder, [row | {"response": "4"} for row in rows]).config)
 
 
 def test_a_list_beside_responses_gives_each_trial_its_own_value_and_no_system_sees_them(folder):
