@@ -3,7 +3,7 @@
 python benchmarks/speed.py --rows nights
 
 One real night asks a system and a judge on loopback. The other nights are copies of its files and cached replies
-under other ids and dates. Commands run in this process, so that Python's start-up does not hide how they grow.
+under other ids, keys and dates. Commands run in this process, so that Python's start-up does not hide how they grow.
 """
 
 import json
@@ -22,6 +22,7 @@ import pyarrow.parquet as pq
 
 from saiten.llm.journal.database import Journal
 from saiten.llm.journal.segments import Segments
+from saiten.schemas.base import hash_text
 from saiten.warehouse.files import md5
 from saiten.warehouse.manifest import Manifest
 from saiten.warehouse.store import JOURNAL, SEGMENTS, Warehouse
@@ -54,7 +55,7 @@ def copy_night(warehouse: Warehouse, journal: Journal, night: Manifest, days_bef
             warehouse.write_manifest(manifest.model_copy(update=times | {"part_checksums": checksums}))
     shutil.copy(root / "reports" / f"{night.run_id}.html", root / "reports" / f"{run_id}.html")
     for row in journal.read_run(night.run_id):
-        journal.add(row._replace(run_id=run_id))
+        journal.add(row._replace(run_id=run_id, key=hash_text(run_id, row.key)))  # no night pays for a cached key
     Segments(warehouse.url(SEGMENTS), journal, print).push()
 
 
