@@ -25,6 +25,7 @@ import pyarrow.parquet as pq
 
 import saiten
 from saiten.warehouse import catalog
+from saiten.warehouse.files import md5
 from saiten.warehouse.run import Run
 
 RUBRICS = [f"rubric{number}" for number in range(5)]
@@ -60,6 +61,8 @@ def copy_run(run: Run, number: int) -> None:
             with run.warehouse.writing(target) as draft:
                 pq.write_table(rows, draft, compression="zstd")
     changes = {"run_id": run_id, "parts": parts, "started_at": run.manifest.started_at + timedelta(days=number)}
+    copies = (part for files in parts.values() for part in files)
+    changes["part_checksums"] = {part: md5((root / part).read_bytes()).hexdigest() for part in copies}
     changes["date"] = run.manifest.date + timedelta(days=number)
     run.warehouse.write_manifest(run.manifest.model_copy(update=changes))
 
