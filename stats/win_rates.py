@@ -14,7 +14,6 @@ _LENGTH_SCALE = 20  # penalises length far less than a system, so that wins whic
 
 def find_connected(pairs: np.ndarray, n_systems: int) -> np.ndarray:
     """For each system, the number of the group that a chain of these pairs puts it in."""
-
     first, second = pairs.reshape(-1, 2).T.astype(int)
     links = scipy.sparse.coo_array((np.ones(len(first)), (first, second)), (n_systems, n_systems))
     return scipy.sparse.csgraph.connected_components(links, False)[1]
@@ -92,7 +91,6 @@ class Matches:
 
     def _sides(self) -> "scipy.sparse.coo_array":
         """A column for each system: 1 where it is first, and -1 where it is second."""
-
         n = len(self.shares)
         return scipy.sparse.coo_array(
             (np.tile([1.0, -1.0], n), (np.arange(n).repeat(2), self.pairs.ravel())), (n, self.n_systems)
