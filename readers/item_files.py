@@ -114,7 +114,10 @@ class ItemLoader:
             if number > 1:
                 item.item_id += f"-{number}"
             if number < unused:
-                self._require_same(item, is_doubtful=number > 1 or bool(trial and not (has_id or trial.isdecimal())))
+                stored = first if number == 1 else self._scratch.item(item.item_id)
+                assert stored
+                is_doubtful = number > 1 or bool(trial and not (has_id or trial.isdecimal()))
+                self._require_same(item, stored, is_doubtful)
                 return False
             self._repeats[question_id] += 1
         self._scratch.add_item(item, row.where, parsed.other_inputs)
@@ -123,13 +126,11 @@ class ItemLoader:
             self.context_counts[name] += 1
         return True
 
-    def _require_same(self, item: Item, is_doubtful: bool) -> None:
+    def _require_same(self, item: Item, stored: Item, is_doubtful: bool) -> None:
         """Refuse a row that may not be about the stored item with its id.
 
         A doubtful one was matched only by its order, or by a `trial` that could as well be a clinical trial's name.
         """
-        stored = self._scratch.item(item.item_id)
-        assert stored
         place = self._scratch.place_of(item.item_id)
         names = (stored.context.keys() | item.context.keys()).difference(stored.withheld, item.withheld)
         differing = sorted(name for name in names if stored.context.get(name) != item.context.get(name))

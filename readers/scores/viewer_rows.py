@@ -1,12 +1,11 @@
 """Which rows with a key are a project's labels. Projects in one folder share the viewer's file, and rubrics change."""
 
-import json
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from ...parsing.values import as_id, is_empty
-from ...schemas.base import hash_text
+from ...schemas.base import hash_value
 from ...schemas.suite import OVERALL
 from ...wording import listed
 from ..problems import BadRow
@@ -23,7 +22,7 @@ def suite_cell(project: Project) -> str:
         return suite.name if source.as_posix() == suite.name else f"{suite.name} ({source.as_posix()})"
     rated = {code: suite.rubrics[code] for code in suite.needing_judge or suite.rubrics}
     asked = {code: [rubric.description, rubric.bands, rubric.checklist] for code, rubric in rated.items()}
-    return f"{suite.name} ({hash_text(json.dumps(asked, sort_keys=True))[:10]})"
+    return f"{suite.name} ({hash_value(asked)[:10]})"
 
 
 def is_of_other_suite(project: Project, values: dict[str, Any], rated: Collection[str]) -> bool:
