@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from harness import TESTS, Usage, measure, measure_saiten, write_yaml
+from harness import TESTS, Usage, measure, run_command, write_yaml
 
 sys.path.append(str(TESTS))
 from support.provider import Provider  # pyright: ignore[reportMissingImports]
@@ -67,7 +67,7 @@ def run_saiten(folder: Path, url: str) -> Usage:
         "systems": ["agent"],
     }
     write_yaml(folder / "saiten.yaml", settings)
-    usage = measure_saiten(folder)
+    usage = run_command(folder, "run")
     query = [sys.executable, "-m", "saiten", "sql", "select score from latest.leaderboard", "--format", "json"]
     if json.loads(subprocess.check_output(query, cwd=folder)) != [{"score": 1}]:
         sys.exit("Not every episode passed.")

@@ -61,8 +61,8 @@ def measure(command: Sequence[str | Path], folder: Path) -> Usage:
     return Usage(time.monotonic() - started, usage.ru_utime + usage.ru_stime, peak_mib)
 
 
-def measure_saiten(folder: Path) -> Usage:
-    return measure([sys.executable, "-m", "saiten", "run"], folder)
+def run_command(folder: Path, *arguments: str) -> Usage:
+    return measure([sys.executable, "-m", "saiten", *arguments], folder)
 
 
 def write_yaml(path: Path, settings: dict[str, Any]) -> None:

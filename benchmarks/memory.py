@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import measure_saiten, start_provider, write_judging_project
+from harness import run_command, start_provider, write_judging_project
 
 MOST_GROWTH, MOST_MIB = 1.5, 1e9 / 2**20
 
@@ -26,7 +26,7 @@ def main() -> None:
         for size in options.sizes:
             with tempfile.TemporaryDirectory() as folder:
                 write_judging_project(Path(folder), url, size, options.systems, words=166 * options.response_kb)
-                usage = measure_saiten(Path(folder))
+                usage = run_command(Path(folder), "run")
             peaks.append(usage.peak_mib)
             print(f"{size:,} responses: {usage}", flush=True)
     small, large = peaks

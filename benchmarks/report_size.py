@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import orjson
-from harness import RUBRICS, configure_recorded, measure, measure_saiten
+from harness import RUBRICS, configure_recorded, run_command
 
 MOST_BYTES = 15e6
 
@@ -48,8 +48,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             write_project(folder, size, options.systems, options.characters)
-            run = measure_saiten(folder)
-            report = measure([sys.executable, "-m", "saiten", "report"], folder)
+            run = run_command(folder, "run")
+            report = run_command(folder, "report")
             n_bytes = (folder / "report.html").stat().st_size
         print(f"{size:,} responses: {n_bytes / 1e6:.1f} MB, for {report.cpu_s / run.cpu_s:.0%} of the run's CPU time")
         print(f"  saiten run:    {run}\n  saiten report: {report}", flush=True)

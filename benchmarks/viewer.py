@@ -22,7 +22,7 @@ import httpx
 import numpy as np
 import orjson
 import psutil
-from harness import RUBRICS, configure_recorded, measure_saiten
+from harness import RUBRICS, configure_recorded, run_command
 
 import saiten
 from saiten.readers.scores.review_key import LABEL_KEY, ReviewKey
@@ -116,7 +116,7 @@ def prepare(folder: Path, responses: int) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for is_revised in (False, True):
             write_project(folder, responses, is_revised)
-            measure_saiten(folder)
+            run_command(folder, "run")
     write_labels(folder, min(N_LABELS, responses // 20))
 
 

@@ -59,8 +59,8 @@ def copy_night(warehouse: Warehouse, journal: Journal, night: Manifest, days_bef
     Segments(warehouse.url(SEGMENTS), journal, print).push()
 
 
-def measure(folder: Folder, n_nights: int) -> Iterator[tuple[str, float, int]]:
-    """Each command, with its CPU seconds and the number of nights that it has to deal with."""
+def measure(folder: Folder, n_nights: int) -> Iterator[tuple[str, float]]:
+    """Each command, with its CPU seconds."""
 
     def seconds(*arguments: object) -> float:
         started = time.process_time()
@@ -75,21 +75,17 @@ def measure(folder: Folder, n_nights: int) -> Iterator[tuple[str, float, int]]:
         for days_before in range(1, n_nights):
             copy_night(warehouse, journal, night, days_before)
     assert len(json.loads(folder.saiten("runs", "--format", "json").out)) == n_nights
-    yield "runs", seconds("runs"), n_nights
-    yield "a query, with new views", seconds("sql", "from leaderboard"), n_nights
-    yield "a query of every night", seconds("sql", "select system, avg(score) from scores group by all"), n_nights
-    yield "a query of latest", seconds("sql", "from latest.leaderboard"), 1
-    yield "a new night", seconds("run", "--kind", "scheduled"), 1
-    yield f"prune --keep {KEPT}", seconds("prune", "--keep", KEPT, "--yes"), n_nights + 1 - KEPT
-    yield (
-        "a new night, after pruning",
-        seconds("run", "--kind", "scheduled"),
-        1,
-    )
-    yield f"prune --keep {KEPT}, the next day", seconds("prune", "--keep", KEPT, "--yes"), 1
+    yield "runs", seconds("runs")
+    yield "a query, with new views", seconds("sql", "from leaderboard")
+    yield "a query of every night", seconds("sql", "select system, avg(score) from scores group by all")
+    yield "a query of latest", seconds("sql", "from latest.leaderboard")
+    yield "a new night", seconds("run", "--kind", "scheduled")
+    yield f"prune --keep {KEPT}", seconds("prune", "--keep", KEPT, "--yes")
+    yield "a new night, after pruning", seconds("run", "--kind", "scheduled")
+    yield f"prune --keep {KEPT}, the next day", seconds("prune", "--keep", KEPT, "--yes")
 
 
-def measure_sizes(sizes: tuple[int, int], n_items: int) -> list[list[tuple[str, float, int]]]:
+def measure_sizes(sizes: tuple[int, int], n_items: int) -> list[list[tuple[str, float]]]:
     """What `measure` gives for each number of nights."""
     os.environ["PREFECT_API_URL"] = ""
     os.environ.pop("SAITEN_WAREHOUSE", None)

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import Usage, measure, write_yaml
+from harness import Usage, measure, run_command, write_yaml
 
-from .table import Bench, Row, run_command
+from .table import Bench, Row
 
 FEW = 20
 SYSTEMS = ("old", "new")

@@ -23,7 +23,7 @@ def time_nights(bench: Bench) -> Iterator[Row]:
     sizes = (37, 365 if bench.scale >= 0.1 else 40)
     targets = NIGHTS_TARGETS if sizes[1] == 365 else {}
     small, large = year.measure_sizes(sizes, bench.scaled(100, least=10))
-    for (what, small_s, _), (_, large_s, _) in zip(small, large, strict=True):
+    for (what, small_s), (_, large_s) in zip(small, large, strict=True):
         beside = (f"At {sizes[0]}", small_s)
         yield Row(f"At {sizes[1]} nights: {what}", large_s, beside=beside, most_ratio=targets.get(what))
 

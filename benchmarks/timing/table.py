@@ -1,11 +1,10 @@
 """A row of the table, and what every group of rows is given."""
 
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Usage, measure
+from harness import Usage
 
 HEADER = "| Work | CPU | Peak MiB | Beside it | Ratio | Target |\n|---|---|---|---|---|---|"
 
@@ -71,10 +70,6 @@ class Row:
 
 def format_time(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 0.1 else f"{1000 * seconds:.3g} ms"
-
-
-def run_command(folder: Path, *arguments: str) -> Usage:
-    return measure([sys.executable, "-m", "saiten", *arguments], folder)
 
 
 def each_further_s(small: Usage, large: Usage, n_further: int) -> float:

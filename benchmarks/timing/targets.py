@@ -9,9 +9,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import orjson
-from harness import TESTS, Usage, measure, start_provider, write_judging_project, write_yaml
+from harness import TESTS, Usage, measure, run_command, start_provider, write_judging_project, write_yaml
 
-from .table import Bench, Row, each_further_s, run_command
+from .table import Bench, Row, each_further_s
 
 sys.path.append(str(TESTS))
 from support.provider import Provider  # pyright: ignore[reportMissingImports]
